@@ -1,0 +1,65 @@
+import { forEachLimited } from '../../shared/concurrency.ts';
+import type { Deps } from '../../shared/deps.ts';
+import type { NodeObservation } from '../../shared/facts/types.ts';
+import { consumer, type QueueHandler, unknownTask } from '../../shared/queue/consumer.ts';
+import { nudge } from '../../shared/queue/nudge.ts';
+import { PARTITIONS } from '../../shared/store/filings.ts';
+import { sortableTime } from '../../shared/store/table.ts';
+import { MINUTE, SECOND } from '../../shared/time.ts';
+import { recordReport } from '../../shared/tracking/freshness.ts';
+import { withObservation } from '../../shared/tracking/nodes.ts';
+import { observe, recheck } from '../../shared/tracking/pods.ts';
+
+/** classify: merges observations into the table, and judges every pod that they touch. */
+
+/** For this long, news of a node can still explain a pod that has gone. */
+const LATE_EVIDENCE = 10 * MINUTE;
+
+export const createHandler = (deps: Deps): QueueHandler =>
+  consumer(deps, 'observations', async (task) => {
+    switch (task.type) {
+      case 'pod':
+      case 'pod-event':
+      case 'pod-missing':
+        await observe(deps, task);
+        return deps.metrics.set('observation_lag_seconds', (deps.clock.now() - task.stamp.at) / SECOND);
+      case 'recheck-pod':
+        return recheck(deps, task.id);
+      case 'node':
+      case 'node-event':
+        return observeNode(deps, task);
+      case 'recheck-node':
+        return recheckNode(deps, task.id);
+      case 'heartbeat':
+      case 'census':
+        return recordReport(deps, task);
+      default:
+        return unknownTask(task);
+    }
+  });
+
+async function observeNode(deps: Deps, observation: NodeObservation): Promise<void> {
+  const { name } = observation;
+  const { before, after } = await deps.store.nodes.update(name, (record) =>
+    withObservation(record, observation, deps.clock.now()),
+  );
+  if (after === before) return;
+  await nudge(deps, 'observations', { type: 'recheck-node', id: name }, after?.dueAt);
+  await recheckPodsOn(deps, name);
+}
+
+async function recheckNode(deps: Deps, name: string): Promise<void> {
+  const dueAt = (await deps.store.nodes.get(name))?.dueAt;
+  if (dueAt === undefined || dueAt > deps.clock.now()) return;
+  await recheckPodsOn(deps, name);
+  await deps.store.nodes.update(name, (record) =>
+    record?.dueAt === dueAt ? { ...record, dueAt: undefined } : undefined,
+  );
+}
+
+async function recheckPodsOn(deps: Deps, node: string): Promise<void> {
+  const uids: string[] = [];
+  const above = sortableTime(deps.clock.now() - LATE_EVIDENCE);
+  for await (const { id } of deps.store.scan('node', PARTITIONS.onNode(node), { above })) uids.push(id);
+  await forEachLimited(uids, 32, (uid) => recheck(deps, uid));
+}

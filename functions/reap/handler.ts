@@ -1,0 +1,40 @@
+import { poolNamed } from '../../shared/config/pools.ts';
+import type { Deps } from '../../shared/deps.ts';
+import { withHolds } from '../../shared/leases/holds.ts';
+import { syncProtection } from '../../shared/leases/protection.ts';
+import { consumer, type QueueHandler, unknownTask } from '../../shared/queue/consumer.ts';
+import { reap } from './reap.ts';
+
+/** reap: saves a failed pod's log, deletes the dead, and clears up after leases that expired. */
+export function createHandler(deps: Deps): QueueHandler {
+  // A repeat of a message that is still being worked on has nothing to add.
+  const busy = new Set<string>();
+  return consumer(deps, 'reap', async ({ type, id }) => {
+    const key = `${type} ${id}`;
+    if (busy.has(key)) return;
+    busy.add(key);
+    try {
+      if (type === 'reap') return await reap(deps, id);
+      return type === 'leases' ? await tidyLeases(deps, id) : unknownTask(type);
+    } finally {
+      busy.delete(key);
+    }
+  });
+}
+
+async function tidyLeases(deps: Deps, uid: string): Promise<void> {
+  const { after } = await deps.store.leases.update(uid, (record) => {
+    const now = deps.clock.now();
+    if (!record || Object.values(record.holds).every(({ expiresAt }) => expiresAt > now)) return undefined;
+    return withHolds(record, record.holds, poolNamed(deps.config, record.pool)?.protect ?? false, now);
+  });
+  if (after?.protection !== 'owed') return;
+  // It stays due, so the sweep asks again; a missing right must not fill the dead-letter queue.
+  await syncProtection(deps, after).catch((error) =>
+    deps.log.warn(
+      'cannot update the annotations of a leased pod',
+      { pod: `${after.pod.namespace}/${after.pod.name}` },
+      error,
+    ),
+  );
+}

@@ -1,0 +1,42 @@
+import { poolNamed } from '../../shared/config/pools.ts';
+import type { Deps } from '../../shared/deps.ts';
+import type { PodRecord } from '../../shared/store/records.ts';
+import { plainText } from '../../shared/text.ts';
+import { DAY } from '../../shared/time.ts';
+import { assess } from '../../shared/tracking/assess.ts';
+import { sightPod } from '../../shared/tracking/live.ts';
+
+const LONGEST_TAIL = 64 * 1024;
+
+/** Saves the end of the failed container's log. A log that cannot be had blocks nothing. */
+export async function saveLogTail(deps: Deps, { facts, verdict }: PodRecord): Promise<void> {
+  const { config, cluster, store, clock, log } = deps;
+  const lines = poolNamed(config, verdict?.pool)?.logTail;
+  const name = verdict?.cause?.container ?? assess(config, facts, undefined, clock.now()).mainContainer;
+  const container = facts.newest?.pod.containers.find((each) => each.name === name);
+  if (!lines || !container) return;
+
+  let text: string;
+  try {
+    text = await cluster.readLog(facts, {
+      container: container.name,
+      previous: !container.exit && !!container.lastExit,
+      lines,
+    });
+    // A log is asked for by name, so make sure that it was not a namesake's.
+    if (!text || ((await sightPod(deps, facts))?.ref.uid ?? facts.uid) !== facts.uid) return;
+  } catch (error) {
+    return log.debug('cannot read a log', { pod: `${facts.namespace}/${facts.name}` }, error);
+  }
+  const tail = plainText(
+    text
+      .split('\n')
+      .slice(-lines - 1)
+      .join('\n')
+      .slice(-LONGEST_TAIL),
+  );
+  await store.logs.update(facts.uid, () => ({
+    text: tail,
+    expiresAt: clock.now() + config.historyFor + DAY,
+  }));
+}

@@ -1,0 +1,141 @@
+import { pauseOf, readReaperState } from '../../shared/brakes.ts';
+import type { Deps } from '../../shared/deps.ts';
+import { hasKubeStatus, KubeError } from '../../shared/errors.ts';
+import { mergeNode, noNodeFacts } from '../../shared/facts/merge-node.ts';
+import { isGone, mergePod } from '../../shared/facts/merge-pod.ts';
+import type { PodSighting } from '../../shared/facts/observe.ts';
+import type { NodeFacts } from '../../shared/facts/types.ts';
+import { decideReap } from '../../shared/reaping/decide.ts';
+import type { PodRecord, ReapProgress } from '../../shared/store/records.ts';
+import { MINUTE, SECOND } from '../../shared/time.ts';
+import { assess } from '../../shared/tracking/assess.ts';
+import { reportSighting, sightPod, withSighting } from '../../shared/tracking/live.ts';
+import { readNode, sightNode } from '../../shared/tracking/nodes.ts';
+import { amend } from '../../shared/tracking/pods.ts';
+import { takeFromBudget } from './budget.ts';
+import { saveLogTail } from './log-tail.ts';
+import { recordReap } from './record-reap.ts';
+
+const LOOKS = 3;
+
+/** A message only says which pod to look at. Nothing is deleted on its word, or on the table's. */
+export async function reap(deps: Deps, uid: string): Promise<void> {
+  let record = await deps.store.pods.get(uid);
+  if (record?.log === 'owed') record = await takeLog(deps, record);
+  try {
+    for (let look = 0; record && look < LOOKS; look++) record = await lookAndDelete(deps, record);
+  } catch (error) {
+    if (!(error instanceof KubeError) || !record) throw error;
+    await putOff(deps, record, error);
+  }
+}
+
+async function takeLog(deps: Deps, record: PodRecord): Promise<PodRecord | undefined> {
+  await saveLogTail(deps, record);
+  return amend(deps, record.facts.uid, (latest) => ({ ...latest, log: 'taken' }));
+}
+
+const setProgress = (deps: Deps, { facts }: PodRecord, progress: ReapProgress) =>
+  amend(deps, facts.uid, (record) => ({ ...record, reap: { ...record.reap, ...progress } }));
+
+/** Returns the record if the pod changed under the delete, and is to be judged anew. */
+async function lookAndDelete(deps: Deps, record: PodRecord): Promise<PodRecord | undefined> {
+  const { clock, config, cluster } = deps;
+  const { intent, answer, delayed } = record.reap;
+  if (!intent && (answer?.decision !== 'due' || (delayed?.until ?? 0) > clock.now())) return undefined;
+  if (intent && isGone(record.facts)) return recordReap(deps, record.facts, intent);
+  if (!intent && pauseOf(await readReaperState(deps), record.verdict?.pool ?? null)) return undefined;
+
+  const sighting = await sightPod(deps, record.facts);
+  if (sighting?.ref.uid !== record.facts.uid) {
+    await reportSighting(deps, record.facts, sighting);
+    return intent && recordReap(deps, record.facts, intent);
+  }
+  const facts = withSighting(record.facts, sighting);
+  const assessment = assess(config, facts, await nodeForLastLook(deps, record, sighting), clock.now());
+  const {
+    decision,
+    reason,
+    force = false,
+  } = decideReap(sighting.pod, assessment, assessment.pool, clock.now());
+  if (decision !== 'due') {
+    if (intent && sighting.pod.deletion) return recordReap(deps, facts, intent);
+    await amend(deps, facts.uid, (latest) => ({
+      ...latest,
+      facts: mergePod(latest.facts, sighting),
+      reap: { ...latest.reap, intent: undefined },
+    }));
+    return undefined;
+  }
+
+  if (record.log !== 'taken') await saveLogTail(deps, record);
+  const retryAt = intent ? undefined : await takeFromBudget(deps);
+  if (retryAt !== undefined) {
+    await setProgress(deps, record, {
+      delayed: { until: retryAt, reason: 'It waits its turn under reaper.maxPerMinute.' },
+    });
+    return undefined;
+  }
+  const planned = intent ?? { at: clock.now(), reason, verdict: assessment.verdict };
+  const latest = await amend(deps, facts.uid, (stored) => {
+    // Another function may have finished this very reap in the meantime.
+    const overtaken = stored.reap.done?.at !== record.reap.done?.at;
+    return overtaken
+      ? stored
+      : {
+          ...stored,
+          log: 'taken',
+          reap: { ...stored.reap, intent: stored.reap.intent ?? planned, delayed: undefined },
+        };
+  });
+  if (!latest?.reap.intent) return undefined;
+  if (pauseOf(await readReaperState(deps), assessment.verdict.pool))
+    return void (await setProgress(deps, record, { intent: undefined }));
+
+  try {
+    await cluster.deletePod(facts, sighting.stamp.rv, force);
+  } catch (error) {
+    if (hasKubeStatus(error, 409)) return judgeAnew(deps, latest);
+    if (!hasKubeStatus(error, 404)) throw error;
+  }
+  return recordReap(deps, facts, latest.reap.intent);
+}
+
+/** The delete was refused, so if the pod has gone by the next look, that is not podvigil's doing. */
+const judgeAnew = (deps: Deps, record: PodRecord) => setProgress(deps, record, { intent: undefined });
+
+/** Before a force, the node too is read live. */
+async function nodeForLastLook(
+  deps: Deps,
+  record: PodRecord,
+  { pod }: PodSighting,
+): Promise<NodeFacts | undefined> {
+  const known = await readNode(deps, pod.node);
+  if (!pod.node || !assess(deps.config, record.facts, known, deps.clock.now()).abandoned) return known;
+  const { stamp, node, digest, ...rest } = await sightNode(deps, pod.node);
+  const merged = mergeNode(known ?? noNodeFacts(pod.node), { ...rest, stamp, node, digest });
+  return node || known?.newest?.node ? { ...merged, newest: { ...stamp, node, digest } } : merged;
+}
+
+async function putOff(deps: Deps, record: PodRecord, error: KubeError): Promise<void> {
+  const { namespace, name } = record.facts;
+  const forbidden = error.status === 403;
+  const reason = forbidden
+    ? `podvigil may not reap it: it needs the rights get and delete on pods in namespace ${namespace} (${error.message}).`
+    : `The delete will be tried again: ${error.message}.`;
+  deps.metrics.count('reaps_total', {
+    pool: record.verdict?.pool ?? '',
+    outcome: forbidden ? 'forbidden' : 'error',
+  });
+  deps.log.warn(reason, { pod: `${namespace}/${name}` });
+  const delayed = {
+    until: deps.clock.now() + (forbidden ? MINUTE : Math.max(error.retryAfterMs ?? 0, 2 * SECOND)),
+    reason,
+  };
+  // With no clear refusal the delete may have gone through, so the intent stays for the next look to settle.
+  await setProgress(
+    deps,
+    record,
+    error.status !== undefined && error.status < 500 ? { delayed, intent: undefined } : { delayed },
+  );
+}

@@ -1,0 +1,129 @@
+import { LRUCache } from 'lru-cache';
+import { covers } from '../../shared/config/pools.ts';
+import type { Deps } from '../../shared/deps.ts';
+import { ownerOf } from '../../shared/facts/event-owner.ts';
+import { resourceVersionOf } from '../../shared/facts/project-common.ts';
+import {
+  isEvidence,
+  type ProjectedEvent,
+  projectEvent,
+  tellsOfEnding,
+} from '../../shared/facts/project-event.ts';
+import { podRefOf } from '../../shared/facts/project-pod.ts';
+import type { KubeEvent, PodRef, Stamp } from '../../shared/facts/types.ts';
+import { compareRv } from '../../shared/facts/version.ts';
+import type { Json } from '../../shared/json.ts';
+import type { Scope } from '../../shared/kube/cluster.ts';
+import { MINUTE, SECOND } from '../../shared/time.ts';
+import type { Outbox } from './outbox.ts';
+import { type KnownPod, nameKey, type PodFeed } from './pod-feed.ts';
+import type { Feed } from './stream.ts';
+
+type Held = ProjectedEvent & { stamp: Stamp };
+
+const MOST_NAMES = 10_000;
+const MOST_HELD_PER_NAME = 16;
+/** Pods and Events come on separate connections, so an Event may be this far ahead of its pod. */
+const POD_MAY_LAG = SECOND;
+const MOST_LOOKUPS_AT_ONCE = 20;
+
+/** A failing readiness probe or mount repeats every few seconds, and says nothing new. */
+const isChatter = ({ reason, message }: KubeEvent) =>
+  reason === 'Unhealthy'
+    ? message.startsWith('Readiness')
+    : /^(Failed(Mount|Scheduling|AttachVolume|CreatePodSandBox)?|Pulling|NetworkNotReady)$/.test(reason);
+
+/** Passes on the Events that bear on a pool's pods or on a node. */
+export class EventFeed implements Feed {
+  readonly #deps: Deps;
+  readonly #outbox: Outbox;
+  readonly #pods: PodFeed;
+  /** Events of pods that have not been seen, by the pod's name. */
+  readonly #held = new LRUCache<string, Held[]>({ max: MOST_NAMES });
+  /** Of those, pods whose Events tell of an ending: they may have come and gone while nobody watched. */
+  readonly #suspects = new LRUCache<string, PodRef & { stamp: Stamp }>({ max: MOST_NAMES });
+  readonly #chatterAt = new LRUCache<string, number>({ max: MOST_NAMES });
+
+  constructor(deps: Deps, outbox: Outbox, pods: PodFeed) {
+    this.#deps = deps;
+    this.#outbox = outbox;
+    this.#pods = pods;
+    pods.onArrival = (pod) => this.#release(pod);
+  }
+
+  beginList(_: Scope, since: string | undefined) {
+    const add = (raw: Json, stamp: Stamp) => {
+      if (compareRv(resourceVersionOf(raw), since ?? '') > 0) this.change(raw, stamp, false);
+    };
+    return { add, end: () => {} };
+  }
+
+  change(raw: Json, stamp: Stamp, deleted: boolean): void {
+    const projected = deleted ? undefined : projectEvent(raw);
+    if (!projected || !isEvidence(projected)) return;
+    const { about, event } = projected;
+    const owner = about.kind === 'Pod' && ownerOf(projected, this.#pods.namesakes(about));
+    if (about.kind === 'Node') this.#outbox.add({ type: 'node-event', name: about.name, stamp, event });
+    else if (owner) this.#send(owner, { ...projected, stamp });
+    else if (!about.uid || !this.#pods.isStranger(about.uid)) this.#hold(projected, stamp);
+  }
+
+  #hold(projected: ProjectedEvent, stamp: Stamp): void {
+    const { about, event } = projected;
+    this.#held.set(
+      nameKey(about),
+      [...(this.#held.get(nameKey(about)) ?? []), { ...projected, stamp }].slice(-MOST_HELD_PER_NAME),
+    );
+    if (
+      about.uid &&
+      tellsOfEnding(event) &&
+      this.#deps.config.pools.some((pool) => covers(pool, about.namespace))
+    ) {
+      this.#suspects.set(about.uid, { uid: about.uid, namespace: about.namespace, name: about.name, stamp });
+    }
+  }
+
+  /** A pod that only Events name is explained from them, once a GET has shown that it is gone. */
+  async explainOrphans(): Promise<void> {
+    const { cluster, clock } = this.#deps;
+    const overdue = [...this.#suspects.values()].filter(({ stamp }) => stamp.at + POD_MAY_LAG <= clock.now());
+    await Promise.all(
+      overdue.slice(0, MOST_LOOKUPS_AT_ONCE).map(async ({ stamp, ...ref }) => {
+        const raw = await cluster.getPod(ref.namespace, ref.name);
+        if (
+          !this.#suspects.delete(ref.uid) ||
+          this.#pods.isStranger(ref.uid) ||
+          (raw && podRefOf(raw).uid === ref.uid)
+        )
+          return;
+        const held = this.#held.get(nameKey(ref))?.filter(({ about }) => about.uid === ref.uid) ?? [];
+        const pod = { ...ref, createdAt: Math.min(stamp.at, ...held.map(({ event }) => event.firstAt)) };
+        this.#release(pod, true);
+        this.#pods.missing(pod, stamp);
+      }),
+    );
+  }
+
+  #release(pod: Omit<KnownPod, 'digest'>, orphan = false): void {
+    this.#suspects.delete(pod.uid);
+    const held = this.#held.get(nameKey(pod));
+    if (!held) return;
+    const own = held.filter((each) => ownerOf(each, [pod]));
+    for (const each of own) this.#send(pod, each, orphan);
+    this.#held.set(
+      nameKey(pod),
+      held.filter((each) => !own.includes(each)),
+    );
+  }
+
+  #send({ uid, namespace, name }: PodRef, { event, stamp }: Held, orphan = false): void {
+    // It only names the node, which the pod itself does too.
+    if (event.reason === 'Scheduled' && !orphan) return;
+    if (isChatter(event)) {
+      const key = `${uid} ${event.id}`;
+      if (event.at - (this.#chatterAt.get(key) ?? -Infinity) < MINUTE / 2) return;
+      this.#chatterAt.set(key, event.at);
+    }
+    this.#outbox.add({ type: 'pod-event', ref: { uid, namespace, name }, stamp, event });
+  }
+}

@@ -1,0 +1,132 @@
+import { LRUCache } from 'lru-cache';
+import { covers, poolFor } from '../../shared/config/pools.ts';
+import type { Deps } from '../../shared/deps.ts';
+import { observePod } from '../../shared/facts/observe.ts';
+import { podRefOf, projectLabels } from '../../shared/facts/project-pod.ts';
+import type { PodRef, Stamp } from '../../shared/facts/types.ts';
+import { type Json, object } from '../../shared/json.ts';
+import type { Scope } from '../../shared/kube/cluster.ts';
+import { PARTITIONS } from '../../shared/store/filings.ts';
+import type { PodBrief } from '../../shared/store/records.ts';
+import { sortableTime } from '../../shared/store/table.ts';
+import { HOUR } from '../../shared/time.ts';
+import type { Outbox } from './outbox.ts';
+import type { Feed } from './stream.ts';
+
+export interface KnownPod extends PodRef {
+  createdAt?: number;
+  goneAt?: number;
+  /** Of what was last sent. */
+  digest: string;
+}
+
+const MOST_REMEMBERED = 20_000;
+
+export const nameKey = ({ namespace, name }: Omit<PodRef, 'uid'>): string => `${namespace}/${name}`;
+
+/** Matches the pools' selectors itself: a filtered watch would report a relabelled pod as deleted. */
+export class PodFeed implements Feed {
+  /** Called when a pod of a pool is first seen. */
+  onArrival: (pod: KnownPod) => void = () => {};
+  readonly #deps: Deps;
+  readonly #outbox: Outbox;
+  /** Every pod that is, or was, in a pool and still exists. The cluster's size bounds it. */
+  readonly #live = new Map<string, KnownPod>();
+  readonly #liveByName = new Map<string, KnownPod>();
+  readonly #goneByName = new LRUCache<string, KnownPod[]>({ max: MOST_REMEMBERED });
+  readonly #strangers = new LRUCache<string, true>({ max: MOST_REMEMBERED });
+
+  constructor(deps: Deps, outbox: Outbox) {
+    this.#deps = deps;
+    this.#outbox = outbox;
+  }
+
+  /** Learns what the table holds, so that only what differs from it is sent. */
+  async recall(poolNames: string[]): Promise<void> {
+    const { store, config, clock } = this.#deps;
+    for (const pod of this.#live.values()) pod.digest = '';
+    for (const pool of [...poolNames, null]) {
+      for await (const { brief } of store.scan<PodBrief>('list', PARTITIONS.live(pool))) {
+        const { uid, namespace, name, createdAt, digest } = brief;
+        if (config.pools.some((each) => covers(each, namespace)))
+          this.#remember({ uid, namespace, name, createdAt, digest });
+        // Its namespace is no longer watched; judging it again takes it out of the pool.
+        else if (pool !== null) this.#outbox.add({ type: 'recheck-pod', id: uid });
+      }
+      let count = 0;
+      const lately = { above: sortableTime(clock.now() - HOUR), descending: true };
+      for await (const { brief, sort } of store.scan<PodBrief>('list', PARTITIONS.gone(pool), lately)) {
+        const { uid, namespace, name, createdAt } = brief;
+        this.#rememberGone({ uid, namespace, name, createdAt, digest: '' }, Number.parseInt(sort, 10));
+        if (++count === MOST_REMEMBERED) break;
+      }
+    }
+  }
+
+  /** The pods that bear or lately bore a name. */
+  namesakes(ref: Omit<PodRef, 'uid'>): KnownPod[] {
+    const live = this.#liveByName.get(nameKey(ref));
+    return [...(this.#goneByName.get(nameKey(ref)) ?? []), ...(live ? [live] : [])];
+  }
+
+  isStranger(uid: string): boolean {
+    return this.#strangers.has(uid);
+  }
+
+  beginList({ namespace }: Scope, since: string | undefined) {
+    const unseen = new Set(
+      [...this.#live.values()].filter((pod) => !namespace || pod.namespace === namespace),
+    );
+    const initial = since === undefined && unseen.size === 0;
+    return {
+      add: (raw: Json, stamp: Stamp) => {
+        const known = this.#live.get(podRefOf(raw).uid);
+        if (known) unseen.delete(known);
+        this.change(raw, stamp, false, initial);
+      },
+      end: (stamp: Stamp) => {
+        for (const pod of unseen) this.missing(pod, stamp);
+      },
+    };
+  }
+
+  change(raw: Json, stamp: Stamp, deleted: boolean, initial = false): void {
+    const { pools } = this.#deps.config;
+    const ref = podRefOf(raw);
+    const known = this.#live.get(ref.uid);
+    if (!known && !poolFor(pools, ref.namespace, projectLabels(object(raw.metadata).labels))) {
+      this.#strangers.set(ref.uid, true);
+      return;
+    }
+    const sighting = observePod(raw, stamp, pools);
+    if (!deleted && known?.digest === sighting.digest) return;
+    this.#outbox.add({ ...sighting, deleted: deleted || undefined, initial: initial || undefined });
+
+    const pod = known ?? { ...ref, createdAt: sighting.pod.createdAt, digest: '' };
+    pod.digest = sighting.digest;
+    if (deleted) this.#rememberGone(pod, stamp.at);
+    else this.#remember(pod);
+    if (!known) this.onArrival(pod);
+  }
+
+  missing({ uid, namespace, name, createdAt }: Omit<KnownPod, 'digest'>, stamp: Stamp): void {
+    this.#outbox.add({ type: 'pod-missing', ref: { uid, namespace, name }, stamp });
+    this.#rememberGone({ uid, namespace, name, createdAt, digest: '' }, stamp.at);
+  }
+
+  #remember(pod: KnownPod): void {
+    this.#live.set(pod.uid, pod);
+    this.#liveByName.set(nameKey(pod), pod);
+  }
+
+  #rememberGone(pod: KnownPod, goneAt: number): void {
+    const key = nameKey(pod);
+    this.#live.delete(pod.uid);
+    if (this.#liveByName.get(key)?.uid === pod.uid) this.#liveByName.delete(key);
+    const others = this.#goneByName.get(key)?.filter(({ uid }) => uid !== pod.uid) ?? [];
+    this.#goneByName.set(
+      key,
+      [...others, { ...pod, goneAt }].sort((a, b) => (a.goneAt ?? 0) - (b.goneAt ?? 0)).slice(-4),
+    );
+  }
+}

@@ -1,0 +1,73 @@
+import { CAUSE_KINDS, type CauseKind } from '../contract.ts';
+import { digest } from '../digest.ts';
+import { MINUTE } from '../time.ts';
+import { PRESETS } from './presets.ts';
+import type { ConfigFile } from './schema.ts';
+import { parseSelector } from './selector.ts';
+import type { Config, Pool, SinkConfig } from './types.ts';
+
+const ROUTINE: CauseKind[] = ['deleted', 'completed', 'gated'];
+const ALERTED = CAUSE_KINDS.filter((kind) => !ROUTINE.includes(kind));
+/** Nobody should be paged for a job's own exit 1. */
+const PLATFORM_FAULTS: CauseKind[] = [
+  'preempted',
+  'evicted',
+  'node-lost',
+  'node-shutdown',
+  'rejected',
+  'volume',
+  'network',
+  'unschedulable',
+];
+
+/** Applies presets and the defaults that depend on other settings. */
+export function resolveConfig(file: ConfigFile, poolOrder: string[]): Config {
+  return {
+    cluster: file.cluster,
+    historyFor: file.historyFor,
+    staleAfter: file.staleAfter,
+    publicUrl: file.publicUrl?.replace(/\/+$/, '') ?? null,
+    pools: Object.entries(file.pools)
+      .sort(([a], [b]) => poolOrder.indexOf(a) - poolOrder.indexOf(b))
+      .map(([name, pool]) => resolvePool(name, pool)),
+    reaper: {
+      maxPerMinute: file.reaper.maxPerMinute,
+      pauseAboveNotReadyNodes: Number.parseFloat(file.reaper.pauseAboveNotReadyNodes),
+    },
+    alerts: file.alerts.map(resolveSink),
+  };
+}
+
+function resolvePool(name: string, settings: ConfigFile['pools'][string]): Pool {
+  const preset = settings.preset && PRESETS[settings.preset];
+  const selectors = (
+    settings.selector === undefined ? (preset?.selectors ?? []) : [settings.selector]
+  ).filter((text) => text.trim());
+  const { failedAfter, ...reap } = settings.reap;
+  const pool = {
+    name,
+    namespaces: settings.namespace === '*' ? ('*' as const) : [...new Set([settings.namespace].flat())],
+    selectorText: selectors.join(' or ') || null,
+    selectors: selectors.length > 0 ? selectors.map(parseSelector) : [[]],
+    preset: settings.preset ?? null,
+    containers: [...(settings.container ? [settings.container] : []), ...(preset?.containers ?? [])],
+    port: settings.port ?? preset?.port ?? null,
+    logTail: settings.logTail,
+    startTimeout: settings.startTimeout,
+    lostAfter: settings.lostAfter,
+    maxLeasesPerPod: settings.maxLeasesPerPod ?? null,
+    protect: settings.protect,
+    reap: {
+      ...reap,
+      failedAfter: failedAfter ?? (preset?.reapAtOnce ? 0 : 5 * MINUTE),
+      failedAfterIsSet: failedAfter !== undefined,
+    },
+  };
+  return { ...pool, fingerprint: digest(pool) };
+}
+
+const resolveSink = (sink: ConfigFile['alerts'][number]): SinkConfig => ({
+  ...sink,
+  causes: sink.causes ?? (sink.type === 'pagerduty' ? PLATFORM_FAULTS : ALERTED),
+  self: sink.self ?? (sink.per === 'incident' && !sink.pools && !sink.namespaces && !sink.causes),
+});

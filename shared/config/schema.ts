@@ -1,0 +1,137 @@
+import * as z from 'zod';
+import { CAUSE_KINDS, STATES } from '../contract.ts';
+import { duration } from '../duration-schema.ts';
+import { messageOf } from '../errors.ts';
+import { DURATION_HELP, HOUR, SECOND } from '../time.ts';
+import { PRESET_NAMES, PRESETS } from './presets.ts';
+import { parseSelector } from './selector.ts';
+import { sinkProblems } from './sink-settings.ts';
+import { SINK_TYPES } from './types.ts';
+
+/** podvigil.yaml as the operator writes it. The published JSON Schema is generated from this. */
+
+const name = z
+  .string()
+  .regex(/^[A-Za-z0-9][-\w.]{0,62}$/, 'expected a name of up to 63 letters, digits, "-", "_" and "."');
+const namespace = z
+  .string()
+  .regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, 'expected a namespace: lower-case letters, digits and "-"');
+const delay = z.union([z.literal('never'), duration], { error: `expected ${DURATION_HELP}, or never` });
+const atLeast = (ms: number, text: string) =>
+  duration.refine((value) => value >= ms, `expected at least ${text}`);
+
+const selector = z.string().superRefine((text, context) => {
+  try {
+    parseSelector(text);
+  } catch (error) {
+    context.addIssue({ code: 'custom', message: messageOf(error) });
+  }
+});
+
+const reap = z.strictObject({
+  mode: z.enum(['off', 'dry-run', 'on']).default('dry-run'),
+  failedAfter: delay.optional().describe('Counted from the failure. 5m, unless the preset says otherwise.'),
+  succeededAfter: delay.default('never'),
+  stuckAfter: delay.default('never'),
+  force: z.boolean().default(false).describe('Force-delete pods whose node is gone or out of service.'),
+});
+
+const pool = z
+  .strictObject({
+    namespace: z.union([z.literal('*'), namespace, z.array(namespace).min(1).max(100)], {
+      error: 'expected a namespace, a list of up to 100, or "*"',
+    }),
+    selector: selector.optional().describe('A label selector, as for kubectl -l.'),
+    preset: z.enum(PRESET_NAMES).optional().describe('Fills selector, container, port and reap rules.'),
+    container: z.string().min(1).optional().describe('The main container.'),
+    port: z.int().min(1).max(65535).optional(),
+    logTail: z.int().min(0).max(5000).default(200).describe('Lines saved when a pod fails; 0 for none.'),
+    startTimeout: duration.prefault('10m'),
+    lostAfter: duration.prefault('5m'),
+    maxLeasesPerPod: z.int().min(1).max(1000).optional(),
+    protect: z.boolean().default(false).describe('Steer scale-downs away from a pod while it is leased.'),
+    reap: reap.prefault({}),
+  })
+  .refine(
+    ({ reap, selector, preset }) =>
+      reap.mode !== 'on' ||
+      (selector === undefined ? preset && PRESETS[preset].selectors.length > 0 : selector.trim()),
+    {
+      path: ['reap', 'mode'],
+      message: '"on" needs a selector, so that reaping is limited to the pods you mean',
+    },
+  );
+
+const sink = z
+  .strictObject({
+    name,
+    type: z.enum(SINK_TYPES),
+    url: z.string().optional(),
+    secret: z.string().optional().describe('webhook: whsec_…; two, with a space between, while rotating.'),
+    routingKey: z.string().optional().describe('pagerduty: the integration key.'),
+    topicArn: z.string().optional().describe('sns: the topic.'),
+    eventBus: z.string().optional().describe('eventbridge: the name or ARN of the bus.'),
+    per: z.enum(['incident', 'pod']).default('incident'),
+    groupWait: duration.prefault('10s').describe('How long an incident gathers pods before it opens.'),
+    resolveAfter: duration.prefault('5m').describe('The quiet spell after which an incident resolves.'),
+    minCount: z.int().min(1).default(1),
+    pools: z.array(name).min(1).optional(),
+    namespaces: z.array(namespace).min(1).optional(),
+    causes: z.array(z.enum(CAUSE_KINDS)).min(1).optional(),
+    states: z.array(z.enum(STATES)).min(1).optional(),
+    logTail: z.boolean().default(false).describe('Send the saved log along.'),
+    self: z.boolean().optional().describe('Alerts about podvigil itself. On for a sink with no filters.'),
+  })
+  .superRefine((settings, context) => {
+    for (const [key, message] of sinkProblems(settings))
+      context.addIssue({ code: 'custom', path: [key], message });
+  });
+
+export const configSchema = z
+  .strictObject({
+    cluster: name.default('default'),
+    historyFor: atLeast(SECOND, '1s').prefault('7d'),
+    staleAfter: atLeast(SECOND, '1s')
+      .refine((ms) => ms <= HOUR, 'expected at most 1h')
+      .prefault('2m')
+      .describe('How long picks go on while the cluster is out of reach.'),
+    publicUrl: z
+      .url({ protocol: /^https?$/, error: 'expected an http or https URL' })
+      .optional()
+      .describe('Alerts link to it.'),
+    pools: z
+      .record(name, pool)
+      .refine((pools) => Object.keys(pools).length > 0, 'expected at least one pool'),
+    reaper: z
+      .strictObject({
+        maxPerMinute: z.int().min(1).default(120),
+        pauseAboveNotReadyNodes: z
+          .string({ error: 'expected a percentage such as 20%' })
+          .regex(/^(100|\d{1,2}(\.\d+)?)%$/, 'expected a percentage such as 20%')
+          .default('20%'),
+      })
+      .prefault({}),
+    alerts: z.array(sink).max(50).default([]),
+  })
+  .superRefine(({ pools, alerts }, context) => {
+    alerts.forEach((alert, i) => {
+      if (alerts.findIndex((other) => other.name === alert.name) < i) {
+        context.addIssue({
+          code: 'custom',
+          path: ['alerts', i, 'name'],
+          message: 'another sink has this name',
+        });
+      }
+      alert.pools?.forEach((wanted, j) => {
+        if (!Object.hasOwn(pools, wanted))
+          context.addIssue({
+            code: 'invalid_value',
+            path: ['alerts', i, 'pools', j],
+            values: Object.keys(pools),
+            input: wanted,
+          });
+      });
+    });
+  });
+
+export type ConfigFile = z.output<typeof configSchema>;

@@ -1,0 +1,238 @@
+/** The shapes that users see in the API, the CLI, the client and the alerts. Imports nothing. */
+
+/** In order of precedence: a pod's state is the first that holds. */
+export const STATES = [
+  'gone',
+  'succeeded',
+  'failed',
+  'lost',
+  'terminating',
+  'stuck',
+  'ready',
+  'unready',
+  'starting',
+] as const;
+export type State = (typeof STATES)[number];
+
+export const CAUSE_KINDS = [
+  'deleted',
+  'preempted',
+  'evicted',
+  'node-lost',
+  'node-shutdown',
+  'rejected',
+  'oom-killed',
+  'start-error',
+  'exit-error',
+  'probe-failed',
+  'deadline-exceeded',
+  'image-pull',
+  'config-error',
+  'volume',
+  'network',
+  'unschedulable',
+  'gated',
+  'completed',
+  'unknown',
+] as const;
+export type CauseKind = (typeof CAUSE_KINDS)[number];
+
+export const STRATEGIES = ['random', 'sticky', 'least-loaded'] as const;
+export type Strategy = (typeof STRATEGIES)[number];
+
+/** The longest that the service holds one request; clients loop. */
+export const LONGEST_WAIT_MS = 25_000;
+
+export interface Cause {
+  kind: CauseKind;
+  by: string | null;
+  reason: string | null;
+  message: string | null;
+  container: string | null;
+  exitCode: number | null;
+}
+
+export interface Verdict {
+  cluster: string;
+  pool: string | null;
+  namespace: string;
+  name: string;
+  uid: string;
+  node: string | null;
+  ip: string | null;
+  port: number | null;
+  owner: { kind: string; name: string } | null;
+  labels: Record<string, string>;
+  state: State;
+  since: string;
+  cause: Cause | null;
+  /** New work may be sent to it. */
+  selectable: boolean;
+  /** Its main container is known not to run, and never will again. */
+  stopped: boolean;
+  /** The same work may well succeed on another pod. */
+  retryable: boolean;
+  restarts: number;
+  risk: { reason: string; message: string } | null;
+  /** When a terminating pod will be killed. */
+  deadline: string | null;
+  summary: string;
+  lastKnown: string | null;
+  hint: string | null;
+}
+
+export interface TimelineEntry {
+  at: string;
+  state: State;
+  cause: Cause | null;
+  summary: string;
+}
+
+export const REAP_DECISIONS = ['keep', 'due', 'would-reap', 'reaped'] as const;
+
+export interface ReapAnswer {
+  decision: (typeof REAP_DECISIONS)[number];
+  reason: string;
+  dueAt: string | null;
+}
+
+export interface PodDetail extends Verdict {
+  history: TimelineEntry[];
+  reap: ReapAnswer;
+  logTail: string | null;
+}
+
+export type Counts = Record<State, number>;
+
+export interface PoolSummary {
+  name: string;
+  namespace: string | string[];
+  selector: string | null;
+  preset: string | null;
+  reapMode: 'off' | 'dry-run' | 'on';
+  counts: Counts;
+  observedAt: string | null;
+}
+
+/** The little that a grid of thousands of pods needs. */
+export interface Tile {
+  namespace: string;
+  name: string;
+  uid: string;
+  node: string | null;
+  state: State;
+  cause: CauseKind | null;
+  atRisk: boolean;
+}
+
+export interface Selection {
+  pod: Verdict;
+  /** The API server vouched for the pod during this request. */
+  confirmed: boolean;
+  observedAt: string | null;
+}
+
+export const OUTCOMES = ['met', 'doomed', 'timeout'] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+export interface PodWait {
+  outcome: Outcome;
+  pod: Verdict | null;
+  /** Send it back as `resume` to go on with the same wait. */
+  resume: string;
+}
+
+export interface GroupWait {
+  outcome: Outcome;
+  pods: Verdict[];
+  resume: string;
+}
+
+export const LEASE_STATUSES = ['held', 'draining', 'broken'] as const;
+export type LeaseStatus = (typeof LEASE_STATUSES)[number];
+
+export interface Lease {
+  id: string;
+  status: LeaseStatus;
+  cause: Cause | null;
+  /** One sentence on why it drains or broke. The pod's own may read "Ready" again after a restart. */
+  summary: string | null;
+  expiresAt: string;
+  pod: Verdict;
+}
+
+export interface HistoryEntry {
+  at: string;
+  /** `state` for a change of state, `reaped` for podvigil's own delete. */
+  event: 'state' | 'reaped';
+  pod: Verdict;
+}
+
+export interface DeathCounts {
+  bucketSeconds: number;
+  buckets: { at: string; counts: Partial<Record<CauseKind, number>> }[];
+  /** More history matched than one answer reads, so the oldest buckets are short. */
+  truncated: boolean;
+}
+
+export interface Brake {
+  /** Null stands for every pool. */
+  pool: string | null;
+  since: string;
+  until: string | null;
+}
+
+export interface ServiceStatus {
+  cluster: string;
+  version: string;
+  caughtUp: boolean;
+  /** The last moment at which the table is known to have matched the cluster. */
+  observedAt: string | null;
+  nodes: { total: number; notReady: number } | null;
+  reaper: { paused: boolean; breaker: string | null; pauses: Brake[] };
+  alerts: { sinks: { name: string; type: string }[]; silences: Brake[] };
+}
+
+export interface ReapPlanEntry {
+  pod: Verdict;
+  reap: ReapAnswer;
+}
+
+export interface IncidentSummary {
+  id: string;
+  sink: string;
+  pool: string | null;
+  /** What its pods share: `node worker-1`, `Job ci/train` or `namespace ci`. */
+  scope: string;
+  cause: Cause;
+  summary: string;
+  count: number;
+  status: 'pending' | 'open' | 'resolved';
+  openedAt: string;
+  resolvedAt: string | null;
+}
+
+export const DELIVERY_STATUSES = ['pending', 'delivered', 'failed', 'silenced'] as const;
+
+export interface DeliverySummary {
+  id: string;
+  sink: string;
+  type: string;
+  summary: string;
+  status: (typeof DELIVERY_STATUSES)[number];
+  attempts: number;
+  createdAt: string;
+  nextAttemptAt: string | null;
+  /** The receiver's last answer, or why there was none. */
+  answer: string | null;
+}
+
+/** RFC 9457, with a stable `code`. */
+export interface Problem {
+  title: string;
+  status: number;
+  code: string;
+  detail: string;
+  counts?: Counts;
+  pod?: Verdict;
+}

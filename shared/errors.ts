@@ -1,0 +1,33 @@
+export class PodvigilError extends Error {
+  override name = this.constructor.name;
+}
+
+/** A wrong call, config or input file. The message names the cause and the fix; the CLI exits 2. */
+export class UsageError extends PodvigilError {}
+
+/** A stored record was written by a later release. */
+export class NewerFormatError extends UsageError {}
+
+/** The API server refused a request, or (with no status) could not be reached. */
+export class KubeError extends PodvigilError {
+  readonly status: number | undefined;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(message: string, status?: number, retryAfterMs?: number) {
+    super(message);
+    this.status = status;
+    this.retryAfterMs = retryAfterMs;
+  }
+}
+
+export const hasKubeStatus = (error: unknown, ...statuses: number[]): error is KubeError =>
+  error instanceof KubeError && error.status !== undefined && statuses.includes(error.status);
+
+/** Other writers kept winning a compare-and-set. Try again. */
+export class ContentionError extends PodvigilError {}
+
+export function messageOf(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  // A refused connection to a name with two addresses has a code and no message.
+  return error.message || ('code' in error ? String(error.code) : error.name);
+}

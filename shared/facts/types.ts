@@ -1,0 +1,170 @@
+/**
+ * What podvigil knows of the cluster. A snapshot is the slim projection of one object. Facts are all the
+ * observations of it, merged so that order and repetition make no difference. Times are epoch milliseconds.
+ */
+
+/** A resourceVersion, within an epoch that the watcher raises when the cluster's versions go back. */
+export interface Version {
+  epoch: number;
+  rv: string;
+}
+
+export interface Stamp extends Version {
+  /** When podvigil saw it. */
+  at: number;
+}
+
+export interface PodRef {
+  uid: string;
+  namespace: string;
+  name: string;
+}
+
+export interface Exit {
+  code?: number;
+  reason?: string;
+  message?: string;
+  startedAt?: number;
+  finishedAt?: number;
+}
+
+export interface Container {
+  name: string;
+  /** A `sidecar` is an init container with `restartPolicy: Always`. */
+  role: 'init' | 'sidecar' | 'app';
+  image?: string;
+  memoryLimit?: string;
+  restartPolicy?: string;
+  restartRules?: { negated: boolean; codes: number[] }[];
+  ready: boolean;
+  restarts: number;
+  running?: { since?: number };
+  waiting?: { reason?: string; message?: string };
+  exit?: Exit;
+  lastExit?: Exit;
+}
+
+export interface Condition {
+  type: string;
+  holds: boolean;
+  reason?: string;
+  message?: string;
+  at?: number;
+}
+
+export interface Deletion {
+  requestedAt: number;
+  deadline: number;
+}
+
+export interface PodSnapshot {
+  createdAt?: number;
+  labels: Record<string, string>;
+  owner?: { kind: string; name: string };
+  finalizers: string[];
+  deletion?: Deletion;
+  keep?: true;
+  mirror?: true;
+  defaultContainer?: string;
+  node?: string;
+  gates: string[];
+  restartPolicy: string;
+  graceMs: number;
+  phase?: string;
+  reason?: string;
+  message?: string;
+  ip?: string;
+  startedAt?: number;
+  conditions: Condition[];
+  containers: Container[];
+}
+
+export interface KubeEvent {
+  id: string;
+  reason: string;
+  message: string;
+  firstAt: number;
+  at: number;
+  container?: string;
+  node?: string;
+  reporter?: string;
+  /** The other object involved, such as a preemptor, as `namespace/name`. */
+  related?: string;
+}
+
+export interface Run extends Exit {
+  container: string;
+  /** 0 for the first run, then one more for each restart. */
+  number: number;
+}
+
+/** What earlier snapshots showed and later ones overwrite. */
+export interface Memory {
+  deletion?: Deletion;
+  /** The newest snapshot that was neither deleted nor disrupted, and what had ended by then. */
+  undisturbed?: Version & { terminal: boolean; ended: string[] };
+  disruptions: (Condition & Version)[];
+  /** How far it had come, in the newest snapshot in which it lived. */
+  progress?: Version & { text: string };
+  runs: Run[];
+  wasReady?: true;
+  wasGated?: true;
+  ungatedSeenAt?: number;
+  endSeenAt?: number;
+}
+
+export interface Tombstone {
+  epoch: number;
+  at: number;
+  /** A watch reported the delete. Otherwise the pod was only found missing. */
+  witnessed: boolean;
+}
+
+export interface PodFacts extends PodRef {
+  newest?: Stamp & { pod: PodSnapshot; digest: string };
+  memory: Memory;
+  events: KubeEvent[];
+  tombstone?: Tombstone;
+}
+
+export interface NodeSnapshot {
+  uid?: string;
+  createdAt?: number;
+  deleting?: true;
+  cordoned?: true;
+  bootId?: string;
+  ready?: Condition;
+  /** Conditions that hold and spell trouble, such as MemoryPressure. */
+  troubles: string[];
+  taints: { key: string; evicts: boolean }[];
+}
+
+export interface NodeFacts {
+  name: string;
+  /** With no `node`, the node is gone. */
+  newest?: Stamp & { node?: NodeSnapshot; digest: string };
+  /** Its latest changes of health, oldest first. */
+  changes: (Stamp & { status: 'up' | 'down' | 'gone' })[];
+  /** Each machine and boot seen under this name, as first seen, oldest first. */
+  boots: (Stamp & { uid?: string; bootId?: string })[];
+  events: KubeEvent[];
+}
+
+export type PodObservation =
+  | {
+      type: 'pod';
+      ref: PodRef;
+      stamp: Stamp;
+      pod: PodSnapshot;
+      digest: string;
+      /** From the first list ever made, so whatever it shows may be old news. */
+      initial?: true;
+      /** It is the object's last state, reported with its deletion. */
+      deleted?: true;
+    }
+  | { type: 'pod-missing'; ref: PodRef; stamp: Stamp }
+  | { type: 'pod-event'; ref: PodRef; stamp: Stamp; event: KubeEvent };
+
+export type NodeObservation =
+  | { type: 'node'; name: string; stamp: Stamp; node?: NodeSnapshot; digest: string }
+  | { type: 'node-event'; name: string; stamp: Stamp; event: KubeEvent };

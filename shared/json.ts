@@ -1,0 +1,31 @@
+import { parseTime } from './time.ts';
+
+/** Readers for JSON of unknown shape. A missing or mistyped field reads as absent. */
+
+export type Json = Readonly<Record<string, unknown>>;
+
+const EMPTY: Json = {};
+
+export const isObject = (value: unknown): value is Json =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+export const object = (value: unknown): Json => (isObject(value) ? value : EMPTY);
+
+export const array = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+
+export const objects = (value: unknown): Json[] => array(value).filter(isObject);
+
+export const string = (value: unknown): string | undefined =>
+  typeof value === 'string' && value !== '' ? value : undefined;
+
+export const strings = (value: unknown): string[] => array(value).filter((item) => typeof item === 'string');
+
+/** Kubernetes' counts and codes are 32-bit; anything larger would overflow a date. */
+export const integer = (value: unknown): number | undefined =>
+  typeof value === 'number' && Number.isInteger(value) && Math.abs(value) <= 2 ** 32 ? value : undefined;
+
+/** Runtimes write the epoch for "never". */
+export function time(value: unknown): number | undefined {
+  const ms = typeof value === 'string' ? parseTime(value) : undefined;
+  return ms !== undefined && ms > 0 ? ms : undefined;
+}

@@ -1,0 +1,72 @@
+/** One registry with two outputs: Prometheus text, and CloudWatch's embedded format on Lambda. */
+
+const METRICS = {
+  observations_total: ['counter', 'Observations that the watcher sent.'],
+  observation_lag_seconds: ['gauge', 'From the watcher to the table, for the latest observation.'],
+  watcher_connected: ['gauge', '1 while every watch is open and caught up.'],
+  watcher_relists_total: ['counter', 'Full lists of a resource.'],
+  caught_up: ['gauge', '1 while the table is caught up with the cluster.'],
+  verdicts_total: ['counter', 'Changes of state or cause.'],
+  pods: ['gauge', 'Pods that exist, by pool and state.'],
+  picks_total: ['counter', 'Picks, by outcome.'],
+  open_waits: ['gauge', 'Requests that are waiting for a change.'],
+  reaps_total: ['counter', 'Reaps, by outcome.'],
+  reaper_paused: ['gauge', '1 while the breaker or an operator pauses reaping.'],
+  deliveries_total: ['counter', 'Attempts to deliver an alert, by outcome.'],
+  task_failures_total: ['counter', 'Queue messages that failed and will be tried again.'],
+} as const;
+
+type Name = keyof typeof METRICS;
+type Labels = Record<string, string>;
+
+interface Series {
+  name: Name;
+  labels: Labels;
+  value: number;
+}
+
+/** Label values come from the config and from fixed lists, never from pods, which bounds the series. */
+export class Metrics {
+  readonly #series = new Map<string, Series>();
+
+  count(name: Name, labels: Labels = {}, by = 1): void {
+    this.#find(name, labels).value += by;
+  }
+
+  set(name: Name, value: number, labels: Labels = {}): void {
+    this.#find(name, labels).value = value;
+  }
+
+  toPrometheus(): string {
+    const all = [...this.#series.values()];
+    const lines = Object.entries(METRICS).flatMap(([name, [type, help]]) => [
+      `# HELP podvigil_${name} ${help}`,
+      `# TYPE podvigil_${name} ${type}`,
+      ...all
+        .filter((series) => series.name === name)
+        .map(({ labels, value }) => {
+          const pairs = Object.entries(labels).map(([key, text]) => `${key}=${JSON.stringify(text)}`);
+          return `podvigil_${name}${pairs.length > 0 ? `{${pairs.join(',')}}` : ''} ${value}`;
+        }),
+    ]);
+    return `${lines.join('\n')}\n`;
+  }
+
+  /** Log lines for what was measured since the last call. CloudWatch bills by series, so most labels are no dimension. */
+  drainToCloudWatch(stack: string, now: number): string[] {
+    const lines = [...this.#series.values()].map(({ name, labels, value }) => {
+      const Dimensions = [labels.outcome ? ['stack', 'outcome'] : ['stack']];
+      const CloudWatchMetrics = [{ Namespace: 'podvigil', Dimensions, Metrics: [{ Name: name }] }];
+      return JSON.stringify({ _aws: { Timestamp: now, CloudWatchMetrics }, stack, ...labels, [name]: value });
+    });
+    this.#series.clear();
+    return lines;
+  }
+
+  #find(name: Name, labels: Labels): Series {
+    const key = `${name} ${Object.values(labels).join(' ')}`;
+    const series = this.#series.get(key) ?? { name, labels, value: 0 };
+    this.#series.set(key, series);
+    return series;
+  }
+}

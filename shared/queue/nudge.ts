@@ -1,0 +1,21 @@
+import type { Deps } from '../deps.ts';
+import { MINUTE } from '../time.ts';
+import type { Queue, QueueName, Tasks } from './queue.ts';
+
+/** A timer may fire a moment early, and a record that is not yet due would then wait for the sweep. */
+const TIMER_SLACK_MS = 5;
+
+/** Asks for a record to be looked at, now or at `dueAt`. What is far off, or fails to send, is left to the sweep. */
+export async function nudge<Name extends QueueName>(
+  { queues, clock, log }: Deps,
+  name: Name,
+  task: Tasks[Name],
+  dueAt = 0,
+): Promise<void> {
+  const delay = dueAt - clock.now();
+  if (delay > MINUTE) return;
+  const queue: Queue<Tasks[Name]> = queues[name];
+  await queue
+    .send([task], delay > 0 ? delay + TIMER_SLACK_MS : 0)
+    .catch((error) => log.debug('a task is left to the sweep', { queue: name }, error));
+}

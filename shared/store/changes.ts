@@ -1,0 +1,24 @@
+import type { Item } from './table.ts';
+
+type Listener = (item: Item) => void;
+
+/** Tells this process of its own writes, by the item's key and by each index partition that it enters or leaves. */
+export class Changes {
+  readonly #listeners = new Map<string, Set<Listener>>();
+
+  /** Returns the function that ends the subscription. */
+  subscribe(topic: string, listener: Listener): () => void {
+    const listeners = this.#listeners.get(topic) ?? new Set();
+    this.#listeners.set(topic, listeners.add(listener));
+    return () => {
+      if (listeners.delete(listener) && listeners.size === 0) this.#listeners.delete(topic);
+    };
+  }
+
+  publish(item: Item, before: Item | undefined): void {
+    const keys = [...Object.values(item.indexes), ...Object.values(before?.indexes ?? {})];
+    for (const topic of new Set([item.pk, ...keys.map(({ partition }) => partition)])) {
+      for (const listener of this.#listeners.get(topic) ?? []) listener(item);
+    }
+  }
+}

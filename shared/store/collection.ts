@@ -1,0 +1,178 @@
+import { ContentionError, NewerFormatError } from '../errors.ts';
+import { backOff, type Clock, sleep } from '../time.ts';
+import type { Changes } from './changes.ts';
+import { type IndexKey, type Item, type Key, sortableTime, type Table } from './table.ts';
+
+/** The version of what is stored. Raise it with a migration in `#open`, and keep the old sample in the tests. */
+export const FORMAT = 1;
+const WRITE_ATTEMPTS = 40;
+
+/** How one kind of record is filed. Everything is derived from the record, so an index cannot disagree with it. */
+export interface Filing<T> {
+  kind: string;
+  file?(record: T): {
+    list?: IndexKey & { brief: unknown };
+    name?: IndexKey;
+    node?: IndexKey;
+    dueAt?: number;
+    expiresAt?: number;
+  };
+}
+
+export interface Shelf {
+  table: Table;
+  changes: Changes;
+  clock: Clock;
+  /** Several clusters may share one table. */
+  cluster: string;
+}
+
+/** Returns the new record, or undefined to leave it as it is. It may be run again, on a newer record. */
+export type Edit<T> = (record: T | undefined) => T | undefined | Promise<T | undefined>;
+
+export interface Edited<T> {
+  before: T | undefined;
+  after: T | undefined;
+}
+
+interface Pending<T> {
+  edit: Edit<T>;
+  resolve(result: Edited<T>): void;
+  reject(error: unknown): void;
+}
+
+/** An id is `name`, or `parent|child` for records that are read together. */
+export const idOf = ({ pk, sk }: Key): string =>
+  pk.split('#').slice(2).join('#') + (sk === '-' ? '' : `|${sk}`);
+
+export const kindOf = ({ pk }: Key): string | undefined => pk.split('#')[1];
+
+/** Typed records of one kind, written by compare-and-set. */
+export class Collection<T> {
+  readonly #shelf: Shelf;
+  readonly #filing: Filing<T>;
+  readonly #waiting = new Map<string, Pending<T>[]>();
+
+  constructor(shelf: Shelf, filing: Filing<T>) {
+    this.#shelf = shelf;
+    this.#filing = filing;
+  }
+
+  /** The topic on which writes to this record are announced. */
+  topic(id: string): string {
+    return this.#key(id).pk;
+  }
+
+  async get(id: string): Promise<T | undefined> {
+    return this.#open(await this.#shelf.table.get(this.#key(id)));
+  }
+
+  /** In the order of `ids`, leaving out what does not exist. */
+  async getMany(ids: string[]): Promise<T[]> {
+    const items = await this.#shelf.table.getMany([...new Set(ids)].map((id) => this.#key(id)));
+    const byId = new Map(items.map((item) => [idOf(item), item]));
+    return ids.flatMap((id) => this.#open(byId.get(id)) ?? []);
+  }
+
+  async *children(parent: string): AsyncGenerator<T> {
+    let after: string | undefined;
+    do {
+      const { items, more } = await this.#shelf.table.children(this.#key(parent).pk, after);
+      yield* items.flatMap((item) => this.#open(item) ?? []);
+      after = more ? items.at(-1)?.sk : undefined;
+    } while (after);
+  }
+
+  /** Edits of one record that overlap in this process share a write, so they contend only with other processes. */
+  update(id: string, edit: Edit<T>): Promise<Edited<T>> {
+    return new Promise((resolve, reject) => {
+      const waiting = this.#waiting.get(id);
+      if (waiting) return void waiting.push({ edit, resolve, reject });
+      this.#waiting.set(id, [{ edit, resolve, reject }]);
+      void this.#drain(id);
+    });
+  }
+
+  async #drain(id: string): Promise<void> {
+    const waiting = this.#waiting.get(id) ?? [];
+    while (waiting.length > 0) {
+      const batch = waiting.splice(0);
+      try {
+        for (const answer of await this.#commit(id, batch)) answer();
+      } catch (error) {
+        for (const { reject } of batch) reject(error);
+      }
+    }
+    this.#waiting.delete(id);
+  }
+
+  async #commit(id: string, batch: Pending<T>[]): Promise<(() => void)[]> {
+    const { table, changes } = this.#shelf;
+    for (let attempt = 0; attempt < WRITE_ATTEMPTS; attempt++) {
+      const old = await table.get(this.#key(id));
+      const original = this.#open(old);
+      let record = original;
+      const answers: (() => void)[] = [];
+      for (const { edit, resolve, reject } of batch) {
+        try {
+          const result = { before: record, after: (await edit(record)) ?? record };
+          record = result.after;
+          answers.push(() => resolve(result));
+        } catch (error) {
+          answers.push(() => reject(error));
+        }
+      }
+      if (record === undefined || record === original) return answers;
+
+      const item = this.#toItem(id, record, (old?.version ?? 0) + 1);
+      if (await table.put(item)) {
+        changes.publish(item, old);
+        return answers;
+      }
+      await sleep(Math.random() * backOff(attempt, 4, 200));
+    }
+    throw new ContentionError(`too many writers on ${this.#filing.kind} ${id}`);
+  }
+
+  #key(id: string): Key {
+    const [parent, child = '-'] = id.split('|');
+    return { pk: `${this.#shelf.cluster}#${this.#filing.kind}#${parent}`, sk: child };
+  }
+
+  #open(item: Item | undefined): T | undefined {
+    if (!item || (item.expiresAt !== undefined && item.expiresAt <= this.#shelf.clock.now()))
+      return undefined;
+    if (item.format > FORMAT) {
+      throw new NewerFormatError(
+        `the stored data has format ${item.format}, and this podvigil reads up to ${FORMAT}. It was written by a newer release: upgrade podvigil.`,
+      );
+    }
+    return item.body as T;
+  }
+
+  #toItem(id: string, record: T, version: number): Item {
+    const { list, name, node, dueAt, expiresAt } = this.#filing.file?.(record) ?? {};
+    const due =
+      dueAt === undefined
+        ? undefined
+        : { partition: 'due', sort: `${sortableTime(dueAt)}#${this.#filing.kind}#${id}` };
+    const indexes: Item['indexes'] = {};
+    for (const [index, key] of [
+      ['list', list],
+      ['name', name],
+      ['node', node],
+      ['due', due],
+    ] as const) {
+      if (key) indexes[index] = { partition: `${this.#shelf.cluster}#${key.partition}`, sort: key.sort };
+    }
+    return {
+      ...this.#key(id),
+      version,
+      format: FORMAT,
+      body: record,
+      brief: list?.brief,
+      indexes,
+      expiresAt,
+    };
+  }
+}

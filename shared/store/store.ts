@@ -1,0 +1,74 @@
+import type { Clock } from '../time.ts';
+import { Changes } from './changes.ts';
+import { Collection, type Filing, idOf, kindOf } from './collection.ts';
+import * as filings from './filings.ts';
+import type {
+  BrakesRecord,
+  BudgetRecord,
+  LogRecord,
+  MemberRecord,
+  StatusRecord,
+  WatcherRecord,
+} from './records.ts';
+import type { IndexName, Range, Table } from './table.ts';
+
+/** The id of a record of which there is only one. */
+export const ONLY = 'only';
+
+const PAGE = 2000;
+
+export interface Found<Brief> {
+  id: string;
+  kind: string | undefined;
+  sort: string;
+  brief: Brief;
+}
+
+export type Store = ReturnType<typeof openStore>;
+
+/** Every kind of record of one cluster, on either table. */
+export function openStore(table: Table, cluster: string, clock: Clock) {
+  const changes = new Changes();
+  const collection = <T>(filing: Filing<T>) => new Collection<T>({ table, changes, clock, cluster }, filing);
+  /** The stored name of a partition, which is also the topic on which its changes are announced. */
+  const topic = (partition: string) => `${cluster}#${partition}`;
+
+  return {
+    exclusive: table.exclusive,
+    changes,
+    topic,
+    pods: collection(filings.pods),
+    nodes: collection(filings.nodes),
+    history: collection(filings.history),
+    logs: collection(filings.expiring<LogRecord>('log')),
+    leases: collection(filings.leases),
+    incidents: collection(filings.incidents),
+    members: collection(filings.expiring<MemberRecord>('member')),
+    incidentLog: collection(filings.incidentLog),
+    deliveries: collection(filings.deliveries),
+    status: collection<StatusRecord>({ kind: 'status' }),
+    watcher: collection<WatcherRecord>({ kind: 'watcher' }),
+    brakes: collection<BrakesRecord>({ kind: 'brakes' }),
+    budget: collection<BudgetRecord>({ kind: 'budget' }),
+
+    /** Reads an index to its end, a page of `range.limit` at a time. An index may lag behind the records. */
+    async *scan<Brief = undefined>(
+      index: IndexName,
+      partition: string,
+      range: Partial<Range> = {},
+    ): AsyncGenerator<Found<Brief>> {
+      const next: Range = { ...range, limit: range.limit ?? PAGE };
+      for (;;) {
+        const { items, more } = await table.query(index, topic(partition), next);
+        const now = clock.now();
+        for (const entry of items) {
+          if ((entry.expiresAt ?? Infinity) > now)
+            yield { id: idOf(entry), kind: kindOf(entry), sort: entry.sort, brief: entry.brief as Brief };
+        }
+        const last = items.at(-1);
+        if (!more || !last) return;
+        next[next.descending ? 'below' : 'above'] = last.sort;
+      }
+    },
+  };
+}

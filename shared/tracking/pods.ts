@@ -1,0 +1,104 @@
+import type { Verdict } from '../contract.ts';
+import type { Deps } from '../deps.ts';
+import { mergePod } from '../facts/merge-pod.ts';
+import type { PodObservation } from '../facts/types.ts';
+import { nudge } from '../queue/nudge.ts';
+import type { PodRecord } from '../store/records.ts';
+import { nodeNameIn } from '../verdict/case.ts';
+import { readStatus } from './freshness.ts';
+import { belongsInHistory, writeHistory } from './history.ts';
+import { readNode } from './nodes.ts';
+import { hasMoved, newRecord, settle } from './settle.ts';
+
+/** The one way in which a pod's record is written: change it, settle it, then ask for whatever it is owed. */
+
+export function observe(deps: Deps, observation: PodObservation): Promise<PodRecord | undefined> {
+  const { ref } = observation;
+  const change = (record = newRecord(ref)) => ({ ...record, facts: mergePod(record.facts, observation) });
+  return revise(deps, ref.uid, change, { initial: observation.type === 'pod' && observation.initial });
+}
+
+/** Judges a pod again, for a timer or a change in its node, and asks anew for all that it is owed. */
+export const recheck = (deps: Deps, uid: string): Promise<PodRecord | undefined> =>
+  revise(deps, uid, (record) => record, { insist: true });
+
+export const amend = (
+  deps: Deps,
+  uid: string,
+  change: (record: PodRecord) => PodRecord,
+): Promise<PodRecord | undefined> => revise(deps, uid, (record) => record && change(record), {});
+
+async function revise(
+  deps: Deps,
+  uid: string,
+  change: (record?: PodRecord) => PodRecord | undefined,
+  { initial, insist }: { initial?: boolean; insist?: boolean },
+) {
+  const { store, config, clock } = deps;
+  let wroteHistory = false;
+  const { before, after } = await store.pods.update(uid, async (old) => {
+    const changed = change(old);
+    if (!changed) return undefined;
+    const [status, node] = await Promise.all([readStatus(deps), readNode(deps, nodeNameIn(changed.facts))]);
+    const record = settle(changed, { config, node, status, now: clock.now(), initial });
+
+    // History goes first, so a crash repeats it and never loses it. After a lost race it is written again, to be right.
+    const { verdict } = record;
+    if (verdict && belongsInHistory(verdict) && (wroteHistory || isNews(old?.verdict, verdict))) {
+      await writeHistory(
+        deps,
+        'state',
+        verdict,
+        Math.min(clock.now(), Date.parse(record.timeline.at(-1)?.at ?? verdict.since)),
+      );
+      wroteHistory = true;
+    }
+    return JSON.stringify(record) === JSON.stringify(old) ? undefined : record;
+  });
+  if (after?.verdict)
+    await askForWhatIsOwed(deps, insist ? undefined : before, after, before?.dueAt !== after.dueAt);
+  if (after?.verdict && hasMoved(before?.verdict, after.verdict)) announce(deps, after.verdict);
+  return after;
+}
+
+const isNews = (was: Verdict | undefined, verdict: Verdict) =>
+  was?.summary !== verdict.summary || hasMoved(was, verdict);
+
+async function askForWhatIsOwed(
+  deps: Deps,
+  before: PodRecord | undefined,
+  after: PodRecord,
+  timerMoved: boolean,
+) {
+  const id = after.facts.uid;
+  const now = deps.clock.now();
+  const isDue = (record?: PodRecord) =>
+    record?.reap.answer?.decision === 'due' && (record.reap.delayed?.until ?? 0) <= now;
+  const [notice] = after.notices;
+  const reaperIsNeeded =
+    (isDue(after) && !isDue(before)) ||
+    (after.log === 'owed' && before?.log !== 'owed') ||
+    (after.reap.intent && !before);
+  // A retry of what is owed is the sweep's business; only a real timer is worth a message of its own.
+  const isTimer =
+    timerMoved && !notice && after.log !== 'owed' && !after.reap.intent && (after.dueAt ?? 0) > now;
+  await Promise.all([
+    notice &&
+      notice.sequence !== before?.notices[0]?.sequence &&
+      nudge(deps, 'alerts', { type: 'notices', id }, notice.notBefore),
+    reaperIsNeeded && nudge(deps, 'reap', { type: 'reap', id }),
+    isTimer && nudge(deps, 'observations', { type: 'recheck-pod', id }, after.dueAt),
+  ]);
+}
+
+function announce({ metrics, log }: Deps, { pool, namespace, name, state, cause, summary }: Verdict) {
+  if (pool === null) return;
+  metrics.count('verdicts_total', { pool, state, cause: cause?.kind ?? 'none' });
+  const notable =
+    cause &&
+    state !== 'starting' &&
+    state !== 'gone' &&
+    cause.kind !== 'deleted' &&
+    cause.kind !== 'completed';
+  log[notable ? 'info' : 'debug'](summary, { pool, pod: `${namespace}/${name}`, state, cause: cause?.kind });
+}

@@ -1,0 +1,239 @@
+import { conditionOf } from '../../facts/snapshot.ts';
+import type { Container, KubeEvent } from '../../facts/types.ts';
+import { earliest } from '../../time.ts';
+import { type Case, eventOf, eventsOn } from '../case.ts';
+import { lastEvent } from '../node-health.ts';
+import { explainExit, startFailure } from './exits.ts';
+import { describeNode, describePod, type Finding, type Rule, sentence } from './finding.ts';
+
+/** What keeps a pod from starting. */
+
+const MISSING =
+  /\b(secret|configmap)s? \\?"[^"]+" not found|couldn't find key|non-existent (secret|config) key/i;
+const UNOBTAINABLE =
+  /not ?found|manifest unknown|does not exist|denied|unauthorized|forbidden|authorization failed|no match for platform|no matching manifest|\b40[134] [A-Z]/i;
+const THROTTLED = /QPS exceeded|too ?many ?requests|rate limit|\b(429|50\d) [A-Z]/i;
+
+const waitingFor = ({ pod }: Case, reason: RegExp): Container | undefined =>
+  pod.containers.find(({ waiting }) => reason.test(waiting?.reason ?? ''));
+
+/** The kubelet's Failed Events date an obstacle, and hold the detail that a back-off message drops. */
+function failures(evidence: Case, container: Container, message: RegExp) {
+  const events = eventsOn(evidence, container).filter(
+    (event) => event.reason === 'Failed' && message.test(event.message),
+  );
+  return {
+    at: earliest(...events.map(({ firstAt }) => firstAt)) ?? container.lastExit?.finishedAt,
+    latest: lastEvent(events, () => true),
+  };
+}
+
+export const gated: Rule = ({ pod, facts }) =>
+  pod.gates.length > 0 ||
+  (!pod.node && !facts.memory.wasGated && conditionOf(pod, 'PodScheduled')?.reason === 'SchedulingGated')
+    ? {
+        kind: 'gated',
+        reason: 'SchedulingGated',
+        summary: sentence('Waiting behind a scheduling gate', pod.gates.join(', ')),
+        hint: pod.gates.some((gate) => gate.startsWith('kueue.'))
+          ? `It is queued for quota: kubectl -n ${facts.namespace} get workloads`
+          : 'The controller that set the gate has to lift it.',
+      }
+    : undefined;
+
+export const unschedulable: Rule = (evidence) => {
+  const condition = conditionOf(evidence.pod, 'PodScheduled');
+  if (evidence.pod.node || !condition || condition.holds || condition.reason === 'SchedulingGated')
+    return undefined;
+  return {
+    kind: 'unschedulable',
+    reason: condition.reason,
+    message: condition.message,
+    summary: sentence(
+      'No node can take it',
+      condition.message?.replace(/[.,]? (no new claims to deallocate|preemption:).*/s, ''),
+    ),
+    hint: 'Lower its requests, loosen its node selector, affinity or tolerations, or add a node that fits.',
+  };
+};
+
+export const imageUnavailable: Rule = (evidence) => {
+  const container = waitingFor(
+    evidence,
+    /^(InvalidImageName|ErrImageNeverPull|ErrImagePull|ImagePullBackOff|ImageInspectError|RegistryUnavailable|SignatureValidationFailed)$/,
+  );
+  if (!container?.waiting) return undefined;
+  const { reason } = container.waiting;
+  const { at, latest } = failures(evidence, container, /^Failed to pull/);
+  const message =
+    latest && /^Back-off pulling image "[^"]*"$|^$/.test(container.waiting.message ?? '')
+      ? latest.message
+      : container.waiting.message;
+  const finding = { kind: 'image-pull', reason, message, container: container.name, at } as const;
+  const image = container.image ? `image ${container.image}` : 'its image';
+  if (reason === 'InvalidImageName')
+    return {
+      ...finding,
+      clears: 'never',
+      summary: `The name of ${image} is not valid.`,
+      hint: 'Mend the image name; look for capitals, or a variable that was not filled in.',
+    };
+  if (reason === 'ErrImageNeverPull')
+    return {
+      ...finding,
+      clears: 'never',
+      summary: `The node does not have ${image}, and may not pull it.`,
+      hint: 'Load the image onto the node, or change imagePullPolicy from Never.',
+    };
+
+  // The image's own name must not be mistaken for the registry's answer.
+  const answer = (message ?? '').replaceAll(container.image ?? '\n', '');
+  const throttled = THROTTLED.test(answer);
+  const unobtainable = !throttled && UNOBTAINABLE.test(answer);
+  return {
+    ...finding,
+    clears: unobtainable ? 'seldom' : undefined,
+    summary: sentence(
+      `Cannot pull ${image}`,
+      message?.replace(/^.*(failed to resolve reference "[^"]*"|code = \w+ desc =):? /s, ''),
+    ),
+    hint: throttled
+      ? 'Pulls are being throttled, and the kubelet will try again. If this is common, use a registry mirror.'
+      : unobtainable
+        ? 'Check the name and tag, and that imagePullSecrets gives access to the registry.'
+        : `Check that the node can reach the registry: ${describePod(evidence)}`,
+  };
+};
+
+export const configMissing: Rule = (evidence) => {
+  const container = waitingFor(evidence, /^CreateContainerConfigError$/);
+  if (!container?.waiting) return undefined;
+  const { reason, message } = container.waiting;
+  return {
+    kind: 'config-error',
+    reason,
+    message,
+    container: container.name,
+    at: failures(evidence, container, /^Error: (?!ErrImage|ImagePull)/).at,
+    clears: /failed to sync \w+ cache|timed out|deadline exceeded/.test(message ?? '') ? undefined : 'seldom',
+    summary: sentence(`Container ${container.name} cannot be configured`, message),
+    hint: MISSING.test(message ?? '')
+      ? `Create it in namespace ${evidence.facts.namespace}; the pod then starts by itself.`
+      : 'Mend the env or the securityContext of the container.',
+  };
+};
+
+export const cannotCreate: Rule = (evidence) => {
+  const container = waitingFor(
+    evidence,
+    /^(CreateContainerError|RunContainerError|(PreCreate|PreStart|PostStart)HookError)$/,
+  );
+  if (!container?.waiting) return undefined;
+  const { reason, message } = container.waiting;
+  const clears = /no such file|not found|no command specified|permission denied/.test(message ?? '')
+    ? 'seldom'
+    : undefined;
+  return {
+    ...startFailure(container, message),
+    reason,
+    message,
+    container: container.name,
+    at: failures(evidence, container, /^Error: (?!ErrImage|ImagePull)/).at,
+    clears,
+  };
+};
+
+/** An init container that is being retried, or one whose OOM kill with exit 0 leaves the pod Pending. */
+export const initFailing: Rule = (evidence) => {
+  const { pod } = evidence;
+  if (conditionOf(pod, 'Initialized')?.holds) return undefined;
+  const started = pod.containers.filter(({ running, exit, lastExit }) => running || exit || lastExit);
+  const container = started.at(-1);
+  const exit = container?.role === 'app' ? undefined : (container?.exit ?? container?.lastExit);
+  const finding = container && exit && explainExit(evidence, container, exit);
+  if (!finding || finding.kind === 'completed') return undefined;
+  return { ...finding, clears: container.exit?.code === 0 ? 'seldom' : undefined };
+};
+
+/** Mounts come first, then the sandbox, then the pull. Events stay after recovery, so a later step clears them. */
+function setupFailure({ pod, facts }: Case, reasons: RegExp): KubeEvent | undefined {
+  const anyRan = pod.containers.some(({ running, exit }) => running || exit);
+  if (anyRan || conditionOf(pod, 'PodReadyToStartContainers')?.holds) return undefined;
+  const steps = facts.events.filter(({ reason }) =>
+    /^(Failed(Mount|MapVolume|AttachVolume|CreatePodSandBox)|NetworkNotReady|Pulling)$/.test(reason),
+  );
+  const last = lastEvent(steps, () => true);
+  if (!last || !reasons.test(last.reason)) return undefined;
+  // The kubelet's periodic "timed out waiting" says less than the failure behind it.
+  return (
+    lastEvent(
+      steps,
+      ({ reason, message }) => reasons.test(reason) && !/^Unable to attach or mount/.test(message),
+    ) ?? last
+  );
+}
+
+const fromEvent = ({ reason, message, firstAt }: KubeEvent) => ({ reason, message, at: firstAt });
+
+export const volumeUnavailable: Rule = (evidence) => {
+  const event = setupFailure(evidence, /Mount|Volume/);
+  if (!event) return undefined;
+  const missing = MISSING.test(event.message);
+  return {
+    kind: 'volume',
+    ...fromEvent(event),
+    clears: missing ? 'seldom' : undefined,
+    summary: sentence('A volume cannot be mounted', event.message),
+    hint: missing
+      ? `Create it in namespace ${evidence.facts.namespace}; the pod then starts by itself.`
+      : `Check the volume, its claim and its driver: ${describePod(evidence)}`,
+  };
+};
+
+export const sandboxUnavailable: Rule = (evidence) => {
+  const event = setupFailure(evidence, /SandBox|Network/);
+  if (!event) return undefined;
+  const noRuntime = /no runtime for|RuntimeHandler/.test(event.message);
+  return {
+    kind: noRuntime ? 'config-error' : 'network',
+    ...fromEvent(event),
+    summary: sentence('Its sandbox cannot be created', event.message.replace(/^.*desc = /s, '')),
+    hint: noRuntime
+      ? 'Install the handler of its RuntimeClass on the node, or change runtimeClassName.'
+      : `Check the network plugin on the node, and its free addresses: ${describeNode(evidence)}`,
+  };
+};
+
+/** Neither a slow pull nor an early readiness failure is in the way until it has gone on too long. */
+export const isPulling = (evidence: Case): boolean =>
+  /Image/.test(evidence.facts.memory.progress?.text ?? '') ||
+  (eventOf(evidence, 'Pulling') !== undefined &&
+    !evidence.main?.running &&
+    !evidence.main?.exit?.startedAt &&
+    !evidence.pod.containers.some(({ role, running }) => role === 'init' && running));
+
+export const slowPull: Rule = (evidence) => {
+  const event = eventOf(evidence, 'Pulling');
+  return event && isPulling(evidence)
+    ? {
+        kind: 'image-pull',
+        ...fromEvent(event),
+        container: event.container,
+        summary: sentence('Its image has not arrived', event.message),
+        hint: "Pre-pull or shrink the image, or raise the pool's startTimeout.",
+      }
+    : undefined;
+};
+
+export const probeFailing: Rule = (evidence): Finding | undefined => {
+  const event = eventOf(evidence, 'Unhealthy', /^(Readiness|Startup) probe/);
+  if (!event || event.at < (evidence.main?.running?.since ?? Infinity)) return undefined;
+  return {
+    kind: 'probe-failed',
+    reason: event.reason,
+    message: event.message,
+    container: event.container,
+    summary: sentence('Not ready', event.message),
+    hint: `Check the probe against what the container serves: ${describePod(evidence)}`,
+  };
+};

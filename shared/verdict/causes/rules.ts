@@ -1,0 +1,95 @@
+import { hasEndedWell } from '../case.ts';
+import { hasFailed, latestExit } from '../containers.ts';
+import { deleted } from './deletion.ts';
+import { disruptedByOther, evictedByApi, evictedByAutoscaler, evictedByTaint } from './eviction.ts';
+import { explainExit } from './exits.ts';
+import type { Rule } from './finding.ts';
+import { deadlineExceeded, evictedByKubelet, nodeShutDown, rejected } from './kubelet.ts';
+import {
+  collectedFromDeadNode,
+  evictedFromDeadNode,
+  killedByReboot,
+  nodeIsDown,
+  removedFromDeadNode,
+} from './node-loss.ts';
+import {
+  cannotCreate,
+  configMissing,
+  gated,
+  imageUnavailable,
+  initFailing,
+  probeFailing,
+  sandboxUnavailable,
+  slowPull,
+  unschedulable,
+  volumeUnavailable,
+} from './obstacles.ts';
+import {
+  evictedByVolcano,
+  preemptedByKubelet,
+  preemptedByKueue,
+  preemptedByScheduler,
+} from './preemption.ts';
+
+/** The first rule that answers names the cause, so a root cause stands above its symptoms. */
+
+const endedByItself: Rule = (evidence) => {
+  const { container, exit } = evidence.end ?? {};
+  if (container && exit) return explainExit(evidence, container, exit);
+  return hasEndedWell(evidence) ? { kind: 'completed', summary: 'Completed.' } : undefined;
+};
+
+const mainExited: Rule = (evidence) => {
+  const { main } = evidence;
+  const exit = main && latestExit(main);
+  return exit && explainExit(evidence, main, exit);
+};
+
+const otherContainerFailed: Rule = (evidence) => {
+  const container = evidence.pod.containers.find(
+    (each) => each.role !== 'init' && hasFailed({ ...each, exit: latestExit(each) }),
+  );
+  const exit = container && latestExit(container);
+  return exit && explainExit(evidence, container, exit);
+};
+
+/** Why a pod ended, is ending, or is gone. */
+export const ENDINGS: Rule[] = [
+  rejected,
+  preemptedByKueue,
+  evictedByVolcano,
+  preemptedByScheduler,
+  preemptedByKubelet,
+  nodeShutDown,
+  evictedByKubelet,
+  deadlineExceeded,
+  collectedFromDeadNode,
+  evictedFromDeadNode,
+  evictedByTaint,
+  evictedByAutoscaler,
+  evictedByApi,
+  removedFromDeadNode,
+  disruptedByOther,
+  deleted,
+  killedByReboot,
+  endedByItself,
+];
+
+/** What is in the way of a pod that lives and is not ready. */
+export const OBSTACLES: Rule[] = [
+  nodeIsDown,
+  gated,
+  unschedulable,
+  imageUnavailable,
+  configMissing,
+  cannotCreate,
+  killedByReboot,
+  mainExited,
+  initFailing,
+  otherContainerFailed,
+  volumeUnavailable,
+  sandboxUnavailable,
+];
+
+/** Part of any start, and a cause only once the pod is stuck or has been ready before. */
+export const DELAYS: Rule[] = [probeFailing, slowPull];

@@ -1,0 +1,40 @@
+import { execFile } from 'node:child_process';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { open, readBody } from '../../shared/kube/http.ts';
+import { findCluster } from '../../shared/kube/kubeconfig.ts';
+import { ROOT, tool } from './tools.ts';
+
+export const hasCluster = Boolean(tool('etcd') && tool('kube-apiserver'));
+
+/** A plain client with the administrator's rights: `kube('POST', '/api/v1/namespaces', body)`. */
+export function kubeClient(kubeconfig) {
+  const { connect } = findCluster({ kubeconfig }, {});
+  return async (method, path, body = undefined) =>
+    JSON.parse(await readBody(await open(connect, { method, path, body, timeoutMs: 60_000 })));
+}
+
+/** A real etcd and kube-apiserver on loopback, with no kubelet. `full` adds the controller manager and the scheduler. */
+export async function startControlPlane({ full = false, env = {} } = {}) {
+  const folder = mkdtempSync(join(tmpdir(), 'podvigil-cluster-'));
+  const PATH = [dirname(tool('etcd')), dirname(tool('kube-apiserver')), process.env.PATH].join(delimiter);
+  const script = (...args) =>
+    promisify(execFile)('bash', [join(ROOT, 'test/support/control-plane.sh'), ...args], {
+      env: { ...process.env, PATH, ETCD_UNSAFE_NO_FSYNC: 'true', ...env },
+    });
+  await script('up', folder, ...(full ? ['--full'] : []));
+  const kubeconfig = join(folder, 'kubeconfig');
+  return {
+    folder,
+    kubeconfig,
+    server: readFileSync(join(folder, 'server'), 'utf8').trim(),
+    kube: kubeClient(kubeconfig),
+    restartApiServer: () => script('restart-apiserver', folder),
+    async stop() {
+      await script('down', folder);
+      rmSync(folder, { recursive: true, force: true });
+    },
+  };
+}

@@ -1,0 +1,23 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['test/**/*.test.ts'],
+    globalSetup: ['test/support/global-setup.ts'],
+    testTimeout: 120_000,
+    hookTimeout: 180_000,
+    maxWorkers: 3,
+    expect: { poll: { timeout: 45_000, interval: 50 } },
+    // No test can reach a real account or cluster.
+    env: {
+      AWS_EC2_METADATA_DISABLED: 'true',
+      AWS_ACCESS_KEY_ID: 'test',
+      AWS_SECRET_ACCESS_KEY: 'test',
+      AWS_REGION: 'us-east-1',
+      AWS_ENDPOINT_URL: 'http://127.0.0.1:9',
+      AWS_CONFIG_FILE: '/nonexistent/aws',
+      AWS_SHARED_CREDENTIALS_FILE: '/nonexistent/aws',
+      KUBECONFIG: '/nonexistent/kubeconfig',
+    },
+  },
+});
