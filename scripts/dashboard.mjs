@@ -1,0 +1,36 @@
+import { readFile } from 'node:fs/promises';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+const source = (name) => fileURLToPath(new URL(`../dashboard/${name}`, import.meta.url));
+
+async function bundle(entry) {
+  const { outputFiles } = await build({
+    entryPoints: [source(entry)],
+    bundle: true,
+    minify: true,
+    write: false,
+    format: 'esm',
+    target: ['chrome123', 'firefox120', 'safari17.5'],
+  });
+  return outputFiles[0].text;
+}
+
+/**
+ * The dashboard's files by URL path, for the api function to serve from memory.
+ * @returns {Promise<Record<string, { type: string; body: string }>>}
+ */
+export async function buildDashboard() {
+  const [page, icon, script, styles] = await Promise.all([
+    readFile(source('index.html'), 'utf8'),
+    readFile(source('icon.svg'), 'utf8'),
+    bundle('main.ts'),
+    bundle('styles/index.css'),
+  ]);
+  return {
+    '/': { type: 'text/html; charset=utf-8', body: page },
+    '/assets/dashboard.js': { type: 'text/javascript; charset=utf-8', body: script },
+    '/assets/dashboard.css': { type: 'text/css; charset=utf-8', body: styles },
+    '/assets/icon.svg': { type: 'image/svg+xml', body: icon },
+  };
+}
