@@ -1,0 +1,58 @@
+import type { Alert } from '../../../shared/alerts/alert.ts';
+import { oneLine } from '../../../shared/text.ts';
+import { iso, MINUTE } from '../../../shared/time.ts';
+import { compose, podNames } from './message.ts';
+import { post } from './post.ts';
+import type { Sink } from './sink.ts';
+import { endsThread } from './thread.ts';
+
+const REPEAT_EVERY = 2 * MINUTE;
+/** Outlasts a repeat and two of the slowest retries, so that a hiccup does not read as a resolve. */
+const FIRES_FOR = 15 * MINUTE;
+/** Long enough to pass Alertmanager's default `group_wait` of 30 s. */
+const SAMPLE_FIRES_FOR = MINUTE;
+
+/** The labels are the alert's identity, so they hold only what stays the same until it ends. */
+function labelsOf({ incident, cluster, pool, cause, pods: [pod], test }: Alert) {
+  const own = incident
+    ? { alertname: 'PodvigilIncident', incident: incident.id, cause: cause?.kind }
+    : { alertname: 'PodvigilPod', namespace: pod?.namespace, pod: pod?.name, uid: pod?.uid };
+  return { ...own, cluster, pool: pool ?? undefined, severity: test ? 'info' : 'warning' };
+}
+
+function lifetime(alert: Alert): number {
+  if (endsThread(alert)) return 0;
+  return alert.test ? SAMPLE_FIRES_FOR : FIRES_FOR;
+}
+
+function postable(alert: Alert, now: number) {
+  const { title, facts, log, link } = compose(alert);
+  const fact = (wanted: string) => facts.find(({ label }) => label === wanted)?.text;
+  return {
+    labels: labelsOf(alert),
+    annotations: {
+      summary: title,
+      description: fact('Why'),
+      action: fact('Action'),
+      hint: fact('Hint'),
+      scope: alert.incident && oneLine(alert.incident.scope),
+      count: String(alert.count),
+      pods: podNames(alert) || undefined,
+      log_tail: log ?? undefined,
+    },
+    // An alert that starts after it ends is refused.
+    startsAt: iso(Math.min(now, Date.parse(alert.incident?.openedAt ?? alert.time))),
+    endsAt: iso(now + lifetime(alert)),
+    generatorURL: link ?? undefined,
+  };
+}
+
+function route(url: URL): void {
+  url.pathname = url.pathname.replace(/(\/api\/v2\/alerts)?\/*$/, '/api/v2/alerts');
+}
+
+export const alertmanager: Sink = {
+  send: (alert, settings, now) =>
+    post({ body: JSON.stringify([postable(alert, now)]), route }, settings, now),
+  repeatEveryMs: REPEAT_EVERY,
+};

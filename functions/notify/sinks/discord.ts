@@ -1,0 +1,33 @@
+import { compose, factLines } from './message.ts';
+import { post } from './post.ts';
+import type { Sink } from './sink.ts';
+import { endsThread } from './thread.ts';
+
+const RED = 0xd93f3f;
+const GREEN = 0x2e9e5b;
+
+// Backslashes would not stop a bare URL from becoming a link; a fence does.
+const fenced = (text: string) => `\`\`\`\n${text.replaceAll('`', "'")}\n\`\`\``;
+
+export const discord: Sink = {
+  send(alert, settings, now) {
+    const message = compose(alert);
+    const embed = {
+      title: message.title,
+      url: message.link ?? undefined,
+      description: [factLines(message), ...(message.log ? [message.log] : [])].map(fenced).join('\n'),
+      color: endsThread(alert) ? GREEN : RED,
+      timestamp: alert.time,
+    };
+    return post(
+      {
+        body: JSON.stringify({ allowed_mentions: { parse: [] }, embeds: [embed] }),
+        headers: { 'user-agent': 'DiscordBot (podvigil, 1)' },
+        // Otherwise Discord answers 204 before it has saved the message.
+        route: (url) => url.searchParams.set('wait', 'true'),
+      },
+      settings,
+      now,
+    );
+  },
+};

@@ -1,0 +1,59 @@
+import type { Alert } from '../../../shared/alerts/alert.ts';
+import { plainText } from '../../../shared/text.ts';
+
+/** The size that every CloudEvents intermediary must forward; SNS, EventBridge and PagerDuty take more. */
+const MOST_EVENT_BYTES = 64 * 1024;
+const MOST_LOG_BYTES = 32 * 1024;
+const ENVELOPE_BYTES = 2 * 1024;
+
+const sizeOf = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
+
+/** The end of a log is the part that tells. */
+function fitLog(log: string): string {
+  let tail = log.slice(-MOST_LOG_BYTES);
+  while (sizeOf(tail) > MOST_LOG_BYTES) tail = tail.slice(Math.ceil(tail.length / 20));
+  return plainText(tail);
+}
+
+/** The event's `data`, fullest form first. */
+function* forms(alert: Alert): Generator<object> {
+  const { incident, pool, cause, summary, count, pods, action, hint, link, test } = alert;
+  const extras = { action, link, logTail: alert.logTail && fitLog(alert.logTail), test };
+  if (!incident && pods[0]) {
+    yield { ...pods[0], ...extras };
+    yield { ...pods[0], ...extras, labels: {} };
+    return;
+  }
+  for (let kept = pods.length; kept >= 0; kept--) {
+    yield {
+      incident: incident?.id ?? null,
+      pool,
+      cause,
+      summary,
+      count,
+      pods: pods.slice(0, kept),
+      scope: incident?.scope ?? null,
+      sequence: incident?.sequence ?? null,
+      hint,
+      ...extras,
+    };
+  }
+}
+
+export function eventData(alert: Alert): object {
+  let data = {};
+  for (data of forms(alert)) if (sizeOf(data) <= MOST_EVENT_BYTES - ENVELOPE_BYTES) break;
+  return data;
+}
+
+/** A structured CloudEvent, as JSON. */
+export const cloudEvent = (alert: Alert): string =>
+  JSON.stringify({
+    specversion: '1.0',
+    id: alert.id,
+    source: `/podvigil/${encodeURIComponent(plainText(alert.cluster))}`,
+    type: alert.type,
+    time: alert.time,
+    datacontenttype: 'application/json',
+    data: eventData(alert),
+  });
