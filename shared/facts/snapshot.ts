@@ -1,3 +1,4 @@
+import { latest } from '../time.ts';
 import type { Condition, Container, PodSnapshot } from './types.ts';
 
 /** Questions that one snapshot answers by itself. */
@@ -12,6 +13,20 @@ export const isDisruption = ({ type, holds }: Condition): boolean =>
 
 export const isDisturbed = (pod: PodSnapshot): boolean =>
   pod.deletion !== undefined || pod.conditions.some(isDisruption);
+
+/** The snapshot was taken no earlier than this. */
+export const lastDateIn = (pod: PodSnapshot): number | undefined =>
+  latest(
+    pod.createdAt,
+    pod.startedAt,
+    pod.deletion?.requestedAt,
+    ...pod.conditions.map(({ at }) => at),
+    ...pod.containers.flatMap(({ running, exit, lastExit }) => [
+      running?.since,
+      exit?.finishedAt,
+      lastExit?.finishedAt,
+    ]),
+  );
 
 const withMessage = (reason: string, message: string | undefined) =>
   message ? `${reason} (${message})` : reason;

@@ -1,0 +1,155 @@
+import { ownerOf } from '../../shared/facts/event-owner.ts';
+import { resourceVersionOf } from '../../shared/facts/project-common.ts';
+import { isEvidence, type ProjectedEvent, projectEvent } from '../../shared/facts/project-event.ts';
+import { nodeNameOf, projectNode } from '../../shared/facts/project-node.ts';
+import { podRefOf, projectPod } from '../../shared/facts/project-pod.ts';
+import { isTerminal, lastDateIn } from '../../shared/facts/snapshot.ts';
+import type {
+  NodeObservation,
+  PodObservation,
+  PodRef,
+  PodSnapshot,
+  Stamp,
+} from '../../shared/facts/types.ts';
+import { type Json, object, objects, time } from '../../shared/json.ts';
+import { latest } from '../../shared/time.ts';
+import type { InputLine } from './read-objects.ts';
+
+/** All that an input says of one pod. */
+export interface Mentions extends PodRef {
+  /** The position of its first mention. */
+  position: number;
+  observations: PodObservation[];
+  /** Its last snapshot. With none, only Events name it. */
+  pod?: PodSnapshot;
+  createdAt?: number;
+  goneAt?: number;
+}
+
+interface Told extends ProjectedEvent {
+  stamp: Stamp;
+  position: number;
+}
+
+const nameOf = ({ namespace, name }: { namespace: string; name: string }) => `${namespace}/${name}`;
+
+function append<T>(lists: Map<string, T[]>, key: string, item: T): void {
+  const list = lists.get(key);
+  if (list) list.push(item);
+  else lists.set(key, [item]);
+}
+
+const lastHeardFrom = (node: Json) =>
+  objects(object(node.status).conditions).reduce<number | undefined>(
+    (last, each) => latest(last, time(each.lastHeartbeatTime), time(each.lastTransitionTime)),
+    undefined,
+  );
+
+/** Sorts the lines of an input into the observations of each pod and node, keeping only their projections. */
+export class Gatherer {
+  readonly nodes = new Map<string, NodeObservation[]>();
+  private readonly pods = new Map<string, Mentions>();
+  private readonly namesakes = new Map<string, Mentions[]>();
+  private readonly events: Told[] = [];
+  private position = 0;
+  /** No line with no time of its own is dated later than this. */
+  private readonly present: number;
+
+  constructor(present: number) {
+    this.present = present;
+  }
+
+  add(line: InputLine): void {
+    this.position++;
+    const { kind } = line.object;
+    if (kind === 'Pod') this.addPod(line);
+    else if (kind === 'Node') this.addNode(line);
+    else if (kind === 'Event') this.addEvent(line);
+  }
+
+  /** Every pod, in order of first mention. Events are handed out last, when all namesakes are known. */
+  finish(): Mentions[] {
+    for (const told of this.events) if (told.about.uid) this.hand(told, this.namedBy(told, told.about.uid));
+    for (const told of this.events) if (!told.about.uid) this.hand(told, this.livingAt(told));
+    return [...this.pods.values()].sort((a, b) => a.position - b.position);
+  }
+
+  namesakesOf(ref: { namespace: string; name: string }): Mentions[] {
+    return this.namesakes.get(nameOf(ref)) ?? [];
+  }
+
+  /** Among equal or missing resourceVersions, the later line is the newer. */
+  private stamp({ object: raw, at }: InputLine, latestDate: number | undefined): Stamp {
+    return {
+      epoch: 0,
+      rv: resourceVersionOf(raw) + String(this.position).padStart(10, '0'),
+      at: at ?? Math.min(latestDate ?? this.present, this.present),
+    };
+  }
+
+  private addPod(line: InputLine): void {
+    const ref = podRefOf(line.object);
+    const pod = projectPod(line.object);
+    const stamp = this.stamp(line, lastDateIn(pod));
+    // A filtered watch also says DELETED of a pod that only left its selector.
+    const deleted = (line.type === 'DELETED' && (pod.deletion !== undefined || isTerminal(pod))) || undefined;
+    const mentions = this.mention(ref, this.position);
+    mentions.observations.push({ type: 'pod', ref, stamp, pod, digest: '', deleted });
+    mentions.pod = pod;
+    mentions.createdAt = pod.createdAt;
+    if (deleted) mentions.goneAt = stamp.at;
+  }
+
+  private addNode(line: InputLine): void {
+    const name = nodeNameOf(line.object);
+    const node = line.type === 'DELETED' ? undefined : projectNode(line.object);
+    const stamp = this.stamp(line, node && lastHeardFrom(line.object));
+    append(this.nodes, name, { type: 'node', name, stamp, node, digest: '' });
+  }
+
+  private addEvent(line: InputLine): void {
+    const projected = projectEvent(line.object);
+    if (!projected) return;
+    const { about, event } = projected;
+    const stamp = this.stamp(line, event.at || undefined);
+    if (about.kind === 'Pod') this.events.push({ about, event, stamp, position: this.position });
+    else if (isEvidence(projected))
+      append(this.nodes, about.name, { type: 'node-event', name: about.name, stamp, event });
+  }
+
+  private mention({ uid, namespace, name }: PodRef, position: number): Mentions {
+    const known = this.pods.get(uid);
+    if (known) return known;
+    const mentions = { uid, namespace, name, position, observations: [] };
+    this.pods.set(uid, mentions);
+    append(this.namesakes, nameOf(mentions), mentions);
+    return mentions;
+  }
+
+  /** A static pod's Events bear another UID than its mirror's, and an excerpt may have lost its UID. */
+  private namedBy({ about, position }: Told, uid: string): Mentions {
+    return (
+      this.pods.get(uid) ??
+      this.namesakesOf(about).find((each) => each.pod?.mirror || each.uid === nameOf(about)) ??
+      this.mention({ ...about, uid }, position)
+    );
+  }
+
+  private livingAt(told: Told): Mentions | undefined {
+    const namesakes = this.namesakesOf(told.about);
+    return namesakes.length > 0
+      ? ownerOf(told, namesakes)
+      : this.mention({ ...told.about, uid: nameOf(told.about) }, told.position);
+  }
+
+  private hand(told: Told, owner: Mentions | undefined): void {
+    if (!owner) return;
+    const { event, stamp, position } = told;
+    owner.position = Math.min(owner.position, position);
+    if (!owner.pod) {
+      owner.goneAt = latest(owner.goneAt, event.at || stamp.at);
+      if (event.reason === 'Scheduled') owner.createdAt = event.firstAt;
+    }
+    if (isEvidence(told)) owner.observations.push({ type: 'pod-event', ref: owner, stamp, event });
+  }
+}

@@ -1,0 +1,77 @@
+import { array, object } from '../../shared/json.ts';
+import { LONGEST_OBJECT, tooLong } from './limits.ts';
+import { parseYaml } from './parse-yaml.ts';
+import type { Piece, Splitter } from './piece.ts';
+
+/** The parser needs a hundred times the size of its text. Below this a document stays whole, anchors and all. */
+const BATCH = 128 * 1024;
+
+/** Parts YAML into documents, and a long List into batches of items, by its lines alone. */
+export class YamlSplitter implements Splitter {
+  private line: number;
+  private firstLine: number;
+  private unfinished = '';
+  private text = '';
+  private keys = new Set<string>();
+  /** The sequence being read: where its unparsed items begin, and the dash that starts each. */
+  private list: { offset: number; line: number; dash?: string } | undefined;
+
+  constructor(firstLine: number) {
+    this.line = firstLine;
+    this.firstLine = firstLine;
+  }
+
+  *push(text: string): Generator<Piece> {
+    const lines = text.split('\n');
+    lines[0] = this.unfinished + lines[0];
+    this.unfinished = lines.pop() ?? '';
+    for (const line of lines) yield* this.take(line);
+    if (this.text.length + this.unfinished.length > LONGEST_OBJECT)
+      throw tooLong(this.list?.line ?? this.firstLine);
+  }
+
+  end(): Piece[] {
+    return [...this.take(this.unfinished), ...this.endDocument()];
+  }
+
+  private take(line: string): Piece[] {
+    const key = line.match(/^(\w+):(?: |$)/)?.[1];
+    // A repeated key begins the next object: `kubectl get -o yaml >> FILE` writes no `---`.
+    const isNext = /^---(\s|$)/.test(line) || (key !== undefined && this.keys.has(key));
+    const pieces = isNext ? this.endDocument() : key ? [] : this.endBatchAt(line);
+    if (this.keys.size === 0 && !this.list && /^-( |$)/.test(line))
+      this.list = { offset: this.text.length, line: this.line, dash: '-' };
+    // Directives belong to the `---` after them, and kubectl's YAML needs none.
+    this.text += /^%(YAML|TAG) /.test(line) ? '\n' : `${line}\n`;
+    this.line++;
+    if (key) {
+      this.keys.add(key);
+      this.list = /^items:\s*(#.*)?$/.test(line) ? { offset: this.text.length, line: this.line } : undefined;
+    }
+    return pieces;
+  }
+
+  private endBatchAt(line: string): Piece[] {
+    const { list } = this;
+    if (!list) return [];
+    list.dash ??= line.match(/^ *-(?= |$)/)?.[0];
+    if (!list.dash || this.text.length - list.offset < BATCH || !line.startsWith(`${list.dash} `)) return [];
+    const items = array(parseYaml(this.text.slice(list.offset), list.line)[0]);
+    const pieces = items.map((value): Piece => ({ part: 'item', value: object(value), line: list.line }));
+    this.text = this.text.slice(0, list.offset);
+    this.firstLine += this.line - list.line;
+    list.line = this.line;
+    return pieces;
+  }
+
+  private endDocument(): Piece[] {
+    const { text, firstLine: line } = this;
+    this.text = '';
+    this.firstLine = this.line;
+    this.keys.clear();
+    this.list = undefined;
+    return parseYaml(text, line)
+      .filter((value) => value !== null)
+      .map((value) => ({ part: 'document', value, line }));
+  }
+}
