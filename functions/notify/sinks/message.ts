@@ -16,7 +16,8 @@ export interface Message {
 const PODS_NAMED = 5;
 const LOG_LINES = 15;
 const LOG_CHARACTERS = 1500;
-const LONGEST_LINK = 1000;
+/** Slack's escaping can make a link five times as long. */
+const LONGEST_LINK = 580;
 const STATUS_WORDS = { opened: 'Incident', updated: 'Update', resolved: 'Resolved' };
 
 function headline({ incident, type, pool, cause, count }: Alert): string {

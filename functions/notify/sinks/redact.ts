@@ -31,7 +31,8 @@ function partsOf(address: string | undefined): string[] {
 function spellings(secret: string): string[] {
   const decoded = oneLine(percentDecode(secret));
   const runs = decoded.match(/[A-Za-z0-9]{8,}/g) ?? [];
-  return [secret, decoded, encodeURIComponent(decoded), JSON.stringify(decoded).slice(1, -1), ...runs];
+  const encoded = [oneLine(secret), decoded].map(encodeURIComponent);
+  return [secret, decoded, ...encoded, JSON.stringify(decoded).slice(1, -1), ...runs];
 }
 
 function pattern(secret: string): string {
