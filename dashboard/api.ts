@@ -1,0 +1,72 @@
+import type {
+  DeathCounts,
+  HistoryEntry,
+  IncidentSummary,
+  PodDetail,
+  PoolSummary,
+  ReapPlanEntry,
+  ServiceStatus,
+  Tile,
+  Verdict,
+} from '../shared/contract.ts';
+import { SECOND } from '../shared/time.ts';
+import { read } from './feeds.ts';
+import { DEFAULT_PERIOD, type Filters, type PodAddress, podPath, query } from './route.ts';
+
+/** The routes that the dashboard reads, and how often. */
+
+const OFTEN = 2 * SECOND;
+const SELDOM = 5 * SECOND;
+const RARELY = 30 * SECOND;
+const LARGE_POOL = 1000;
+
+interface Page {
+  cursor: string | null;
+}
+
+// The service filters by neither name nor past state, so those look through a longer page.
+const limitFor = ({ name, state }: Filters) => (name || state ? 500 : 50);
+const poolPath = ({ name }: PoolSummary) => `pools/${encodeURIComponent(name)}`;
+
+export const livePods = ({ counts }: PoolSummary): number =>
+  Object.entries(counts).reduce((sum, [state, count]) => sum + (state === 'gone' ? 0 : count), 0);
+
+export const api = {
+  status: () => read<ServiceStatus>('status', OFTEN),
+
+  pools: () => read<{ pools: PoolSummary[] }>('pools', OFTEN),
+
+  tiles: (pool: PoolSummary) =>
+    read<{ tiles: Tile[]; truncated: boolean }>(
+      `${poolPath(pool)}/tiles`,
+      livePods(pool) > LARGE_POOL ? SELDOM : OFTEN,
+    ),
+
+  gonePods: (pool: PoolSummary, { cause }: Filters) =>
+    read<Page & { pods: Verdict[] }>(
+      `${poolPath(pool)}/pods${query({ state: 'gone', cause, limit: 500 })}`,
+      SELDOM,
+    ),
+
+  pod: (pod: PodAddress) => read<PodDetail>(podPath(pod), OFTEN),
+
+  history(filters: Filters, event: HistoryEntry['event']) {
+    const { pool, cause, since = DEFAULT_PERIOD } = filters;
+    const search = query({ pool, cause, since, event, limit: limitFor(filters) });
+    return read<Page & { entries: HistoryEntry[] }>(`history${search}`, SELDOM);
+  },
+
+  deaths: ({ pool, since = DEFAULT_PERIOD }: Filters) =>
+    read<DeathCounts>(
+      `history/deaths${query({ pool, since })}`,
+      since === '15m' || since === '1h' ? SELDOM : RARELY,
+    ),
+
+  incidents: () => read<Page & { incidents: IncidentSummary[] }>('incidents?limit=100', SELDOM),
+
+  reapPlan: (filters: Filters) =>
+    read<Page & { plan: ReapPlanEntry[] }>(
+      `reaper/plan${query({ pool: filters.pool, limit: filters.cause ? 500 : limitFor(filters) })}`,
+      SELDOM,
+    ),
+};

@@ -1,0 +1,46 @@
+import type { Problem } from '../shared/contract.ts';
+import { formatDuration, SECOND } from '../shared/time.ts';
+import { token } from './preferences.ts';
+
+const DEADLINE = 15 * SECOND;
+
+export interface Failure {
+  /** 0 when there was no answer. */
+  status: number;
+  detail: string;
+}
+
+export type Answer = { text: string; data: unknown } | { failure: Failure };
+
+function parse(text: string): object | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return (typeof value === 'object' && value) || undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Never throws. The URL is relative, so that the dashboard works behind a path prefix. */
+export async function request(path: string): Promise<Answer> {
+  const signal = AbortSignal.timeout(DEADLINE);
+  try {
+    const response = await fetch(`v1/${path}`, {
+      headers: token.get() ? { authorization: `Bearer ${token.get()}` } : {},
+      cache: 'no-store',
+      signal,
+    });
+    const text = await response.text();
+    const data = parse(text);
+    if (response.ok && data) return { text, data };
+    // A proxy's error page is no Problem.
+    const { detail = `The answer (HTTP ${response.status}) was not podvigil's.` }: Partial<Problem> =
+      data ?? {};
+    return { failure: { status: response.status, detail: String(detail) } };
+  } catch {
+    const detail = signal.aborted
+      ? `The service did not answer within ${formatDuration(DEADLINE)}.`
+      : 'The service cannot be reached.';
+    return { failure: { status: 0, detail } };
+  }
+}

@@ -1,0 +1,46 @@
+import type { ServiceStatus } from '../../shared/contract.ts';
+import { oneLine } from '../../shared/text.ts';
+import { iso } from '../../shared/time.ts';
+import { type Content, h, type View } from '../dom.ts';
+import type { Feed } from '../feeds.ts';
+import { notice, relativeTime } from './parts.ts';
+
+/** Two links can break: from the page to the service, and from the service to the cluster. */
+
+function standing({ data, failure }: Feed<ServiceStatus>): [tone: string, word: string] {
+  if (failure) return ['bad', 'Offline'];
+  if (!data) return ['none', 'Connecting'];
+  if (data.caughtUp) return ['good', 'Live'];
+  return ['warn', data.observedAt ? 'Stale' : 'Catching up'];
+}
+
+export function freshness(status: Feed<ServiceStatus>, now: number): View {
+  const [tone, word] = standing(status);
+  const observedAt = status.data?.observedAt;
+  return h(
+    'p',
+    { class: 'freshness' },
+    h('span', { class: 'tag', 'data-tone': tone, role: 'status' }, word),
+    observedAt && h('span', { class: 'seen' }, 'cluster seen ', relativeTime(observedAt, now)),
+  );
+}
+
+/** Its times are fixed, since a screen reader would read a ticking alert out again each second. */
+export function freshnessNotice({ data, failure, receivedAt }: Feed<ServiceStatus>): Content {
+  const local = (at: string) => new Date(at).toLocaleString();
+  if (failure)
+    return notice(
+      'bad',
+      oneLine(failure.detail),
+      receivedAt !== undefined && `This is how things stood at ${local(iso(receivedAt))}. `,
+      'Trying again.',
+    );
+  if (!data || data.caughtUp) return null;
+  return data.observedAt
+    ? notice(
+        'warn',
+        'podvigil is out of touch with the cluster.',
+        `It last matched at ${local(data.observedAt)}.`,
+      )
+    : notice('warn', 'podvigil has not read the cluster yet.', 'If this lasts, run podvigil doctor.');
+}
