@@ -18,6 +18,7 @@ function draw(): void {
   if (route.page === 'overview') overview.filters = route.filters;
   document.title = route.page === 'pod' ? `${route.pod.name} · podvigil` : 'podvigil';
   keepingFocus(() => patch(root, page(route, overview.filters).children));
+  if (document.activeElement === document.body) document.getElementById('token')?.focus();
 }
 
 function drawSoon(): void {

@@ -25,7 +25,6 @@ export const tokenForm = (): View =>
       id: 'token',
       type: 'password',
       autocomplete: 'off',
-      autofocus: true,
       required: true,
       // Anything else cannot be sent in a header.
       pattern: '[ -~]+',
