@@ -1,0 +1,41 @@
+import { join } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { bundle } from './bundle.mjs';
+
+/** Reads podvigil.yaml for bundling: valid, and with no secret written out in it. */
+
+export const EXAMPLE = fileURLToPath(new URL('podvigil.example.yaml', import.meta.url));
+const LOADER = fileURLToPath(new URL('../../shared/config/load.ts', import.meta.url));
+
+const VARIABLE = /\$\{\w+\}/g;
+/** Whoever has the URL of one of these can post to it. */
+const URL_IS_THE_KEY = ['slack', 'discord', 'teams'];
+
+/** `scratch` takes the compiled loader, since Node 20 cannot import TypeScript. */
+export async function loadForBundling(file, variables, scratch) {
+  await bundle(LOADER, scratch);
+  const { loadConfig } = await import(pathToFileURL(join(scratch, 'index.mjs')).href);
+  const config = loadConfig(file, { variables, deferSecrets: true });
+  const problems = config.alerts.flatMap((sink) =>
+    literalSecrets(sink).map(
+      (setting) =>
+        `${file}: the ${setting} of the sink "${sink.name}" would put a secret in the bundle; write \${NAME} there and store NAME in the stack's sinks secret`,
+    ),
+  );
+  if (problems.length > 0) throw new Error(problems.join('\n'));
+  return config;
+}
+
+export const hasLiteralUrl = ({ url }) => Boolean(url) && !url.match(VARIABLE);
+
+function literalSecrets(sink) {
+  const written = (setting) => (sink[setting] ?? '').replace(VARIABLE, '').trim();
+  const hasPasswordOrQuery = /\/\/[^/:]*:[^/@]+@|[?&][^=&]*=[^&]/.test(written('url'));
+  const isSecretUrl = hasPasswordOrQuery || (URL_IS_THE_KEY.includes(sink.type) && hasLiteralUrl(sink));
+  return [...(isSecretUrl ? ['url'] : []), ...['secret', 'routingKey'].filter(written)];
+}
+
+/** The names that the sinks secret must hold. */
+export const sinkVariables = ({ alerts }) => [
+  ...new Set((JSON.stringify(alerts).match(VARIABLE) ?? []).map((each) => each.slice(2, -1))),
+];

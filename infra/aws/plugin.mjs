@@ -1,0 +1,116 @@
+import { copyFileSync, existsSync, mkdirSync, rmSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { alarms } from './alarms.mjs';
+import { bundleFunction } from './bundle.mjs';
+import { EXAMPLE, hasLiteralUrl, loadForBundling, sinkVariables } from './config.mjs';
+import { queues } from './queues.mjs';
+import { ACCESS_SCHEMA, role, wiring } from './roles.mjs';
+import { secrets } from './secrets.mjs';
+import { readSettings } from './settings.mjs';
+import { zipFolder } from './zip.mjs';
+
+/** The serverless plugin: checks podvigil.yaml, bundles the functions and completes the template. */
+
+const DEFAULT_CONFIG = 'podvigil.yaml';
+const START_FROM_EXAMPLE = 'Start from the example: cp infra/aws/podvigil.example.yaml podvigil.yaml';
+
+export default class Podvigil {
+  #serverless;
+  #log;
+
+  constructor(serverless, options, { log }) {
+    this.#serverless = serverless;
+    this.#log = log;
+    serverless.configSchemaHandler.defineFunctionProperties('aws', {
+      properties: { access: ACCESS_SCHEMA },
+      required: ['access'],
+    });
+    // Any other kind of error is printed with a stack trace.
+    const plainly = (hook) => async () => {
+      try {
+        await hook();
+      } catch (error) {
+        throw new serverless.classes.Error(error.message, 'PODVIGIL');
+      }
+    };
+    this.hooks = {
+      'before:package:initialize': plainly(() => this.#prepare()),
+      'before:package:finalize': () => this.#dropRedundantDependencies(),
+      'before:deploy:deploy': plainly(() => this.#refuseExample()),
+      'before:deploy:function:initialize': plainly(() => {
+        throw new Error(
+          `${options.function} shares its config with the other functions; run serverless deploy`,
+        );
+      }),
+    };
+  }
+
+  async #prepare() {
+    const { service } = this.#serverless;
+    const settings = readSettings(service.custom.podvigil);
+    const config = await this.#readConfig(settings);
+    const parts = [...queues(), ...secrets(settings), alarms(settings)];
+    for (const [name, fn] of Object.entries(service.functions)) {
+      parts.push(role(name, fn, settings, config));
+      Object.assign(fn, wiring(name, fn, settings), {
+        package: { artifact: await this.#pack(name, config) },
+      });
+    }
+    for (const section of ['Resources', 'Outputs'])
+      service.resources[section] = Object.assign(
+        {},
+        ...[...parts, service.resources].map((part) => part[section]),
+      );
+  }
+
+  async #readConfig(settings) {
+    const { service, serviceDir, processedInput } = this.#serverless;
+    const file = resolve(serviceDir, settings.config);
+    const usesExample = settings.config === DEFAULT_CONFIG && !existsSync(file);
+    if (usesExample && processedInput.commands[0] !== 'package')
+      throw new Error(`There is no ${DEFAULT_CONFIG} to deploy. ${START_FROM_EXAMPLE}`);
+    if (usesExample)
+      this.#log.warning(
+        `There is no ${DEFAULT_CONFIG}, so infra/aws/podvigil.example.yaml is packaged. This package cannot be deployed.`,
+      );
+    // Saved with the package, where `deploy --package` finds it.
+    service.custom.podvigil.usesExample = usesExample;
+
+    const scratch = join(serviceDir, 'dist/lambda/config-loader');
+    const config = await loadForBundling(usesExample ? EXAMPLE : file, process.env, scratch).finally(() =>
+      rmSync(scratch, { recursive: true, force: true }),
+    );
+    for (const { name } of config.alerts.filter(hasLiteralUrl))
+      this.#log.warning(
+        `The url of the sink "${name}" is bundled as written. If it is secret, use \${NAME}.`,
+      );
+    const names = sinkVariables(config);
+    const stack = this.#serverless.getProvider('aws').naming.getStackName();
+    if (names.length > 0) this.#log.notice(`The secret ${stack}/sinks must hold ${names.join(', ')}.`);
+    return config;
+  }
+
+  async #pack(name, config) {
+    const { serviceDir } = this.#serverless;
+    const folder = join(serviceDir, 'dist/lambda', name);
+    await bundleFunction(name, folder, config);
+    await zipFolder(folder, `${folder}.zip`);
+    // `--package DIR` carries only what is in .serverless.
+    const artifact = join('.serverless', `${name}.zip`);
+    mkdirSync(join(serviceDir, '.serverless'), { recursive: true });
+    copyFileSync(`${folder}.zip`, join(serviceDir, artifact));
+    return artifact;
+  }
+
+  /** A route's Ref already orders it after its integration, and cfn-lint objects to saying so twice. */
+  #dropRedundantDependencies() {
+    const { Resources } = this.#serverless.service.provider.compiledCloudFormationTemplate;
+    for (const resource of Object.values(Resources))
+      if (resource.Type === 'AWS::ApiGatewayV2::Route') delete resource.DependsOn;
+  }
+
+  #refuseExample() {
+    if (this.#serverless.service.custom.podvigil.usesExample)
+      throw new Error(`This package holds the example config. ${START_FROM_EXAMPLE}, and package again.`);
+  }
+}

@@ -1,0 +1,125 @@
+import { QUEUES } from './queues.mjs';
+import { secretArn, secretName } from './secrets.mjs';
+import { attribute, localArn, logicalId, sub } from './template.mjs';
+
+/** Turns a function's `access` in serverless.yml into its role, and the settings that go with it. */
+
+export const ACCESS_SCHEMA = {
+  type: 'object',
+  properties: {
+    table: { enum: ['read', 'write'] },
+    sends: { type: 'array', items: { enum: QUEUES } },
+    cluster: { type: 'boolean' },
+    secret: { enum: ['tokens', 'sinks'] },
+    publishes: { type: 'boolean' },
+  },
+  required: ['table', 'sends'],
+  additionalProperties: false,
+};
+
+const NETWORK_INTERFACES = [
+  'ec2:CreateNetworkInterface',
+  'ec2:DescribeNetworkInterfaces',
+  'ec2:DescribeSubnets',
+  'ec2:DeleteNetworkInterface',
+  'ec2:AssignPrivateIpAddresses',
+  'ec2:UnassignPrivateIpAddresses',
+];
+
+const allow = (Action, Resource) => (Resource.length > 0 ? [{ Effect: 'Allow', Action, Resource }] : []);
+
+const tableRights = ({ table }) => [
+  ...allow(
+    ['dynamodb:GetItem', 'dynamodb:BatchGetItem', ...(table === 'write' ? ['dynamodb:PutItem'] : [])],
+    [attribute('Table', 'Arn')],
+  ),
+  ...allow(['dynamodb:Query'], [attribute('Table', 'Arn'), sub('${Table.Arn}/index/*')]),
+];
+
+const queueRights = ({ sends }, events) => [
+  // This is also the action that SendMessageBatch is checked against.
+  ...allow(
+    ['sqs:SendMessage'],
+    sends.map((name) => attribute(logicalId(name, 'Queue'), 'Arn')),
+  ),
+  // Lambda's poller acts as the function.
+  ...allow(
+    ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes'],
+    events.flatMap(({ sqs }) => sqs?.arn ?? []),
+  ),
+];
+
+const secretRights = (name) => allow(['secretsmanager:GetSecretValue'], name ? [secretArn(name)] : []);
+
+const clusterRights = ({ eksCluster }) =>
+  eksCluster
+    ? allow(['eks:DescribeCluster'], [localArn('eks', `cluster/${eksCluster}`)])
+    : secretRights('kubeconfig');
+
+/** Lambda needs these on every resource to attach a function; the function's own code is denied them. */
+const vpcRights = () => [
+  ...allow(NETWORK_INTERFACES, ['*']),
+  {
+    Effect: 'Deny',
+    Action: NETWORK_INTERFACES,
+    Resource: ['*'],
+    Condition: { ArnLike: { 'lambda:SourceFunctionArn': localArn('lambda', 'function:*') } },
+  },
+];
+
+function publishRights({ alerts }) {
+  const all = (setting) => [...new Set(alerts.flatMap((sink) => sink[setting] ?? []))];
+  const busArn = (bus) => (bus.startsWith('arn:') ? bus : localArn('events', `event-bus/${bus}`));
+  return [
+    ...allow(['sns:Publish'], all('topicArn')),
+    ...allow(['events:PutEvents'], all('eventBus').map(busArn)),
+  ];
+}
+
+/** The role's part of the template. `name` is the key in serverless.yml, and `fn.name` the name on Lambda. */
+export function role(name, fn, settings, config) {
+  const { access, events } = fn;
+  const id = logicalId(name, 'Role');
+  const Statement = [
+    ...allow(
+      ['logs:CreateLogStream', 'logs:PutLogEvents'],
+      [localArn('logs', `log-group:/aws/lambda/${fn.name}:*`)],
+    ),
+    ...tableRights(access),
+    ...queueRights(access, events),
+    ...secretRights(access.secret),
+    ...(access.cluster ? clusterRights(settings) : []),
+    ...(access.cluster && settings.vpc ? vpcRights() : []),
+    ...(access.publishes ? publishRights(config) : []),
+  ];
+  const trust = { Effect: 'Allow', Principal: { Service: 'lambda.amazonaws.com' }, Action: 'sts:AssumeRole' };
+  return {
+    Resources: {
+      [id]: {
+        Type: 'AWS::IAM::Role',
+        Properties: {
+          AssumeRolePolicyDocument: { Version: '2012-10-17', Statement: [trust] },
+          Policies: [{ PolicyName: name, PolicyDocument: { Version: '2012-10-17', Statement } }],
+        },
+      },
+    },
+    Outputs: { [`${id}Arn`]: { Value: attribute(id, 'Arn') } },
+  };
+}
+
+/** What the function must be told in order to use its role. */
+export function wiring(name, { access, environment }, { eksCluster, vpc }) {
+  const cluster = eksCluster
+    ? { PODVIGIL_EKS_CLUSTER: eksCluster }
+    : { PODVIGIL_KUBECONFIG_SECRET: secretName('kubeconfig') };
+  return {
+    // Given a name or a GetAtt, serverless adds a DependsOn that cfn-lint calls redundant.
+    role: sub(`\${${logicalId(name, 'Role')}.Arn}`),
+    environment: {
+      ...environment,
+      ...(access.cluster && cluster),
+      ...(access.secret && { PODVIGIL_SECRET: secretName(access.secret) }),
+    },
+    ...(access.cluster && vpc && { vpc }),
+  };
+}

@@ -1,0 +1,35 @@
+import { localArn, logicalId, sub } from './template.mjs';
+
+/** One secret for each kind of reader. The template holds their names, and never a value. */
+
+export const secretName = (name) => sub(`\${AWS::StackName}/${name}`);
+
+/** Secrets Manager ends each ARN with six random characters. */
+export const secretArn = (name) => localArn('secretsmanager', `secret:\${AWS::StackName}/${name}-??????`);
+
+const secret = (name, properties) => ({
+  Resources: {
+    [logicalId(name, 'Secret')]: {
+      Type: 'AWS::SecretsManager::Secret',
+      DeletionPolicy: 'Delete',
+      UpdateReplacePolicy: 'Delete',
+      Properties: { Name: secretName(name), ...properties },
+    },
+  },
+});
+
+export const secrets = ({ eksCluster }) => [
+  secret('tokens', {
+    Description: 'JSON: PODVIGIL_TOKEN and, if wanted, PODVIGIL_CLIENT_TOKEN',
+    GenerateSecretString: {
+      SecretStringTemplate: '{}',
+      GenerateStringKey: 'PODVIGIL_TOKEN',
+      PasswordLength: 48,
+      ExcludePunctuation: true,
+    },
+  }),
+  secret('sinks', {
+    Description: 'JSON: a value for each variable in the url, secret or routingKey of a sink',
+  }),
+  ...(eksCluster ? [] : [secret('kubeconfig', { Description: 'The kubeconfig of the cluster to watch' })]),
+];

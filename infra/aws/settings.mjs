@@ -1,0 +1,27 @@
+/** Checks the parameters of serverless.yml, so that a slip stops the packaging and not a half-done deploy. */
+
+const FORMS = {
+  eksCluster: [/^[A-Za-z0-9][-\w]{0,99}$/, 'the name of an EKS cluster, not its ARN'],
+  subnets: [/^subnet-[0-9a-f]+(\s*,\s*subnet-[0-9a-f]+)*$/, 'subnet ids with commas between'],
+  securityGroups: [/^sg-[0-9a-f]+(\s*,\s*sg-[0-9a-f]+)*$/, 'security group ids with commas between'],
+  alarmTopic: [/^arn:[\w-]+:sns:[\w-]+:\d{12}:[\w-]+$/, 'the ARN of an SNS topic'],
+};
+
+export function readSettings(params) {
+  // A YAML list reads as its items with commas between.
+  const text = (name) => String(params[name] ?? '').trim();
+  for (const [name, [form, expected]] of Object.entries(FORMS))
+    if (text(name) && !form.test(text(name))) throw new Error(`the parameter ${name} must be ${expected}`);
+  if (Boolean(text('subnets')) !== Boolean(text('securityGroups')))
+    throw new Error('a VPC needs both of the parameters subnets and securityGroups');
+
+  const list = (name) => text(name).split(/\s*,\s*/);
+  return {
+    config: text('config'),
+    eksCluster: text('eksCluster'),
+    alarmTopic: text('alarmTopic'),
+    vpc: text('subnets')
+      ? { subnetIds: list('subnets'), securityGroupIds: list('securityGroups') }
+      : undefined,
+  };
+}

@@ -1,0 +1,123 @@
+# podvigil on AWS: `npx serverless deploy`. docs/aws.md has the steps.
+service: podvigil
+
+# Set these here, under `default` or a stage's name, or for one run with --param NAME=VALUE.
+params:
+  default:
+    config: podvigil.yaml
+    eksCluster: "" # Its name. Left empty, the cluster is reached by the kubeconfig in Secrets Manager.
+    subnets: "" # With securityGroups, comma-separated: the VPC for the functions that reach the cluster.
+    securityGroups: ""
+    alarmTopic: "" # The ARN of an SNS topic that the alarms tell.
+
+plugins:
+  - ./infra/aws/plugin.mjs
+
+custom:
+  podvigil:
+    config: ${param:config}
+    eksCluster: ${param:eksCluster}
+    subnets: ${param:subnets}
+    securityGroups: ${param:securityGroups}
+    alarmTopic: ${param:alarmTopic}
+
+provider:
+  name: aws
+  runtime: nodejs24.x
+  architecture: arm64
+  memorySize: 512
+  versionFunctions: false
+  logRetentionInDays: 30
+  environment:
+    PODVIGIL_STACK: !Ref AWS::StackName
+    PODVIGIL_TABLE: !Ref Table
+    PODVIGIL_OBSERVATIONS_QUEUE_URL: !Ref ObservationsQueue
+    PODVIGIL_REAP_QUEUE_URL: !Ref ReapQueue
+    PODVIGIL_ALERTS_QUEUE_URL: !Ref AlertsQueue
+    PODVIGIL_LOG_LEVEL: info
+
+package:
+  individually: true
+
+# Each function is functions/NAME/lambda.ts, bundled. Its role is made from `access` by infra/aws/roles.mjs.
+#
+# classify, reap and notify set timers by sending to their own queues, and Lambda would cut such a chain after
+# 16 hops, hence `recursiveLoop: Allow`. A chain ends when its record has nothing more due, and
+# `maximumConcurrency` bounds what a fault could cost.
+functions:
+  watcher:
+    description: Streams the cluster into the observations queue
+    handler: index.handler
+    timeout: 900 # It hands over by itself; while one leads, the others leave at once.
+    maximumRetryAttempts: 0 # The next minute's invocation is the retry.
+    maximumEventAge: 60
+    events:
+      - schedule: rate(1 minute)
+    access: { table: write, sends: [observations], cluster: true }
+
+  classify:
+    description: Merges observations into the table and judges pods
+    handler: index.handler
+    timeout: 60
+    recursiveLoop: Allow
+    events:
+      - sqs:
+          arn: !GetAtt ObservationsQueue.Arn
+          batchSize: 10 # A larger batch needs a window, which would delay every verdict by a second.
+          maximumConcurrency: 50
+          functionResponseType: ReportBatchItemFailures
+    access: { table: write, sends: [observations, reap, alerts], cluster: true }
+
+  reap:
+    description: Saves the logs of dead pods and deletes them
+    handler: index.handler
+    timeout: 60
+    recursiveLoop: Allow
+    events:
+      - sqs:
+          arn: !GetAtt ReapQueue.Arn
+          batchSize: 10
+          maximumConcurrency: 5
+          functionResponseType: ReportBatchItemFailures
+    access: { table: write, sends: [observations, reap, alerts], cluster: true }
+
+  notify:
+    description: Groups alerts into incidents and delivers them
+    handler: index.handler
+    timeout: 60
+    recursiveLoop: Allow
+    events:
+      - sqs:
+          arn: !GetAtt AlertsQueue.Arn
+          batchSize: 10
+          maximumConcurrency: 10
+          functionResponseType: ReportBatchItemFailures
+    access: { table: write, sends: [alerts], secret: sinks, publishes: true }
+
+  api:
+    description: Picks, waits, leases, verdicts and the dashboard
+    handler: index.handler
+    timeout: 29 # A request waits 25 s at most, and API Gateway gives up at 30.
+    events:
+      - httpApi: "*"
+    access: { table: write, sends: [observations, reap, alerts], cluster: true, secret: tokens }
+
+  sweep:
+    description: Asks again for whatever has fallen due
+    handler: index.handler
+    timeout: 55
+    maximumRetryAttempts: 0
+    maximumEventAge: 60
+    events:
+      - schedule: rate(1 minute)
+    access: { table: read, sends: [observations, reap, alerts] }
+
+# The queues, secrets and alarms are in infra/aws too, added by the plugin.
+resources:
+  - ${file(infra/aws/table.yml)}
+  - extensions:
+      HttpApiStage:
+        Properties:
+          DefaultRouteSettings:
+            ThrottlingRateLimit: 200
+            ThrottlingBurstLimit: 400

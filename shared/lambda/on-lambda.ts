@@ -1,0 +1,42 @@
+import config from 'podvigil:config';
+import { awsBackend, awsNamesFrom } from '../aws-backend.ts';
+import type { Deps } from '../deps.ts';
+import { apiServer } from '../kube/api-server.ts';
+import { createLog, LOG_LEVELS } from '../log.ts';
+import { Metrics } from '../metrics.ts';
+import { openStore } from '../store/store.ts';
+import { systemClock } from '../time.ts';
+import { clusterAccess } from './cluster-access.ts';
+import { type Handler, withMetrics } from './metric-lines.ts';
+import { secretVariables } from './secrets.ts';
+
+/** Hosts one function on Lambda. Nothing here touches the network before the function asks for it. */
+
+// console.log would put a prefix on each line, and CloudWatch reads metrics only from bare JSON.
+const write = (line: string) => void process.stdout.write(`${line}\n`);
+
+export function onLambda<Event, Result>(
+  create: (deps: Deps) => Handler<Event, Result>,
+): Handler<Event, Result> {
+  const { env } = process;
+  const clock = systemClock;
+  const log = createLog(
+    write,
+    LOG_LEVELS.find((level) => level === env.PODVIGIL_LOG_LEVEL),
+  );
+  const metrics = new Metrics();
+  const { table, queues } = awsBackend(awsNamesFrom(env));
+  const handler = create({
+    config,
+    store: openStore(table, config.cluster, clock),
+    queues,
+    cluster: apiServer(clusterAccess(env, { clock, log })),
+    clock,
+    log,
+    metrics,
+    secrets: secretVariables(env.PODVIGIL_SECRET, { clock, log }),
+  });
+  return withMetrics(handler, () =>
+    metrics.drainToCloudWatch(env.PODVIGIL_STACK ?? 'podvigil', clock.now()).forEach(write),
+  );
+}
