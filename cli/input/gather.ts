@@ -145,6 +145,9 @@ export class Gatherer {
   private hand(told: Told, owner: Mentions | undefined): void {
     if (!owner) return;
     const { event, stamp, position } = told;
+    // The scheduler may name a preemptor by its UID alone.
+    const preemptor = this.pods.get(event.message.match(/^Preempted by pod (\S+)/)?.[1] ?? '');
+    if (preemptor) event.related ??= nameOf(preemptor);
     owner.position = Math.min(owner.position, position);
     if (!owner.pod) {
       owner.goneAt = latest(owner.goneAt, event.at || stamp.at);

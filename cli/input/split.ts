@@ -5,7 +5,10 @@ import { YamlSplitter } from './split-yaml.ts';
 
 /** What people pass by mistake, known by how it begins. */
 const MISTAKES: [RegExp, string][] = [
-  [/^(NAME|NAMESPACE|LAST SEEN)[ \t]+[A-Z]{3}/, 'is a kubectl table, which leaves out the evidence'],
+  [
+    /^((NAME|NAMESPACE|LAST SEEN)[ \t]+[A-Z]{3}|([\w./-]+[ \t]+){1,2}\d+\/\d+[ \t])/,
+    'is a kubectl table, which leaves out the evidence',
+  ],
   [/^Name:[ \t]+\S/, 'is the output of kubectl describe, which is meant for people'],
   [/^No resources found/, 'holds only the message that kubectl found no resources. Check the namespace'],
   [

@@ -76,9 +76,20 @@ export const mergeEvents = (events: KubeEvent[], event: KubeEvent): KubeEvent[] 
     (a, b) => Number(tellsOfEnding(a)) - Number(tellsOfEnding(b)) || a.at - b.at || byContent(a, b),
   );
 
+/** A container that ends for good makes the pod unready, which says nothing of how far it had come. */
+const hasRunItsCourse = (pod: PodSnapshot) =>
+  pod.containers.some(
+    ({ role, exit }) =>
+      role === 'app' &&
+      exit &&
+      (pod.restartPolicy === 'Never' || (pod.restartPolicy === 'OnFailure' && exit.code === 0)),
+  ) && conditionOf(pod, 'Ready')?.holds !== true;
+
 function remember(memory: Memory, pod: PodSnapshot, { epoch, rv, at }: Stamp): Memory {
   const ended = pod.containers.filter(({ exit }) => exit).map(({ name }) => name);
-  const progress = pod.deletion ? undefined : progressOf(pod);
+  const progress = pod.deletion || hasRunItsCourse(pod) ? undefined : progressOf(pod);
+  const pullError = pod.containers.find(({ waiting }) => waiting?.reason === 'ErrImagePull')?.waiting
+    ?.message;
   const disruptions = pod.conditions.filter(isDisruption).map((condition) => ({ ...condition, epoch, rv }));
   const gated = pod.gates.length > 0;
   return {
@@ -94,6 +105,7 @@ function remember(memory: Memory, pod: PodSnapshot, { epoch, rv, at }: Stamp): M
       (a, b) => compareVersions(a, b) || byContent(a, b),
     ),
     progress: newer(memory.progress, progress === undefined ? undefined : { epoch, rv, text: progress }),
+    pullError: newer(memory.pullError, pullError === undefined ? undefined : { epoch, rv, text: pullError }),
     runs: bestOf(
       [...memory.runs, ...pod.containers.flatMap(runsOf)],
       MOST_RUNS,

@@ -1,20 +1,27 @@
 import { type Json, object, string, time } from '../json.ts';
-import { abridge, plainText } from '../text.ts';
+import { abridge, oneLine, plainText, truncate } from '../text.ts';
 import type { Condition } from './types.ts';
 
 const LONGEST_MESSAGE = 800;
+const LONGEST_WORD = 512;
 
 /** Free text from the cluster, made plain and bounded on its way in. */
 export const message = (value: unknown): string | undefined =>
   string(abridge(plainText(string(value) ?? '').trim(), LONGEST_MESSAGE));
 
+/** A name or a reason. The API server checks few of the reasons, and a file is checked by nobody. */
+export function word(value: unknown): string | undefined {
+  const text = string(value);
+  return text && string(truncate(/^[!-~]+$/.test(text) ? text : oneLine(text), LONGEST_WORD));
+}
+
 export const resourceVersionOf = (raw: Json): string => string(object(raw.metadata).resourceVersion) ?? '0';
 
 export const projectCondition = (raw: Json): Condition => ({
-  type: string(raw.type) ?? '',
+  type: word(raw.type) ?? '',
   // YAML reads an unquoted True as a boolean.
   holds: raw.status === 'True' || raw.status === true,
-  reason: string(raw.reason),
+  reason: word(raw.reason),
   message: message(raw.message),
   at: time(raw.lastTransitionTime),
 });

@@ -1,5 +1,5 @@
-import { type Json, object, string, time } from '../json.ts';
-import { message } from './project-common.ts';
+import { type Json, object, time } from '../json.ts';
+import { message, word } from './project-common.ts';
 import type { KubeEvent } from './types.ts';
 
 /** The kubelet's reasons for refusing a pod. */
@@ -51,6 +51,10 @@ const NODE_REASONS = new Set([
 export const tellsOfEnding = ({ reason }: KubeEvent): boolean =>
   ENDINGS.has(reason) || REJECTION.test(reason);
 
+/** `Pulled` is also said of every image that was there already, which tells nothing. */
+const endsPull = ({ reason, message }: KubeEvent) =>
+  reason === 'Pulled' && message.startsWith('Successfully');
+
 export interface ProjectedEvent {
   about: { kind: 'Pod' | 'Node'; namespace: string; name: string; uid?: string };
   event: KubeEvent;
@@ -60,13 +64,13 @@ export interface ProjectedEvent {
 export function projectEvent(raw: Json): ProjectedEvent | undefined {
   const subject = object(raw.involvedObject ?? raw.regarding);
   const { kind } = subject;
-  const name = string(subject.name);
+  const name = word(subject.name);
   if ((kind !== 'Pod' && kind !== 'Node') || !name) return undefined;
 
   const metadata = object(raw.metadata);
   const source = object(raw.source ?? raw.deprecatedSource);
   const related = object(raw.related);
-  const reason = string(raw.reason) ?? '';
+  const reason = word(raw.reason) ?? '';
   const text = message(raw.message ?? raw.note) ?? '';
   const began = time(raw.eventTime) ?? time(metadata.creationTimestamp);
   const firstAt = time(raw.firstTimestamp ?? raw.deprecatedFirstTimestamp) ?? began;
@@ -79,24 +83,24 @@ export function projectEvent(raw: Json): ProjectedEvent | undefined {
   return {
     about: {
       kind,
-      namespace: string(subject.namespace) ?? string(metadata.namespace) ?? 'default',
+      namespace: word(subject.namespace) ?? word(metadata.namespace) ?? 'default',
       name,
-      uid: string(subject.uid),
+      uid: word(subject.uid),
     },
     event: {
-      id: string(metadata.name) ?? `${reason} ${text}`,
+      id: word(metadata.name) ?? `${reason} ${text}`,
       reason,
       message: text,
       firstAt: Math.min(firstAt ?? at, at),
       at,
       container:
-        string(subject.fieldPath)?.match(/\{(.+)\}/)?.[1] ??
+        word(subject.fieldPath)?.match(/\{(.+)\}/)?.[1] ??
         text.match(/^(?:Stopping container|Container) ([a-z0-9-]+)(?: failed|$)/)?.[1],
       node:
-        string(source.host) ??
+        word(source.host) ??
         text.match(/^(?:Successfully assigned \S+ to|Preempted by .* on node) (\S+)/)?.[1],
-      reporter: string(raw.reportingComponent) ?? string(raw.reportingController) ?? string(source.component),
-      related: string(related.name) && `${string(related.namespace) ?? 'default'}/${string(related.name)}`,
+      reporter: word(raw.reportingComponent) ?? word(raw.reportingController) ?? word(source.component),
+      related: word(related.name) && `${word(related.namespace) ?? 'default'}/${word(related.name)}`,
     },
   };
 }
@@ -105,4 +109,4 @@ export function projectEvent(raw: Json): ProjectedEvent | undefined {
 export const isEvidence = ({ about, event }: ProjectedEvent): boolean =>
   about.kind === 'Node'
     ? NODE_REASONS.has(event.reason)
-    : POD_REASONS.has(event.reason) || tellsOfEnding(event);
+    : POD_REASONS.has(event.reason) || tellsOfEnding(event) || endsPull(event);

@@ -1,11 +1,11 @@
-import { type Json, object, objects, string, time } from '../json.ts';
+import { type Json, object, objects, time } from '../json.ts';
 import { compareText } from '../text.ts';
-import { projectCondition } from './project-common.ts';
+import { projectCondition, word } from './project-common.ts';
 import type { NodeSnapshot } from './types.ts';
 
 const TROUBLES = new Set(['MemoryPressure', 'DiskPressure', 'PIDPressure', 'VMEventScheduled']);
 
-export const nodeNameOf = (raw: Json): string => string(object(raw.metadata).name) ?? '';
+export const nodeNameOf = (raw: Json): string => word(object(raw.metadata).name) ?? '';
 
 /** Leaves out heartbeat times, so that a heartbeat changes nothing. */
 export function projectNode(raw: Json): NodeSnapshot {
@@ -14,18 +14,18 @@ export function projectNode(raw: Json): NodeSnapshot {
   const status = object(raw.status);
   const conditions = objects(status.conditions).map(projectCondition);
   return {
-    uid: string(metadata.uid),
+    uid: word(metadata.uid),
     createdAt: time(metadata.creationTimestamp),
-    deleting: string(metadata.deletionTimestamp) !== undefined || undefined,
+    deleting: word(metadata.deletionTimestamp) !== undefined || undefined,
     cordoned: spec.unschedulable === true || undefined,
-    bootId: string(object(status.nodeInfo).bootID),
+    bootId: word(object(status.nodeInfo).bootID),
     ready: conditions.find(({ type }) => type === 'Ready'),
     troubles: conditions
       .filter(({ type, holds }) => holds && TROUBLES.has(type))
       .map(({ type }) => type)
       .sort(),
     taints: objects(spec.taints)
-      .map(({ key, effect }) => ({ key: string(key) ?? '', evicts: effect === 'NoExecute' }))
+      .map(({ key, effect }) => ({ key: word(key) ?? '', evicts: effect === 'NoExecute' }))
       .sort((a, b) => compareText(a.key, b.key) || Number(a.evicts) - Number(b.evicts)),
   };
 }

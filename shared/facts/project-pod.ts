@@ -1,7 +1,7 @@
-import { array, integer, isObject, type Json, object, objects, string, strings, time } from '../json.ts';
+import { array, integer, isObject, type Json, object, objects, strings, time } from '../json.ts';
 import { compareText } from '../text.ts';
 import { SECOND } from '../time.ts';
-import { message, projectCondition } from './project-common.ts';
+import { message, projectCondition, word } from './project-common.ts';
 import type { Container, Deletion, Exit, PodRef, PodSnapshot } from './types.ts';
 
 const CONDITIONS = new Set([
@@ -20,9 +20,9 @@ export const KEEP_ANNOTATION = 'podvigil.dev/keep';
 
 export function podRefOf(raw: Json): PodRef {
   const metadata = object(raw.metadata);
-  const namespace = string(metadata.namespace) ?? 'default';
-  const name = string(metadata.name) ?? '';
-  return { uid: string(metadata.uid) ?? `${namespace}/${name}`, namespace, name };
+  const namespace = word(metadata.namespace) ?? 'default';
+  const name = word(metadata.name) ?? '';
+  return { uid: word(metadata.uid) ?? `${namespace}/${name}`, namespace, name };
 }
 
 /** Copies named fields only. Env values, commands and other annotations hold secrets, and stay behind. */
@@ -37,17 +37,17 @@ export function projectPod(raw: Json): PodSnapshot {
     owner: projectOwner(objects(metadata.ownerReferences)),
     finalizers: strings(metadata.finalizers),
     deletion: projectDeletion(metadata),
-    keep: String(annotations[KEEP_ANNOTATION]).trim().toLowerCase() === 'true' || undefined,
+    keep: isTrue(annotations[KEEP_ANNOTATION]) || undefined,
     mirror: 'kubernetes.io/config.mirror' in annotations || undefined,
-    defaultContainer: string(annotations['kubectl.kubernetes.io/default-container']),
-    node: string(spec.nodeName),
+    defaultContainer: word(annotations['kubectl.kubernetes.io/default-container']),
+    node: word(spec.nodeName),
     gates: strings(objects(spec.schedulingGates).map((gate) => gate.name)),
-    restartPolicy: string(spec.restartPolicy) ?? 'Always',
+    restartPolicy: word(spec.restartPolicy) ?? 'Always',
     graceMs: (integer(spec.terminationGracePeriodSeconds) ?? 30) * SECOND,
-    phase: string(status.phase),
-    reason: string(status.reason),
+    phase: word(status.phase),
+    reason: word(status.reason),
     message: message(status.message),
-    ip: string(status.podIP),
+    ip: word(status.podIP),
     startedAt: time(status.startTime),
     conditions: objects(status.conditions)
       .map(projectCondition)
@@ -60,17 +60,21 @@ export function projectPod(raw: Json): PodSnapshot {
   };
 }
 
+const isTrue = (value: unknown) => value === true || word(value)?.toLowerCase() === 'true';
+
 export function projectLabels(raw: unknown): Record<string, string> {
   const pairs = Object.entries(object(raw)).filter(
     (pair): pair is [string, string] => typeof pair[1] === 'string',
   );
-  return Object.fromEntries(pairs.slice(0, MOST_LABELS));
+  return Object.fromEntries(
+    pairs.slice(0, MOST_LABELS).map(([key, value]) => [word(key) ?? '', word(value) ?? '']),
+  );
 }
 
 function projectOwner(owners: Json[]): PodSnapshot['owner'] {
   const owner = owners.find(({ controller }) => controller === true) ?? owners[0];
-  const kind = string(owner?.kind);
-  const name = string(owner?.name);
+  const kind = word(owner?.kind);
+  const name = word(owner?.name);
   return kind && name ? { kind, name } : undefined;
 }
 
@@ -89,13 +93,13 @@ function projectContainers(rawSpecs: unknown, rawStatuses: unknown, init: boolea
     const status = statuses.find(({ name }) => name === spec.name) ?? {};
     const { running, waiting, terminated } = object(status.state);
     const rules = objects(spec.restartPolicyRules).map((rule) => object(rule.exitCodes));
-    const restartPolicy = string(spec.restartPolicy);
+    const restartPolicy = word(spec.restartPolicy);
     const initRole = restartPolicy === 'Always' ? 'sidecar' : 'init';
     return {
-      name: string(spec.name) ?? '',
+      name: word(spec.name) ?? '',
       role: init ? initRole : 'app',
-      image: string(spec.image),
-      memoryLimit: string(object(object(spec.resources).limits).memory),
+      image: word(spec.image),
+      memoryLimit: word(object(object(spec.resources).limits).memory),
       restartPolicy,
       restartRules: rules.length > 0 ? rules.map(projectRestartRule) : undefined,
       ready: status.ready === true,
@@ -104,10 +108,13 @@ function projectContainers(rawSpecs: unknown, rawStatuses: unknown, init: boolea
       running: isObject(running) && !isObject(terminated) ? { since: time(running.startedAt) } : undefined,
       waiting:
         isObject(waiting) && !isObject(running) && !isObject(terminated)
-          ? { reason: string(waiting.reason), message: message(waiting.message) }
+          ? { reason: word(waiting.reason), message: message(waiting.message) }
           : undefined,
       exit: projectExit(terminated),
-      lastExit: projectExit(object(status.lastState).terminated),
+      // A back-off shows that a run ended, even when `lastState` has been lost.
+      lastExit:
+        projectExit(object(status.lastState).terminated) ??
+        (object(waiting).reason === 'CrashLoopBackOff' ? {} : undefined),
     };
   });
 }
@@ -121,7 +128,7 @@ function projectExit(raw: unknown): Exit | undefined {
   if (!isObject(raw)) return undefined;
   return {
     code: integer(raw.exitCode),
-    reason: string(raw.reason),
+    reason: word(raw.reason),
     message: message(raw.message),
     startedAt: time(raw.startedAt),
     finishedAt: time(raw.finishedAt),

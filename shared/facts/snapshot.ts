@@ -14,6 +14,13 @@ export const isDisruption = ({ type, holds }: Condition): boolean =>
 export const isDisturbed = (pod: PodSnapshot): boolean =>
   pod.deletion !== undefined || pod.conditions.some(isDisruption);
 
+/** The node's controller, unlike the kubelet, marks a pod not Ready with no reason and leaves its containers ready. */
+export function isMarkedUnreachable(pod: PodSnapshot): boolean {
+  const ready = conditionOf(pod, 'Ready');
+  const apps = pod.containers.filter(({ role }) => role === 'app');
+  return ready?.holds === false && !ready.reason && apps.length > 0 && apps.every((app) => app.ready);
+}
+
 /** The snapshot was taken no earlier than this. */
 export const lastDateIn = (pod: PodSnapshot): number | undefined =>
   latest(
@@ -36,11 +43,12 @@ const isBlocked = ({ waiting }: Container) =>
   waiting.reason !== 'ContainerCreating' &&
   waiting.reason !== 'PodInitializing';
 
-/** How far a living pod has come, in Kubernetes' own words. Undefined once it is ending. */
+/** How far a living pod has come, in Kubernetes' own words. Undefined once it is ending or out of reach. */
 export function progressOf(pod: PodSnapshot): string | undefined {
   const ready = conditionOf(pod, 'Ready');
   if (isTerminal(pod) || ready?.reason === 'PodFailed' || ready?.reason === 'PodCompleted') return undefined;
   if (ready?.holds) return 'Ready';
+  if (isMarkedUnreachable(pod)) return undefined;
   const blocked = pod.containers.find(isBlocked)?.waiting;
   if (blocked?.reason) return withMessage(blocked.reason, blocked.message);
   const unmet = [conditionOf(pod, 'PodScheduled'), conditionOf(pod, 'Initialized'), ready].find(

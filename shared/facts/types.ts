@@ -106,6 +106,8 @@ export interface Memory {
   disruptions: (Condition & Version)[];
   /** How far it had come, in the newest snapshot in which it lived. */
   progress?: Version & { text: string };
+  /** The registry's latest answer, which an older kubelet drops while it backs off. */
+  pullError?: Version & { text: string };
   runs: Run[];
   wasReady?: true;
   wasGated?: true;

@@ -134,3 +134,7 @@ export function wasSeenEndingAlone({ facts, end, pod }: Case): boolean {
     (!!container && !!exit && ended.includes(container.name) && !wouldRestart(pod, container, exit))
   );
 }
+
+/** It is gone, and nobody saw it go. */
+export const wasOnlyFoundMissing = ({ facts, goneAt }: Case): boolean =>
+  goneAt !== undefined && !facts.memory.deletion && !facts.tombstone?.witnessed;

@@ -1,6 +1,6 @@
 import { kindsOf, PRESETS } from '../config/presets.ts';
 import type { Container, Exit, PodSnapshot, Run } from '../facts/types.ts';
-import { MINUTE } from '../time.ts';
+import { MINUTE, SECOND } from '../time.ts';
 
 export const SHORT_RUN = 2 * MINUTE;
 const CRASH_LOOP_RUNS = 3;
@@ -48,6 +48,20 @@ export const latestExit = ({ exit, running, lastExit }: Container): Exit | undef
 const wasShort = ({ startedAt, finishedAt }: Exit) =>
   !startedAt || !finishedAt || finishedAt - startedAt < SHORT_RUN;
 
+/** A status shows two runs at most. The kubelet's growing back-off, or a young pod, vouches for the rest. */
+function followsShortRuns(
+  pod: PodSnapshot,
+  { waiting, running, exit, lastExit }: Container,
+  oldest: Run,
+): boolean {
+  if (waiting?.reason === 'CrashLoopBackOff' && !waiting.message?.startsWith('back-off 10s')) return true;
+  // The pause is none after the first crash, 10 s after the second and 20 s after the third.
+  const pause = (running?.since ?? exit?.startedAt ?? 0) - (lastExit?.finishedAt ?? Infinity);
+  if (pause >= (running ? 20 : 10) * SECOND) return true;
+  const age = (oldest.startedAt ?? oldest.finishedAt ?? Infinity) - (pod.startedAt ?? 0);
+  return age < oldest.number * SHORT_RUN;
+}
+
 /** When its third short run in a row ended; undefined if it is not in a crash loop. */
 export function crashLoopSince(pod: PodSnapshot, container: Container, runs: Run[]): number | undefined {
   const last = container.running ? container.restarts - 1 : container.restarts;
@@ -56,13 +70,7 @@ export function crashLoopSince(pod: PodSnapshot, container: Container, runs: Run
   const [oldest] = recent;
   if (last < CRASH_LOOP_RUNS - 1 || !oldest || !recent.every(wasShort)) return undefined;
 
-  if (recent.length < CRASH_LOOP_RUNS) {
-    // A status shows two runs at most. The kubelet's growing back-off, or a young pod, vouches for the rest.
-    const { reason, message = '' } = container.waiting ?? {};
-    const backingOff = reason === 'CrashLoopBackOff' && !message.startsWith('back-off 10s');
-    const young = (oldest.startedAt ?? Infinity) - (pod.startedAt ?? 0) < oldest.number * SHORT_RUN;
-    if (!backingOff && !young) return undefined;
-  }
+  if (recent.length < CRASH_LOOP_RUNS && !followsShortRuns(pod, container, oldest)) return undefined;
   const streak = seen.slice(seen.findLastIndex((run) => !wasShort(run)) + 1);
   return (streak[CRASH_LOOP_RUNS - 1] ?? streak.at(-1))?.finishedAt ?? pod.startedAt ?? pod.createdAt ?? 0;
 }

@@ -6,8 +6,9 @@ import { oneLine } from '../text.ts';
 import { earliest, iso, isoOrNull } from '../time.ts';
 import { type Case, openCase } from './case.ts';
 import { exitCodeOf } from './causes/exits.ts';
-import type { Finding } from './causes/finding.ts';
+import { type Finding, lowerFirst } from './causes/finding.ts';
 import { wouldRestart } from './containers.ts';
+import { lastKnownOf } from './last-known.ts';
 import { riskOf } from './node-risk.ts';
 import { standingOf } from './standing.ts';
 
@@ -44,7 +45,10 @@ export function judge(
   const { state, since, finding, until } = standingOf(evidence);
   const stopped = hasStopped(evidence);
   const risk = isOver(state) || state === 'lost' ? undefined : riskOf(nodeFacts, now);
-  const summary = finding?.summary ?? PLAIN_SUMMARIES[state] ?? 'Not ready.';
+  const summary =
+    state === 'ready' && risk
+      ? `Ready, but ${lowerFirst(risk.message)}`
+      : (finding?.summary ?? PLAIN_SUMMARIES[state] ?? 'Not ready.');
   return {
     verdict: {
       cluster: rules.cluster,
@@ -66,7 +70,7 @@ export function judge(
       restarts: main?.restarts ?? 0,
       risk: risk ? { reason: risk.reason, message: risk.message } : null,
       deadline: isOver(state) ? null : isoOrNull(facts.memory.deletion?.deadline),
-      summary: oneLine(state === 'ready' && risk ? `Ready, but ${risk.message.replace(/^N/, 'n')}` : summary),
+      summary: oneLine(summary),
       lastKnown: lastKnownOf(evidence),
       hint: finding?.hint ? oneLine(finding.hint) : null,
     },
@@ -95,15 +99,4 @@ function hasStopped({ pod, main, end, facts }: Case): boolean {
   if (main?.exit) return pod.deletion !== undefined || !wouldRestart(pod, main, main.exit);
   // Deleted before any node had it.
   return !pod.node && (pod.deletion !== undefined || facts.tombstone?.witnessed === true);
-}
-
-function lastKnownOf({ facts, main, ready }: Case): string | null {
-  const ranAt = main?.running?.since ?? main?.exit?.startedAt;
-  const progress = facts.memory.progress?.text;
-  if (progress) return oneLine(progress);
-  if (ready?.holds) return 'Ready';
-  if (ready?.reason === 'ContainersNotReady')
-    return oneLine(`${ready.reason}${ready.message ? ` (${ready.message})` : ''}`);
-  if (ranAt) return `Running (since ${iso(ranAt)})`;
-  return facts.newest && !main?.exit ? 'Pending' : null;
 }

@@ -13,6 +13,7 @@ export interface NodeHealth {
   rebootedAt?: number;
 }
 
+export const DEAD_NODE_TAINT = /^node\.kubernetes\.io\/(not-ready|unreachable|out-of-service)$/;
 const REMOVALS = ['RemovingNode', 'DeletingNode'];
 
 export const lastEvent = (
@@ -67,7 +68,9 @@ function goneSince({ newest, boots, events }: NodeFacts, pod: PodSnapshot): numb
 
 /** Ready going from False to Unknown restarts its clock, but not the outage. */
 function reportedDownSince({ newest, changes }: NodeFacts): number | undefined {
-  if (newest?.node?.ready?.holds !== false) return undefined;
+  if (!newest?.node || newest.node.ready?.holds) return undefined;
+  if (!newest.node.ready)
+    return newest.node.taints.some(({ key }) => DEAD_NODE_TAINT.test(key)) ? newest.at : undefined;
   const outage = changes.slice(changes.findLastIndex(({ status }) => status !== 'down') + 1);
   return Math.min(newest.node.ready.at ?? newest.at, ...outage.map(({ at }) => at));
 }
@@ -98,20 +101,24 @@ function rebootedAt({ boots, events }: NodeFacts): number | undefined {
   return latest(event?.at, Math.floor(current.at / SECOND) * SECOND);
 }
 
-/** What was wrong with the node at a past moment, and since when. */
-export function troubleAt(
-  facts: NodeFacts | undefined,
-  moment: number,
-): { status: 'down' | 'gone'; at: number } | undefined {
+export interface NodeStatus {
+  status: 'up' | 'down' | 'gone';
+  at: number;
+}
+
+/** How the node stood at a past moment, and since when. Undefined if nothing says. */
+export function statusAt(facts: NodeFacts | undefined, moment: number): NodeStatus | undefined {
   const change = facts?.changes.findLast(({ at }) => at <= moment);
   const event = lastEvent(
     facts?.events ?? [],
     ({ reason, at }) => at <= moment && ['NodeNotReady', 'NodeReady', ...REMOVALS].includes(reason),
   );
-  if (event && event.at > (change?.at ?? 0)) {
-    return event.reason === 'NodeReady'
-      ? undefined
-      : { status: event.reason === 'NodeNotReady' ? 'down' : 'gone', at: event.at };
-  }
-  return change && change.status !== 'up' ? { status: change.status, at: change.at } : undefined;
+  if (!event || event.at <= (change?.at ?? 0)) return change;
+  if (REMOVALS.includes(event.reason)) return { status: 'gone', at: event.at };
+  return { status: event.reason === 'NodeReady' ? 'up' : 'down', at: event.at };
+}
+
+export function troubleAt(facts: NodeFacts | undefined, moment: number): NodeStatus | undefined {
+  const standing = statusAt(facts, moment);
+  return standing?.status === 'up' ? undefined : standing;
 }

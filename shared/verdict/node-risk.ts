@@ -1,5 +1,5 @@
 import { INTERRUPTIONS } from '../facts/project-event.ts';
-import type { NodeFacts } from '../facts/types.ts';
+import type { KubeEvent, NodeFacts } from '../facts/types.ts';
 import { MINUTE } from '../time.ts';
 import { lastEvent } from './node-health.ts';
 
@@ -26,7 +26,12 @@ const DOOM_TAINTS: Record<string, string> = {
 };
 const REBALANCE_TAINT = 'aws-node-termination-handler/rebalance-recommendation';
 /** An Event is never withdrawn, so a node that outlives its notice is trusted again. */
-const NOTICE_LASTS = 15 * MINUTE;
+export const NOTICE_LASTS = 15 * MINUTE;
+
+/** A shutdown is over once it is cancelled, or the node is back. */
+const isWithdrawn = ({ reason, message, at }: KubeEvent, { newest }: NodeFacts) =>
+  reason === 'Shutdown' &&
+  (/cancellation/.test(message) || (newest?.node?.ready?.holds === true && (newest.node.ready.at ?? 0) > at));
 
 export function riskOf(facts: NodeFacts | undefined, now: number): Risk | undefined {
   if (!facts) return undefined;
@@ -41,11 +46,13 @@ export function riskOf(facts: NodeFacts | undefined, now: number): Risk | undefi
   if (node?.deleting) return risk(true, 'NodeDeleting', 'is being deleted');
   const doom = Object.entries(DOOM_TAINTS).find(([key]) => taints.includes(key));
   if (doom) return risk(true, ...doom);
+  if (/shutting down/.test(node?.ready?.message ?? '')) return risk(true, 'NodeShutdown', 'is shutting down');
   const notice = lastEvent(
     facts.events,
-    ({ reason, at }) => INTERRUPTIONS.includes(reason) && at >= (node?.createdAt ?? 0),
+    ({ reason, at }) =>
+      (INTERRUPTIONS.includes(reason) || reason === 'Shutdown') && at >= (node?.createdAt ?? 0),
   );
-  if (notice && now < notice.at + NOTICE_LASTS) {
+  if (notice && !isWithdrawn(notice, facts) && now < notice.at + NOTICE_LASTS) {
     return {
       ...risk(true, notice.reason, 'has been given notice of termination'),
       until: notice.at + NOTICE_LASTS,

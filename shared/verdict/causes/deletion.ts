@@ -1,7 +1,7 @@
 import { iso, SECOND } from '../../time.ts';
 import { type Case, eventsOn, wasSeenEndingAlone } from '../case.ts';
 import { looksKilled, wouldRestart } from '../containers.ts';
-import type { Rule } from './finding.ts';
+import { describeNode, type Rule } from './finding.ts';
 
 /** A plain delete: a rollout, a scale-down, `kubectl delete`. */
 export const deleted: Rule = (evidence) => {
@@ -24,19 +24,18 @@ export const deleted: Rule = (evidence) => {
   if (!end)
     return {
       ...finding,
-      summary: `Being deleted; it will be killed at ${iso(deletion?.deadline ?? requestedAt)}.`,
-      hint: 'Send it no new work.',
+      summary: `Being deleted; its grace period ends at ${iso(deletion?.deadline ?? requestedAt)}.`,
+      hint: pod.node
+        ? `Send it no new work. If it outlasts that time, suspect its node: ${describeNode(evidence)}`
+        : heldBy(pod.finalizers),
     };
-  const { finalizers } = pod;
-  return {
-    ...finding,
-    summary: 'Deleted; it has stopped.',
-    hint:
-      finalizers.length > 0
-        ? `It stays until the owner of the finalizer ${finalizers.join(', ')} lets it go.`
-        : undefined,
-  };
+  return { ...finding, summary: 'Deleted; it has stopped.', hint: heldBy(pod.finalizers) };
 };
+
+const heldBy = (finalizers: string[]) =>
+  finalizers.length > 0
+    ? `It stays until the owner of the finalizer ${finalizers.join(', ')} lets it go.`
+    : undefined;
 
 /** An end within the same second is put down to the delete. */
 function hadEndedBy(evidence: Case, requestedAt: number): boolean {

@@ -1,7 +1,9 @@
-import { type Case, eventOf } from '../case.ts';
-import { riskOf } from '../node-risk.ts';
-import { describeNode, listEvents, type Rule, sentence, theNode } from './finding.ts';
-import { conditionSignal, eventSignal, type Signal, told } from './signals.ts';
+import { INTERRUPTIONS } from '../../facts/project-event.ts';
+import { type Case, eventOf, wasOnlyFoundMissing } from '../case.ts';
+import { lastEvent } from '../node-health.ts';
+import { NOTICE_LASTS, riskOf } from '../node-risk.ts';
+import { describeNode, listEvents, lowerFirst, type Rule, sentence, theNode } from './finding.ts';
+import { conditionSignal, controllerSignal, type Signal, told } from './signals.ts';
 
 const EVICTORS: Record<string, string> = {
   ScaleDown: 'the cluster autoscaler',
@@ -15,7 +17,7 @@ export function taintSignal(evidence: Case): Signal | undefined {
   const latestWord = eventOf(evidence, 'TaintManagerEviction');
   return (
     conditionSignal(evidence, (_, reason) => /^DeletionBy(Device)?TaintManager$/.test(reason)) ??
-    eventSignal(evidence, (event) => event === latestWord && event.message.startsWith('Marking'))
+    controllerSignal(evidence, (event) => event === latestWord && event.message.startsWith('Marking'))
   );
 }
 
@@ -35,7 +37,7 @@ export const evictedByTaint: Rule = (evidence) => {
 
 export const evictedByAutoscaler: Rule = (evidence) => {
   const gaveUpAt = eventOf(evidence, 'ScaleDownFailed')?.at ?? 0;
-  const event = eventSignal(
+  const event = controllerSignal(
     evidence,
     ({ reason, message, at }) =>
       Object.hasOwn(EVICTORS, reason) &&
@@ -53,6 +55,15 @@ export const evictedByAutoscaler: Rule = (evidence) => {
   );
 };
 
+/** The Eviction API does not say who called it, but the state of the node may. */
+function whyEvicted(evidence: Case): string {
+  const risk = riskOf(evidence.nodeFacts, evidence.now);
+  if (risk?.doomed) return `Evicted by a drain: ${lowerFirst(risk.message)}`;
+  return risk?.reason === 'Cordoned'
+    ? `Evicted by a drain of ${theNode(evidence)}.`
+    : 'Evicted through the Eviction API.';
+}
+
 export const evictedByApi: Rule = (evidence) => {
   const signal = conditionSignal(evidence, (_, reason) => reason === 'EvictionByEvictionAPI');
   return (
@@ -60,10 +71,32 @@ export const evictedByApi: Rule = (evidence) => {
       kind: 'evicted',
       by: 'the Eviction API',
       ...told(signal),
-      summary: riskOf(evidence.nodeFacts, evidence.now)
-        ? `Evicted by a drain of ${theNode(evidence)}.`
-        : 'Evicted through the Eviction API.',
+      summary: whyEvicted(evidence),
       hint: 'Run it again. A PodDisruptionBudget makes drains and deschedulers wait.',
+    }
+  );
+};
+
+/** A drain leaves no Event of its own, but the notice that set it off is on the node. */
+export const evictedOnNotice: Rule = (evidence) => {
+  const { nodeFacts, goneAt, end } = evidence;
+  if (goneAt === undefined || end || !wasOnlyFoundMissing(evidence)) return undefined;
+  const stoppedAt = eventOf(evidence, 'Killing', /^Stopping/)?.at;
+  const notice = lastEvent(
+    nodeFacts?.events ?? [],
+    ({ reason, firstAt, at }) =>
+      INTERRUPTIONS.includes(reason) &&
+      stoppedAt !== undefined &&
+      firstAt <= stoppedAt &&
+      stoppedAt <= at + NOTICE_LASTS,
+  );
+  return (
+    notice && {
+      kind: 'evicted',
+      by: notice.reporter,
+      ...told(notice),
+      summary: sentence(`Evicted when ${theNode(evidence)} was given notice of termination`, notice.message),
+      hint: 'Run it again. Keep work that cannot be repeated off spot nodes.',
     }
   );
 };

@@ -1,9 +1,10 @@
+import { lastDateIn } from '../../facts/snapshot.ts';
 import type { Container, Exit } from '../../facts/types.ts';
 import { MINUTE, SECOND } from '../../time.ts';
-import { type Case, eventsOn } from '../case.ts';
+import { type Case, eventsOn, wasOnlyFoundMissing } from '../case.ts';
 import { endedWell, looksKilled } from '../containers.ts';
 import { lastEvent } from '../node-health.ts';
-import { describeNode, describePod, type Finding, sentence } from './finding.ts';
+import { describeNode, describePod, type Finding, type Rule, sentence } from './finding.ts';
 
 /** Why one run of one container ended, when nothing outside the pod ended it. */
 type ExitRule = (evidence: Case, container: Container, exit: Exit) => Finding | undefined;
@@ -11,7 +12,8 @@ type ExitRule = (evidence: Case, container: Container, exit: Exit) => Finding | 
 const subject = ({ name, role }: Container) => `${role === 'init' ? 'Init container' : 'Container'} ${name}`;
 
 function whereLogsAre({ facts, goneAt }: Case, container: Container): string {
-  if (goneAt !== undefined) return 'Its log went with the pod; the service keeps the tail of a failed one.';
+  if (goneAt !== undefined)
+    return `Its log went with the pod. If podvigil was watching, it kept the tail: podvigil explain ${facts.namespace}/${facts.name}`;
   return `Read its log: kubectl -n ${facts.namespace} logs ${facts.name} -c ${container.name}${container.exit ? '' : ' --previous'}`;
 }
 
@@ -35,7 +37,7 @@ const oomKilled: ExitRule = (evidence, container, exit) => {
     summary: `${subject(container)} ${what} (${limit ? `limit ${limit}` : 'it has no limit'}).`,
     hint: limit
       ? `Raise resources.limits.memory above ${limit}, or make the work use less.`
-      : `The node itself ran short. Set a memory request that matches its use, and see: ${describeNode(evidence)}`,
+      : `Set a memory request and limit that match its use. Without a limit, it is usually the node that ran short: ${describeNode(evidence)}`,
   };
 };
 
@@ -49,7 +51,7 @@ const hookFailed: ExitRule = (evidence, container, exit) => {
       reason: 'FailedPostStartHook',
       message: event.message,
       summary: `${subject(container)} was killed because its postStart hook failed.`,
-      hint: 'Mend lifecycle.postStart; its output is only in the kubelet log.',
+      hint: 'Fix lifecycle.postStart; its output is only in the kubelet log.',
     }
   );
 };
@@ -60,8 +62,8 @@ const killedByProbe: ExitRule = (evidence, container, exit) => {
   const failure = during(evidence, container, exit, 'Unhealthy', /^(Liveness|Startup) probe/);
   const wasKilled = looksKilled(exit) || during(evidence, container, exit, 'Killing', /^Stopping/);
   const justBefore = failure && failure.at >= (exit.finishedAt ?? 0) - evidence.pod.graceMs - MINUTE;
-  const event = verdict ? (failure ?? verdict) : wasKilled && justBefore ? failure : undefined;
-  if (!event) return undefined;
+  const event = failure ?? verdict;
+  if (!event || !(verdict || (wasKilled && justBefore))) return undefined;
   const probe = /startup/i.test((verdict ?? event).message) ? 'startup' : 'liveness';
   return {
     kind: 'probe-failed',
@@ -90,11 +92,14 @@ export function startFailure(container: Container, message = ''): Finding {
       `${subject(container)} could not start`,
       missing ? `${binary} is not in its image` : telling,
     ),
-    hint: missing
-      ? `Add ${binary} to ${image}, or change the command.`
-      : `Check its command, mounts and securityContext against ${image}.`,
+    hint: missing ? `Add ${binary} to ${image}, or change the command.` : startHint(message, image),
   };
 }
+
+const startHint = (message: string, image: string) =>
+  /deadline exceeded|is reserved for/.test(message)
+    ? "The node's container runtime is slow to answer. If it lasts, check the node's disk and load."
+    : `Check its command, mounts and securityContext against ${image}.`;
 
 const neverStarted: ExitRule = (_, container, { reason, message }) =>
   reason === 'StartError' || reason === 'ContainerCannotRun' ? startFailure(container, message) : undefined;
@@ -126,11 +131,36 @@ function exited(evidence: Case, container: Container, exit: Exit): Finding {
   return {
     kind: 'exit-error',
     summary: sentence(`${subject(container)} ${how}`, exit.message?.split('\n').at(-1)),
-    hint: whereLogsAre(evidence, container),
+    hint: `${exit.code === 137 ? 'Kubernetes reports no OOM kill, so something else sent the signal. ' : ''}${whereLogsAre(evidence, container)}`,
   };
 }
 
 const EXIT_RULES = [oomKilled, hookFailed, killedByProbe, neverStarted, lostTrack];
+
+const RUN_ENDINGS = /^(Killing|FailedPostStartHook|Failed)$/;
+
+/** No status shows the end of a pod that was only found missing, but the kubelet's last Events may. */
+export const endedUnseen: Rule = (evidence) => {
+  const { facts, pod, main, end } = evidence;
+  const last = lastEvent(facts.events, ({ reason }) => RUN_ENDINGS.test(reason));
+  if (end || !last || !wasOnlyFoundMissing(evidence) || last.at < (lastDateIn(pod) ?? 0)) return undefined;
+  const name = last.container ?? main?.name;
+  if (!name || (main && main.name !== name)) return undefined;
+
+  const container: Container = main ?? { name, role: 'app', ready: false, restarts: 0 };
+  if (last.reason === 'Failed')
+    return /OCI runtime|failed to (create containerd task|start container)/.test(last.message)
+      ? {
+          ...startFailure(container, last.message),
+          reason: 'StartError',
+          message: last.message,
+          container: name,
+        }
+      : undefined;
+  const exit = { startedAt: last.at - MINUTE, finishedAt: last.at };
+  const finding = hookFailed(evidence, container, exit) ?? killedByProbe(evidence, container, exit);
+  return finding && { ...finding, container: name };
+};
 
 export function explainExit(evidence: Case, container: Container, exit: Exit): Finding {
   const finding =

@@ -40,6 +40,8 @@ export const quote = (message: string): string =>
 export const sentence = (lead: string, detail?: string): string =>
   detail ? `${lead}: ${quote(detail)}.` : `${lead}.`;
 
+export const lowerFirst = (text: string): string => text.charAt(0).toLowerCase() + text.slice(1);
+
 export const theNode = ({ nodeName }: Case): string => (nodeName ? `node ${nodeName}` : 'its node');
 
 export const describePod = ({ facts }: Case): string =>

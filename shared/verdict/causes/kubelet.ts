@@ -1,5 +1,6 @@
 import { REJECTION } from '../../facts/project-event.ts';
 import { MINUTE } from '../../time.ts';
+import type { Case } from '../case.ts';
 import { looksKilled } from '../containers.ts';
 import { lastEvent } from '../node-health.ts';
 import { describeNode, type Rule, sentence, theNode } from './finding.ts';
@@ -29,33 +30,28 @@ export const rejected: Rule = (evidence) => {
         `Rejected by ${theNode(evidence)}${signal.reason ? ` (${signal.reason})` : ''}`,
         signal.message?.replace(/^Pod was rejected: /, ''),
       ),
-      hint: `Run it again, and leave the choice of node to the scheduler. See what the node has free: ${describeNode(evidence)}`,
+      hint: `Run it again; if it sets nodeName, let the scheduler choose. If the same node keeps refusing pods: ${describeNode(evidence)}`,
     }
   );
 };
 
-export const nodeShutDown: Rule = (evidence) => {
-  const { nodeFacts, facts, end, node } = evidence;
+/** With no word on the pod itself: it was killed, undeleted, just after the node began to shut down. */
+function caughtInShutdown({ nodeFacts, facts, end, node }: Case): Signal | undefined {
+  if (facts.memory.deletion || (end?.exit && !looksKilled(end.exit))) return undefined;
+  const notice = lastEvent(nodeFacts?.events ?? [], ({ reason }) => reason === 'Shutdown');
+  const noticedAt = notice && !/cancellation/.test(notice.message) ? notice.at : undefined;
+  const began = noticedAt ?? (node.shuttingDown ? node.downSince : undefined);
   const stoppedAt =
     end?.exit?.finishedAt ?? lastEvent(facts.events, ({ reason }) => reason === 'Killing')?.at;
-  const notice = lastEvent(nodeFacts?.events ?? [], ({ reason }) => reason === 'Shutdown');
-  // With no word on the pod itself: it was stopped, undeleted, just after the node began to shut down.
-  const began =
-    notice && !/cancellation/.test(notice.message)
-      ? notice.at
-      : node.shuttingDown
-        ? node.downSince
-        : undefined;
-  const caught =
-    !facts.memory.deletion &&
-    began !== undefined &&
-    stoppedAt !== undefined &&
-    stoppedAt >= began &&
-    stoppedAt <= began + SHUTDOWN_LASTS;
-  const killed = !end?.exit || looksKilled(end.exit);
+  if (began === undefined || stoppedAt === undefined) return undefined;
+  return stoppedAt >= began && stoppedAt <= began + SHUTDOWN_LASTS
+    ? { reason: 'Shutdown', at: began }
+    : undefined;
+}
+
+export const nodeShutDown: Rule = (evidence) => {
   const signal =
-    kubeletSignal(evidence, ['Terminated', 'Shutdown'], /node shutdown/) ??
-    (caught && killed ? { reason: 'Shutdown', at: began } : undefined);
+    kubeletSignal(evidence, ['Terminated', 'Shutdown'], /node shutdown/) ?? caughtInShutdown(evidence);
   return (
     signal && {
       kind: 'node-shutdown',
@@ -71,7 +67,12 @@ export const evictedByKubelet: Rule = (evidence) => {
   const signal = kubeletSignal(evidence, ['Evicted'], /^(?!Evicted pod|.*(node shutdown|critical pod))/);
   if (!signal) return undefined;
   const ownLimit = OWN_LIMIT.test(signal.message ?? '');
-  const resource = signal.message?.match(/low on resource: ([\w-]+)/)?.[1] ?? 'resource';
+  const resource = signal.message?.match(/low on resource: ([\w-]+)/)?.[1];
+  // Nothing can be requested of pids or inodes.
+  const advice =
+    resource === 'memory' || resource === 'ephemeral-storage'
+      ? `Raise its ${resource} request to what it really uses, so that it is not the first to go. `
+      : '';
   return {
     kind: 'evicted',
     by: 'kubelet',
@@ -80,7 +81,7 @@ export const evictedByKubelet: Rule = (evidence) => {
     summary: sentence('Evicted by the kubelet', signal.message),
     hint: ownLimit
       ? 'It went over its own storage limit, and would again. Raise the limit or write less.'
-      : `Raise its ${resource} request to what it really uses, so that it is not the first to go. See the node: ${describeNode(evidence)}`,
+      : `Run it again. ${advice}See the node: ${describeNode(evidence)}`,
   };
 };
 

@@ -1,12 +1,11 @@
+import { isMarkedUnreachable } from '../../facts/snapshot.ts';
 import { formatDuration, iso, MINUTE, SECOND } from '../../time.ts';
-import { type Case, eventOf } from '../case.ts';
+import { type Case, eventOf, hasEndedWell, wasOnlyFoundMissing } from '../case.ts';
 import { latestExit } from '../containers.ts';
-import { troubleAt } from '../node-health.ts';
+import { DEAD_NODE_TAINT, statusAt, troubleAt } from '../node-health.ts';
 import { taintSignal } from './eviction.ts';
 import { describeNode, type Finding, type Rule, theNode } from './finding.ts';
 import { conditionSignal, told } from './signals.ts';
-
-const DEAD_NODE_TAINT = /^node\.kubernetes\.io\/(not-ready|unreachable|out-of-service)$/;
 
 const nodeGone = (evidence: Case, at: number | undefined): Finding => ({
   kind: 'node-lost',
@@ -34,11 +33,13 @@ export const nodeRebooted = (evidence: Case, at: number | undefined): Finding =>
   hint: `Run it again, and release any lock that it held. Find why the node went down: ${describeNode(evidence)}`,
 });
 
+const isReportedLost = ({ pod }: Case) => pod.phase === 'Unknown' || pod.reason === 'NodeLost';
+
 /** Why a pod that still exists is lost, with the moment at which it is or will be. */
 export function loss(evidence: Case): (Finding & { at: number }) | undefined {
-  const { node, pod, rules, ready, facts } = evidence;
+  const { node, rules, ready, facts } = evidence;
   if (node.goneSince !== undefined) return { ...nodeGone(evidence, undefined), at: node.goneSince };
-  if (pod.phase === 'Unknown' || pod.reason === 'NodeLost') {
+  if (isReportedLost(evidence)) {
     return {
       ...nodeDown(evidence, node.downSince),
       at: node.downSince ?? ready?.at ?? facts.newest?.at ?? 0,
@@ -49,7 +50,7 @@ export function loss(evidence: Case): (Finding & { at: number }) | undefined {
   return node.poweredOff
     ? {
         ...finding,
-        summary: `Lost with ${theNode(evidence)}, which is marked as out of service.`,
+        summary: `Lost with ${theNode(evidence)}, which is marked as ${node.outOfService ? 'out of service' : 'shut down'}.`,
         hint: 'Run it again elsewhere.',
         at: node.downSince,
       }
@@ -65,8 +66,20 @@ export const nodeIsDown: Rule = (evidence) => {
   if (downSince === undefined) return undefined;
   const finding = nodeDown(evidence, downSince);
   return shuttingDown
-    ? { ...finding, kind: 'node-shutdown', summary: `Not ready: ${theNode(evidence)} is shutting down.` }
+    ? {
+        ...finding,
+        kind: 'node-shutdown',
+        summary: `Not ready: ${theNode(evidence)} is shutting down.`,
+        hint: 'The kubelet is about to stop it. Send it no new work.',
+      }
     : finding;
+};
+
+/** The node is back, and its kubelet has yet to speak for the pod again. */
+export const nodeWasDown: Rule = (evidence) => {
+  const { pod, ready, nodeFacts } = evidence;
+  const outage = isMarkedUnreachable(pod) && ready?.at ? troubleAt(nodeFacts, ready.at + SECOND) : undefined;
+  return outage && nodeDown(evidence, outage.at);
 };
 
 export const collectedFromDeadNode: Rule = (evidence) => {
@@ -80,54 +93,74 @@ export const collectedFromDeadNode: Rule = (evidence) => {
 export const evictedFromDeadNode: Rule = (evidence) => {
   const signal = taintSignal(evidence);
   if (!signal || signal.reason === 'DeletionByDeviceTaintManager') return undefined;
-  const { nodeFacts, node, now, ready, main } = evidence;
-  const moment = signal.at ?? now;
-  const trouble = troubleAt(nodeFacts, moment);
-  const tainted = nodeFacts?.newest?.node?.taints.some(
-    ({ key, evicts }) => evicts && DEAD_NODE_TAINT.test(key),
-  );
-  const markedNotReady = eventOf(evidence, 'NodeNotReady');
-  // The node's controller, unlike the kubelet, marks a pod not Ready and leaves its containers "ready".
-  const frozen = ready?.holds === false && !ready.reason && main?.ready === true;
-  const dead =
-    trouble ||
-    tainted ||
-    frozen ||
-    (markedNotReady && markedNotReady.at > moment - 30 * MINUTE && !ready?.holds);
-  return dead
-    ? {
-        ...nodeDown(evidence, trouble?.at ?? node.downSince ?? markedNotReady?.at),
-        by: 'the taint manager',
-        ...told(signal),
-      }
+  const moment = signal.at ?? evidence.now;
+  if (!wasNodeDead(evidence, moment)) return undefined;
+  const downAt =
+    troubleAt(evidence.nodeFacts, moment)?.at ??
+    evidence.node.downSince ??
+    eventOf(evidence, 'NodeNotReady')?.at;
+  return { ...nodeDown(evidence, downAt), by: 'the taint manager', ...told(signal) };
+};
+
+function wasNodeDead(evidence: Case, moment: number): boolean {
+  const { nodeFacts, pod, ready } = evidence;
+  const taints = nodeFacts?.newest?.node?.taints ?? [];
+  if (isMarkedUnreachable(pod) || taints.some(({ key, evicts }) => evicts && DEAD_NODE_TAINT.test(key)))
+    return true;
+  const known = statusAt(nodeFacts, moment);
+  const marked = markedNotReadyAt(evidence) ?? 0;
+  if (known && (known.status !== 'up' || known.at >= marked)) return known.status !== 'up';
+  return marked > moment - 30 * MINUTE && !ready?.holds;
+}
+
+/** When the pod was told that its node was not Ready, unless the taint manager has called off its eviction since. */
+function markedNotReadyAt(evidence: Case): number | undefined {
+  const at = eventOf(evidence, 'NodeNotReady')?.at;
+  const reprievedAt = eventOf(evidence, 'TaintManagerEviction', /^Cancelling/)?.at ?? 0;
+  return at !== undefined && at > reprievedAt ? at : undefined;
+}
+
+/** The pod was deleted with no kubelet left to stop it, or its node died before the kubelet could. */
+export const deletedFromDeadNode: Rule = (evidence) => {
+  const { facts, end, goneAt, now, nodeFacts, node, rules } = evidence;
+  if (end?.exit || hasEndedWell(evidence) || wasOnlyFoundMissing(evidence)) return undefined;
+  const lastKnownAt = goneAt ?? now;
+  // A deletionTimestamp has whole seconds, so trouble seen within that second came first.
+  const before = deadNodeAt(evidence, (facts.memory.deletion?.requestedAt ?? lastKnownAt) + SECOND - 1);
+  if (before) return before;
+  const trouble = troubleAt(nodeFacts, lastKnownAt);
+  if (trouble?.status === 'gone') return nodeGone(evidence, trouble.at);
+  const downSince = trouble?.at ?? (nodeFacts?.newest ? undefined : node.downSince);
+  return downSince !== undefined && downSince + rules.lostAfter <= lastKnownAt
+    ? nodeDown(evidence, downSince)
     : undefined;
 };
 
-/** The pod was deleted, or vanished, with no kubelet left to stop it. */
-export const removedFromDeadNode: Rule = (evidence) => {
-  const { facts, end, goneAt, now, nodeFacts, node, rules } = evidence;
-  if (end?.exit) return undefined;
-  const { deletion } = facts.memory;
-  const stopping = eventOf(evidence, 'Killing', /^Stopping/);
-  // Of a pod that was only found missing, all that is known is a span of time; the node's word may follow it.
-  const unseen = goneAt !== undefined && !deletion && !facts.tombstone?.witnessed;
-  const removedAt = deletion?.requestedAt ?? (unseen ? (stopping?.at ?? goneAt + MINUTE) : goneAt) ?? now;
-  const lastKnownAt = goneAt ?? now;
-  const later = stopping && unseen ? undefined : troubleAt(nodeFacts, lastKnownAt);
-  const lostLater = later && (later.status === 'gone' || later.at + rules.lostAfter <= lastKnownAt);
-  // A deletionTimestamp has whole seconds, so trouble seen within that second came first.
-  const trouble = troubleAt(nodeFacts, removedAt + SECOND - 1) ?? (lostLater ? later : undefined);
-  if (trouble) return (trouble.status === 'gone' ? nodeGone : nodeDown)(evidence, trouble.at);
-  if (node.goneSince !== undefined && node.goneSince <= removedAt) return nodeGone(evidence, node.goneSince);
-  if (!unseen || stopping) return undefined;
+/** Of a pod that was only found missing, all that is known is a span of time; the node's word may follow it. */
+export const vanishedWithNode: Rule = (evidence) => {
+  const { facts, end, goneAt, nodeFacts, node } = evidence;
+  if (goneAt === undefined || end?.exit || hasEndedWell(evidence) || !wasOnlyFoundMissing(evidence))
+    return undefined;
+  const stoppedAt = eventOf(evidence, 'Killing', /^Stopping/)?.at;
+  const removedAt = stoppedAt ?? goneAt + MINUTE;
+  const dead = deadNodeAt(evidence, removedAt + SECOND - 1);
+  if (dead || stoppedAt !== undefined) return dead;
 
   const lastSeenAt = facts.newest?.at ?? Math.min(...facts.events.map(({ firstAt }) => firstAt));
   if (node.rebootedAt !== undefined && node.rebootedAt + SECOND > lastSeenAt && node.rebootedAt <= removedAt)
     return nodeRebooted(evidence, node.rebootedAt);
-  const marked = eventOf(evidence, 'NodeNotReady');
-  const recovered = nodeFacts?.newest || eventOf(evidence, 'TaintManagerEviction', /^Cancelling/);
-  return marked && !recovered ? nodeDown(evidence, marked.at) : undefined;
+  const marked = nodeFacts?.newest ? undefined : markedNotReadyAt(evidence);
+  return marked === undefined ? undefined : nodeDown(evidence, marked);
 };
+
+function deadNodeAt(evidence: Case, moment: number): Finding | undefined {
+  const { goneSince, downSince } = evidence.node;
+  const trouble = troubleAt(evidence.nodeFacts, moment);
+  if (trouble) return (trouble.status === 'gone' ? nodeGone : nodeDown)(evidence, trouble.at);
+  if (goneSince !== undefined && goneSince <= moment) return nodeGone(evidence, goneSince);
+  const wasDown = (downSince !== undefined && downSince <= moment) || isReportedLost(evidence);
+  return wasDown ? nodeDown(evidence, downSince) : undefined;
+}
 
 /** After a reboot the runtime reports an exit that it never saw. Only the node can say that it was one. */
 export const killedByReboot: Rule = (evidence) => {

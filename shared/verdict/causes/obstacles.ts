@@ -65,10 +65,9 @@ export const imageUnavailable: Rule = (evidence) => {
   if (!container?.waiting) return undefined;
   const { reason } = container.waiting;
   const { at, latest } = failures(evidence, container, /^Failed to pull/);
-  const message =
-    latest && /^Back-off pulling image "[^"]*"$|^$/.test(container.waiting.message ?? '')
-      ? latest.message
-      : container.waiting.message;
+  const saysNothing = /^(Back-off pulling image "[^"]*")?$/.test(container.waiting.message ?? '');
+  const earlier = saysNothing ? (latest?.message ?? evidence.facts.memory.pullError?.text) : undefined;
+  const message = earlier ?? container.waiting.message;
   const finding = { kind: 'image-pull', reason, message, container: container.name, at } as const;
   const image = container.image ? `image ${container.image}` : 'its image';
   if (reason === 'InvalidImageName')
@@ -76,7 +75,7 @@ export const imageUnavailable: Rule = (evidence) => {
       ...finding,
       clears: 'never',
       summary: `The name of ${image} is not valid.`,
-      hint: 'Mend the image name; look for capitals, or a variable that was not filled in.',
+      hint: 'Fix the image name; look for capitals, or a variable that was not filled in.',
     };
   if (reason === 'ErrImageNeverPull')
     return {
@@ -93,17 +92,24 @@ export const imageUnavailable: Rule = (evidence) => {
   return {
     ...finding,
     clears: unobtainable ? 'seldom' : undefined,
-    summary: sentence(
-      `Cannot pull ${image}`,
-      message?.replace(/^.*(failed to resolve reference "[^"]*"|code = \w+ desc =):? /s, ''),
-    ),
-    hint: throttled
-      ? 'Pulls are being throttled, and the kubelet will try again. If this is common, use a registry mirror.'
-      : unobtainable
-        ? 'Check the name and tag, and that imagePullSecrets gives access to the registry.'
-        : `Check that the node can reach the registry: ${describePod(evidence)}`,
+    summary: sentence(`Cannot pull ${image}`, message && registryAnswer(message, container.image)),
+    hint: pullHint(evidence, throttled, unobtainable),
   };
 };
+
+/** The end of the runtime's chain of errors, which repeats the image's name at each link. */
+const registryAnswer = (message: string, image = '') =>
+  message
+    .replace(/^.*(failed to resolve reference "[^"]*"|code = \w+ desc =):? /s, '')
+    .replace(/^\S+: (?=not found$)/, '')
+    .replace(`Back-off pulling image "${image}"`, 'the kubelet is backing off');
+
+function pullHint(evidence: Case, throttled: boolean, unobtainable: boolean): string {
+  if (throttled)
+    return 'Pulls are being turned away for now, and the kubelet will try again. If this is common, use a registry mirror.';
+  if (unobtainable) return 'Check the name and tag, and that imagePullSecrets gives access to the registry.';
+  return `Check the name, and that the node can reach the registry: ${describePod(evidence)}`;
+}
 
 export const configMissing: Rule = (evidence) => {
   const container = waitingFor(evidence, /^CreateContainerConfigError$/);
@@ -119,7 +125,7 @@ export const configMissing: Rule = (evidence) => {
     summary: sentence(`Container ${container.name} cannot be configured`, message),
     hint: MISSING.test(message ?? '')
       ? `Create it in namespace ${evidence.facts.namespace}; the pod then starts by itself.`
-      : 'Mend the env or the securityContext of the container.',
+      : 'Fix the env or the securityContext of the container.',
   };
 };
 
@@ -179,11 +185,15 @@ export const volumeUnavailable: Rule = (evidence) => {
   const event = setupFailure(evidence, /Mount|Volume/);
   if (!event) return undefined;
   const missing = MISSING.test(event.message);
+  const [, volume, detail] = event.message.match(/^\S+ failed for volume "([^"]+)" ?: (.+)/s) ?? [];
   return {
     kind: 'volume',
     ...fromEvent(event),
     clears: missing ? 'seldom' : undefined,
-    summary: sentence('A volume cannot be mounted', event.message),
+    summary: sentence(
+      `${volume ? `Volume ${volume}` : 'A volume'} cannot be mounted`,
+      detail ?? event.message,
+    ),
     hint: missing
       ? `Create it in namespace ${evidence.facts.namespace}; the pod then starts by itself.`
       : `Check the volume, its claim and its driver: ${describePod(evidence)}`,
@@ -204,17 +214,25 @@ export const sandboxUnavailable: Rule = (evidence) => {
   };
 };
 
-/** Neither a slow pull nor an early readiness failure is in the way until it has gone on too long. */
-export const isPulling = (evidence: Case): boolean =>
-  /Image/.test(evidence.facts.memory.progress?.text ?? '') ||
-  (eventOf(evidence, 'Pulling') !== undefined &&
-    !evidence.main?.running &&
-    !evidence.main?.exit?.startedAt &&
-    !evidence.pod.containers.some(({ role, running }) => role === 'init' && running));
+/** The Event of a pull that has begun and not ended. */
+function unfinishedPull(evidence: Case): KubeEvent | undefined {
+  const pulling = eventOf(evidence, 'Pulling');
+  const container = evidence.pod.containers.find(({ name }) => name === pulling?.container) ?? evidence.main;
+  if (!pulling || container?.running || container?.exit?.startedAt) return undefined;
+  const pulled = evidence.facts.events.some(
+    (event) => event.reason === 'Pulled' && event.container === pulling.container && event.at >= pulling.at,
+  );
+  return pulled ? undefined : pulling;
+}
 
+export const isPulling = (evidence: Case): boolean =>
+  /^(ErrImagePull|ImagePullBackOff)/.test(evidence.facts.memory.progress?.text ?? '') ||
+  unfinishedPull(evidence) !== undefined;
+
+/** Neither a slow pull nor an early readiness failure is in the way until it has gone on too long. */
 export const slowPull: Rule = (evidence) => {
-  const event = eventOf(evidence, 'Pulling');
-  return event && isPulling(evidence)
+  const event = unfinishedPull(evidence);
+  return event
     ? {
         kind: 'image-pull',
         ...fromEvent(event),
@@ -227,7 +245,9 @@ export const slowPull: Rule = (evidence) => {
 
 export const probeFailing: Rule = (evidence): Finding | undefined => {
   const event = eventOf(evidence, 'Unhealthy', /^(Readiness|Startup) probe/);
-  if (!event || event.at < (evidence.main?.running?.since ?? Infinity)) return undefined;
+  const probed = evidence.pod.containers.find(({ name }) => name === event?.container) ?? evidence.main;
+  // Failures stay on record after the probe has passed, or the container has been replaced.
+  if (!event || !probed?.running || probed.ready || event.at < (probed.running.since ?? 0)) return undefined;
   return {
     kind: 'probe-failed',
     reason: event.reason,

@@ -1,12 +1,13 @@
-import { eventOf } from '../case.ts';
+import type { Case } from '../case.ts';
+import { lastEvent } from '../node-health.ts';
 import { quote, type Rule, sentence } from './finding.ts';
 import { isPulling } from './obstacles.ts';
-import { conditionSignal, eventSignal, kubeletSignal, told } from './signals.ts';
+import { conditionSignal, controllerSignal, kubeletSignal, told } from './signals.ts';
 
 export const preemptedByKueue: Rule = (evidence) => {
   const signal =
     conditionSignal(evidence, (type) => type === 'TerminationTarget' || type === 'TerminatedByKueue') ??
-    eventSignal(
+    controllerSignal(
       evidence,
       ({ reason, reporter = 'kueue', message }) =>
         reason === 'Stopped' && /kueue|workload|PodsReady/i.test(reporter + message),
@@ -14,31 +15,41 @@ export const preemptedByKueue: Rule = (evidence) => {
   if (!signal) return undefined;
 
   const { reason = 'Evicted', message } = signal;
-  const workloads = `kubectl -n ${evidence.facts.namespace} describe workloads`;
-  let hint = `Kueue evicted its workload. See why: ${workloads}`;
-  if (/PodsReady/.test(reason + message)) {
-    const probe = eventOf(evidence, 'Unhealthy');
-    const slow = probe
-      ? `It never became ready (${quote(probe.message)}). Mend that`
-      : 'It was not ready in time. Speed up its start';
-    hint = `${isPulling(evidence) ? 'It was still pulling its image. Pre-pull the image' : slow} or raise Kueue's waitForPodsReady.timeout.`;
-  } else if (/Preempted/.test(reason + message)) {
-    hint = `It lost its quota to another workload. Raise its priority or the queue's nominal quota: ${workloads}`;
-  }
   return {
     kind: 'preempted',
     by: 'Kueue',
     ...told(signal),
     summary: `Preempted by Kueue: ${reason}${message ? ` (${quote(message)})` : ''}.`,
-    hint,
+    hint: kueueHint(evidence, `${reason} ${message}`),
   };
 };
+
+function kueueHint(evidence: Case, why: string): string {
+  const workloads = `kubectl -n ${evidence.facts.namespace} describe workloads`;
+  if (/PodsReady/.test(why)) return `${whySlow(evidence)} or raise Kueue's waitForPodsReady.timeout.`;
+  if (/Preempted/.test(why))
+    return `It lost its quota to another workload. Raise its priority or the queue's nominal quota: ${workloads}`;
+  if (/WorkloadDeleted|NotAdmitted|NoMatchingWorkload/.test(why))
+    return `Kueue has no admitted workload for it. Submit it again, and see: ${workloads}`;
+  return `Kueue evicted its workload. See why: ${workloads}`;
+}
+
+function whySlow(evidence: Case): string {
+  // The timeout is the workload's, so a ready pod goes down with a slow one.
+  if (evidence.facts.memory.wasReady)
+    return 'This pod was ready; another of its workload was not. Speed that one up';
+  if (isPulling(evidence)) return 'It was still pulling its image. Pre-pull the image';
+  const setback = lastEvent(evidence.facts.events, ({ reason }) => /^(Unhealthy|Failed\w*)$/.test(reason));
+  return setback
+    ? `It never became ready (${quote(setback.message)}). Fix that`
+    : 'It was not ready in time. Speed up its start';
+}
 
 /** Volcano sets PreemptionByScheduler whatever its reason, so its own words decide. */
 export const evictedByVolcano: Rule = (evidence) => {
   const { ready } = evidence;
   const signal =
-    eventSignal(evidence, ({ reason }) => reason === 'Evict') ??
+    controllerSignal(evidence, ({ reason }) => reason === 'Evict') ??
     (ready?.reason === 'Evict' ? ready : undefined);
   if (!signal) return undefined;
   const preempted = /preempt|reclaim/i.test(signal.message ?? '');
@@ -53,16 +64,19 @@ export const evictedByVolcano: Rule = (evidence) => {
 
 export const preemptedByScheduler: Rule = (evidence) => {
   const condition = conditionSignal(evidence, (_, reason) => /^PreemptionBy(Kube)?Scheduler$/.test(reason));
-  const event = eventSignal(evidence, ({ reason }) => reason === 'Preempted');
+  const event = controllerSignal(evidence, ({ reason }) => reason === 'Preempted');
   const signal = condition ?? event;
   if (!signal) return undefined;
   const by = condition?.message?.match(/^(\S+): /)?.[1] ?? event?.reporter ?? 'the scheduler';
   const preemptor = event?.related ?? event?.message.match(/^Preempted by (?:pod )?(\S+) on node/)?.[1];
+  const whom = preemptor
+    ? `${preemptor.includes('/') ? 'pod' : 'the pod with UID'} ${preemptor}`
+    : 'a pod of higher priority';
   return {
     kind: 'preempted',
     by,
     ...told(signal),
-    summary: `Preempted by ${by} to make room for ${preemptor ? `pod ${preemptor}` : 'a pod of higher priority'}.`,
+    summary: `Preempted by ${by} to make room for ${whom}.`,
     hint: 'Run it again. If this is common, give it a higher priorityClassName or add capacity.',
   };
 };

@@ -1,16 +1,24 @@
 import { hasEndedWell } from '../case.ts';
 import { hasFailed, latestExit } from '../containers.ts';
 import { deleted } from './deletion.ts';
-import { disruptedByOther, evictedByApi, evictedByAutoscaler, evictedByTaint } from './eviction.ts';
-import { explainExit } from './exits.ts';
-import type { Rule } from './finding.ts';
+import {
+  disruptedByOther,
+  evictedByApi,
+  evictedByAutoscaler,
+  evictedByTaint,
+  evictedOnNotice,
+} from './eviction.ts';
+import { endedUnseen, explainExit } from './exits.ts';
+import { firstFinding, type Rule } from './finding.ts';
 import { deadlineExceeded, evictedByKubelet, nodeShutDown, rejected } from './kubelet.ts';
 import {
   collectedFromDeadNode,
+  deletedFromDeadNode,
   evictedFromDeadNode,
   killedByReboot,
   nodeIsDown,
-  removedFromDeadNode,
+  nodeWasDown,
+  vanishedWithNode,
 } from './node-loss.ts';
 import {
   cannotCreate,
@@ -45,6 +53,17 @@ const mainExited: Rule = (evidence) => {
   return exit && explainExit(evidence, main, exit);
 };
 
+const mainFailed: Rule = (evidence) => {
+  const finding = mainExited(evidence);
+  return finding?.kind === 'completed' ? undefined : finding;
+};
+
+/** The kubelet says that the pod has failed seconds before it has stopped the containers. */
+const beingStopped: Rule = (evidence) =>
+  evidence.ready?.reason === 'PodFailed' || evidence.pod.reason
+    ? firstFinding([preemptedByKubelet, nodeShutDown, evictedByKubelet, deadlineExceeded], evidence)
+    : undefined;
+
 const otherContainerFailed: Rule = (evidence) => {
   const container = evidence.pod.containers.find(
     (each) => each.role !== 'init' && hasFailed({ ...each, exit: latestExit(each) }),
@@ -68,25 +87,31 @@ export const ENDINGS: Rule[] = [
   evictedByTaint,
   evictedByAutoscaler,
   evictedByApi,
-  removedFromDeadNode,
+  deletedFromDeadNode,
+  vanishedWithNode,
+  evictedOnNotice,
   disruptedByOther,
   deleted,
   killedByReboot,
   endedByItself,
+  endedUnseen,
 ];
 
 /** What is in the way of a pod that lives and is not ready. */
 export const OBSTACLES: Rule[] = [
+  beingStopped,
   nodeIsDown,
+  nodeWasDown,
   gated,
   unschedulable,
   imageUnavailable,
   configMissing,
   cannotCreate,
   killedByReboot,
-  mainExited,
+  mainFailed,
   initFailing,
   otherContainerFailed,
+  mainExited,
   volumeUnavailable,
   sandboxUnavailable,
 ];

@@ -42,6 +42,19 @@ export function eventSignal(evidence: Case, test: (event: KubeEvent) => boolean)
   return event && { ...event, at: event.firstAt };
 }
 
+/** A controller ends a pod by deleting it. So its Event does not explain an end that came with no delete. */
+export function controllerSignal(evidence: Case, test: (event: KubeEvent) => boolean): KubeEvent | undefined {
+  if (!wasSeenEndingAlone(evidence)) return eventSignal(evidence, test);
+  const { end, pod } = evidence;
+  const exit = end?.exit;
+  // An excerpt may have lost its deletionTimestamp; a kill straight after the Event still shows the link.
+  if (!exit || !looksKilled(exit)) return undefined;
+  return eventSignal(
+    evidence,
+    (event) => test(event) && event.at >= (exit.finishedAt ?? 0) - pod.graceMs - MINUTE,
+  );
+}
+
 /** What the kubelet itself did, wherever it said so: the pod's status, its condition, or only an Event. */
 export function kubeletSignal(evidence: Case, reasons: string[], message: RegExp): Signal | undefined {
   const { pod, disruptions } = evidence;
