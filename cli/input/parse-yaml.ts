@@ -10,7 +10,7 @@ export function parseYaml(text: string, line: number): unknown[] {
     const [error] = document.errors;
     if (error) {
       // Its message may quote the input, so only the position and the code are taken from it.
-      const [position] = error.pos;
+      const position = Math.min(error.pos[0], text.trimEnd().length);
       const fault = text.slice(position).trim().includes('\n')
         ? 'is not valid YAML'
         : 'is cut off or not valid YAML';

@@ -1,5 +1,6 @@
-import { array, object } from '../../shared/json.ts';
+import { array } from '../../shared/json.ts';
 import { LONGEST_OBJECT, tooLong } from './limits.ts';
+import { parseBlockYaml } from './parse-block-yaml.ts';
 import { parseYaml } from './parse-yaml.ts';
 import type { Piece, Splitter } from './piece.ts';
 
@@ -56,8 +57,10 @@ export class YamlSplitter implements Splitter {
     if (!list) return [];
     list.dash ??= line.match(/^ *-(?= |$)/)?.[0];
     if (!list.dash || this.text.length - list.offset < BATCH || !line.startsWith(`${list.dash} `)) return [];
-    const items = array(parseYaml(this.text.slice(list.offset), list.line)[0]);
-    const pieces = items.map((value): Piece => ({ part: 'item', value: object(value), line: list.line }));
+    const batch = this.text.slice(list.offset);
+    // Parsed strings are slices that would keep the whole file in memory; their copies are not.
+    const items = structuredClone(array(parseBlockYaml(batch) ?? parseYaml(batch, list.line)[0]));
+    const pieces = items.map((value): Piece => ({ part: 'item', value, line: list.line }));
     this.text = this.text.slice(0, list.offset);
     this.firstLine += this.line - list.line;
     list.line = this.line;
