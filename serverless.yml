@@ -92,7 +92,8 @@ functions:
           batchSize: 10
           maximumConcurrency: 10
           functionResponseType: ReportBatchItemFailures
-    access: { table: write, sends: [alerts], secret: sinks, publishes: true }
+    # Clearing a pod's notices judges it again, and that may set a timer or call for a reap.
+    access: { table: write, sends: [observations, reap, alerts], secret: sinks, publishes: true }
 
   api:
     description: Picks, waits, leases, verdicts and the dashboard

@@ -1,11 +1,8 @@
 import { rm } from 'node:fs/promises';
-import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { nodeBundle } from '../../scripts/esbuild-options.mjs';
 
 /** One bundle for each function. What is imported dynamically stays in chunks that a cold start never reads. */
-
-const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
 const bundledConfig = (config) => ({
   name: 'podvigil-config',
@@ -20,17 +17,16 @@ const bundledConfig = (config) => ({
 
 /** Bundles any entry point as the functions are, to `outdir`/index.mjs. Resolves with esbuild's metafile. */
 export async function bundle(entry, outdir, config = undefined) {
-  const common = await nodeBundle();
+  const common = nodeBundle();
   await rm(outdir, { recursive: true, force: true });
   const { metafile } = await build({
     ...common,
-    absWorkingDir: ROOT,
     entryPoints: { index: entry },
     entryNames: '[name]',
     outdir,
     outExtension: { '.js': '.mjs' },
     metafile: true,
-    plugins: [...(config ? [bundledConfig(config)] : []), ...(common.plugins ?? [])],
+    plugins: [...(config ? [bundledConfig(config)] : []), ...common.plugins],
   });
   return metafile;
 }

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { DynamoDBClient, ListTablesCommand } from '@aws-sdk/client-dynamodb';
 import { CreateEventBusCommand, EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { CreateTopicCommand, SNSClient } from '@aws-sdk/client-sns';
@@ -16,6 +17,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { redrive } from '../../cli/redrive.ts';
 import { awsClientOptions } from '../../shared/aws.ts';
 import { UsageError } from '../../shared/errors.ts';
+import { sleep } from '../../shared/time.ts';
 import { hasCluster, startControlPlane } from '../support/control-plane.ts';
 import { tool } from '../support/tools.ts';
 import { failPod, grantAccess, podNames, startPod } from './support/cluster.ts';
@@ -58,11 +60,15 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
   const clientOf = (Client) => new Client({ ...awsClientOptions(), endpoint: moto.url });
   const queueUrl = (name) => `${moto.url}/123456789012/${STACK}-${name}`;
   const unpacked = (name) => join(service.folder, 'unpacked', name);
-  const start = async (name) => {
+  const start = async (name, env = {}) => {
     const properties = functionIn(template, name);
     const variables = resolver(template, names)(properties.Environment.Variables);
     return kept(
-      await startFunction(unpacked(name), properties, { ...variables, ...awsEnv(recorder.url, name) }),
+      await startFunction(unpacked(name), properties, {
+        ...variables,
+        ...awsEnv(recorder.url, name),
+        ...env,
+      }),
     );
   };
 
@@ -78,14 +84,15 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
     };
 
     // The secrets are in the environment, as they might be in an operator's shell.
-    const deploy = await service.serverless(['deploy', '--verbose'], {
+    const deploy = await service.serverless(['deploy'], {
       ...awsEnv(moto.url),
       ...sinks,
       ...tokens,
     });
     expect(deploy.code, deploy.output).toBe(0);
     template = service.template();
-    names = { table: /TableName: (\S+)/.exec(deploy.output)[1], sqsUrl: recorder.url };
+    const { TableNames } = await clientOf(DynamoDBClient).send(new ListTablesCommand());
+    names = { table: TableNames[0], sqsUrl: recorder.url };
     for (const name of FUNCTIONS)
       await python('-m', 'zipfile', '-e', join(service.folder, `.serverless/${name}.zip`), unpacked(name));
 
@@ -124,12 +131,13 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
       ['POST', '/v1/pools/runners/leases'],
       ['PUT', '/v1/reaper/pause'],
       ['GET', '/metrics'],
+      ['GET', '/'],
     ];
 
     for (const [method, path] of routes)
       for (const token of [undefined, '', 'undefined', tokens.PODVIGIL_TOKEN]) {
         const { statusCode } = await api.invoke(httpEvent(method, path, token));
-        expect([401, 403, 503], `${method} ${path}`).toContain(statusCode);
+        expect(statusCode, `${method} ${path}`).toBe(401);
       }
     await api.stop();
     expect(recorder.calls().map(({ action }) => action)).toEqual(['secretsmanager:GetSecretValue']);
@@ -138,12 +146,19 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
   describe('with its zips running on Node 24', () => {
     const functions = {};
     const stopping = new AbortController();
+    const schedule = new AbortController();
     let access = {};
-    let watching: Promise<unknown>;
+    let watching: Promise<unknown[]>;
+    let sweeping: Promise<unknown[]>;
     let polling: Promise<string[][]>;
     const ask = async (...request) => {
       const { statusCode, body } = await functions.api.invoke(httpEvent(...request));
       return { statusCode, ...JSON.parse(body || '{}') };
+    };
+    const repeat = async (invoke) => {
+      const results = [];
+      for (; !schedule.signal.aborted; await sleep(1000, schedule.signal)) results.push(await invoke());
+      return results;
     };
     const metric = (name, key) =>
       functions[name]
@@ -181,8 +196,9 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
         }),
       );
       cleanups.push(() => {
+        schedule.abort();
         stopping.abort();
-        return polling;
+        return Promise.allSettled([watching, sweeping, polling]);
       });
     });
 
@@ -204,8 +220,9 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
     });
 
     test('a failing pod reaches the webhook and is deleted, and a healthy one is leased', async () => {
-      // A watcher with this little time left stops after half of it.
-      watching = functions.watcher.invoke(scheduledEvent(), 20_000);
+      // The schedule, sped up: a watcher with this little time left stops after half of it.
+      watching = repeat(() => functions.watcher.invoke(scheduledEvent(), 14_000));
+      sweeping = repeat(() => functions.sweep.invoke(scheduledEvent()));
       const state = async (name) => (await ask('GET', `/v1/pods/ci/${name}`, tokens.PODVIGIL_TOKEN)).state;
       await expect.poll(() => state('doomed'), { interval: 300 }).toBe('ready');
 
@@ -228,12 +245,26 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
     });
 
     test('the watcher stops before its time is up, and the sweep sees that it caught up', async () => {
-      expect(await watching).toEqual({ led: true });
-
-      await functions.sweep.invoke(scheduledEvent());
-
       await expect.poll(() => metric('sweep', 'caught_up').caught_up).toBe(1);
-      expect(metric('watcher', 'observations_total').observations_total).toBeGreaterThan(0);
+
+      schedule.abort();
+
+      await sweeping;
+      expect((await watching).at(-1)).toEqual({ led: true });
+      await expect.poll(() => metric('watcher', 'watcher_connected')?.watcher_connected).toBe(1);
+    });
+
+    test('told of an EKS cluster, the watcher finds it and trusts its certificate', async () => {
+      const certificateAuthority = { data: readFileSync(join(cluster.folder, 'tls.crt'), 'base64') };
+      const body = JSON.stringify({ cluster: { endpoint: cluster.server, certificateAuthority } });
+      const eks = kept(await serve(() => ({ body })));
+      const watcher = await start('watcher', { PODVIGIL_EKS_CLUSTER: 'prod', AWS_ENDPOINT_URL_EKS: eks.url });
+
+      watcher.invoke(scheduledEvent()).catch(() => {});
+
+      // This API server knows nothing of IAM, so its refusal is as far as a token can get.
+      await expect.poll(watcher.output).toContain('the API server answered 401');
+      await watcher.stop();
     });
 
     test('the dashboard is served from the zip', async () => {
@@ -255,6 +286,8 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
     });
 
     test('no task failed, and no secret was logged', async () => {
+      // The incident for SNS opens on a timer.
+      await expect.poll(() => recorder.calls().map(({ action }) => action)).toContain('sns:Publish');
       stopping.abort();
 
       expect((await polling).flat()).toEqual([]);

@@ -70,7 +70,10 @@ describe('the template', () => {
   test.skipIf(!tool('cfn-lint'))('passes cfn-lint, with a kubeconfig and with EKS in a VPC', async () => {
     const main = 'from cfnlint.runner import main; main()';
 
-    expect(await python('-c', main, fresh.templateFile, eks.templateFile)).toEqual({ code: 0, output: '' });
+    expect(await python('-W', 'ignore', '-c', main, fresh.templateFile, eks.templateFile)).toEqual({
+      code: 0,
+      output: '',
+    });
   });
 
   test('has the table that the code expects, and keeps it', () => {
@@ -113,6 +116,18 @@ describe('the template', () => {
     expect(values('AWS::CloudWatch::Alarm', 'AlarmActions')).toEqual(Array(7).fill([arn('sns', 'alarms')]));
   });
 
+  test('gives out the URL, the table, the queues and the roles', () => {
+    expect(Object.keys(fresh.template().Outputs)).toEqual(
+      expect.arrayContaining([
+        'HttpApiUrl',
+        'TableName',
+        'ReapQueueUrl',
+        'AlertsDeadLettersUrl',
+        'WatcherRoleArn',
+      ]),
+    );
+  });
+
   test('puts in the VPC only the functions that reach the cluster', () => {
     const inVpc = (service) => FUNCTIONS.filter((name) => functionIn(service.template(), name).VpcConfig);
 
@@ -130,7 +145,7 @@ describe('the roles', () => {
     ['dynamodb:PutItem', arn('dynamodb', 'table/table'), ['watcher', 'classify', 'reap', 'notify', 'api']],
     ['dynamodb:DeleteItem', arn('dynamodb', 'table/table'), []],
     ['dynamodb:GetItem', arn('dynamodb', 'table/another'), []],
-    ['sqs:SendMessage', arn('sqs', `${STACK}-reap`), ['classify', 'reap', 'api', 'sweep']],
+    ['sqs:SendMessage', arn('sqs', `${STACK}-reap`), ['classify', 'reap', 'notify', 'api', 'sweep']],
     ['sqs:ReceiveMessage', arn('sqs', `${STACK}-alerts`), ['notify']],
     ['secretsmanager:GetSecretValue', secret('tokens'), ['api']],
     ['secretsmanager:GetSecretValue', secret('sinks'), ['notify']],

@@ -26,6 +26,7 @@ export const awsEnv = (endpoint, key = 'test') => ({
   AWS_CONFIG_FILE: '/nonexistent/aws',
   AWS_SHARED_CREDENTIALS_FILE: '/nonexistent/aws',
   SLS_TELEMETRY_DISABLED: '1',
+  SLS_AWS_MONITORING_FREQUENCY: '200',
 });
 
 export const run = (program, args, options = {}) =>
