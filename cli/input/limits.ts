@@ -8,7 +8,7 @@ export const LONGEST_OBJECT = 16 * MIB;
 export const DEEPEST = 100;
 export const MOST_ALIASES = 1000;
 
-export const SAVE_AGAIN = 'Save it with: kubectl get pods,events,nodes -o json';
+export const SAVE_AGAIN = 'To save a fresh one: kubectl get pods,events,nodes -o json';
 
 /** What is wrong with an input. It never quotes the input, which may hold secrets or terminal codes. */
 export class InputError extends UsageError {}

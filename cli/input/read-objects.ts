@@ -1,12 +1,15 @@
 import { UsageError } from '../../shared/errors.ts';
-import { array, isObject, type Json, object, string, time } from '../../shared/json.ts';
+import { array, isObject, type Json, object, objects, string, time } from '../../shared/json.ts';
 import { oneLine } from '../../shared/text.ts';
+import { parseTime } from '../../shared/time.ts';
 import { DEEPEST, InputError, SAVE_AGAIN, tooDeep } from './limits.ts';
 import type { Piece } from './piece.ts';
 import { readText } from './read-text.ts';
 import { split } from './split.ts';
 
 const CHANGES = ['ADDED', 'MODIFIED', 'DELETED'] as const;
+
+const TIME_HELP = 'Write it as in 2026-03-01T10:00:00Z.';
 
 export interface InputLine {
   object: Json;
@@ -72,10 +75,7 @@ function changeOf({ type: rawType, at: rawAt }: Json, line: number): Omit<InputL
   if (!type) throw new InputError(`has a wrong "type" at line ${line}. Use one of ${CHANGES.join(', ')}.`);
   if (rawAt === undefined) return { type };
   const at = time(rawAt);
-  if (at === undefined)
-    throw new InputError(
-      `has a wrong "at" at line ${line}. Write it with a zone, as in 2026-03-01T10:00:00Z.`,
-    );
+  if (at === undefined) throw new InputError(`has a wrong "at" at line ${line}. ${TIME_HELP}`);
   return { type, at };
 }
 
@@ -89,7 +89,24 @@ function checked(value: Json, listKind: string | undefined, line: number): Json 
     throw new InputError(
       `has a ${kind} with no metadata.name at or after line ${line}, so it may be cut off. ${SAVE_AGAIN}`,
     );
+  if ('api_version' in value)
+    throw new InputError(
+      `has the snake_case keys of Python's to_dict() at line ${line}. Use sanitize_for_serialization(). ${SAVE_AGAIN}`,
+    );
+  if (hasUnreadableTime(value))
+    throw new InputError(
+      `has a time that is not ISO 8601 with a zone at or after line ${line}. ${TIME_HELP}`,
+    );
   return value.kind === kind ? value : { ...value, kind };
+}
+
+/** A tool that rewrites dates would otherwise make a deleted pod look alive. */
+function hasUnreadableTime({ metadata, status, lastTimestamp, eventTime }: Json): boolean {
+  const { creationTimestamp, deletionTimestamp } = object(metadata);
+  const changes = objects(object(status).conditions).map(({ lastTransitionTime }) => lastTransitionTime);
+  return [creationTimestamp, deletionTimestamp, lastTimestamp, eventTime, ...changes].some(
+    (text) => typeof text === 'string' && /\d{4}/.test(text) && parseTime(text) === undefined,
+  );
 }
 
 const notKubernetes = (line: number) =>

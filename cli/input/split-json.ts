@@ -118,8 +118,7 @@ export class JsonSplitter implements Splitter {
   }
 }
 
-const invalid = (line: number) =>
-  new InputError(`is not valid JSON at or after line ${line}. Mend that line, or start again. ${SAVE_AGAIN}`);
+const invalid = (line: number) => new InputError(`is not valid JSON at or after line ${line}. ${SAVE_AGAIN}`);
 
 const stray = (line: number) =>
   new InputError(`has something other than a JSON object at line ${line}. Remove it. ${SAVE_AGAIN}`);

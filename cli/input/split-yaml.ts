@@ -1,11 +1,17 @@
-import { array } from '../../shared/json.ts';
-import { LONGEST_OBJECT, tooLong } from './limits.ts';
+import { array, type Json, object } from '../../shared/json.ts';
+import { cutOff, LONGEST_OBJECT, tooLong } from './limits.ts';
 import { parseBlockYaml } from './parse-block-yaml.ts';
 import { parseYaml } from './parse-yaml.ts';
 import type { Piece, Splitter } from './piece.ts';
 
 /** The parser needs a hundred times the size of its text. Below this a document stays whole, anchors and all. */
 const BATCH = 128 * 1024;
+
+/** YAML has no closing bracket to miss, but every stored pod has a phase, and kubectl writes it near the end. */
+const isHalfAPod = ({ kind, metadata, status }: Json, endsMidLine: boolean) =>
+  kind === 'Pod' &&
+  !object(status).phase &&
+  Boolean(object(metadata)[endsMidLine ? 'creationTimestamp' : 'resourceVersion']);
 
 /** Parts YAML into documents, and a long List into batches of items, by its lines alone. */
 export class YamlSplitter implements Splitter {
@@ -32,7 +38,10 @@ export class YamlSplitter implements Splitter {
   }
 
   end(): Piece[] {
-    return [...this.take(this.unfinished), ...this.endDocument()];
+    const pieces = [...this.take(this.unfinished), ...this.endDocument()];
+    const last = pieces.at(-1);
+    if (last && isHalfAPod(object(last.value), this.unfinished !== '')) throw cutOff(last.line);
+    return pieces;
   }
 
   private take(line: string): Piece[] {

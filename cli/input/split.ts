@@ -13,7 +13,7 @@ const MISTAKES: [RegExp, string][] = [
   [/^No resources found/, 'holds only the message that kubectl found no resources. Check the namespace'],
   [
     /^(error: |Error from server|Unable to connect|The connection to the server|[EW]\d{4} \d\d:)/,
-    'begins with an error from kubectl. Mend that, and keep stderr out of the file',
+    'begins with an error from kubectl. Fix that, and keep stderr out of the file',
   ],
   [/^(\$|PS .*>) *kubectl /, 'begins with a shell prompt. Remove that line'],
   [/^```/, 'begins with a Markdown fence. Remove the fences'],

@@ -1,4 +1,4 @@
-import { type Json, object, string, time } from '../json.ts';
+import { integer, type Json, object, string, time } from '../json.ts';
 import { abridge, oneLine, plainText, truncate } from '../text.ts';
 import type { Condition } from './types.ts';
 
@@ -14,6 +14,10 @@ export function word(value: unknown): string | undefined {
   const text = string(value);
   return text && string(truncate(/^[!-~]+$/.test(text) ? text : oneLine(text), LONGEST_WORD));
 }
+
+/** A file that passed through a template or a spreadsheet may have its numbers in quotes. */
+export const whole = (value: unknown): number | undefined =>
+  integer(typeof value === 'string' && /^-?\d+$/.test(value) ? Number(value) : value);
 
 export const resourceVersionOf = (raw: Json): string => string(object(raw.metadata).resourceVersion) ?? '0';
 

@@ -1,7 +1,7 @@
-import { array, integer, isObject, type Json, object, objects, strings, time } from '../json.ts';
+import { array, isObject, type Json, object, objects, strings, time } from '../json.ts';
 import { compareText } from '../text.ts';
 import { SECOND } from '../time.ts';
-import { message, projectCondition, word } from './project-common.ts';
+import { message, projectCondition, whole, word } from './project-common.ts';
 import type { Container, Deletion, Exit, PodRef, PodSnapshot } from './types.ts';
 
 const CONDITIONS = new Set([
@@ -43,7 +43,7 @@ export function projectPod(raw: Json): PodSnapshot {
     node: word(spec.nodeName),
     gates: strings(objects(spec.schedulingGates).map((gate) => gate.name)),
     restartPolicy: word(spec.restartPolicy) ?? 'Always',
-    graceMs: (integer(spec.terminationGracePeriodSeconds) ?? 30) * SECOND,
+    graceMs: (whole(spec.terminationGracePeriodSeconds) ?? 30) * SECOND,
     phase: word(status.phase),
     reason: word(status.reason),
     message: message(status.message),
@@ -82,7 +82,7 @@ function projectOwner(owners: Json[]): PodSnapshot['owner'] {
 function projectDeletion(metadata: Json): Deletion | undefined {
   const deadline = time(metadata.deletionTimestamp);
   if (deadline === undefined) return undefined;
-  return { requestedAt: deadline - (integer(metadata.deletionGracePeriodSeconds) ?? 0) * SECOND, deadline };
+  return { requestedAt: deadline - (whole(metadata.deletionGracePeriodSeconds) ?? 0) * SECOND, deadline };
 }
 
 function projectContainers(rawSpecs: unknown, rawStatuses: unknown, init: boolean): Container[] {
@@ -103,7 +103,7 @@ function projectContainers(rawSpecs: unknown, rawStatuses: unknown, init: boolea
       restartPolicy,
       restartRules: rules.length > 0 ? rules.map(projectRestartRule) : undefined,
       ready: status.ready === true,
-      restarts: integer(status.restartCount) ?? 0,
+      restarts: whole(status.restartCount) ?? 0,
       // A merge patch can leave two states side by side; the later stage is the true one.
       running: isObject(running) && !isObject(terminated) ? { since: time(running.startedAt) } : undefined,
       waiting:
@@ -127,7 +127,7 @@ const projectRestartRule = ({ operator, values }: Json) => ({
 function projectExit(raw: unknown): Exit | undefined {
   if (!isObject(raw)) return undefined;
   return {
-    code: integer(raw.exitCode),
+    code: whole(raw.exitCode),
     reason: word(raw.reason),
     message: message(raw.message),
     startedAt: time(raw.startedAt),

@@ -124,6 +124,17 @@ describe('wrong input', () => {
     ['YAML cut before the kind of its List', YAML_LIST.replace('kind: List\n', ''), /cut off/],
     ['YAML cut inside a string', 'kind: Pod\nmetadata:\n  name: "hunter2', /cut off.*line 3/],
     ['YAML cut before the name', 'apiVersion: v1\nkind: Pod\nmetadata:\n', /cut off/],
+    [
+      'a YAML pod cut before its phase',
+      'kind: Pod\nmetadata:\n  name: a\n  resourceVersion: "7"\nspec:\n',
+      /cut off/,
+    ],
+    ["Python's keys", '{"api_version":"v1","kind":"Pod","metadata":{"name":"a"}}', /snake_case/],
+    [
+      'a rewritten date',
+      '{"kind":"Pod","metadata":{"name":"a","deletionTimestamp":"3/1/2026 10:00"}}',
+      /ISO 8601/,
+    ],
     ['broken JSON', '{\n"kind": "Pod",\n"a" "hunter2\\u001b"\n}', /not valid JSON.*line 3/],
     ['JSON that V8 would quote', '{"a": hunter2\u001b[2J]}', /not valid JSON/],
     ['text between objects', `${JSON.stringify(pod('a'))}\nhunter2\n`, /other than a JSON object at line 2/],
