@@ -36,6 +36,9 @@ export async function explainFile(
   const containers = options.container ? [options.container] : DEFAULT_RULES.containers;
   const rules = { ...DEFAULT_RULES, containers, cluster: 'default', pool: null };
   const isRecording = recordedUntil !== undefined;
+  const nodes = new Map(
+    [...gatherer.nodes].map(([name, seen]) => [name, seen.reduce(mergeNode, noNodeFacts(name))]),
+  );
   return gatherer.finish().map((mentions) => {
     const own = [...mentions.observations];
     const missingAt = mentions.pod
@@ -47,8 +50,12 @@ export async function explainFile(
     const facts = own.reduce(mergePod, noFacts(mentions));
     const nodeName = nodeNameIn(facts) ?? '';
     const ofNode = gatherer.nodes.get(nodeName) ?? [];
-    const node = ofNode.length > 0 ? ofNode.reduce(mergeNode, noNodeFacts(nodeName)) : undefined;
-    const { verdict } = judge(isRecording ? facts : asFirstSeenAt(facts, now), node, rules, now);
+    const { verdict } = judge(
+      isRecording ? facts : asFirstSeenAt(facts, now),
+      nodes.get(nodeName),
+      rules,
+      now,
+    );
     // Nothing says when such a pod went, and its last Event is nearer to that than the present is.
     if (!mentions.pod) verdict.since = iso(Math.min(mentions.goneAt ?? now, now));
 

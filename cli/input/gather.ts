@@ -52,6 +52,7 @@ export class Gatherer {
   private readonly namesakes = new Map<string, Mentions[]>();
   private readonly events: Told[] = [];
   private position = 0;
+  private reached: number | undefined;
   /** No line with no time of its own is dated later than this. */
   private readonly present: number;
 
@@ -80,6 +81,7 @@ export class Gatherer {
 
   /** Among equal or missing resourceVersions, the later line is the newer. */
   private stamp({ object: raw, at }: InputLine, latestDate: number | undefined): Stamp {
+    this.reached = latest(this.reached, latestDate);
     return {
       epoch: 0,
       rv: resourceVersionOf(raw) + String(this.position).padStart(10, '0'),
@@ -103,7 +105,8 @@ export class Gatherer {
   private addNode(line: InputLine): void {
     const name = nodeNameOf(line.object);
     const node = line.type === 'DELETED' ? undefined : projectNode(line.object);
-    const stamp = this.stamp(line, node && lastHeardFrom(line.object));
+    // A deleted node does not say when it went, but a stream's earlier lines came before that.
+    const stamp = this.stamp(line, latest(lastHeardFrom(line.object), node ? undefined : this.reached));
     append(this.nodes, name, { type: 'node', name, stamp, node, digest: '' });
   }
 

@@ -32,6 +32,15 @@ describe('a node that is down or gone', () => {
   ];
   it.each<Row>([
     [
+      'deleted first, in a stream with no times',
+      [
+        { type: 'ADDED', object: pod() },
+        { type: 'DELETED', object: node() },
+        { type: 'DELETED', object: pod({ deleted: [50, 0] }) },
+      ],
+      'gone/node-lost',
+    ],
+    [
       'one that is never mentioned is unknown',
       [pod(), node({ metadata: { name: 'other' } })],
       'ready',
