@@ -3,7 +3,7 @@ import type { TimelineEntry, Verdict } from '../../shared/contract.ts';
 import { mergeNode, noNodeFacts } from '../../shared/facts/merge-node.ts';
 import { mergePod, noFacts } from '../../shared/facts/merge-pod.ts';
 import type { NodeFacts, NodeObservation, PodFacts, PodObservation } from '../../shared/facts/types.ts';
-import { earliest, iso, latest, systemClock } from '../../shared/time.ts';
+import { iso, latest, systemClock } from '../../shared/time.ts';
 import { extendTimeline, hasMoved } from '../../shared/tracking/settle.ts';
 import { nodeNameIn } from '../../shared/verdict/case.ts';
 import { type Judgement, judge } from '../../shared/verdict/judge.ts';
@@ -106,17 +106,14 @@ class Timeline {
       if ('ref' in observation) pod = mergePod(pod, observation);
       else node = mergeNode(node ?? noNodeFacts(observation.name), observation);
       if (!pod.newest) continue;
-      const until = earliest(ordered[index + 1]?.stamp.at, now) ?? now;
-      for (let at = observation.stamp.at; at < until; ) {
-        const { verdict, nextChangeAt }: Judgement = judge(
-          pod,
-          pod.newest.pod.node ? node : undefined,
-          rules,
-          at,
-        );
+      const known = pod.newest.pod.node ? node : undefined;
+      const until = ordered[index + 1]?.stamp.at ?? now;
+      let at = observation.stamp.at;
+      do {
+        const { verdict, nextChangeAt }: Judgement = judge(pod, known, rules, at);
         this.note(verdict, at);
         at = nextChangeAt !== undefined && nextChangeAt > at ? nextChangeAt : until;
-      }
+      } while (at < until);
     }
   }
 }
