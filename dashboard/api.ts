@@ -11,6 +11,7 @@ import type {
 } from '../shared/contract.ts';
 import { SECOND } from '../shared/time.ts';
 import { read } from './feeds.ts';
+import { narrowsPods } from './filters.ts';
 import { DEFAULT_PERIOD, type Filters, type PodAddress, podPath, query } from './route.ts';
 
 /** The routes that the dashboard reads, and how often. */
@@ -24,8 +25,8 @@ interface Page {
   cursor: string | null;
 }
 
-// The service filters by neither name nor past state, so those look through a longer page.
-const limitFor = ({ name, state }: Filters) => (name || state ? 500 : 50);
+// What the service cannot filter is filtered here, from a longer page.
+const limit = (filteredHere: boolean) => (filteredHere ? 500 : 50);
 const poolPath = ({ name }: PoolSummary) => `pools/${encodeURIComponent(name)}`;
 
 export const livePods = ({ counts }: PoolSummary): number =>
@@ -51,8 +52,8 @@ export const api = {
   pod: (pod: PodAddress) => read<PodDetail>(podPath(pod), OFTEN),
 
   history(filters: Filters, event: HistoryEntry['event']) {
-    const { pool, cause, since = DEFAULT_PERIOD } = filters;
-    const search = query({ pool, cause, since, event, limit: limitFor(filters) });
+    const { pool, state, cause, name, since = DEFAULT_PERIOD } = filters;
+    const search = query({ pool, state, cause, since, event, limit: limit(name !== undefined) });
     return read<Page & { entries: HistoryEntry[] }>(`history${search}`, SELDOM);
   },
 
@@ -66,7 +67,7 @@ export const api = {
 
   reapPlan: (filters: Filters) =>
     read<Page & { plan: ReapPlanEntry[] }>(
-      `reaper/plan${query({ pool: filters.pool, limit: filters.cause ? 500 : limitFor(filters) })}`,
+      `reaper/plan${query({ pool: filters.pool, limit: limit(narrowsPods(filters)) })}`,
       SELDOM,
     ),
 };

@@ -22,16 +22,8 @@ export interface PodAddress {
 export type Route =
   { page: 'overview'; filters: Filters } | { page: 'pod'; pod: PodAddress } | { page: 'unknown' };
 
-// As in Kubernetes, a name starts with no dot; `..` would lead a request to another route.
-const POD_PATH = /^\/pods\/([^/.][^/]*)\/([^/.][^/]*)$/;
-
-function decode(path: string): string {
-  try {
-    return decodeURIComponent(path);
-  } catch {
-    return path;
-  }
-}
+// Only what Kubernetes allows in a name: `..` would lead a request to another route.
+const POD_PATH = /^\/pods\/([a-z0-9][a-z0-9-]*)\/([a-z0-9][a-z0-9.-]*)$/;
 
 export function parseRoute(hash: string): Route {
   const [, path = '', search] = /^#?([^?]*)(.*)$/s.exec(hash) ?? [];
@@ -39,7 +31,7 @@ export function parseRoute(hash: string): Route {
   const text = (name: string) => parameters.get(name) || undefined;
   const oneOf = <T>(name: string, values: readonly T[]) => values.find((value) => value === text(name));
 
-  const [, namespace, name] = POD_PATH.exec(decode(path)) ?? [];
+  const [, namespace, name] = POD_PATH.exec(path) ?? [];
   if (namespace && name) return { page: 'pod', pod: { namespace, name, uid: text('uid') } };
   if (path !== '' && path !== '/') return { page: 'unknown' };
   return {

@@ -41,8 +41,8 @@ export function figures(pools: PoolSummary[], { filters, status: { nodes } }: Sc
     ),
     figure(
       'Nodes ready',
-      nodes ? nodes.total - nodes.notReady : undefined,
-      nodes ? `of ${number(nodes.total)}` : 'not known',
+      nodes?.total ? nodes.total - nodes.notReady : undefined,
+      nodes?.total ? `of ${number(nodes.total)}` : 'not known',
       Boolean(nodes?.notReady),
     ),
   );

@@ -62,10 +62,7 @@ const savedLog = ({ logTail }: PodDetail) =>
     logTail && 'its last lines',
     logTail
       ? h('pre', { tabindex: 0 }, plainText(logTail))
-      : empty(
-          'No log to show',
-          'One is saved when a pod fails. Reading it takes the full token, if one is set.',
-        ),
+      : empty('No log to show', 'One is saved when a pod fails. The client token may not read it.'),
   );
 
 const details = (pod: PodDetail, now: number) =>

@@ -7,7 +7,8 @@ import { DEFAULT_PERIOD } from '../route.ts';
 import { causeBadge, empty, glyph, loaded, note, panel, podLink, relativeTime, row, rows } from './parts.ts';
 import type { Scene } from './scene.ts';
 
-const endedBadly = ({ pod }: HistoryEntry) => pod.cause?.kind !== 'completed';
+/** As the chart counts them: a stuck pod may yet recover. A filter brings out the others too. */
+const isDeath = ({ pod }: HistoryEntry) => pod.state !== 'stuck' && pod.cause?.kind !== 'completed';
 
 /** A pod fails and is then gone, but dies once. */
 function newestOfEachPod(entries: HistoryEntry[]): HistoryEntry[] {
@@ -19,11 +20,11 @@ export function recentDeaths({ filters, now }: Scene): View {
   const period = filters.since ?? DEFAULT_PERIOD;
   return panel(
     'Recent deaths',
-    'and pods that are doomed',
+    `last ${period}`,
     loaded(api.history(filters, 'state'), ({ entries, cursor }) => {
       const narrowed = narrowsPods(filters);
       const deaths = newestOfEachPod(
-        entries.filter((entry) => (narrowed ? matches(tileOf(entry.pod), filters) : endedBadly(entry))),
+        entries.filter((entry) => (narrowed ? matches(tileOf(entry.pod), filters) : isDeath(entry))),
       );
       const items = deaths.map(({ at, pod }) =>
         row(
@@ -36,7 +37,10 @@ export function recentDeaths({ filters, now }: Scene): View {
       return [
         items.length > 0
           ? rows(items)
-          : empty(narrowed ? 'No death matches the filters' : 'Nothing has died', `In the last ${period}.`),
+          : empty(
+              narrowed ? 'No death matches the filters' : 'Nothing has died',
+              'A longer period looks further back.',
+            ),
         cursor && note(`From the newest ${entries.length} changes; podvigil history has the rest.`),
       ];
     }),
