@@ -15,7 +15,7 @@ export const isoOrNull = (ms: number | undefined): string | null => (ms === unde
 
 /** Only ISO 8601 with a zone: `Date.parse` alone would read "1" as a date, and a bare time as local. */
 export function parseTime(text: string): number | undefined {
-  if (!/^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$/.test(text)) return undefined;
+  if (!/^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d))?$/.test(text)) return undefined;
   const ms = Date.parse(text);
   return Number.isNaN(ms) ? undefined : ms;
 }

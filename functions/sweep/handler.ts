@@ -1,15 +1,14 @@
 import middy from '@middy/core';
 import { LRUCache } from 'lru-cache';
 import { selfTroubles } from '../../shared/alerts/self.ts';
-import { readReaperState } from '../../shared/brakes.ts';
 import { forEachLimited } from '../../shared/concurrency.ts';
 import type { Deps, Invocation } from '../../shared/deps.ts';
+import { measureHealth } from '../../shared/health.ts';
 import { nudge } from '../../shared/queue/nudge.ts';
 import { PARTITIONS } from '../../shared/store/filings.ts';
 import type { Found } from '../../shared/store/store.ts';
 import { sortableTime } from '../../shared/store/table.ts';
 import { SECOND } from '../../shared/time.ts';
-import { isCaughtUp, readStatus } from '../../shared/tracking/freshness.ts';
 
 /** sweep: asks again for whatever has fallen due. It writes nothing; a record stays due until its work is done. */
 
@@ -36,7 +35,7 @@ export function createHandler(deps: Deps, periodMs: number) {
     }
     await forEachLimited(due, 32, (entry) => askFor(deps, entry));
 
-    await measure(deps);
+    await measureHealth(deps);
     const inTrouble =
       deps.config.alerts.some(({ self }) => self) && Object.values(await selfTroubles(deps)).some(Boolean);
     if (inTrouble && isTimeToAsk('self')) await nudge(deps, 'alerts', { type: 'self' });
@@ -49,10 +48,4 @@ async function askFor(deps: Deps, { kind, id, sort }: Found<undefined>): Promise
     await nudge(deps, 'observations', { type: `recheck-${kind}`, id }, dueAt);
   if (kind === 'leases') await nudge(deps, 'reap', { type: kind, id }, dueAt);
   if (kind === 'incident' || kind === 'delivery') await nudge(deps, 'alerts', { type: kind, id }, dueAt);
-}
-
-async function measure(deps: Deps): Promise<void> {
-  const [status, { breaker, pauses }] = await Promise.all([readStatus(deps), readReaperState(deps)]);
-  deps.metrics.set('caught_up', Number(isCaughtUp(status, deps.clock.now())));
-  deps.metrics.set('reaper_paused', Number(breaker !== undefined || pauses.length > 0));
 }

@@ -53,12 +53,12 @@ export class EventFeed implements Feed {
 
   beginList(_: Scope, since: string | undefined) {
     const add = (raw: Json, stamp: Stamp) => {
-      if (compareRv(resourceVersionOf(raw), since ?? '') > 0) this.change(raw, stamp, false);
+      if (compareRv(resourceVersionOf(raw), since ?? '') > 0) this.change(raw, stamp, {});
     };
     return { add, end: () => {} };
   }
 
-  change(raw: Json, stamp: Stamp, deleted: boolean): void {
+  change(raw: Json, stamp: Stamp, { deleted }: { deleted?: true }): void {
     const projected = deleted ? undefined : projectEvent(raw);
     if (!projected || !isEvidence(projected)) return;
     const { about, event } = projected;

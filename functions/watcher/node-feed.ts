@@ -41,7 +41,7 @@ export class NodeFeed implements Feed {
     };
   }
 
-  change(raw: Json, stamp: Stamp, deleted: boolean): void {
+  change(raw: Json, stamp: Stamp, { deleted }: { deleted?: true }): void {
     if (deleted) this.#lose(nodeNameOf(raw), stamp);
     if (deleted || this.#see(raw, stamp)) this.#takeCensus(stamp.at);
   }

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { covers, poolFor } from '../../shared/config/pools.ts';
 import type { Deps } from '../../shared/deps.ts';
-import { observePod } from '../../shared/facts/observe.ts';
+import { observePod, type PodSighting } from '../../shared/facts/observe.ts';
 import { podRefOf, projectLabels } from '../../shared/facts/project-pod.ts';
 import type { PodRef, Stamp } from '../../shared/facts/types.ts';
 import { type Json, object } from '../../shared/json.ts';
@@ -77,12 +77,12 @@ export class PodFeed implements Feed {
     const unseen = new Set(
       [...this.#live.values()].filter((pod) => !namespace || pod.namespace === namespace),
     );
-    const initial = since === undefined && unseen.size === 0;
+    const initial = (since === undefined && unseen.size === 0) || undefined;
     return {
       add: (raw: Json, stamp: Stamp) => {
         const known = this.#live.get(podRefOf(raw).uid);
         if (known) unseen.delete(known);
-        this.change(raw, stamp, false, initial);
+        this.change(raw, stamp, { initial });
       },
       end: (stamp: Stamp) => {
         for (const pod of unseen) this.missing(pod, stamp);
@@ -90,7 +90,8 @@ export class PodFeed implements Feed {
     };
   }
 
-  change(raw: Json, stamp: Stamp, deleted: boolean, initial = false): void {
+  change(raw: Json, stamp: Stamp, how: Pick<PodSighting, 'deleted' | 'initial' | 'replayed'>): void {
+    const { deleted } = how;
     const { pools } = this.#deps.config;
     const ref = podRefOf(raw);
     const known = this.#live.get(ref.uid);
@@ -100,7 +101,7 @@ export class PodFeed implements Feed {
     }
     const sighting = observePod(raw, stamp, pools);
     if (!deleted && known?.digest === sighting.digest) return;
-    this.#outbox.add({ ...sighting, deleted: deleted || undefined, initial: initial || undefined });
+    this.#outbox.add({ ...sighting, ...how });
 
     const pod = known ?? { ...ref, createdAt: sighting.pod.createdAt, digest: '' };
     pod.digest = sighting.digest;

@@ -15,7 +15,7 @@ export interface Feed {
     scope: Scope,
     since: string | undefined,
   ): { add(raw: Json, stamp: Stamp): void; end(stamp: Stamp): void };
-  change(raw: Json, stamp: Stamp, deleted: boolean): void;
+  change(raw: Json, stamp: Stamp, how: { deleted?: true; replayed?: true }): void;
 }
 
 /** The cluster's versions have gone back, as they do when etcd is restored. */
@@ -133,7 +133,11 @@ export class Stream {
     if (type === 'ERROR')
       throw new KubeError(`the watch ended: ${string(object.message)}`, integer(object.code));
     const rv = resourceVersionOf(object);
-    if (type !== 'BOOKMARK') this.#options.feed.change(object, this.#stamp(rv), type === 'DELETED');
+    if (type !== 'BOOKMARK')
+      this.#options.feed.change(object, this.#stamp(rv), {
+        deleted: type === 'DELETED' || undefined,
+        replayed: this.state !== 'live' || undefined,
+      });
     if (compareRv(rv, this.position ?? '') > 0) this.position = rv;
   }
 

@@ -161,6 +161,8 @@ export type PodObservation =
       digest: string;
       /** From the first list ever made, so whatever it shows may be old news. */
       initial?: true;
+      /** From the backlog of a resumed watch, so the pod may have long since moved on. */
+      replayed?: true;
       /** It is the object's last state, reported with its deletion. */
       deleted?: true;
     }

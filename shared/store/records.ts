@@ -42,8 +42,8 @@ export interface PodRecord {
   facts: PodFacts;
   /** Absent while only an Event has arrived, ahead of the pod itself. */
   verdict?: Verdict;
-  /** The moment for which the verdict last changed. */
-  judgedAt: number;
+  /** The pod is known to have been as its facts say at this moment. */
+  vouchedAt: number;
   timeline: TimelineEntry[];
   reap: ReapProgress & { answer?: ReapAnswer };
   log?: 'owed' | 'taken';
@@ -175,10 +175,10 @@ export interface IncidentRecord {
   openedAt: number;
   /** The last time a pod joined or was found still in trouble. */
   activeAt: number;
-  /** A pod joined since the last count. */
-  dirty: boolean;
+  /** At the last count, one of its pods was still stuck or lost. */
+  ongoing: boolean;
   count: number;
-  sent?: { messages: number; updates: number; count: number; at: number; changedAt: number };
+  sent?: { messages: number; updates: number; count: number; at: number };
   /** A message that is decided on and not yet handed to delivery. */
   outgoing?: Alert;
   resolvedAt?: number;
@@ -191,7 +191,7 @@ export interface MemberRecord {
   at: number;
   verdict: Verdict;
   action: string | null;
-  /** Its cause was corrected, or the incident closed as it arrived. */
+  /** Its cause was corrected before the incident was announced. */
   withdrawn?: true;
   expiresAt: number;
 }

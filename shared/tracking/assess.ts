@@ -29,14 +29,5 @@ export function assess(
 }
 
 /** Time alone makes a pod stuck or lost only while the table is caught up. Otherwise its clock stands still. */
-export const trustedTime = (
-  { facts, judgedAt }: Pick<PodRecord, 'facts' | 'judgedAt'>,
-  status: StatusRecord,
-  now: number,
-): number =>
-  isCaughtUp(status, now)
-    ? now
-    : Math.min(
-        now,
-        Math.max(status.contactAt ?? 0, judgedAt, facts.newest?.at ?? 0, facts.tombstone?.at ?? 0),
-      );
+export const trustedTime = ({ vouchedAt }: PodRecord, status: StatusRecord, now: number): number =>
+  isCaughtUp(status, now) ? now : Math.min(now, Math.max(status.contactAt ?? 0, vouchedAt));

@@ -14,7 +14,12 @@ import { hasMoved, newRecord, settle } from './settle.ts';
 
 export function observe(deps: Deps, observation: PodObservation): Promise<PodRecord | undefined> {
   const { ref } = observation;
-  const change = (record = newRecord(ref)) => ({ ...record, facts: mergePod(record.facts, observation) });
+  const vouches = observation.type === 'pod' ? !observation.replayed : observation.type === 'pod-missing';
+  const change = (record = newRecord(ref)) => ({
+    ...record,
+    facts: mergePod(record.facts, observation),
+    vouchedAt: Math.max(record.vouchedAt, vouches ? observation.stamp.at : 0),
+  });
   return revise(deps, ref.uid, change, { initial: observation.type === 'pod' && observation.initial });
 }
 
@@ -56,13 +61,17 @@ async function revise(
     return JSON.stringify(record) === JSON.stringify(old) ? undefined : record;
   });
   if (after?.verdict)
-    await askForWhatIsOwed(deps, insist ? undefined : before, after, before?.dueAt !== after.dueAt);
+    await askForWhatIsOwed(deps, insist ? undefined : before, after, timerOf(before) !== timerOf(after));
   if (after?.verdict && hasMoved(before?.verdict, after.verdict)) announce(deps, after.verdict);
   return after;
 }
 
 const isNews = (was: Verdict | undefined, verdict: Verdict) =>
   was?.summary !== verdict.summary || hasMoved(was, verdict);
+
+/** A retry of what is owed is the sweep's business; only a real timer is worth a message of its own. */
+const timerOf = (record: PodRecord | undefined) =>
+  record?.notices.length === 0 && record.log !== 'owed' && !record.reap.intent ? record.dueAt : undefined;
 
 async function askForWhatIsOwed(
   deps: Deps,
@@ -79,9 +88,7 @@ async function askForWhatIsOwed(
     (isDue(after) && !isDue(before)) ||
     (after.log === 'owed' && before?.log !== 'owed') ||
     (after.reap.intent && !before);
-  // A retry of what is owed is the sweep's business; only a real timer is worth a message of its own.
-  const isTimer =
-    timerMoved && !notice && after.log !== 'owed' && !after.reap.intent && (after.dueAt ?? 0) > now;
+  const isTimer = timerMoved && (timerOf(after) ?? 0) > now;
   await Promise.all([
     notice &&
       notice.sequence !== before?.notices[0]?.sequence &&

@@ -26,7 +26,7 @@ const RETRY_AFTER = 2 * SECOND;
 
 export const newRecord = (ref: PodRef): PodRecord => ({
   facts: noFacts(ref),
-  judgedAt: 0,
+  vouchedAt: 0,
   timeline: [],
   reap: {},
   notices: [],
@@ -61,7 +61,7 @@ export function settle(record: PodRecord, { config, node, status, now, initial }
 
   if (hasMoved(was, verdict)) {
     const { state, cause, summary, since } = verdict;
-    next.judgedAt = judgedAt;
+    next.vouchedAt = Math.max(record.vouchedAt, judgedAt);
     next.timeline = extendTimeline(record.timeline, {
       at: was?.state === state ? iso(now) : since,
       state,
@@ -78,7 +78,7 @@ export function settle(record: PodRecord, { config, node, status, now, initial }
   const owedAt = earliest(
     next.notices[0]?.notBefore,
     next.reap.intent?.at,
-    next.log === 'owed' ? next.judgedAt : undefined,
+    next.log === 'owed' ? next.vouchedAt : undefined,
   );
   const dueAt = earliest(
     assessment.nextChangeAt,

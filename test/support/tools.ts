@@ -14,7 +14,7 @@ const CONDA = {
     programs: ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'],
   },
   helm: { packages: ['kubernetes-helm'], programs: ['helm'] },
-  aws: { packages: ['moto', 'cfn-lint'], programs: ['moto_server', 'cfn-lint'] },
+  aws: { packages: ['moto', 'cfn-lint', 'jsonpath-ng'], programs: ['moto_server', 'cfn-lint'] },
   node24: { packages: ['nodejs=24'], programs: ['node24'] },
 };
 const DEBIAN = {
@@ -34,7 +34,9 @@ export function tool(name) {
     return process.versions.node.startsWith('24.')
       ? process.execPath
       : [join(FOLDER, 'node24/bin/node')].find(existsSync);
-  const installed = ['kubernetes', 'helm', 'aws'].map((each) => join(FOLDER, each, 'bin'));
+  // These two come only from conda-forge: other builds lack parts that the tests use.
+  if (CONDA.aws.programs.includes(name)) return [join(FOLDER, 'aws/bin', name)].find(existsSync);
+  const installed = ['kubernetes', 'helm'].map((each) => join(FOLDER, each, 'bin'));
   return (DEBIAN[name] ?? [name]).map((each) => onPath(each, installed)).find(Boolean);
 }
 

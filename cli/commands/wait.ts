@@ -1,0 +1,96 @@
+import { type Command, Option } from 'commander';
+import type { GroupWait, Outcome, PodWait, Verdict } from '../../client/index.ts';
+import { UsageError } from '../../shared/errors.ts';
+import { oneLine } from '../../shared/text.ts';
+import { formatDuration, iso, MINUTE, SECOND } from '../../shared/time.ts';
+import { EXIT } from '../exit.ts';
+import { complain, printJson, progressLine, say } from '../output/terminal.ts';
+import { briefly, podName } from '../output/verdict.ts';
+import {
+  asDuration,
+  asNumber,
+  asTime,
+  type ClientFlags,
+  clientCommand,
+  clientFor,
+  type NarrowingFlags,
+  withNarrowing,
+} from './options.ts';
+
+interface Flags extends ClientFlags, NarrowingFlags {
+  for: 'ready' | 'stopped';
+  timeout: number;
+  pool?: string;
+  count?: number;
+  uid?: string;
+  notUid?: string;
+  createdAfter?: number;
+}
+
+const EXIT_CODES: Record<Outcome, number> = { met: 0, doomed: EXIT.failure, timeout: EXIT.timeout };
+
+export function addWaitCommand(program: Command): void {
+  withNarrowing(
+    clientCommand(
+      program,
+      'wait [NAMESPACE/NAME]',
+      'wait for a pod or a group, and fail the moment it is doomed',
+      [
+        'podvigil wait ml/train-0 --timeout 20m',
+        'podvigil wait ci/runner-0 --for stopped',
+        'podvigil wait --pool training -l job=llama --count 8',
+      ],
+    ),
+  )
+    .addOption(new Option('--for <goal>', 'what to wait for').choices(['ready', 'stopped']).default('ready'))
+    .addOption(
+      new Option('--timeout <duration>', 'when to give up').argParser(asDuration).default(30 * MINUTE, '30m'),
+    )
+    .option('--pool <pool>', 'wait for a group of this pool')
+    .option('--count <count>', 'how many of the group must be ready (default: 1)', asNumber(1, 5000))
+    .option('--uid <uid>', 'only the pod with this UID')
+    .option('--not-uid <uid>', 'pass over the predecessor with this UID')
+    .option('--created-after <time>', 'pass over older pods', asTime)
+    .action(wait);
+}
+
+const standing = (pod: Verdict) => `${podName(pod)} is ${pod.state}. ${pod.summary}`;
+
+const describe = (answer: PodWait | GroupWait, name: string | undefined, count = 1) =>
+  'pods' in answer
+    ? `${answer.pods.filter(({ state }) => state === 'ready').length} of ${count} pods are ready.`
+    : answer.pod
+      ? standing(answer.pod)
+      : `${name} has not been seen in any pool.`;
+
+async function wait(given: string | undefined, flags: Flags): Promise<void> {
+  const { pool, count, namespace, selector } = flags;
+  const name = given && namespace && !given.includes('/') ? `${namespace}/${given}` : given;
+  if (name ? pool || count || selector : !pool)
+    throw new UsageError('wait takes either NAMESPACE/NAME, or --pool with -l and --count.');
+  if (pool && (flags.for !== 'ready' || flags.uid || flags.notUid))
+    throw new UsageError('--for stopped, --uid and --not-uid are for one pod, not for a group.');
+
+  const began = Date.now();
+  const elapsed = () => formatDuration(Math.round((Date.now() - began) / SECOND) * SECOND);
+  const options = {
+    ...flags,
+    createdAfter: flags.createdAfter === undefined ? undefined : iso(flags.createdAfter),
+    onWarning: complain,
+    onProgress:
+      progressLine &&
+      ((answer: PodWait | GroupWait) =>
+        progressLine?.(oneLine(`${elapsed()}  ${describe(answer, name, count)}`))),
+  };
+  const client = clientFor(flags);
+  const answer = await (name ? client.wait(name, options) : client.waitForGroup(pool ?? '', options)).finally(
+    () => progressLine?.(''),
+  );
+
+  const culprit = 'pods' in answer ? answer.pods[0] : answer.pod;
+  if (flags.output === 'json') printJson({ ...answer, resume: undefined });
+  if (answer.outcome === 'met') say(oneLine(describe(answer, name, count)));
+  else if (answer.outcome === 'doomed' && culprit) complain(briefly(culprit, standing(culprit)));
+  else complain(`timed out after ${formatDuration(flags.timeout)}. ${describe(answer, name, count)}`);
+  process.exitCode = EXIT_CODES[answer.outcome];
+}

@@ -1,0 +1,37 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { VERSION } from '../shared/version.ts';
+import { addHostCommands } from './commands/host.ts';
+import { addLookCommands } from './commands/look.ts';
+import { addOperatorCommands } from './commands/operate.ts';
+import { addRunCommand } from './commands/run.ts';
+import { addWaitCommand } from './commands/wait.ts';
+import { EXIT, report } from './exit.ts';
+
+// The AWS SDK warns of Node 20 on every start, but it is bundled, so the user has nothing to upgrade.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+// A bundled dependency's deprecations are not the user's to mend either.
+process.noDeprecation = true;
+// `podvigil pods | head` is not an error, and a service must outlive the reader of its log.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
+const program = new Command('podvigil')
+  .description(
+    'Looks after Kubernetes runner pods: picks live ones, explains dead ones, reaps them and alerts.',
+  )
+  .version(VERSION)
+  .enablePositionalOptions()
+  .showHelpAfterError('Add --help to see how it is called.')
+  .addHelpText(
+    'after',
+    '\nExamples:\n  podvigil demo\n  podvigil serve -n ci -l app=runner\n  kubectl get pods,events,nodes -o json | podvigil explain -f -',
+  )
+  .exitOverride();
+for (const add of [addHostCommands, addLookCommands, addWaitCommand, addRunCommand, addOperatorCommands])
+  add(program);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.exitCode = error instanceof CommanderError ? error.exitCode && EXIT.usage : report(error);
+}

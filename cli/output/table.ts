@@ -1,0 +1,42 @@
+import { oneLine, truncate } from '../../shared/text.ts';
+import { formatDuration } from '../../shared/time.ts';
+import { paint, type Style } from './terminal.ts';
+
+export type Cell = string | number | null | undefined | { text: string; style: Style };
+
+const GAP = '   ';
+const NARROWEST = 12;
+
+export const age = (time: string): string =>
+  formatDuration(Math.max(0, Math.floor((Date.now() - Date.parse(time)) / 1000) * 1000));
+
+const textOf = (cell: Cell) => oneLine(typeof cell === 'object' && cell ? cell.text : String(cell ?? '-'));
+
+/** A table in kubectl's manner. To fit a terminal, the last column gives way first, and then the widest. */
+export function formatTable(
+  header: string[],
+  rows: Cell[][],
+  columns = process.stdout.columns || Infinity,
+): string {
+  const texts = [header, ...rows].map((row) => row.map(textOf));
+  const widths = header.map((_, i) => texts.reduce((most, row) => Math.max(most, row[i]?.length ?? 0), 0));
+  const excess = () => widths.reduce((sum, width) => sum + width + GAP.length, -GAP.length) - columns;
+  const last = widths.length - 1;
+  if (excess() > 0)
+    widths[last] = Math.max(Math.min(NARROWEST, widths[last] ?? 0), (widths[last] ?? 0) - excess());
+  while (excess() > 0 && Math.max(...widths) > 4)
+    widths[widths.indexOf(Math.max(...widths))] = Math.max(...widths) - 1;
+
+  return texts
+    .map((row, y) =>
+      row
+        .map((text, x) => {
+          const width = widths[x] ?? 0;
+          const fitted = x === last ? truncate(text, width) : truncate(text, width).padEnd(width);
+          const cell = rows[y - 1]?.[x];
+          return typeof cell === 'object' && cell ? paint(cell.style, fitted) : fitted;
+        })
+        .join(GAP),
+    )
+    .join('\n');
+}

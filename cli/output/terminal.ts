@@ -1,0 +1,46 @@
+import type { State } from '../../shared/contract.ts';
+import { plainText } from '../../shared/text.ts';
+
+const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
+export type Style = keyof typeof CODES;
+
+export const STATE_STYLES: Record<State, Style> = {
+  ready: 'green',
+  succeeded: 'green',
+  starting: 'dim',
+  gone: 'dim',
+  unready: 'yellow',
+  terminating: 'yellow',
+  stuck: 'red',
+  lost: 'red',
+  failed: 'red',
+};
+
+export function paint(style: Style, text: string, stream: 'stdout' | 'stderr' = 'stdout'): string {
+  const wanted = process[stream].isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
+  return wanted ? `\u001b[${CODES[style]}m${text}\u001b[0m` : text;
+}
+
+/** Data goes to stdout. */
+export const print = (text: string): void => void process.stdout.write(`${text}\n`);
+
+/** Messages go to stderr. */
+export const say = (text: string): void => void process.stderr.write(`${text}\n`);
+
+/** For text that may come from a pod or a file. */
+export const complain = (text: string): void => say(`podvigil: ${plainText(text)}`);
+
+/** JSON leaves C1 and direction controls as they are, and terminals obey them. */
+export const printJson = (value: unknown): void =>
+  print(
+    JSON.stringify(value, null, 2).replace(
+      /[\u007f-\u009f\p{Bidi_Control}]/gu,
+      (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    ),
+  );
+
+/** A line on a terminal that is written over. Elsewhere it shows nothing. */
+export const progressLine = process.stderr.isTTY
+  ? (text: string): void =>
+      void process.stderr.write(`\r\u001b[K${text.slice(0, (process.stderr.columns || 80) - 1)}`)
+  : undefined;

@@ -1,0 +1,61 @@
+import type { PodDetail, State, TimelineEntry, Verdict } from '../../shared/contract.ts';
+import { oneLine, plainText } from '../../shared/text.ts';
+import { formatTable } from './table.ts';
+import { paint, STATE_STYLES } from './terminal.ts';
+
+export const stateCell = (state: State) => ({ text: state, style: STATE_STYLES[state] });
+
+export const podName = ({ namespace, name }: Verdict): string => oneLine(`${namespace}/${name}`);
+
+/** What someone who was depending on the pod needs to hear. */
+export const briefly = ({ summary, lastKnown, hint }: Verdict, lead = summary): string =>
+  [lead, lastKnown && `Last known: ${lastKnown}`, hint && `Hint: ${hint}`]
+    .flatMap((line) => (line ? oneLine(line) : []))
+    .join('\n');
+
+const LOG_LINES_SHOWN = 20;
+
+const indent = (text: string) => text.replace(/^/gm, '    ');
+
+/** A verdict and its timeline, for a person. */
+export function describeVerdict(pod: Verdict & { history: TimelineEntry[] } & Partial<PodDetail>): string {
+  const { state, cause, reap, history, logTail } = pod;
+  const facts = Object.entries({
+    Hint: pod.hint,
+    'Last known': state === 'ready' ? null : pod.lastKnown,
+    Since: pod.since,
+    Node: pod.node,
+    Risk: pod.risk?.message,
+    Owner: pod.owner && `${pod.owner.kind} ${pod.owner.name}`,
+    Restarts: pod.restarts || null,
+    Retryable:
+      cause && state !== 'succeeded' && state !== 'starting'
+        ? pod.retryable
+          ? 'yes, on another pod'
+          : 'no'
+        : null,
+    Reap:
+      reap &&
+      `${reap.decision}. ${reap.reason}${reap.decision === 'keep' && reap.dueAt ? ` Due at ${reap.dueAt}.` : ''}`,
+    UID: pod.uid,
+  }).flatMap(([label, value]) =>
+    value ? `  ${paint('dim', `${label}:`.padEnd(12))}${oneLine(String(value))}` : [],
+  );
+  const timeline = formatTable(
+    ['AT', 'STATE', 'SUMMARY'],
+    history.map((entry) => [entry.at.replace(/\.\d+Z$/, 'Z'), stateCell(entry.state), entry.summary]),
+    (process.stdout.columns || Infinity) - 4,
+  );
+  return [
+    `${paint('bold', podName(pod))} is ${paint(STATE_STYLES[state], state)}${cause ? ` (${cause.kind})` : ''}`,
+    `  ${oneLine(pod.summary)}`,
+    ...facts,
+    ...(history.length > 1 ? [`  ${paint('dim', 'Timeline:')}`, indent(timeline)] : []),
+    ...(logTail
+      ? [
+          `  ${paint('dim', 'End of its log:')}`,
+          indent(plainText(logTail).trimEnd().split('\n').slice(-LOG_LINES_SHOWN).join('\n')),
+        ]
+      : []),
+  ].join('\n');
+}

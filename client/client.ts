@@ -1,0 +1,71 @@
+import type { GroupWait, PodDetail, PodWait, Selection, Verdict } from '../shared/contract.ts';
+import { Connection, pathTo } from './connection.ts';
+import { ClientError, DoomedError, WaitTimeoutError } from './errors.ts';
+import { type Narrowing, pickFrom, type SelectOptions, type WaitOptions, waitOn } from './polling.ts';
+import { type WithPodOptions, type Work, withPod } from './with-pod.ts';
+
+/** `NAMESPACE/NAME`, or the two apart. */
+export type PodName = string | { namespace: string; name: string };
+
+export interface PodWaitOptions extends WaitOptions<PodWait> {
+  uid?: string;
+  notUid?: string;
+}
+
+export interface GroupWaitOptions extends WaitOptions<GroupWait>, Narrowing {
+  count?: number;
+}
+
+function partsOf(pod: PodName): [string, string] {
+  const [namespace, name, ...rest] = typeof pod === 'string' ? pod.split('/') : [pod.namespace, pod.name];
+  if (!namespace || !name || rest.length > 0)
+    throw new ClientError(`write the pod as NAMESPACE/NAME, not ${JSON.stringify(pod)}`);
+  return [namespace, name];
+}
+
+export class Client extends Connection {
+  /** A pod that is not dying. Throws a `ProblemError` with the code `no-pod-available` if there is none. */
+  select(pool: string, options: SelectOptions = {}): Promise<Selection> {
+    return pickFrom(this, 'GET', pathTo('pools', pool, 'select'), options);
+  }
+
+  /** The verdict on the newest pod of a name, also after it has gone. */
+  async explain(
+    pod: PodName,
+    { uid, signal }: { uid?: string; signal?: AbortSignal } = {},
+  ): Promise<PodDetail> {
+    return this.request('GET', pathTo('pods', ...partsOf(pod)), { input: { uid }, signal });
+  }
+
+  /** Answers with the outcome, whichever it is. */
+  async wait(pod: PodName, options: PodWaitOptions & { for?: 'ready' | 'stopped' } = {}): Promise<PodWait> {
+    return waitOn(
+      this,
+      pathTo('pods', ...partsOf(pod), 'wait'),
+      { for: options.for, uid: options.uid, notUid: options.notUid },
+      options,
+    );
+  }
+
+  /** Throws a `DoomedError` the moment the pod cannot get ready, and a `WaitTimeoutError` when time is up. */
+  async waitUntilReady(pod: PodName, options: PodWaitOptions = {}): Promise<Verdict> {
+    const answer = await this.wait(pod, { ...options, for: 'ready' });
+    if (answer.pod && answer.outcome === 'met') return answer.pod;
+    if (answer.pod && answer.outcome === 'doomed') throw new DoomedError(answer.pod);
+    throw new WaitTimeoutError(
+      `${partsOf(pod).join('/')} was not ready in time. ${answer.pod?.summary ?? 'It was never seen.'}`,
+      answer.pod,
+    );
+  }
+
+  /** Waits until `count` matching pods are ready, or one of them is doomed, which is then listed first. */
+  waitForGroup(pool: string, options: GroupWaitOptions = {}): Promise<GroupWait> {
+    const { count, namespace, selector } = options;
+    return waitOn(this, pathTo('pools', pool, 'wait'), { count, namespace, selector }, options);
+  }
+
+  /** Leases a pod for as long as `work` runs. If the lease breaks, the signal fires with a `LeaseBrokenError`, which is also thrown. */
+  withPod<T>(pool: string, options: WithPodOptions, work: Work<T>): Promise<T> {
+    return withPod(this, pool, options, work);
+  }
+}

@@ -1,0 +1,113 @@
+import type { Problem } from '../shared/contract.ts';
+import { isObject } from '../shared/json.ts';
+import { DURATION_HELP, parseDuration, SECOND } from '../shared/time.ts';
+import { ClientError, ProblemError, UnreachableError } from './errors.ts';
+
+export const DEFAULT_URL = 'http://127.0.0.1:7070';
+
+/** Milliseconds, or text such as `90s`. */
+export type Duration = number | string;
+
+export interface ConnectionOptions {
+  /** `$PODVIGIL_URL`, or else http://127.0.0.1:7070. */
+  url?: string;
+  /** `$PODVIGIL_TOKEN`, or else `$PODVIGIL_CLIENT_TOKEN`. */
+  token?: string;
+  /** The deadline of one request, on top of any time that it is asked to wait. 10s. */
+  requestTimeout?: Duration;
+}
+
+export interface RequestOptions {
+  /** Sent as the body of a POST, and as the query otherwise. */
+  input?: Record<string, string | number | boolean | string[] | null | undefined>;
+  /** How long the service is being asked to wait. */
+  waitMs?: number;
+  signal?: AbortSignal;
+}
+
+export function toMs(duration: Duration): number {
+  const ms = typeof duration === 'number' ? duration : parseDuration(duration);
+  if (ms === undefined || !(ms >= 0))
+    throw new ClientError(`${JSON.stringify(duration)} is not ${DURATION_HELP}`);
+  return ms;
+}
+
+export const asDuration = (ms: number): string => `${Math.max(0, Math.round(ms))}ms`;
+
+export const pathTo = (...segments: string[]): string => `/v1/${segments.map(encodeURIComponent).join('/')}`;
+
+export class Connection {
+  readonly url: string;
+  readonly #token: string | undefined;
+  readonly #timeoutMs: number;
+
+  constructor({ url, token, requestTimeout = 10 * SECOND }: ConnectionOptions = {}) {
+    const env = typeof process === 'undefined' ? {} : process.env;
+    this.url = (url || env.PODVIGIL_URL || DEFAULT_URL).replace(/\/+$/, '');
+    this.#token = (token || env.PODVIGIL_TOKEN || env.PODVIGIL_CLIENT_TOKEN)?.trim();
+    this.#timeoutMs = toMs(requestTimeout);
+    if (!/^https?:\/\/[^@]+$/.test(this.url) || !URL.canParse(this.url))
+      throw new ClientError(`the service's URL must look like ${DEFAULT_URL}`);
+    if (/[^ -~]/.test(this.#token ?? '')) throw new ClientError('the token may hold only printable ASCII');
+  }
+
+  /** Any route of the HTTP API. `T` is taken on trust. */
+  async request<T>(
+    method: string,
+    path: string,
+    { input = {}, waitMs = 0, signal }: RequestOptions = {},
+  ): Promise<T> {
+    const given = Object.entries(input).filter(([, value]) => value !== undefined && value !== null);
+    const query =
+      method === 'POST'
+        ? ''
+        : new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)])).toString();
+    const deadline = new AbortController();
+    const abort = () => deadline.abort();
+    const timer = setTimeout(abort, this.#timeoutMs + waitMs);
+    signal?.addEventListener('abort', abort);
+    let response: Response;
+    let text: string;
+    try {
+      signal?.throwIfAborted();
+      response = await fetch(`${this.url}${path}${query && `?${query}`}`, {
+        method,
+        headers: {
+          'content-type': 'application/json',
+          ...(this.#token && { authorization: `Bearer ${this.#token}` }),
+        },
+        body: method === 'POST' ? JSON.stringify(Object.fromEntries(given)) : undefined,
+        redirect: 'manual',
+        signal: deadline.signal,
+      });
+      text = await response.text();
+    } catch (error) {
+      signal?.throwIfAborted();
+      const cause =
+        error instanceof Error && isObject(error.cause)
+          ? (error.cause.code ?? error.cause.message)
+          : undefined;
+      throw new UnreachableError(
+        `cannot reach podvigil at ${this.url} (${deadline.signal.aborted ? 'no answer in time' : (cause ?? 'no connection')})`,
+      );
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', abort);
+    }
+    return this.#read(response, text) as T;
+  }
+
+  #read({ ok, status }: Response, text: string): unknown {
+    if (status === 204) return undefined;
+    let body: unknown;
+    try {
+      body = JSON.parse(text);
+    } catch {
+      // A proxy's error page; reported below.
+    }
+    if (ok && isObject(body)) return body;
+    if (isObject(body) && typeof body.code === 'string' && typeof body.detail === 'string')
+      throw new ProblemError(body as unknown as Problem);
+    throw new UnreachableError(`${this.url} answered ${status}, but not as podvigil does`);
+  }
+}

@@ -1,0 +1,114 @@
+import type { Lease } from '../shared/contract.ts';
+import { SECOND, sleep } from '../shared/time.ts';
+import { asDuration, type Connection, pathTo } from './connection.ts';
+import { LeaseBrokenError, ProblemError } from './errors.ts';
+
+const POLL = 20 * SECOND;
+const RELEASE_WITHIN = 3 * SECOND;
+
+export interface HoldOptions {
+  ttl: string;
+  onDraining?(lease: Lease): void;
+  onWarning?(message: string): void;
+}
+
+/** Keeps a lease alive until it breaks or is released. An outage of the service breaks nothing. */
+export class HeldLease {
+  /** Fires with a `LeaseBrokenError`. */
+  readonly signal: AbortSignal;
+  lease: Lease;
+  readonly #connection: Connection;
+  readonly #pool: string;
+  readonly #options: HoldOptions;
+  readonly #restarts: number;
+  readonly #broken = new AbortController();
+  readonly #released = new AbortController();
+  readonly #keeping: Promise<void>;
+
+  constructor(connection: Connection, pool: string, lease: Lease, options: HoldOptions) {
+    this.#connection = connection;
+    this.#pool = pool;
+    this.#options = options;
+    this.#restarts = lease.pod.restarts;
+    this.lease = lease;
+    this.signal = this.#broken.signal;
+    if (lease.status === 'draining') options.onDraining?.(lease);
+    this.#keeping = this.#keep();
+  }
+
+  /** A lease that cannot be released expires by itself. */
+  async release(): Promise<void> {
+    this.#released.abort();
+    await this.#keeping;
+    await this.#connection
+      .request('DELETE', pathTo('leases', this.lease.id), { signal: AbortSignal.timeout(RELEASE_WITHIN) })
+      .catch(() => {});
+  }
+
+  async #keep(): Promise<void> {
+    const { signal } = this.#released;
+    let inOutage = false;
+    while (!signal.aborted && !this.signal.aborted) {
+      try {
+        this.#take(await this.#renew(inOutage ? 0 : POLL, signal));
+        if (inOutage) this.#options.onWarning?.('podvigil is watching the pod again');
+        inOutage = false;
+      } catch (error) {
+        if (signal.aborted) return;
+        if (!inOutage && error instanceof Error)
+          this.#options.onWarning?.(`${error.message}; the work goes on, unwatched`);
+        inOutage = true;
+        await sleep(SECOND, signal);
+      }
+    }
+  }
+
+  #take(lease: Lease): void {
+    const was = this.lease.status;
+    this.lease = lease;
+    if (lease.status === 'broken') this.#broken.abort(new LeaseBrokenError(lease));
+    else if (lease.status === 'draining' && was !== 'draining') this.#options.onDraining?.(lease);
+  }
+
+  async #renew(waitMs: number, signal: AbortSignal): Promise<Lease> {
+    const { id, status } = this.lease;
+    try {
+      return await this.#connection.request('PUT', pathTo('leases', id), {
+        input: { wait: asDuration(waitMs), status },
+        waitMs,
+        signal,
+      });
+    } catch (error) {
+      if (error instanceof ProblemError && error.code === 'lease-not-found') return this.#leaseAgain(signal);
+      throw error;
+    }
+  }
+
+  /** The lease expired during an outage. The same UID with the same restart count means that the work still runs. */
+  async #leaseAgain(signal: AbortSignal): Promise<Lease> {
+    const { namespace, name, uid } = this.lease.pod;
+    try {
+      const input = { pod: `${namespace}/${name}`, uid, ttl: this.#options.ttl };
+      const lease = await this.#connection.request<Lease>('POST', pathTo('pools', this.#pool, 'leases'), {
+        input,
+        signal,
+      });
+      return lease.pod.restarts === this.#restarts
+        ? lease
+        : {
+            ...lease,
+            status: 'broken',
+            summary: 'Its main container restarted while podvigil was out of reach.',
+          };
+    } catch (error) {
+      if (!(error instanceof ProblemError) || (error.code !== 'pod-dead' && error.code !== 'pod-not-found'))
+        throw error;
+      const summary = 'It disappeared while podvigil was out of reach.';
+      const pod =
+        error.problem.pod?.uid === uid
+          ? error.problem.pod
+          : { ...this.lease.pod, state: 'gone' as const, selectable: false, summary };
+      return { ...this.lease, status: 'broken', pod, cause: pod.cause, summary: pod.summary };
+    }
+  }
+}

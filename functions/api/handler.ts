@@ -1,0 +1,112 @@
+import middy from '@middy/core';
+import httpRouter from '@middy/http-router';
+import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 as Reply } from 'aws-lambda';
+import { lazy } from '../../shared/concurrency.ts';
+import type { Assets } from '../../shared/dashboard-assets.ts';
+import type { Deps, Invocation } from '../../shared/deps.ts';
+import { ContentionError } from '../../shared/errors.ts';
+import { isObject } from '../../shared/json.ts';
+import { type Role, requireRole, roleOf, type WithoutToken } from './access.ts';
+import { assetReply, metricsReply } from './pages.ts';
+import { ApiError, LARGEST_BODY, problemReply } from './problem.ts';
+import { Rosters } from './rosters.ts';
+import { type Api, jsonReply, type Route } from './route.ts';
+import { alertRoutes } from './routes/alerts.ts';
+import { historyRoutes } from './routes/history.ts';
+import { operatorRoutes } from './routes/operator.ts';
+import { podRoutes } from './routes/pods.ts';
+import { poolRoutes } from './routes/pools.ts';
+import { waitRoutes } from './routes/waits.ts';
+
+/** api: picks, waits, leases, verdicts, the brakes and the dashboard, behind API Gateway or `podvigil serve`. */
+
+export interface ApiOptions {
+  withoutToken: WithoutToken;
+  assets(): Promise<Assets>;
+}
+
+export type ApiHandler = (event: APIGatewayProxyEventV2, context: Invocation) => Promise<Reply>;
+
+const ROUTES = [
+  ...poolRoutes,
+  ...podRoutes,
+  ...waitRoutes,
+  ...historyRoutes,
+  ...alertRoutes,
+  ...operatorRoutes,
+];
+
+export function createHandler(deps: Deps, { withoutToken, assets }: ApiOptions): ApiHandler {
+  const api: Api = { ...deps, rosters: new Rosters(deps) };
+  const description = lazy(async () => jsonReply((await import('./openapi.ts')).openApi(ROUTES)));
+
+  const guarded = (
+    method: Route['method'],
+    path: string,
+    needs: Role,
+    answer: (event: APIGatewayProxyEventV2, role: Role, context: Invocation) => Promise<Reply>,
+  ) => ({
+    method,
+    path,
+    handler: async (event: APIGatewayProxyEventV2, context: Invocation) => {
+      const role = roleOf(event.headers, await deps.secrets(), withoutToken);
+      requireRole(role, needs);
+      return answer(event, role, context);
+    },
+  });
+  const page = async ({ requestContext }: APIGatewayProxyEventV2) =>
+    assetReply(await assets(), requestContext.http.path);
+  const routes = [
+    ...ROUTES.map((route) =>
+      guarded(route.method, route.path, route.needs, (event, role, { signal }) =>
+        route.run({ api, input: inputOf(event), params: event.pathParameters ?? {}, role, signal }),
+      ),
+    ),
+    guarded('GET', '/', 'anyone', page),
+    guarded('GET', '/assets/{file}', 'anyone', page),
+    guarded('GET', '/openapi.json', 'anyone', description),
+    // An API Gateway is on the open internet, where even counts are nobody's business.
+    guarded('GET', '/metrics', withoutToken === 'refuse' ? 'client' : 'anyone', () => metricsReply(api)),
+  ];
+  const notFoundResponse = () => {
+    throw new ApiError('route-not-found', 'There is no such route; /openapi.json lists them.');
+  };
+
+  const handler = middy<APIGatewayProxyEventV2, Reply, Error, Invocation>()
+    .onError((request) => {
+      request.response = problemReply(toApiError(deps, request.error));
+    })
+    .handler(httpRouter({ routes, notFoundResponse }));
+  return handler as ApiHandler;
+}
+
+function toApiError({ log }: Deps, error: unknown): ApiError {
+  if (error instanceof ApiError) return error;
+  log.error('a request failed', {}, error);
+  const isPassing =
+    error instanceof ContentionError ||
+    (error instanceof Error && /Throttl|Throughput|Timeout/.test(error.name));
+  return isPassing
+    ? new ApiError('busy', 'The table is busy; try again.')
+    : new ApiError('internal', "The request failed; the service's log says why.");
+}
+
+/** A parameter that is empty or null counts as left out. */
+function inputOf({ rawQueryString, body, isBase64Encoded }: APIGatewayProxyEventV2): Record<string, unknown> {
+  const given: [string, unknown][] = [...new URLSearchParams(rawQueryString)];
+  const bytes = body ? Buffer.from(body, isBase64Encoded ? 'base64' : 'utf8') : undefined;
+  if (bytes && bytes.length > LARGEST_BODY)
+    throw new ApiError('body-too-large', 'A body may have 64 KB at most.');
+  if (bytes) given.push(...Object.entries(parseBody(bytes.toString().trim() || '{}')));
+  return Object.fromEntries(given.filter(([, value]) => value !== '' && value !== null));
+}
+
+function parseBody(text: string): object {
+  try {
+    const body: unknown = JSON.parse(text);
+    if (isObject(body)) return body;
+  } catch {
+    // Answered below, like any other body that is not an object.
+  }
+  throw new ApiError('invalid-request', 'The body must be a JSON object.');
+}

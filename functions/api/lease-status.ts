@@ -1,0 +1,79 @@
+import type { Config } from '../../shared/config/types.ts';
+import type { Cause, Lease, Verdict } from '../../shared/contract.ts';
+import type { Hold } from '../../shared/store/records.ts';
+import { SECOND } from '../../shared/time.ts';
+import { assess } from '../../shared/tracking/assess.ts';
+import type { Fresh, Judged } from './lookup.ts';
+
+type Standing = Pick<Lease, 'status' | 'cause' | 'summary'>;
+
+const cause = (kind: Cause['kind'], reason: string): Cause => ({
+  kind,
+  by: null,
+  reason,
+  message: null,
+  container: null,
+  exitCode: null,
+});
+
+const broken = (why: Pick<Verdict, 'cause' | 'summary'>): Standing => ({
+  status: 'broken',
+  cause: why.cause ?? cause('unknown', 'Stopped'),
+  summary: why.summary,
+});
+
+/** Whether the work of a lease's holder goes on, should move, or is lost. Pure. */
+export function leaseStatus(
+  hold: Hold,
+  pool: string,
+  record: Judged,
+  { verdict, node, mainContainer }: Fresh,
+  config: Config,
+  now: number,
+): Standing {
+  if (hold.broken) return broken(hold.broken);
+  const { state, stopped, restarts, risk, summary } = verdict;
+  if (stopped || state === 'gone' || state === 'lost') return broken(verdict);
+
+  const bootId = node?.newest?.node?.bootId;
+  const rebooted =
+    (hold.bootId && bootId && bootId !== hold.bootId) ||
+    node?.events.some(({ reason, at }) => reason === 'Rebooted' && at > hold.grantedAt);
+  if (rebooted || verdict.cause?.reason === 'Rebooted')
+    return broken({
+      cause: cause('node-lost', 'Rebooted'),
+      summary: `Killed when node ${verdict.node} rebooted.`,
+    });
+
+  const { newest } = record.facts;
+  const main = newest?.pod.containers.find(({ name }) => name === mainContainer);
+  if (newest && main && (restarts > hold.restarts || main.exit || (main.waiting && main.lastExit))) {
+    // It may be Ready again by now. Judged as it was between the two runs, it says why the first one ended.
+    const containers = newest.pod.containers.map((each) =>
+      each === main ? { ...main, running: undefined, ready: false, waiting: {} } : each,
+    );
+    const between = assess(
+      config,
+      { ...record.facts, newest: { ...newest, pod: { ...newest.pod, containers } } },
+      node,
+      now,
+    ).verdict;
+    return broken(
+      main.exit || main.lastExit
+        ? between
+        : { cause: cause('unknown', 'Restarted'), summary: `Container ${main.name} restarted.` },
+    );
+  }
+
+  // Broken is final, also when the pod was lost and found again between two renewals.
+  const loss = record.timeline.find(
+    (entry) => entry.state === 'lost' && Date.parse(entry.at) > hold.grantedAt + SECOND,
+  );
+  if (loss) return broken(loss);
+
+  if (verdict.pool !== pool)
+    return { status: 'draining', cause: verdict.cause, summary: `It has left pool ${pool}.` };
+  return state === 'ready' && !risk
+    ? { status: 'held', cause: null, summary: null }
+    : { status: 'draining', cause: verdict.cause, summary };
+}

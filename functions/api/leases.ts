@@ -1,0 +1,265 @@
+import { randomBytes } from 'node:crypto';
+import { covers, poolNamed } from '../../shared/config/pools.ts';
+import type { Pool } from '../../shared/config/types.ts';
+import type { Lease, LeaseStatus } from '../../shared/contract.ts';
+import type { PodRef } from '../../shared/facts/types.ts';
+import { withHolds, workingHolds } from '../../shared/leases/holds.ts';
+import { syncProtection } from '../../shared/leases/protection.ts';
+import type { Hold, LeasesRecord } from '../../shared/store/records.ts';
+import { iso } from '../../shared/time.ts';
+import { isStale, readStatus } from '../../shared/tracking/freshness.ts';
+import { observe } from '../../shared/tracking/pods.ts';
+import { leaseStatus } from './lease-status.ts';
+import {
+  catchUp,
+  isJudged,
+  type Judged,
+  judgeAfresh,
+  type Listen,
+  podsNamed,
+  trySight,
+  UNREACHABLE,
+} from './lookup.ts';
+import { type Candidate, stale } from './pick.ts';
+import { ApiError } from './problem.ts';
+import { countStates } from './rosters.ts';
+import type { Api } from './route.ts';
+import { until } from './until.ts';
+
+/** Keeps a pod's item well under the table's size limit. */
+const MOST_LEASES_PER_POD = 1000;
+
+/** A lease's id begins with its pod's UID, which is the key of its item. */
+function partsOf(id: string): { uid: string; key: string } {
+  const [, uid, key] = id.match(/^([\w-]{1,64})_([0-9a-f]{20})$/) ?? [];
+  if (uid && key) return { uid, key };
+  throw notFound();
+}
+
+const notFound = () =>
+  new ApiError('lease-not-found', 'There is no such lease; it may have expired or been released.');
+
+const newHold = ({ verdict, node }: Pick<Candidate, 'verdict' | 'node'>, ttl: number, now: number): Hold => ({
+  ttl,
+  grantedAt: now,
+  expiresAt: now + ttl,
+  restarts: verdict.restarts,
+  bootId: node?.newest?.node?.bootId,
+});
+
+/** Changes the leases of one pod, and has its annotations follow. If that fails, the sweep takes it up. */
+async function editHolds(
+  api: Api,
+  uid: string,
+  edit: (record: LeasesRecord, now: number) => LeasesRecord['holds'] | undefined,
+  empty?: LeasesRecord,
+) {
+  const { before, after } = await api.store.leases.update(uid, (stored) => {
+    const record = stored ? { ...stored, pool: empty?.pool ?? stored.pool } : empty;
+    const now = api.clock.now();
+    const holds = record && edit(record, now);
+    return holds && withHolds(record, holds, poolNamed(api.config, record.pool)?.protect ?? false, now);
+  });
+  if (after?.protection === 'owed' && before?.protection !== 'owed') {
+    await syncProtection(api, after).catch((error) =>
+      api.log.warn('cannot update the annotations of a leased pod', { pod: after.pod.name }, error),
+    );
+  }
+  return after;
+}
+
+/** Undefined if the pod is full. The limit holds across processes, since it is checked in the write itself. */
+export async function grant(
+  api: Api,
+  pool: Pool,
+  candidate: Pick<Candidate, 'verdict' | 'node' | 'sighting'>,
+  ttl: number,
+): Promise<Lease | undefined> {
+  const { verdict, sighting } = candidate;
+  const { uid, namespace, name } = verdict;
+  // From here on the lease goes by the table, which must not be older than what was just seen.
+  if (sighting) await catchUp(api, sighting);
+  const key = randomBytes(10).toString('hex');
+  const add = (record: LeasesRecord, now: number) => {
+    const all = Object.values(record.holds).filter(({ expiresAt }) => expiresAt > now).length;
+    const hasRoom =
+      workingHolds(record, now) < (pool.maxLeasesPerPod ?? Infinity) && all < MOST_LEASES_PER_POD;
+    return hasRoom ? { ...record.holds, [key]: newHold(candidate, ttl, now) } : undefined;
+  };
+  const hold = (
+    await editHolds(api, uid, add, {
+      pod: { uid, namespace, name },
+      pool: pool.name,
+      holds: {},
+      writtenAt: 0,
+    })
+  )?.holds[key];
+  if (!hold) return undefined;
+  const isHeld = verdict.state === 'ready' && !verdict.risk;
+  return {
+    id: `${uid}_${key}`,
+    status: isHeld ? 'held' : 'draining',
+    cause: verdict.cause,
+    summary: isHeld ? null : verdict.summary,
+    expiresAt: iso(hold.expiresAt),
+    pod: verdict,
+  };
+}
+
+export interface NamedWish {
+  pod: string;
+  uid?: string;
+  namespace?: string;
+  ttl: number;
+  wait: number;
+}
+
+/** A named pod need not be ready: its lease then starts out draining. */
+export async function grantNamed(
+  api: Api,
+  pool: Pool,
+  wish: NamedWish,
+  signal: AbortSignal | undefined,
+): Promise<Lease> {
+  const ref = await resolveName(api, pool, wish);
+  const result = await until<Lease | ApiError>(api, { timeoutMs: wish.wait, signal }, async (listen) => {
+    const record = await findNamed(api, ref, wish.uid);
+    listen(api.store.leases.topic(record.facts.uid));
+    const fresh = await judgeAfresh(api, record);
+    const { verdict } = fresh;
+    const now = api.clock.now();
+    if (verdict.pool !== pool.name)
+      throw new ApiError('pod-not-in-pool', `Pod ${ref.namespace}/${ref.name} is not in pool ${pool.name}.`);
+    if (
+      verdict.state === 'failed' ||
+      leaseStatus(newHold(fresh, wish.ttl, now), pool.name, record, fresh, api.config, now).status ===
+        'broken'
+    ) {
+      throw new ApiError(
+        'pod-dead',
+        `Pod ${ref.namespace}/${ref.name} is ${verdict.state}. ${verdict.summary}`,
+        { pod: verdict },
+      );
+    }
+    const lease = await grant(api, pool, { ...fresh, sighting: undefined }, wish.ttl);
+    return {
+      done: lease !== undefined,
+      value:
+        lease ??
+        new ApiError('no-pod-available', `Pod ${ref.namespace}/${ref.name} is fully leased.`, {
+          counts: countStates([verdict]),
+        }),
+    };
+  });
+  if (result instanceof ApiError) throw result;
+  return result;
+}
+
+async function resolveName(
+  api: Api,
+  pool: Pool,
+  { pod, namespace }: NamedWish,
+): Promise<Omit<PodRef, 'uid'>> {
+  const [name = pod, given = namespace] = pod.split('/').reverse();
+  const onlyOne = pool.namespaces !== '*' && pool.namespaces.length === 1 ? pool.namespaces : undefined;
+  const found = given
+    ? [given]
+    : (onlyOne ?? [
+        ...new Set(
+          (await api.rosters.pods(pool.name, true))
+            .filter((each) => each.name === name)
+            .map((each) => each.namespace),
+        ),
+      ]);
+  if (found.length > 1)
+    throw new ApiError('invalid-request', `Several namespaces have a pod ${name}; write NAMESPACE/NAME.`);
+  if (!found[0] || !covers(pool, found[0]))
+    throw new ApiError('pod-not-found', `Pool ${pool.name} has no pod ${pod}.`);
+  return { namespace: found[0], name };
+}
+
+/** The record of the pod that is meant, brought up to a live read. */
+async function findNamed(api: Api, ref: Omit<PodRef, 'uid'>, uid: string | undefined): Promise<Judged> {
+  const [live, status] = await Promise.all([trySight(api, ref), readStatus(api)]);
+  if (live === UNREACHABLE && isStale(status, api.clock.now(), api.config.staleAfter)) throw stale(status);
+  const current = live && live !== UNREACHABLE ? await catchUp(api, live) : undefined;
+  if (isJudged(current) && (uid ?? current.facts.uid) === current.facts.uid) return current;
+
+  if (live && live !== UNREACHABLE && (uid ?? live.ref.uid) === live.ref.uid)
+    throw new ApiError('pod-not-in-pool', `Pod ${ref.namespace}/${ref.name} is in no pool.`);
+
+  const known = (await podsNamed(api, ref, uid)).at(-1);
+  const hasVanished = known && live !== UNREACHABLE && known.verdict.state !== 'gone';
+  const stamp = { epoch: known?.facts.newest?.epoch ?? 0, rv: '0', at: api.clock.now() };
+  const record = hasVanished
+    ? await observe(api, { type: 'pod-missing', ref: { ...ref, uid: known.facts.uid }, stamp })
+    : known;
+  if (isJudged(record)) return record;
+  if (isJudged(current))
+    throw new ApiError(
+      'pod-dead',
+      `Pod ${ref.namespace}/${ref.name} has been replaced by another of that name.`,
+      { pod: current.verdict },
+    );
+  throw new ApiError('pod-not-found', `There is no pod ${ref.namespace}/${ref.name}.`);
+}
+
+/** Renews a lease, and with `wait` answers as soon as its status differs from the one that the holder knows. */
+export function renew(
+  api: Api,
+  id: string,
+  { wait, status }: { wait: number; status: LeaseStatus },
+  signal: AbortSignal | undefined,
+): Promise<Lease> {
+  const { uid, key } = partsOf(id);
+  let first = true;
+  return until(api, { timeoutMs: wait, signal }, async (listen) => {
+    const lease = await look(api, uid, key, first, listen);
+    first = false;
+    return {
+      value: { id, ...lease },
+      done: lease.status !== status,
+      againInMs: (Date.parse(lease.expiresAt) - api.clock.now()) / 2,
+    };
+  });
+}
+
+async function look(
+  api: Api,
+  uid: string,
+  key: string,
+  mustRenew: boolean,
+  listen: Listen,
+): Promise<Omit<Lease, 'id'>> {
+  const { store, clock, config } = api;
+  listen(store.pods.topic(uid));
+  listen(store.leases.topic(uid));
+  const [leases, record] = await Promise.all([store.leases.get(uid), store.pods.get(uid)]);
+  let hold = leases?.holds[key];
+  if (!leases || !hold || hold.expiresAt <= clock.now() || !isJudged(record)) throw notFound();
+
+  const fresh = await judgeAfresh(api, record, listen);
+  const standing = leaseStatus(hold, leases.pool, record, fresh, config, clock.now());
+  const { cause, summary } = standing;
+  const broke =
+    standing.status === 'broken' && !hold.broken && cause && summary ? { cause, summary } : undefined;
+  // A wait may be longer than the lease's own life, so it is renewed along the way.
+  if (mustRenew || broke || hold.expiresAt - clock.now() < hold.ttl * 0.55) {
+    const after = await editHolds(api, uid, ({ holds }, now) => {
+      const own = holds[key];
+      return own && own.expiresAt > now
+        ? { ...holds, [key]: { ...own, expiresAt: now + own.ttl, broken: own.broken ?? broke } }
+        : undefined;
+    });
+    hold = after?.holds[key];
+    if (!hold || hold.expiresAt <= clock.now()) throw notFound();
+  }
+  return { ...standing, expiresAt: iso(hold.expiresAt), pod: fresh.verdict };
+}
+
+export async function release(api: Api, id: string): Promise<void> {
+  const { uid, key } = partsOf(id);
+  const after = await editHolds(api, uid, ({ holds: { [key]: own, ...others } }) => own && others);
+  // Releasing twice is fine, as a retry would. Only a pod that never had a lease makes the id unknown.
+  if (!after) throw notFound();
+}

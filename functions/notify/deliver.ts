@@ -1,0 +1,128 @@
+import type { Alert } from '../../shared/alerts/alert.ts';
+import { neighbourOf } from '../../shared/alerts/outbox.ts';
+import { sinkProblems } from '../../shared/config/sink-settings.ts';
+import { SECRET_SETTINGS, type SinkConfig } from '../../shared/config/types.ts';
+import { expandVariables } from '../../shared/config/variables.ts';
+import type { Deps } from '../../shared/deps.ts';
+import { messageOf, UsageError } from '../../shared/errors.ts';
+import { nudge } from '../../shared/queue/nudge.ts';
+import type { DeliveryRecord } from '../../shared/store/records.ts';
+import { backOff, HOUR, MINUTE, SECOND } from '../../shared/time.ts';
+import type { Lanes } from './lanes.ts';
+import { loadSink } from './sinks/index.ts';
+import { type Receipt, SEND_TIMEOUT } from './sinks/sink.ts';
+
+/** If the process dies while sending, the alert falls due again after this. */
+const CLAIM_LASTS = SEND_TIMEOUT + 3 * SECOND;
+const WAIT_FOR_LOG = 8 * SECOND;
+
+/** What an attempt leaves behind: retries back off from 1 s to 5 minutes, and honour a Retry-After of up to an hour. */
+export function afterAttempt(
+  delivery: DeliveryRecord,
+  { outcome, answer, retryAfterMs = 0 }: Receipt,
+  now: number,
+): DeliveryRecord {
+  const dueAt =
+    now + Math.max(backOff(delivery.attempts - 1, SECOND, 5 * MINUTE), Math.min(retryAfterMs, HOUR));
+  if (outcome === 'retry' && dueAt <= delivery.giveUpAt) return { ...delivery, answer, dueAt };
+  return { ...delivery, answer, status: outcome === 'delivered' ? 'delivered' : 'failed', dueAt: undefined };
+}
+
+const isDue = (delivery: DeliveryRecord | undefined, now: number): delivery is DeliveryRecord =>
+  delivery?.status === 'pending' && (delivery.dueAt ?? 0) <= now;
+
+export async function deliver(deps: Deps, lanes: Lanes, id: string): Promise<void> {
+  const delivery = await deps.store.deliveries.get(id);
+  if (!isDue(delivery, deps.clock.now())) return;
+  const settings = deps.config.alerts.find(({ name }) => name === delivery.sink);
+  const heldUntil = await holdUntil(deps, delivery, settings);
+  if (heldUntil !== undefined) return reschedule(deps, id, heldUntil, delivery.dueAt);
+  // One that finds its lane full stays due. It is asked for again, spread out so that a backlog stays cheap.
+  const ran = await lanes.run(delivery.sink, () => attempt(deps, id, settings));
+  if (!ran)
+    await reschedule(deps, id, deps.clock.now() + SECOND + Math.random() * 4 * SECOND, delivery.dueAt);
+}
+
+/** A resolve never overtakes its opening, and a sink that wants the log waits a little for it. */
+async function holdUntil(
+  { store, clock }: Deps,
+  { alert, createdAt }: DeliveryRecord,
+  settings: SinkConfig | undefined,
+) {
+  const previousId = neighbourOf(alert, -1);
+  const previous = previousId ? await store.deliveries.get(previousId) : undefined;
+  if (previous?.status === 'pending') return Math.max(previous.dueAt ?? 0, clock.now()) + SECOND;
+  const [pod] = alert.pods;
+  const wantsLog = settings?.logTail && pod && clock.now() < createdAt + WAIT_FOR_LOG;
+  return wantsLog && (await store.pods.get(pod.uid))?.log === 'owed' ? clock.now() + SECOND / 2 : undefined;
+}
+
+/** Moves a delivery that nobody has claimed in the meantime. */
+async function reschedule(deps: Deps, id: string, dueAt: number, from: number | undefined): Promise<void> {
+  const { before, after } = await deps.store.deliveries.update(id, (old) =>
+    old?.status === 'pending' && old.dueAt === from ? { ...old, dueAt: Math.round(dueAt) } : undefined,
+  );
+  if (after !== before) await nudge(deps, 'alerts', { type: 'delivery', id }, dueAt);
+}
+
+async function attempt(deps: Deps, id: string, settings: SinkConfig | undefined): Promise<void> {
+  const { store, clock, metrics, log } = deps;
+  const { before, after: claimed } = await store.deliveries.update(id, (old) =>
+    isDue(old, clock.now())
+      ? { ...old, attempts: old.attempts + 1, dueAt: clock.now() + CLAIM_LASTS }
+      : undefined,
+  );
+  if (!claimed || claimed === before) return;
+
+  const receipt = settings
+    ? await send(deps, claimed.alert, settings)
+    : ({ outcome: 'rejected', answer: 'the sink is no longer in the config' } as const);
+  const { after = claimed } = await store.deliveries.update(id, (old) =>
+    old?.status === 'pending' ? afterAttempt(old, receipt, clock.now()) : undefined,
+  );
+  metrics.count('deliveries_total', {
+    sink: claimed.sink,
+    outcome: after.status === 'pending' ? 'retry' : after.status,
+  });
+  if (after.status !== 'delivered') {
+    log.warn(after.status === 'failed' ? 'gave up on an alert' : 'an alert will be sent again', {
+      sink: claimed.sink,
+      id,
+      attempts: after.attempts,
+      answer: receipt.answer,
+    });
+  }
+  if (after.status === 'pending') return nudge(deps, 'alerts', { type: 'delivery', id }, after.dueAt);
+
+  const nextId = neighbourOf(claimed.alert, 1);
+  const next = nextId ? await store.deliveries.get(nextId) : undefined;
+  if (next?.status === 'pending' && next.attempts === 0)
+    await reschedule(deps, next.alert.id, clock.now(), next.dueAt);
+}
+
+async function send(deps: Deps, alert: Alert, settings: SinkConfig): Promise<Receipt> {
+  try {
+    const [pod] = alert.pods;
+    const saved = settings.logTail && pod ? await deps.store.logs.get(pod.uid) : undefined;
+    const sink = await loadSink(settings.type);
+    return await sink.send(
+      { ...alert, logTail: saved?.text },
+      await withSecrets(deps, settings),
+      deps.clock.now(),
+    );
+  } catch (error) {
+    // A secret that is missing or wrong can be mended, and then nothing is lost.
+    return { outcome: 'retry', answer: messageOf(error) };
+  }
+}
+
+async function withSecrets(deps: Deps, settings: SinkConfig): Promise<SinkConfig> {
+  const filled = { ...settings };
+  for (const key of SECRET_SETTINGS) {
+    const value = settings[key];
+    if (value?.includes('${')) filled[key] = expandVariables(value, await deps.secrets());
+  }
+  const [problem] = sinkProblems(filled);
+  if (problem) throw new UsageError(problem.join(': '));
+  return filled;
+}

@@ -1,0 +1,127 @@
+import { type Alert, messageId } from '../../shared/alerts/alert.ts';
+import type { Config, SinkConfig } from '../../shared/config/types.ts';
+import type { Verdict } from '../../shared/contract.ts';
+import type { IncidentRecord } from '../../shared/store/records.ts';
+import { DAY, earliest, iso, MINUTE, SECOND } from '../../shared/time.ts';
+
+/** When an incident opens, is updated and resolves. Pure. */
+
+export interface Tally {
+  count: number;
+  /** The latest few, newest first. */
+  pods: Verdict[];
+  action: string | null;
+  /** One of its pods is still stuck or lost, or podvigil's own trouble goes on. */
+  ongoing: boolean;
+}
+
+export interface Circumstances {
+  config: Config;
+  sink: SinkConfig;
+  silenced: boolean;
+  /** For a receiver that forgets, unless the last message is still on its way. */
+  repeatEveryMs: number | undefined;
+  now: number;
+}
+
+const SELF_HINTS = {
+  watcher: 'Check the API server, the network and the credentials: podvigil doctor',
+  reaper:
+    'Dead pods are kept meanwhile. The breaker ends by itself; podvigil reap resume ends a pause by an operator.',
+};
+
+export const isActive = (
+  incident: IncidentRecord | undefined,
+): incident is IncidentRecord & { status: 'pending' | 'open' } =>
+  incident?.status === 'pending' || incident?.status === 'open';
+
+/** By node where the node is at fault, otherwise by owner, or by namespace for bare pods. */
+export function scopeOf({ cause, node, owner, namespace, retryable }: Verdict): string {
+  const kind = cause?.kind;
+  const nodeAtFault =
+    kind === 'node-lost' ||
+    kind === 'node-shutdown' ||
+    kind === 'rejected' ||
+    (kind === 'evicted' && cause?.by === 'kubelet' && retryable);
+  if (nodeAtFault && node) return `node ${node}`;
+  return owner ? `${owner.kind} ${namespace}/${owner.name}` : `namespace ${namespace}`;
+}
+
+/** Each update waits twice as long as the last, so a long incident grows quiet. */
+export const nextMessageAt = ({ sent, openedAt }: IncidentRecord, { groupWait }: SinkConfig): number =>
+  sent
+    ? sent.at + Math.min(15 * MINUTE, Math.max(groupWait, 5 * SECOND) * 2 ** sent.updates)
+    : openedAt + groupWait;
+
+export function advance(old: IncidentRecord, tally: Tally, circumstances: Circumstances): IncidentRecord {
+  const { sink, silenced, repeatEveryMs, now } = circumstances;
+  // It recovered at some point since the last count, so the quiet spell starts only now.
+  const activeAt = tally.ongoing || old.ongoing ? now : old.activeAt;
+  const incident = { ...old, count: tally.count, ongoing: tally.ongoing, activeAt };
+  const quietAt = old.self ? (tally.ongoing ? Infinity : now) : activeAt + sink.resolveAfter;
+  const isOver = !tally.ongoing && quietAt <= now;
+  const { sent } = old;
+  const hasNews = sent ? tally.count > sent.count : old.self ? tally.ongoing : tally.count >= sink.minCount;
+
+  let next = incident;
+  if (sent && isOver) return close(tell(incident, 'resolved', tally, circumstances), 'resolved', now);
+  if (hasNews && !silenced && nextMessageAt(old, sink) <= now)
+    next = tell(incident, sent ? 'updated' : 'opened', tally, circumstances);
+  else if (sent && repeatEveryMs && sent.at + repeatEveryMs <= now)
+    next = tell(incident, 'updated', tally, circumstances);
+  else if (isOver && !(hasNews && !silenced)) return close(incident, 'dropped', now);
+
+  const stillToTell = hasNews && next === incident;
+  const dueAt = earliest(
+    now + (old.self ? 5 * SECOND : MINUTE),
+    quietAt > now ? quietAt : undefined,
+    stillToTell ? Math.max(nextMessageAt(old, sink), silenced ? now + 5 * SECOND : now) : undefined,
+    next.sent && repeatEveryMs ? next.sent.at + repeatEveryMs : undefined,
+  );
+  return { ...next, dueAt: Math.max(dueAt ?? now, now + SECOND / 10) };
+}
+
+/** It stays due until its last message is handed over. */
+const close = (incident: IncidentRecord, status: 'resolved' | 'dropped', now: number): IncidentRecord => ({
+  ...incident,
+  status,
+  resolvedAt: now,
+  dueAt: incident.outgoing ? now : undefined,
+  expiresAt: now + DAY,
+});
+
+function tell(
+  incident: IncidentRecord,
+  status: 'opened' | 'updated' | 'resolved',
+  tally: Tally,
+  { config, now }: Circumstances,
+): IncidentRecord {
+  const { id, pool, scope, self, sent } = incident;
+  const [latest] = tally.pods;
+  const sequence = (sent?.messages ?? 0) + 1;
+  const cause = latest?.cause ?? incident.cause;
+  const summary = latest?.summary ?? incident.summary;
+  const outgoing: Alert = {
+    id: messageId(id, sequence),
+    type: `dev.podvigil.incident.${status}`,
+    time: iso(now),
+    cluster: config.cluster,
+    pool,
+    incident: { id, status, sequence, scope, openedAt: iso(incident.openedAt) },
+    cause,
+    summary,
+    action: tally.action,
+    hint: self ? SELF_HINTS[self] : (latest?.hint ?? null),
+    count: tally.count,
+    pods: tally.pods,
+    link: config.publicUrl && `${config.publicUrl}/#/${pool ? `?pool=${pool}&cause=${cause.kind}` : ''}`,
+  };
+  return {
+    ...incident,
+    status: 'open',
+    cause,
+    summary,
+    outgoing,
+    sent: { messages: sequence, updates: sent ? sent.updates + 1 : 0, count: tally.count, at: now },
+  };
+}

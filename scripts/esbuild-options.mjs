@@ -1,0 +1,35 @@
+import { fileURLToPath } from 'node:url';
+import { buildDashboard } from './dashboard.mjs';
+
+export const ROOT = fileURLToPath(new URL('..', import.meta.url));
+
+/** The dashboard travels inside the bundle, so that the api function serves it on either backend. */
+const dashboard = {
+  name: 'dashboard',
+  setup(build) {
+    build.onResolve({ filter: /^podvigil:dashboard$/ }, () => ({ path: 'dashboard', namespace: 'podvigil' }));
+    build.onLoad({ filter: /^dashboard$/, namespace: 'podvigil' }, async () => ({
+      contents: JSON.stringify(await buildDashboard()),
+      loader: 'json',
+    }));
+  },
+};
+
+/** What the CLI's bundle and the Lambda bundles have in common. Splitting keeps each dynamic import lazy. */
+export const nodeBundle = () => ({
+  absWorkingDir: ROOT,
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  mainFields: ['module', 'main'],
+  minifyWhitespace: true,
+  minifySyntax: true,
+  logLevel: 'warning',
+  // Some dependencies are CommonJS, and require Node's own modules.
+  banner: {
+    js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
+  },
+  plugins: [dashboard],
+});

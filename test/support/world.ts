@@ -1,0 +1,162 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, onTestFinished } from 'vitest';
+import { embeddedBackend } from '../../cli/host/embedded-backend.ts';
+import { startService } from '../../cli/host/service.ts';
+import { sqsBackend } from '../../cli/host/sqs-backend.ts';
+import { awsNamesFrom } from '../../shared/aws-backend.ts';
+import { configFrom } from '../../shared/config/load.ts';
+import { apiServer } from '../../shared/kube/api-server.ts';
+import { findCluster } from '../../shared/kube/kubeconfig.ts';
+import { createLog } from '../../shared/log.ts';
+import { systemClock } from '../../shared/time.ts';
+import { startAwsStandIns } from './aws-stand-ins.ts';
+import { apiAt, startListening, temporaryFolder } from './cli.ts';
+import { hasCluster, startControlPlane } from './control-plane.ts';
+import { createKubelet } from './kubelet.ts';
+
+/**
+ * Declares tests that run against a real API server, once for each backend. `declare` is given `newWorld`,
+ * which makes a namespace, a node and a store for one test, and the backend's name.
+ */
+export function onBothBackends(title, declare, { backends = ['embedded', 'aws'], ...controlPlane } = {}) {
+  describe.skipIf(!hasCluster)(title, () => {
+    const shared = {};
+    beforeAll(async () => {
+      [shared.plane, shared.aws] = await Promise.all([startControlPlane(controlPlane), startAwsStandIns()]);
+      return () => shared.plane.stop();
+    });
+    afterAll(() => shared.aws?.stop());
+    describe.each(backends)('%s', (backend) => declare(() => createWorld(shared, backend), backend));
+  });
+}
+
+async function createWorld({ plane, aws }, backendName) {
+  const kubelet = await createKubelet(plane.kube);
+  onTestFinished(kubelet.removeNodes);
+  const folder = temporaryFolder();
+  const env = backendName === 'aws' ? await aws.createStack() : {};
+  /** One pool, `runners`, over the test's namespace. */
+  const settingsOf = ({ pool = {}, ...rest } = {}) => ({
+    pools: {
+      runners: { namespace: kubelet.namespace, selector: 'app=runner', container: 'runner', ...pool },
+    },
+    ...rest,
+  });
+  const helpers = (api) => {
+    const pod = async (name, query = '') =>
+      (await api(`GET /v1/pods/${kubelet.namespace}/${name}${query}`)).body;
+    return {
+      pod,
+      /** Waits until the pod's route says so, and returns what it says. */
+      sees: async (name, expected) => {
+        await expect
+          .poll(() => pod(name))
+          .toMatchObject(typeof expected === 'string' ? { state: expected } : expected);
+        return pod(name);
+      },
+      counts: (expected) =>
+        expect
+          .poll(async () => (await api('GET /v1/pools')).body.pools[0].counts, { interval: 200 })
+          .toMatchObject(expected),
+    };
+  };
+
+  return {
+    plane,
+    kubelet,
+    folder,
+    env,
+    /** The service in this process. `wrap` may stand between it and the cluster, or the backend. */
+    async start(
+      settings = {},
+      {
+        wrapCluster = (cluster) => cluster,
+        wrapBackend = (backend) => backend,
+        variables = {},
+        kubeconfig = plane.kubeconfig,
+        waits = true,
+      } = {},
+    ) {
+      const lines = [];
+      const log = createLog((line) => lines.push(line), 'debug');
+      const backend =
+        backendName === 'aws'
+          ? sqsBackend(awsNamesFrom(env), log)
+          : embeddedBackend(folder, systemClock, log);
+      const cluster = wrapCluster(apiServer(findCluster({ kubeconfig }, {}).connect));
+      const service = await startService({
+        config: configFrom(settingsOf(settings)),
+        cluster,
+        backend: wrapBackend(backend),
+        host: '127.0.0.1',
+        port: 0,
+        clock: systemClock,
+        log,
+        variables,
+        assets: async () => ({}),
+      });
+      const once = {};
+      const stop = () => {
+        once.stopping ??= service.stop();
+        return once.stopping;
+      };
+      onTestFinished(async ({ task }) => {
+        await stop();
+        if (task.result?.state === 'fail') console.error(lines.slice(-30).join('\n'));
+      });
+      if (waits) expect(await service.caughtUp(30_000)).toBe(true);
+      const api = apiAt(service.url);
+      return { ...service, stop, lines, api, ...helpers(api) };
+    },
+    /** The built CLI's `serve`, in a process of its own, on the same store. */
+    async spawn(settings = {}, { args = [], variables = {}, kubeconfig = plane.kubeconfig } = {}) {
+      const file = join(folder, 'podvigil.yaml');
+      writeFileSync(file, JSON.stringify(settingsOf(settings)));
+      const service = await startListening(
+        [
+          'serve',
+          '--config',
+          file,
+          '--kubeconfig',
+          kubeconfig,
+          '--backend',
+          backendName,
+          '--data',
+          folder,
+          ...args,
+        ],
+        { env: { ...env, ...variables } },
+      );
+      return Object.assign(service, helpers(service.api));
+    },
+  };
+}
+
+/** Lets a test hold every watch back, as a slow network would. */
+export function holdableWatches() {
+  let gate = Promise.resolve();
+  let open = () => {};
+  onTestFinished(() => open());
+  return {
+    hold: () => {
+      gate = new Promise((resolve) => {
+        open = resolve;
+      });
+    },
+    release: () => open(),
+    wrapCluster: (cluster) => ({
+      ...cluster,
+      async watch(scope, version, signal) {
+        const batches = await cluster.watch(scope, version, signal);
+        const stopped = new Promise((resolve) => signal.addEventListener('abort', resolve));
+        return (async function* () {
+          for await (const batch of batches) {
+            await Promise.race([gate, stopped]);
+            yield batch;
+          }
+        })();
+      },
+    }),
+  };
+}
