@@ -21,7 +21,7 @@ export async function startAwsStandIns() {
     /** A new table and its queues, as the variables of `serve --backend aws`. */
     async createStack() {
       const name = `podvigil-${++stacks}`;
-      const client = new SQSClient();
+      const client = new SQSClient({ useQueueUrlAsEndpoint: false });
       const queue = async (suffix) => {
         const create = (QueueName, Attributes) =>
           client.send(new CreateQueueCommand({ QueueName, Attributes }));
@@ -31,7 +31,7 @@ export async function startAwsStandIns() {
           maxReceiveCount: 8,
         });
         const { QueueUrl } = await create(`${name}-${suffix}`, { VisibilityTimeout: '3', RedrivePolicy });
-        return `${env.AWS_ENDPOINT_URL_SQS}${new URL(QueueUrl).pathname}`;
+        return QueueUrl;
       };
       await new DynamoDBClient().send(new CreateTableCommand({ TableName: name, ...TABLE_SCHEMA }));
       return {
