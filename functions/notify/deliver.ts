@@ -35,12 +35,12 @@ export async function deliver(deps: Deps, lanes: Lanes, id: string): Promise<voi
   const delivery = await deps.store.deliveries.get(id);
   if (!isDue(delivery, deps.clock.now())) return;
   const settings = deps.config.alerts.find(({ name }) => name === delivery.sink);
+  const isUntouched = ({ dueAt }: DeliveryRecord) => dueAt === delivery.dueAt;
   const heldUntil = await holdUntil(deps, delivery, settings);
-  if (heldUntil !== undefined) return reschedule(deps, id, heldUntil, delivery.dueAt);
+  if (heldUntil !== undefined) return reschedule(deps, id, heldUntil, isUntouched);
   // One that finds its lane full stays due. It is asked for again, spread out so that a backlog stays cheap.
   const ran = await lanes.run(delivery.sink, () => attempt(deps, id, settings));
-  if (!ran)
-    await reschedule(deps, id, deps.clock.now() + SECOND + Math.random() * 4 * SECOND, delivery.dueAt);
+  if (!ran) await reschedule(deps, id, deps.clock.now() + SECOND + Math.random() * 4 * SECOND, isUntouched);
 }
 
 /** A resolve never overtakes its opening, and a sink that wants the log waits a little for it. */
@@ -58,9 +58,14 @@ async function holdUntil(
 }
 
 /** Moves a delivery that nobody has claimed in the meantime. */
-async function reschedule(deps: Deps, id: string, dueAt: number, from: number | undefined): Promise<void> {
+async function reschedule(
+  deps: Deps,
+  id: string,
+  dueAt: number,
+  isUnclaimed: (delivery: DeliveryRecord) => boolean,
+): Promise<void> {
   const { before, after } = await deps.store.deliveries.update(id, (old) =>
-    old?.status === 'pending' && old.dueAt === from ? { ...old, dueAt: Math.round(dueAt) } : undefined,
+    old?.status === 'pending' && isUnclaimed(old) ? { ...old, dueAt: Math.round(dueAt) } : undefined,
   );
   if (after !== before) await nudge(deps, 'alerts', { type: 'delivery', id }, dueAt);
 }
@@ -95,9 +100,7 @@ async function attempt(deps: Deps, id: string, settings: SinkConfig | undefined)
   if (after.status === 'pending') return nudge(deps, 'alerts', { type: 'delivery', id }, after.dueAt);
 
   const nextId = neighbourOf(claimed.alert, 1);
-  const next = nextId ? await store.deliveries.get(nextId) : undefined;
-  if (next?.status === 'pending' && next.attempts === 0)
-    await reschedule(deps, next.alert.id, clock.now(), next.dueAt);
+  if (nextId) await reschedule(deps, nextId, deps.clock.now(), ({ attempts }) => attempts === 0);
 }
 
 async function send(deps: Deps, alert: Alert, settings: SinkConfig): Promise<Receipt> {

@@ -1,0 +1,192 @@
+import { expect, test } from 'vitest';
+import { runCli } from '../support/cli.ts';
+import { status, times } from '../support/kubelet.ts';
+import { startReceiver } from '../support/receiver.ts';
+import { onBothBackends } from '../support/world.ts';
+
+const sink = (receiver, more = {}) => ({
+  name: 'ops',
+  type: 'webhook',
+  url: receiver.url,
+  groupWait: '1s',
+  ...more,
+});
+const told = (receiver) =>
+  receiver.events.map(
+    ({ type, data }) => `${type.split('.').at(-1)} ${data.cause.kind} ${data.count ?? data.name}`,
+  );
+const setUp = (newWorld) => Promise.all([newWorld(), startReceiver()]);
+
+onBothBackends('alerts', (newWorld) => {
+  test('200 pods lost with one node make one incident, in at most 3 messages', async () => {
+    const [{ kubelet, start }, receiver] = await setUp(newWorld);
+    const owned = (i) => ({
+      metadata: {
+        ownerReferences: [{ apiVersion: 'batch/v1', kind: 'Job', name: `job-${i % 7}`, uid: `uid-${i % 7}` }],
+      },
+    });
+    await times(200, (i) => kubelet.create(`runner-${i}`, status.ready(), owned(i)));
+    const service = await start({ alerts: [sink(receiver, { groupWait: '4s' })] });
+    await service.counts({ ready: 200 });
+
+    await kubelet.deleteNode(kubelet.node);
+    await expect.poll(() => receiver.events.at(-1)?.data.count).toBe(200);
+    expect(receiver.events.length).toBeLessThanOrEqual(3);
+    expect(new Set(receiver.events.map(({ data }) => data.incident)).size).toBe(1);
+    expect(receiver.events.at(-1).data).toMatchObject({
+      cause: { kind: 'node-lost' },
+      scope: `node ${kubelet.node}`,
+      pods: expect.objectContaining({ length: 20 }),
+    });
+  });
+
+  test('a pod that goes terminating, failed, gone counts once; after the resolve the next pod opens the next', async () => {
+    const [{ kubelet, start }, receiver] = await setUp(newWorld);
+    const service = await start({ alerts: [sink(receiver, { resolveAfter: '2s' })] });
+    const preempted = (base) => status.disrupted(base, 'PreemptionByScheduler');
+    await kubelet.create('first', preempted(status.ready()));
+    await kubelet.delete('first', 30);
+    await kubelet.set('first', preempted(status.failed({ code: 143 })));
+    await expect.poll(() => told(receiver)).toEqual(['opened preempted 1', 'resolved preempted 1']);
+
+    await kubelet.delete('first');
+    await service.sees('first', 'gone');
+    await kubelet.create('second', preempted(status.ready()));
+    await expect.poll(() => told(receiver).slice(2)).toEqual(['opened preempted 1', 'resolved preempted 1']);
+    expect(receiver.events[2].data.pods).toMatchObject([{ name: 'second' }]);
+    expect(new Set(receiver.events.map(({ data }) => data.incident)).size).toBe(2);
+  });
+
+  test('a flapping pod makes one incident, which stays open while it is stuck', async () => {
+    const [{ kubelet, start }, receiver] = await setUp(newWorld);
+    const service = await start({ alerts: [sink(receiver, { resolveAfter: '3s' })] });
+    await kubelet.create('flapper', status.waiting('InvalidImageName'));
+    for (let i = 0; i < 3; i++) {
+      await kubelet.set('flapper', status.ready());
+      await kubelet.set('flapper', status.waiting('InvalidImageName'));
+    }
+    // This one's incident comes and goes, which shows that the quiet spell has passed.
+    await kubelet.create('clock', status.failed());
+    await expect
+      .poll(() => told(receiver).sort())
+      .toEqual(['opened exit-error 1', 'opened image-pull 1', 'resolved exit-error 1']);
+
+    await kubelet.set('flapper', status.ready());
+    await expect.poll(() => told(receiver).at(-1)).toBe('resolved image-pull 1');
+    expect((await runCli(['alerts', 'list', '--url', service.url])).stdout).toMatch(
+      /ops +runners +resolved +image-pull.*incident.opened +delivered/s,
+    );
+  });
+
+  test('old dead pods, completions, deletes and a corrected cause make no noise; filters route the rest', async () => {
+    const [[{ kubelet, start }, receiver], machines, team] = await Promise.all([
+      setUp(newWorld),
+      startReceiver(),
+      startReceiver(),
+    ]);
+    await times(20, (i) => kubelet.create(`old-${i}`, status.failed({ since: 3_600_000 })));
+    const alerts = [
+      sink(receiver, { groupWait: '4s' }),
+      sink(machines, { name: 'machines', per: 'pod' }),
+      sink(team, { name: 'team', causes: ['evicted'], minCount: 2 }),
+    ];
+    const service = await start({ alerts });
+    await kubelet.delete('old-0');
+    await kubelet.create('done', status.succeeded());
+    await kubelet.create('scaled-down', status.ready());
+    await kubelet.delete('scaled-down', 30);
+    await kubelet.set('scaled-down', status.failed({ code: 143 }));
+
+    const evicted = await kubelet.create('evicted', status.ready());
+    await kubelet.set('evicted', status.failed({ code: 137 }));
+    await kubelet.emit(evicted, 'Evicted', 'The node was low on resource: memory. ');
+    await expect.poll(() => told(receiver)).toEqual(['opened evicted 1']);
+    expect(machines.events.map(({ data }) => data.name)).toEqual(['evicted']);
+    expect(
+      (await service.api('GET /v1/alerts/deliveries')).body.deliveries.map((each) => each.sink).sort(),
+    ).toEqual(['machines', 'ops']);
+  });
+
+  test('with the receiver answering 503 and the service killed twice, all of 60 failures arrive, each under one id', {
+    timeout: 240_000,
+  }, async () => {
+    const [{ kubelet, spawn }, receiver] = await setUp(newWorld);
+    receiver.answer = 503;
+    const settings = { alerts: [sink(receiver, { per: 'pod' })] };
+    for (const round of [0, 1]) {
+      const service = await spawn(settings);
+      const before = receiver.attempts.length;
+      await times(30, (i) => kubelet.create(`runner-${round}-${i}`, status.failed()));
+      await expect.poll(() => receiver.attempts.length).toBeGreaterThan(before);
+      await service.kill();
+    }
+    receiver.answer = 200;
+    await spawn(settings);
+
+    await expect
+      .poll(() => new Set(receiver.events.map(({ data }) => data.name)).size, { timeout: 120_000 })
+      .toBe(60);
+    expect(
+      new Set(
+        receiver.attempts.map(
+          ({ event, headers }) => `${event.data.name} ${event.id} ${headers['webhook-id']}`,
+        ),
+      ).size,
+    ).toBe(60);
+  });
+
+  test('a resolve never overtakes its opening, Retry-After is honoured, and a hanging sink holds up no other', async () => {
+    const [[{ kubelet, start }, receiver], hanging, quick] = await Promise.all([
+      setUp(newWorld),
+      startReceiver(),
+      startReceiver(),
+    ]);
+    hanging.answer = 'hang';
+    receiver.answer = (_, response) =>
+      receiver.attempts.length === 0 ? response.setHeader('retry-after', '6') && 429 : 200;
+    const alerts = [
+      sink(hanging, { name: 'hanging', per: 'pod' }),
+      sink(quick, { name: 'quick', per: 'pod' }),
+      sink(receiver, { resolveAfter: '1s', causes: ['oom-killed'] }),
+    ];
+    await start({ alerts });
+    await kubelet.create('oom', status.failed({ code: 137, reason: 'OOMKilled' }));
+    await times(40, (i) => kubelet.create(`runner-${i}`, status.failed()));
+
+    await expect.poll(() => quick.events).toHaveLength(41);
+    expect(hanging.attempts.length).toBeLessThan(41);
+    await expect.poll(() => told(receiver)).toEqual(['opened oom-killed 1', 'resolved oom-killed 1']);
+    expect(receiver.attempts[1].at - receiver.attempts[0].at).toBeGreaterThanOrEqual(6000);
+    hanging.answer = 200;
+  });
+
+  test('an operator can test a sink, silence it, and send again what was given up on', async () => {
+    const [{ kubelet, start }, receiver] = await setUp(newWorld);
+    const wrapCluster = (cluster) => ({ ...cluster, readLog: async () => 'the last words\n' });
+    const service = await start({ alerts: [sink(receiver, { per: 'pod', logTail: true })] }, { wrapCluster });
+    const alerts = (...args) => runCli(['alerts', ...args, '--url', service.url]);
+    const deliveries = async (state) =>
+      (await service.api(`GET /v1/alerts/deliveries?status=${state}`)).body.deliveries;
+    expect(await alerts('test', 'ops')).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/ops +delivered +.*200/),
+    });
+    expect(await alerts('test', 'opz')).toMatchObject({ code: 2, stderr: expect.stringContaining('ops') });
+
+    await alerts('silence', '--for', '1h');
+    await kubelet.create('muted', status.failed());
+    await expect.poll(() => deliveries('silenced')).toHaveLength(1);
+    await alerts('unsilence');
+    receiver.answer = 404;
+    await kubelet.create('refused', status.failed());
+    await expect.poll(() => deliveries('failed')).toMatchObject([{ answer: expect.stringContaining('404') }]);
+
+    receiver.answer = 200;
+    const [{ id }] = await deliveries('failed');
+    await alerts('resend', id);
+    await expect
+      .poll(() => receiver.events.slice(1))
+      .toMatchObject([{ id, data: { name: 'refused', logTail: 'the last words\n' } }]);
+    expect([...service.lines, (await alerts('list', '-o', 'json')).stdout].join()).not.toContain('s3cr3t');
+  });
+});
