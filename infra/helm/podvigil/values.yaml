@@ -1,0 +1,74 @@
+image:
+  # None is published: build infra/Dockerfile and push it to your registry.
+  repository: podvigil
+  # The chart's appVersion by default.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# podvigil.yaml, except that `pools` is a list and each pool has a `name`: Helm sorts the keys of a map, and the
+# first pool that matches a pod wins. With no pools there is one, `default`, over the release's namespace.
+config: {}
+#  pools:
+#    - name: builders
+#      namespace: ci
+#      selector: app=runner
+#      reap: { mode: "on" }
+#  alerts:
+#    - name: ops
+#      type: slack
+#      url: ${OPS_URL}
+
+# A Secret that you make, named like the Service by default. It holds PODVIGIL_TOKEN, and may hold
+# PODVIGIL_CLIENT_TOKEN and each ${NAME} of the config.
+secretName: ""
+
+# embedded: one replica on a volume. aws: any number, on DynamoDB and SQS.
+backend: embedded
+replicas: 1
+logLevel: info
+
+# For the embedded backend. Kubernetes lets neither change after the first install.
+persistence:
+  size: 2Gi
+  # The cluster's default if empty.
+  storageClass: ""
+
+# For the aws backend.
+aws:
+  region: ""
+  table: ""
+  observationsQueueUrl: ""
+  reapQueueUrl: ""
+  alertsQueueUrl: ""
+
+serviceAccount:
+  # Such as eks.amazonaws.com/role-arn.
+  annotations: {}
+
+service:
+  type: ClusterIP
+  port: 7070
+  annotations: {}
+
+# How long a new pod may take to catch up with the cluster before it is restarted.
+startupSeconds: 600
+
+resources:
+  requests: { cpu: 100m, memory: 256Mi }
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 1000
+  runAsGroup: 1000
+  fsGroup: 1000
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: { type: RuntimeDefault }
+
+# More variables, as in a container's `env`.
+env: []
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
