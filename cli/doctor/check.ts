@@ -1,0 +1,14 @@
+export interface Check {
+  name: 'cluster' | 'config' | 'rights' | 'backend' | 'token' | 'service';
+  /** `skip`: it depends on a check that failed. */
+  status: 'ok' | 'warn' | 'fail' | 'skip';
+  detail: string;
+  fix: string | null;
+}
+
+export type Finding = Omit<Check, 'name'>;
+
+export const ok = (detail: string): Finding => ({ status: 'ok', detail, fix: null });
+export const skip = (detail: string): Finding => ({ status: 'skip', detail, fix: null });
+export const warn = (detail: string, fix: string): Finding => ({ status: 'warn', detail, fix });
+export const fail = (detail: string, fix: string): Finding => ({ status: 'fail', detail, fix });
