@@ -1,0 +1,80 @@
+import { parseArgs } from 'node:util';
+import { figureTable, markdown } from './report/markdown.ts';
+import { record } from './report/record.ts';
+import type { Result, Results } from './result.ts';
+import { burst } from './scenarios/burst.ts';
+import { cost } from './scenarios/cost.ts';
+import { imports } from './scenarios/imports.ts';
+import { memory } from './scenarios/memory.ts';
+import { picks } from './scenarios/picks.ts';
+import { reap } from './scenarios/reap.ts';
+import { replay } from './scenarios/replay.ts';
+import { restart } from './scenarios/restart.ts';
+import { soak } from './scenarios/soak.ts';
+import { throughput } from './scenarios/throughput.ts';
+import { waiters } from './scenarios/waiters.ts';
+import { Run } from './support/run.ts';
+
+const SCENARIOS: Record<string, (run: Run) => Promise<Result>> = {
+  picks,
+  throughput,
+  waiters,
+  burst,
+  replay,
+  reap,
+  memory,
+  soak,
+  restart,
+  imports,
+  cost,
+};
+
+const USAGE = `npm run bench -- [SCENARIO...] [--record] [--profile] [--redraw]
+  ${Object.keys(SCENARIOS).join(' ')}
+  --record   write these scenarios to bench/results.json and docs/, as a run of all of them does
+  --profile  print where each service spent its CPU time; nothing is recorded
+  --redraw   only write docs/ from bench/results.json`;
+
+function readArguments() {
+  const flag = { type: 'boolean', default: false } as const;
+  try {
+    const parsed = parseArgs({
+      allowPositionals: true,
+      options: { record: flag, profile: flag, redraw: flag },
+    });
+    if (parsed.positionals.every((name) => Object.hasOwn(SCENARIOS, name))) return parsed;
+  } catch {
+    // Answered below, like an unknown scenario.
+  }
+  console.error(USAGE);
+  return process.exit(2);
+}
+
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
+const { values: flags, positionals: chosen } = readArguments();
+const isWanted = (name: string) => !flags.redraw && (chosen.length === 0 || chosen.includes(name));
+const measured: Results['scenarios'] = {};
+
+for (const [name, scenario] of Object.entries(SCENARIOS).filter(([name]) => isWanted(name))) {
+  const run = new Run(flags.profile);
+  const interrupt = () => void run.end().then(() => process.exit(130));
+  process.once('SIGINT', interrupt).once('SIGTERM', interrupt);
+  const began = performance.now();
+  console.log(`\n## ${name}\n`);
+  try {
+    const result = await scenario(run);
+    const seconds = Math.round((performance.now() - began) / 1000);
+    measured[name] = { ...result, date: new Date().toISOString().slice(0, 10), seconds };
+    for (const table of [figureTable(result.figures), ...Object.values(result.tables ?? {})])
+      console.log(`${markdown(table)}\n`);
+    console.log(`${seconds} s`);
+  } catch (error) {
+    console.error(error);
+    process.exitCode = 1;
+  } finally {
+    await run.end();
+    process.off('SIGINT', interrupt).off('SIGTERM', interrupt);
+  }
+}
+
+if (!flags.profile && (flags.record || chosen.length === 0)) record(measured, Object.keys(SCENARIOS));

@@ -1,0 +1,2 @@
+import type { Result } from '../result.ts';
+export const cost = async (): Promise<Result> => ({ figures: [] });

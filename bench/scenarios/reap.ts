@@ -1,0 +1,51 @@
+import { SECOND } from '../../shared/time.ts';
+import { type Result, show } from '../result.ts';
+import { jsonOf } from '../support/client.ts';
+import { eventually, median, range, timed, times } from '../support/measure.ts';
+import { realCluster } from '../support/real-cluster.ts';
+import type { Run } from '../support/run.ts';
+import { serve } from '../support/service.ts';
+
+const PODS = 1000;
+const ROUNDS = 3;
+/** As many as the embedded reaper has under way. */
+const AT_ONCE = 64;
+
+/** A service that starts on a heap of Failed pods, by turns with a client that only sends the DELETEs. */
+export async function reap(run: Run): Promise<Result> {
+  const cluster = await realCluster(run);
+  const pods = await cluster.namespace('ci');
+  const isEmpty = async () =>
+    jsonOf<{ items: unknown[] }>(await cluster.send('GET', `${pods.path}?limit=1`)).items.length === 0;
+
+  const bare: number[] = [];
+  const reaped: number[] = [];
+  for (const _ of range(ROUNDS)) {
+    await pods.fill(PODS, 'failed');
+    bare.push(await timed(() => times(PODS, AT_ONCE, pods.delete)));
+
+    await pods.fill(PODS, 'failed');
+    const [service, emptyAt] = await Promise.all([
+      serve(run, {
+        kubeconfig: cluster.kubeconfig,
+        namespace: 'ci',
+        pool: { reap: { mode: 'on', failedAfter: '0' } },
+        settings: { reaper: { maxPerMinute: 1_000_000 } },
+      }),
+      eventually('every pod is reaped', isEmpty).then(() => performance.now()),
+    ]);
+    reaped.push(emptyAt - service.startedAt);
+    await service.stop();
+  }
+  return {
+    figures: [
+      {
+        what: '1,000 Failed pods reaped: against bare DELETEs',
+        value: median(reaped) / median(bare),
+        unit: '×',
+        target: { atMost: 3 },
+        detail: `${show(median(reaped) / SECOND)} s against ${show(median(bare) / SECOND)} s`,
+      },
+    ],
+  };
+}

@@ -1,0 +1,7 @@
+import type { Server } from 'node:http';
+
+export const ROOT: string;
+export const hasCluster: boolean;
+export function tool(name: string): string | undefined;
+export function startControlPlane(): Promise<{ kubeconfig: string; stop(): Promise<void> }>;
+export function dynalite(options: { createTableMs: number }): Server;

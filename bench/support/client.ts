@@ -1,0 +1,39 @@
+import { Agent, type OutgoingHttpHeaders, request as plainRequest } from 'node:http';
+import { request as secureRequest } from 'node:https';
+import { isLoopback } from '../../shared/loopback.ts';
+
+export type Send = (method: string, path: string, body?: unknown, accept?: string) => Promise<Buffer[]>;
+
+/** A keep-alive client that reads every answer and decodes none, so that it takes little from what it measures. */
+export function client(
+  { protocol, hostname, port }: URL,
+  agent = new Agent({ keepAlive: true }),
+  always: OutgoingHttpHeaders = {},
+): Send {
+  if (!isLoopback(hostname)) throw new Error(`load goes to loopback only, not to ${hostname}`);
+  const request = protocol === 'https:' ? secureRequest : plainRequest;
+  return (method, path, body, accept = 'application/json') =>
+    new Promise((resolve, reject) => {
+      const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
+      const payload = body === undefined ? undefined : JSON.stringify(body);
+      const content = payload && { 'content-type': type, 'content-length': Buffer.byteLength(payload) };
+      request(
+        { hostname, port, method, path, agent, headers: { ...always, ...content, accept } },
+        (answer) => {
+          const parts: Buffer[] = [];
+          answer.on('data', (part: Buffer) => parts.push(part));
+          answer.on('error', reject);
+          answer.on('end', () => {
+            if ((answer.statusCode ?? 500) < 300) resolve(parts);
+            else reject(new Error(`${method} ${path}: ${answer.statusCode} ${textOf(parts)}`));
+          });
+        },
+      )
+        .on('error', reject)
+        .end(payload);
+    });
+}
+
+export const textOf = (parts: Buffer[]): string => Buffer.concat(parts).toString();
+
+export const jsonOf = <T>(parts: Buffer[]): T => JSON.parse(textOf(parts));
