@@ -1,0 +1,146 @@
+import type { APIGatewayProxyEventV2 } from 'aws-lambda';
+import { PlaybackCluster } from '../../cli/demo/playback-cluster.ts';
+import { invocation, sqsEvent } from '../../cli/host/backend.ts';
+import { createHandler as createApi } from '../../functions/api/handler.ts';
+import { createHandler as createClassify } from '../../functions/classify/handler.ts';
+import { createHandler as createNotify } from '../../functions/notify/handler.ts';
+import { createHandler as createReap } from '../../functions/reap/handler.ts';
+import { createHandler as createSweep } from '../../functions/sweep/handler.ts';
+import { EventFeed } from '../../functions/watcher/event-feed.ts';
+import { NodeFeed } from '../../functions/watcher/node-feed.ts';
+import { Outbox } from '../../functions/watcher/outbox.ts';
+import { PodFeed } from '../../functions/watcher/pod-feed.ts';
+import { configFrom } from '../../shared/config/load.ts';
+import type { Deps } from '../../shared/deps.ts';
+import type { Json } from '../../shared/json.ts';
+import { createLog } from '../../shared/log.ts';
+import { Metrics } from '../../shared/metrics.ts';
+import type { QueueName } from '../../shared/queue/queue.ts';
+import { openStore } from '../../shared/store/store.ts';
+import { MINUTE, SECOND } from '../../shared/time.ts';
+import { recordReport } from '../../shared/tracking/freshness.ts';
+import type { Run } from '../support/run.ts';
+import { Meter } from './meter.ts';
+import { meteredTable } from './metered-table.ts';
+
+export type Stack = Awaited<ReturnType<typeof awsStack>>;
+
+/**
+ * The functions as Lambda runs them, each with its own caches, on a clock that can be put forward. Every message
+ * travels alone, which is the dearest case: a send, a receive, a delete and an invocation.
+ */
+export async function awsStack(run: Run) {
+  const openTable = await meteredTable(run);
+  const meter = new Meter();
+  let skew = 0;
+  const clock = { now: () => Date.now() + skew };
+  const cluster = new PlaybackCluster(clock);
+  const config = configFrom({
+    pools: {
+      runners: { namespace: 'ci', selector: 'app=runner', container: 'runner', reap: { mode: 'on' } },
+    },
+  });
+  let messages: { queue: QueueName; body: string; at: number }[] = [];
+
+  function container(payer = meter): Deps {
+    const queueOf = (queue: QueueName) => ({
+      flush: async () => true,
+      async send(tasks: unknown[], delayMs = 0) {
+        payer.usage.sqs += 3 * tasks.length;
+        payer.usage.invocations += tasks.length;
+        for (const task of tasks)
+          messages.push({ queue, body: JSON.stringify(task), at: clock.now() + delayMs });
+      },
+    });
+    return {
+      config,
+      store: openStore(openTable(payer), config.cluster, clock),
+      queues: { observations: queueOf('observations'), reap: queueOf('reap'), alerts: queueOf('alerts') },
+      cluster,
+      clock,
+      log: createLog(console.error, 'warn'),
+      metrics: new Metrics(),
+      secrets: async () => ({}),
+    };
+  }
+  const consumers = {
+    observations: createClassify(container()),
+    reap: createReap(container()),
+    alerts: createNotify(container()),
+  };
+  const watcher = container();
+  const outbox = new Outbox(watcher, new AbortController().signal);
+  const pods = new PodFeed(watcher, outbox);
+  const feeds = { pods, events: new EventFeed(watcher, outbox, pods), nodes: new NodeFeed(watcher, outbox) };
+  // Heartbeats and the sweep's own reads are the idle cost, which is counted apart. What the sweep sends is not.
+  const free = container(new Meter());
+  const sweep = createSweep({ ...free, queues: watcher.queues }, MINUTE);
+  let [sweptAt, version] = [clock.now(), 0];
+
+  async function deliver(batchSize = 1): Promise<void> {
+    for (;;) {
+      await outbox.flush();
+      const due = messages.filter(({ at }) => at <= clock.now());
+      const queue = due[0]?.queue;
+      if (!queue) return;
+      const batch = due.filter((message) => message.queue === queue).slice(0, batchSize);
+      messages = messages.filter((message) => !batch.includes(message));
+      const event = sqsEvent(batch.map(({ body }, i) => ({ id: String(i), body })));
+      const { batchItemFailures } = await consumers[queue](event, invocation());
+      if (batchItemFailures.length > 0) throw new Error(`a task of the ${queue} queue failed`);
+    }
+  }
+
+  return {
+    meter,
+    clock,
+    cluster,
+    container,
+    deliver,
+    /** Hands the watcher one line of a watch stream. */
+    see(resource: keyof typeof feeds, type: string, raw: Json): void {
+      cluster.play(type, raw);
+      const stamp = { epoch: 0, rv: String(++version + 1e6), at: clock.now() };
+      feeds[resource].change(raw, stamp, { deleted: type === 'DELETED' || undefined });
+    },
+    /** Lets time pass, with its heartbeats, sweeps and delayed messages. */
+    async pass(ms: number): Promise<void> {
+      const until = clock.now() + ms;
+      do {
+        const next = Math.min(
+          until,
+          clock.now() + 20 * SECOND,
+          sweptAt + MINUTE,
+          ...messages.map(({ at }) => at),
+        );
+        skew += Math.max(0, next - clock.now());
+        await recordReport(free, { type: 'heartbeat', at: clock.now(), epoch: 0, connected: true });
+        if (clock.now() >= sweptAt + MINUTE) {
+          sweptAt = clock.now();
+          await sweep({}, invocation());
+        }
+        await deliver();
+      } while (clock.now() < until);
+    },
+    /** One warm instance of the api function. */
+    api(payer = meter) {
+      const handler = createApi(container(payer), { withoutToken: 'loopback', assets: async () => ({}) });
+      return async <T>(method: string, target: string): Promise<T> => {
+        const [path, rawQueryString = ''] = target.split('?');
+        const event = {
+          version: '2.0',
+          rawQueryString,
+          headers: { host: 'localhost' },
+          requestContext: { http: { method, path } },
+        };
+        payer.usage.invocations++;
+        const { statusCode = 200, body = 'null' } = await handler(
+          event as unknown as APIGatewayProxyEventV2,
+          invocation(),
+        );
+        if (statusCode >= 300) throw new Error(`${method} ${target}: ${body}`);
+        return JSON.parse(body);
+      };
+    },
+  };
+}
