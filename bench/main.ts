@@ -10,6 +10,7 @@ import { picks } from './scenarios/picks.ts';
 import { reap } from './scenarios/reap.ts';
 import { replay } from './scenarios/replay.ts';
 import { restart } from './scenarios/restart.ts';
+import { scale } from './scenarios/scale.ts';
 import { soak } from './scenarios/soak.ts';
 import { throughput } from './scenarios/throughput.ts';
 import { waiters } from './scenarios/waiters.ts';
@@ -27,6 +28,7 @@ const SCENARIOS: Record<string, (run: Run) => Promise<Result>> = {
   restart,
   imports,
   cost,
+  scale,
 };
 
 const USAGE = `npm run bench -- [SCENARIO...] [--record] [--profile] [--redraw]
@@ -66,7 +68,7 @@ for (const [name, scenario] of Object.entries(SCENARIOS).filter(([name]) => isWa
     const seconds = Math.round((performance.now() - began) / 1000);
     measured[name] = { ...result, date: new Date().toISOString().slice(0, 10), seconds };
     for (const table of [figureTable(result.figures), ...Object.values(result.tables ?? {})])
-      console.log(`${markdown(table)}\n`);
+      if (table.rows.length > 0) console.log(`${markdown(table)}\n`);
     console.log(`${seconds} s`);
   } catch (error) {
     console.error(error);

@@ -1,11 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Counts, State } from '../../shared/contract.ts';
 import { ROOT } from './borrowed.mjs';
 import { client, jsonOf, textOf } from './client.ts';
+import { gaugesOf } from './gauges.ts';
 import { eventually, sum } from './measure.ts';
 import { hotSpots } from './profile.ts';
 import type { Run } from './run.ts';
@@ -65,9 +66,6 @@ export async function serve(run: Run, setup: Setup) {
   ]);
   const url = String(line).trim().replace('listening on ', '');
   const send = client(new URL(url));
-  const proc = (file: string) => readFileSync(`/proc/${child.pid}/${file}`, 'utf8');
-  const megabytes = (field: string) =>
-    (Number(proc('status').match(`${field}:\\s+(\\d+)`)?.[1]) * 1024) / 1e6;
 
   return {
     url,
@@ -75,12 +73,7 @@ export async function serve(run: Run, setup: Setup) {
     stop,
     /** When it logged its first line: loaded, and about to list the cluster. */
     startedAt,
-    /** Resident, the pages of LMDB's file included. */
-    peakMb: () => megabytes('VmHWM'),
-    /** Resident, without the file pages that the kernel may drop. */
-    ownMb: () => megabytes('RssAnon'),
-    /** User and system time of all its threads, which Linux counts in ticks of 10 ms. */
-    cpuMs: () => sum(proc('stat').split(') ')[1]?.split(' ').slice(11, 13).map(Number) ?? []) * 10,
+    ...gaugesOf(child),
     /** The sum of the series whose name and labels match. */
     async metric(pattern: string): Promise<number> {
       const text = textOf(await send('GET', '/metrics'));

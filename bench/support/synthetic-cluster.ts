@@ -14,6 +14,8 @@ export const NAMESPACE = 'ci';
 /** More than the embedded queue has in hand at once, so that no two updates of a pod share a write. */
 export const WAVE = 2500;
 
+export const uidOf = (i: number): string => `00000000-0000-4000-8000-${String(i).padStart(12, '0')}`;
+
 /** Speaks the API server's protocol from recordings, for sizes and rates that a real one here cannot reach. */
 export async function syntheticCluster(run: Run, { pods = 0, nodes = 50 } = {}) {
   const identity = (name: string, i: number, uid: string = randomUUID()): Identity => ({
@@ -23,8 +25,7 @@ export async function syntheticCluster(run: Run, { pods = 0, nodes = 50 } = {}) 
     node: `node-${i % nodes}`,
   });
   const ready = lastPodOf(story('healthy', Date.now() - MINUTE));
-  const standing = (i: number) =>
-    ready.text(identity(`runner-${i}`, i, `00000000-0000-4000-8000-${String(i).padStart(12, '0')}`));
+  const standing = (i: number) => ready.text(identity(`runner-${i}`, i, uidOf(i)));
   const lists = {
     pods: { count: pods, item: standing },
     nodes: { count: nodes, item: (i: number) => JSON.stringify(nodeObject(`node-${i}`)) },

@@ -1,0 +1,42 @@
+import { invocation } from '../../cli/host/backend.ts';
+import { Rosters } from '../../functions/api/rosters.ts';
+import { createHandler as createWatcher } from '../../functions/watcher/handler.ts';
+import { awsBackend } from '../../shared/aws-backend.ts';
+import { configFrom } from '../../shared/config/load.ts';
+import type { Deps } from '../../shared/deps.ts';
+import { apiServer } from '../../shared/kube/api-server.ts';
+import { findCluster } from '../../shared/kube/kubeconfig.ts';
+import { createLog } from '../../shared/log.ts';
+import { Metrics } from '../../shared/metrics.ts';
+import { openStore } from '../../shared/store/store.ts';
+import { MINUTE } from '../../shared/time.ts';
+
+/** The watcher, or the api function's roster, alone in a process and through the AWS SDK, as on Lambda. */
+
+const [part, kubeconfig] = process.argv.slice(2);
+const url = `${process.env.AWS_ENDPOINT_URL}/queue`;
+const { table, queues } = awsBackend({
+  table: 'podvigil',
+  queueUrls: { observations: url, reap: url, alerts: url },
+});
+let skew = 0;
+const clock = { now: () => Date.now() + skew };
+const deps: Deps = {
+  config: configFrom({ pools: { runners: { namespace: 'ci', selector: 'app=runner' } } }),
+  store: openStore(table, 'default', clock),
+  queues,
+  cluster: apiServer(findCluster({ kubeconfig }, {}).connect),
+  clock,
+  log: createLog(console.error, 'warn'),
+  metrics: new Metrics(),
+  secrets: async () => ({}),
+};
+
+if (part === 'watcher') await createWatcher(deps)({}, invocation(new AbortController().signal));
+else {
+  const { seats } = new Rosters(deps).of('runners');
+  process.on('message', async () => {
+    skew += MINUTE;
+    process.send?.((await seats.read()).size);
+  });
+}

@@ -1,0 +1,64 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { syntheticAws } from '../aws/synthetic-aws.ts';
+import type { Result } from '../result.ts';
+import { gaugesOf } from '../support/gauges.ts';
+import { eventually } from '../support/measure.ts';
+import type { Run } from '../support/run.ts';
+import { program } from '../support/service.ts';
+import { syntheticCluster } from '../support/synthetic-cluster.ts';
+
+const PODS = 150_000;
+
+/** The two functions that hold a whole pool, at Kubernetes' own limit of 5,000 nodes and 150,000 pods. */
+export async function scale(run: Run): Promise<Result> {
+  const { kubeconfig } = await syntheticCluster(run, { pods: PODS, nodes: 5000 });
+  const aws = await syntheticAws(run, PODS);
+  const env = {
+    AWS_ENDPOINT_URL: aws.endpoint,
+    AWS_REGION: 'us-east-1',
+    AWS_ACCESS_KEY_ID: 'none',
+    AWS_SECRET_ACCESS_KEY: 'none',
+    AWS_EC2_METADATA_DISABLED: 'true',
+    AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+  };
+  const start = (part: string) => {
+    // Without a bound, V8 would size its heap by this machine's memory and not by a Lambda's.
+    const child = fork(program('one-function'), [part, kubeconfig], {
+      env,
+      execArgv: ['--max-old-space-size=400'],
+    });
+    run.onEnd(() => child.kill('SIGKILL'));
+    const died = once(child, 'exit').then(() => Promise.reject(new Error(`the ${part} exited`)));
+    died.catch(() => {});
+    const { cpuMs, peakMb } = gaugesOf(child);
+    async function measure(what: string, work: () => Promise<unknown>) {
+      const before = cpuMs();
+      aws.meter.reset();
+      await Promise.race([work(), died]);
+      return [what, (cpuMs() - before) / 1000, peakMb(), aws.meter.usage.reads];
+    }
+    return { child, measure };
+  };
+
+  const api = start('api');
+  const readRoster = async () => {
+    api.child.send('read');
+    const [size] = await once(api.child, 'message');
+    if (size !== PODS) throw new Error(`the roster has ${size} pods`);
+  };
+  const rows = [
+    await api.measure('api: starts and reads the roster', readRoster),
+    await api.measure('api: refreshes it', readRoster),
+  ];
+  const watcher = start('watcher');
+  rows.push(
+    await watcher.measure('watcher: reads the roster, lists the cluster and sends every pod', () =>
+      eventually('the watcher has caught up', async () => aws.heardHeartbeat),
+    ),
+  );
+  return {
+    figures: [],
+    tables: { scale: { head: ['function', 'CPU, s', 'peak memory, MB', 'read units'], rows } },
+  };
+}
