@@ -7,14 +7,15 @@ import { Leadership } from './leadership.ts';
 import { NodeFeed } from './node-feed.ts';
 import { Outbox } from './outbox.ts';
 import { PodFeed } from './pod-feed.ts';
-import { HEARTBEAT_EVERY, Session } from './session.ts';
+import { HEARTBEAT_EVERY, type Parts, Session } from './session.ts';
 
 /** watcher: if no other leads, streams the cluster into the observations queue until it is stopped or deposed. */
 
 const TIME_TO_WIND_DOWN = 10 * SECOND;
 
-export const createHandler = (deps: Deps) =>
-  middy<unknown, { led: boolean }, Error, Invocation>().handler(async (_, context) => {
+export function createHandler(deps: Deps) {
+  const refused: Parts['refused'] = new Set();
+  return middy<unknown, { led: boolean }, Error, Invocation>().handler(async (_, context) => {
     const remaining = context.signal ? undefined : context.getRemainingTimeInMillis();
     const leadership = new Leadership(deps, remaining && deps.clock.now() + remaining);
     const claimed = await leadership.claim();
@@ -30,7 +31,7 @@ export const createHandler = (deps: Deps) =>
     if (context.signal?.aborted) stop();
     const holding = holdLead(deps, leadership, stopping.signal).finally(stop);
     try {
-      await watch(deps, leadership, claimed.checkpoint, stopping.signal);
+      await watch(deps, { leadership, refused }, claimed.checkpoint, stopping.signal);
     } finally {
       stop();
       clearTimeout(timer);
@@ -40,6 +41,7 @@ export const createHandler = (deps: Deps) =>
     }
     return { led: true };
   });
+}
 
 async function holdLead({ log }: Deps, leadership: Leadership, signal: AbortSignal): Promise<void> {
   for (;;) {
@@ -52,7 +54,7 @@ async function holdLead({ log }: Deps, leadership: Leadership, signal: AbortSign
 
 async function watch(
   deps: Deps,
-  leadership: Leadership,
+  parts: Pick<Parts, 'leadership' | 'refused'>,
   from: Checkpoint | undefined,
   signal: AbortSignal,
 ): Promise<void> {
@@ -61,5 +63,5 @@ async function watch(
   const feeds = { pods, nodes: new NodeFeed(deps, outbox), events: new EventFeed(deps, outbox, pods) };
   let checkpoint = from;
   while (!signal.aborted)
-    checkpoint = await new Session(deps, { outbox, leadership, feeds }, checkpoint).run(signal);
+    checkpoint = await new Session(deps, { ...parts, outbox, feeds }, checkpoint).run(signal);
 }

@@ -13,6 +13,8 @@ export class NodeFeed implements Feed {
   readonly #deps: Deps;
   readonly #outbox: Outbox;
   readonly #nodes = new Map<string, NodeBrief>();
+  /** Recalled from a shared table, while a newer observation may still have been in the queue. */
+  readonly #unsure = new Set<string>();
   #lastCensus = '';
   #censusAt = 0;
 
@@ -23,8 +25,10 @@ export class NodeFeed implements Feed {
 
   async recall(): Promise<void> {
     for (const node of this.#nodes.values()) node.digest = '';
-    for await (const { brief } of this.#deps.store.scan<NodeBrief>('list', PARTITIONS.nodes))
+    for await (const { brief } of this.#deps.store.scan<NodeBrief>('list', PARTITIONS.nodes)) {
       this.#nodes.set(brief.name, brief);
+      if (!this.#deps.store.exclusive) this.#unsure.add(brief.name);
+    }
   }
 
   beginList() {
@@ -32,6 +36,7 @@ export class NodeFeed implements Feed {
     return {
       add: (raw: Json, stamp: Stamp) => {
         unseen.delete(nodeNameOf(raw));
+        this.#unsure.delete(nodeNameOf(raw));
         this.#see(raw, stamp);
       },
       end: (stamp: Stamp) => {
@@ -49,7 +54,7 @@ export class NodeFeed implements Feed {
   #see(raw: Json, stamp: Stamp): boolean {
     const sighting = observeNode(raw, stamp);
     const { name, digest, node } = sighting;
-    if (this.#nodes.get(name)?.digest === digest) return false;
+    if (!this.#unsure.delete(name) && this.#nodes.get(name)?.digest === digest) return false;
     this.#nodes.set(name, { name, digest, down: node?.ready?.holds === false });
     this.#outbox.add(sighting);
     return true;
@@ -57,6 +62,7 @@ export class NodeFeed implements Feed {
 
   #lose(name: string, stamp: Stamp): void {
     this.#nodes.delete(name);
+    this.#unsure.delete(name);
     this.#outbox.add(observeNodeGone(name, stamp));
   }
 

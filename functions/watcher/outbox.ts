@@ -1,6 +1,7 @@
 import type { Deps } from '../../shared/deps.ts';
 import type { Tasks } from '../../shared/queue/queue.ts';
 import { backOff, SECOND, sleep } from '../../shared/time.ts';
+import { Arrivals } from './arrivals.ts';
 
 type Task = Tasks['observations'];
 
@@ -9,6 +10,7 @@ const HIGH_WATER = 2000;
 
 /** Sends observations in batches, and insists until the queue takes them. While it is full, the watches wait. */
 export class Outbox {
+  readonly arrivals: Arrivals;
   readonly #deps: Deps;
   readonly #signal: AbortSignal;
   readonly #tasks: Task[] = [];
@@ -19,11 +21,13 @@ export class Outbox {
   constructor(deps: Deps, signal: AbortSignal) {
     this.#deps = deps;
     this.#signal = signal;
+    this.arrivals = new Arrivals(deps);
   }
 
   add(task: Task): void {
     this.#tasks.push(task);
     this.#added++;
+    this.arrivals.expect(task);
     this.#pump();
   }
 

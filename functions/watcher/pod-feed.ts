@@ -11,13 +11,15 @@ import type { PodBrief } from '../../shared/store/records.ts';
 import { sortableTime } from '../../shared/store/table.ts';
 import { HOUR } from '../../shared/time.ts';
 import type { Outbox } from './outbox.ts';
-import type { Feed } from './stream.ts';
+import { type Feed, RewoundError } from './stream.ts';
 
 export interface KnownPod extends PodRef {
   createdAt?: number;
   goneAt?: number;
   /** Of what was last sent. */
   digest: string;
+  /** The digest is from a shared table, and a newer observation may still have been in the queue. */
+  unsure?: boolean;
 }
 
 const MOST_REMEMBERED = 20_000;
@@ -49,7 +51,7 @@ export class PodFeed implements Feed {
       for await (const { brief } of store.scan<PodBrief>('list', PARTITIONS.live(pool))) {
         const { uid, namespace, name, createdAt, digest } = brief;
         if (config.pools.some((each) => covers(each, namespace)))
-          this.#remember({ uid, namespace, name, createdAt, digest });
+          this.#remember({ uid, namespace, name, createdAt, digest, unsure: !store.exclusive });
         // Its namespace is no longer watched; judging it again takes it out of the pool.
         else if (pool !== null) this.#outbox.add({ type: 'recheck-pod', id: uid });
       }
@@ -78,10 +80,18 @@ export class PodFeed implements Feed {
       [...this.#live.values()].filter((pod) => !namespace || pod.namespace === namespace),
     );
     const initial = (since === undefined && unseen.size === 0) || undefined;
+    const beganAt = this.#deps.clock.now();
     return {
       add: (raw: Json, stamp: Stamp) => {
-        const known = this.#live.get(podRefOf(raw).uid);
-        if (known) unseen.delete(known);
+        const ref = podRefOf(raw);
+        const known = this.#live.get(ref.uid);
+        if (known) {
+          unseen.delete(known);
+          known.unsure = false;
+        } else if (since !== undefined && this.#wasGone(ref, beganAt)) {
+          // Versions that have passed the checkpoint again hide a restore. A UID that comes back does not.
+          throw new RewoundError(`the pod ${nameKey(ref)} is back after it had gone`);
+        }
         this.change(raw, stamp, { initial });
       },
       end: (stamp: Stamp) => {
@@ -100,11 +110,12 @@ export class PodFeed implements Feed {
       return;
     }
     const sighting = observePod(raw, stamp, pools);
-    if (!deleted && known?.digest === sighting.digest) return;
+    if (!deleted && known?.digest === sighting.digest && !known.unsure) return;
     this.#outbox.add({ ...sighting, ...how });
 
     const pod = known ?? { ...ref, createdAt: sighting.pod.createdAt, digest: '' };
     pod.digest = sighting.digest;
+    pod.unsure = false;
     if (deleted) this.#rememberGone(pod, stamp.at);
     else this.#remember(pod);
     if (!known) this.onArrival(pod);
@@ -115,7 +126,17 @@ export class PodFeed implements Feed {
     this.#rememberGone({ uid, namespace, name, createdAt, digest: '' }, stamp.at);
   }
 
+  #wasGone(ref: PodRef, before: number): boolean {
+    return this.namesakes(ref).some(({ uid, goneAt = Infinity }) => uid === ref.uid && goneAt < before);
+  }
+
   #remember(pod: KnownPod): void {
+    const gone = this.#goneByName.get(nameKey(pod));
+    if (gone)
+      this.#goneByName.set(
+        nameKey(pod),
+        gone.filter(({ uid }) => uid !== pod.uid),
+      );
     this.#live.set(pod.uid, pod);
     this.#liveByName.set(nameKey(pod), pod);
   }

@@ -5,7 +5,7 @@ import type { Deps } from '../../shared/deps.ts';
 import { KubeError } from '../../shared/errors.ts';
 import type { Scope } from '../../shared/kube/cluster.ts';
 import type { Checkpoint } from '../../shared/store/records.ts';
-import { HOUR, MINUTE, SECOND, sleep } from '../../shared/time.ts';
+import { backOff, HOUR, MINUTE, SECOND, sleep } from '../../shared/time.ts';
 import { readStatus } from '../../shared/tracking/freshness.ts';
 import type { EventFeed } from './event-feed.ts';
 import type { Leadership } from './leadership.ts';
@@ -18,6 +18,8 @@ export interface Parts {
   outbox: Outbox;
   leadership: Leadership;
   feeds: { pods: PodFeed; nodes: NodeFeed; events: EventFeed };
+  /** The resources whose refusal has been logged. It outlives a session, so that it is said once. */
+  refused: Set<Scope['resource']>;
 }
 
 export const HEARTBEAT_EVERY = 5 * SECOND;
@@ -47,14 +49,17 @@ export class Session {
   #stir = new AbortController();
   #syncedAt: number | undefined;
   #lostSome = false;
+  /** The last heartbeat said that the table is caught up. */
+  #vouching = false;
 
   constructor(deps: Deps, parts: Parts, from: Checkpoint | undefined) {
     const { config, store, clock } = deps;
     const pools = Object.fromEntries(config.pools.map(({ name, fingerprint }) => [name, fingerprint]));
     const routine = from !== undefined && JSON.stringify(from.pools) === JSON.stringify(pools);
     const relist = !routine || from.relistAt <= clock.now();
-    // A shared table may have been behind its queue when it was compared, so a first list is soon repeated.
-    const nextRelist = clock.now() + (routine || store.exclusive ? HOUR : MINUTE);
+    // A shared table may have been behind its queue when it was compared, so an unplanned list is soon repeated.
+    const planned = routine && from.relistAt > 0;
+    const nextRelist = clock.now() + (planned || store.exclusive ? HOUR : MINUTE);
     this.#deps = deps;
     this.#parts = parts;
     this.#formerPools = Object.keys(from?.pools ?? {});
@@ -77,8 +82,24 @@ export class Session {
         position,
         relist: relist && !isEvents,
         onStateChange: () => this.#stir.abort(),
+        onForbidden: (error) => this.#warnOnce(scope, error),
+        onGap: () => isEvents || this.#relistSoon(),
       });
     });
+  }
+
+  #warnOnce(scope: Scope, error: KubeError): void {
+    const { resource } = scope;
+    if (this.#parts.refused.has(resource)) return;
+    this.#parts.refused.add(resource);
+    const message = `podvigil may not list and watch ${resource}, so it will explain less`;
+    this.#deps.log.warn(message, { watch: scopeKey(scope) }, error);
+  }
+
+  /** A list in mid-session is compared with what was sent, which a queue or a live read may have outrun. */
+  #relistSoon(): void {
+    const relistAt = Math.min(this.#checkpoint.relistAt, this.#deps.clock.now() + MINUTE);
+    this.#checkpoint = { ...this.#checkpoint, relistAt };
   }
 
   /** Returns where the next session starts. */
@@ -115,12 +136,24 @@ export class Session {
         pools: this.#checkpoint.pools,
         relistAt: 0,
       };
-      await this.#parts.leadership.renew(rewound);
+      await this.#insistOn(rewound, stop);
       return rewound;
     }
     if (failure) throw failure;
     await this.#save();
     return this.#checkpoint;
+  }
+
+  /** The cluster's versions soon pass the old checkpoint again, and then nothing would show the restore. */
+  async #insistOn(checkpoint: Checkpoint, stop: AbortSignal): Promise<void> {
+    for (let attempt = 0; ; attempt++) {
+      try {
+        return void (await this.#parts.leadership.renew(checkpoint));
+      } catch (error) {
+        if (stop.aborted) throw error;
+        await sleep(backOff(attempt, 100, 5 * SECOND), stop);
+      }
+    }
   }
 
   /** Nodes, then pods, then Events: each is judged in the light of the one before. */
@@ -161,6 +194,8 @@ export class Session {
   /** Returns true when it is time for a full relist. */
   async #beat(): Promise<boolean> {
     const { clock, cluster, metrics } = this.#deps;
+    const vouched = this.#vouching;
+    this.#vouching = false;
     const failing = this.#streams.some(({ state }) => state === 'failing');
     if (!failing && this.#streams.some(({ state }) => state === 'syncing')) return false;
 
@@ -173,7 +208,15 @@ export class Session {
         (error) => error instanceof KubeError && (error.status ?? 500) < 500,
       ));
     metrics.set('watcher_connected', Number(connected));
-    if (connected) await this.#save();
+    // The server may answer again long before a watch on a dead connection times out.
+    if (vouched && !failing && !connected) for (const stream of this.#streams) stream.reconnect();
+    if (connected) {
+      await this.#save();
+      if (!vouched) await this.#parts.outbox.arrivals.wait(this.#ending.signal);
+      const inDoubt = this.#streams.some(({ state }) => state === 'syncing' || state === 'failing');
+      if (inDoubt || this.#ending.signal.aborted) return false;
+    }
+    this.#vouching = connected;
     this.#parts.outbox.add({ type: 'heartbeat', at, epoch: this.#checkpoint.epoch, connected });
     if (!connected) return false;
 

@@ -36,6 +36,9 @@ export interface StreamOptions {
   position: string | undefined;
   relist: boolean;
   onStateChange(): void;
+  onForbidden(error: KubeError): void;
+  /** Some changes can no longer be watched, and a list stands in for them. */
+  onGap(): void;
 }
 
 /** Lists and watches one resource in one namespace, for as long as the signal allows, through every error. */
@@ -48,6 +51,7 @@ export class Stream {
   readonly #options: StreamOptions;
   #mustList: boolean;
   #failures = 0;
+  #attempt = new AbortController();
 
   constructor(deps: Deps, options: StreamOptions) {
     this.#deps = deps;
@@ -57,8 +61,12 @@ export class Stream {
     this.#mustList = options.relist || options.position === undefined;
   }
 
-  async run(signal: AbortSignal): Promise<void> {
-    while (!signal.aborted) {
+  async run(stop: AbortSignal): Promise<void> {
+    const giveUp = () => this.#attempt.abort();
+    stop.addEventListener('abort', giveUp);
+    while (!stop.aborted) {
+      this.#attempt = new AbortController();
+      const { signal } = this.#attempt;
       try {
         // A watch from a version in the future answers 200 and stays silent, so the version is checked first.
         const head = this.#mustList
@@ -67,9 +75,16 @@ export class Stream {
         await this.#watch(head, signal);
       } catch (error) {
         if (error instanceof RewoundError) throw error;
-        if (!signal.aborted) await sleep(this.#recover(error), signal);
+        if (!signal.aborted) await sleep(this.#recover(error), stop);
       }
     }
+  }
+
+  /** Drops a watch whose connection may be dead. It is not believed again until it has caught up. */
+  reconnect(): void {
+    if (this.state !== 'live') return;
+    this.#attempt.abort();
+    this.#become('failing');
   }
 
   #checked(head: string): string {
@@ -107,16 +122,26 @@ export class Stream {
     const openedAt = performance.now();
     const batches = await this.#deps.cluster.watch(this.scope, this.position ?? head, signal);
     let quiet: NodeJS.Timeout | undefined;
+    const catchingUp = this.state !== 'live';
+    const goLive = () => signal.aborted || this.#become('live');
     const noteProgress = () => {
       clearTimeout(quiet);
-      if (compareRv(this.position ?? '', head) >= 0) this.#become('live');
-      else if (this.state !== 'live') quiet = setTimeout(() => this.#become('live'), BACKLOG_ENDS_AFTER);
+      if (compareRv(this.position ?? '', head) >= 0) goLive();
+      // A busy process runs its timers before it reads its sockets, so the silence is timed in two halves.
+      else if (this.state !== 'live')
+        quiet = setTimeout(() => {
+          quiet = setTimeout(goLive, BACKLOG_ENDS_AFTER / 2);
+        }, BACKLOG_ENDS_AFTER / 2);
     };
     try {
       noteProgress();
       for await (const batch of batches) {
         clearTimeout(quiet);
-        for (const event of batch) this.#handle(event);
+        const before = this.position;
+        for (const event of batch) this.#handle(event, head);
+        // The silence was only a pause: this is still the backlog.
+        const behind = this.position !== before && compareRv(this.position ?? '', head) < 0;
+        if (catchingUp && behind && this.state === 'live') this.#become('syncing');
         await this.#options.outbox.room();
         noteProgress();
       }
@@ -129,14 +154,14 @@ export class Stream {
       await sleep(backOff(this.#failures++, 50, 5 * SECOND), signal);
   }
 
-  #handle({ type, object }: WatchEvent): void {
+  #handle({ type, object }: WatchEvent, head: string): void {
     if (type === 'ERROR')
       throw new KubeError(`the watch ended: ${string(object.message)}`, integer(object.code));
     const rv = resourceVersionOf(object);
     if (type !== 'BOOKMARK')
       this.#options.feed.change(object, this.#stamp(rv), {
         deleted: type === 'DELETED' || undefined,
-        replayed: this.state !== 'live' || undefined,
+        replayed: this.state !== 'live' || compareRv(rv, head) <= 0 || undefined,
       });
     if (compareRv(rv, this.position ?? '') > 0) this.position = rv;
   }
@@ -146,19 +171,20 @@ export class Stream {
     const { log } = this.#deps;
     const watch = scopeKey(this.scope);
     if (hasKubeStatus(error, 403) && this.scope.resource !== 'pods') {
-      if (this.state !== 'forbidden')
-        log.warn(
-          `podvigil may not list and watch ${this.scope.resource}, so it will explain less`,
-          { watch },
-          error,
-        );
+      this.#options.onForbidden(error);
       this.#become('forbidden');
       return FORBIDDEN_RETRY;
     }
     const delay = backOff(this.#failures++, 100, 5 * SECOND);
     const expired = hasKubeStatus(error, 410);
-    if (expired || hasKubeStatus(error, 504)) this.#mustList = true;
-    if (expired && this.#failures < 3) return delay;
+    if (expired || hasKubeStatus(error, 504)) {
+      this.#mustList = true;
+      this.#options.onGap();
+    }
+    if (expired && this.#failures < 3) {
+      if (this.state === 'live') this.#become('syncing');
+      return delay;
+    }
     if (this.state !== 'failing') log.warn('a watch failed and will be tried again', { watch }, error);
     this.#become('failing');
     return Math.max(delay, Math.min(MINUTE, (error instanceof KubeError && error.retryAfterMs) || 0));

@@ -1,7 +1,7 @@
 import { type Agent, type IncomingMessage, request as plainRequest } from 'node:http';
 import { request as secureRequest } from 'node:https';
 import { KubeError, messageOf } from '../errors.ts';
-import { object, string } from '../json.ts';
+import { type Json, object, string } from '../json.ts';
 import { oneLine, truncate } from '../text.ts';
 import { retryAfterMs, SECOND } from '../time.ts';
 
@@ -37,7 +37,11 @@ export async function open(connect: Connect, call: Call): Promise<IncomingMessag
   }
   const status = response.statusCode ?? 0;
   if (status >= 200 && status < 300) return response;
-  const reason = reasonIn(await readBody(response).catch(() => ''));
+  const { kind, message } = statusIn(await readBody(response).catch(() => ''));
+  // A load balancer with nothing behind it answers 404 too, and that must not be read as "the pod has gone".
+  if (status === 404 && kind !== 'Status')
+    throw new KubeError(`something other than the API server answered 404 at ${access.server.host}`);
+  const reason = truncate(oneLine(string(message) ?? ''), 400);
   throw new KubeError(
     `the API server answered ${status}${reason ? `: ${reason}` : ''}`,
     status,
@@ -127,10 +131,10 @@ export function parseJson(text: string): unknown {
   }
 }
 
-function reasonIn(body: string): string | undefined {
+function statusIn(body: string): Json {
   try {
-    return truncate(oneLine(string(object(parseJson(body)).message) ?? ''), 400);
+    return object(parseJson(body));
   } catch {
-    return undefined;
+    return {};
   }
 }

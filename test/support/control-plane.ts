@@ -32,6 +32,8 @@ export async function startControlPlane({ full = false, env = {} } = {}) {
     server: readFileSync(join(folder, 'server'), 'utf8').trim(),
     kube: kubeClient(kubeconfig),
     restartApiServer: () => script('restart-apiserver', folder),
+    snapshot: () => script('snapshot', folder),
+    restore: () => script('restore', folder),
     async stop() {
       await script('down', folder);
       rmSync(folder, { recursive: true, force: true });
