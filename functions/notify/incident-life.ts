@@ -11,6 +11,8 @@ export interface Tally {
   /** The latest few, newest first. */
   pods: Verdict[];
   action: string | null;
+  /** When the latest pod joined. */
+  joinedAt?: number;
   /** One of its pods is still stuck or lost, or podvigil's own trouble goes on. */
   ongoing: boolean;
 }
@@ -56,7 +58,7 @@ export const nextMessageAt = ({ sent, openedAt }: IncidentRecord, { groupWait }:
 export function advance(old: IncidentRecord, tally: Tally, circumstances: Circumstances): IncidentRecord {
   const { sink, silenced, repeatEveryMs, now } = circumstances;
   // It recovered at some point since the last count, so the quiet spell starts only now.
-  const activeAt = tally.ongoing || old.ongoing ? now : old.activeAt;
+  const activeAt = tally.ongoing || old.ongoing ? now : Math.max(old.activeAt, tally.joinedAt ?? 0);
   const incident = { ...old, count: tally.count, ongoing: tally.ongoing, activeAt };
   const quietAt = old.self ? (tally.ongoing ? Infinity : now) : activeAt + sink.resolveAfter;
   const isOver = !tally.ongoing && quietAt <= now;
@@ -73,8 +75,10 @@ export function advance(old: IncidentRecord, tally: Tally, circumstances: Circum
 
   const stillToTell = hasNews && next === incident;
   const dueAt = earliest(
-    now + (old.self ? 5 * SECOND : MINUTE),
+    now + (old.self ? 5 * SECOND : Math.min(MINUTE, Math.max(SECOND, sink.resolveAfter))),
     quietAt > now ? quietAt : undefined,
+    // Should a crash come between deciding on a message and handing it over.
+    next.outgoing ? now + 5 * SECOND : undefined,
     stillToTell ? Math.max(nextMessageAt(old, sink), silenced ? now + 5 * SECOND : now) : undefined,
     next.sent && repeatEveryMs ? next.sent.at + repeatEveryMs : undefined,
   );

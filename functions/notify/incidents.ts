@@ -56,7 +56,7 @@ async function edit(
   change: Edit<IncidentRecord>,
 ): Promise<IncidentRecord | undefined> {
   const { before, after } = await deps.store.incidents.update(key, change);
-  if (after?.dueAt !== undefined && after.dueAt !== before?.dueAt)
+  if (after?.dueAt !== undefined && (after.dueAt !== before?.dueAt || before.outgoing) && !after.outgoing)
     await nudge(deps, 'alerts', { type: 'incident', id: key }, after.dueAt);
   return after;
 }
@@ -70,25 +70,36 @@ export async function joinIncident(
   if (!cause) return;
   // A sink that takes only some states may be hearing of this pod for the first time.
   const mayJoin = fresh || sink.states !== undefined;
-  await edit(deps, keyOf(sink, verdict), async (old) => {
-    if (!mayJoin && !isActive(old)) return undefined;
-    const incident = isActive(old)
-      ? old
-      : await begin(deps, old, sink, { pool, scope: scopeOf(verdict), cause, summary });
-    const at = deps.clock.now();
-    await deps.store.members.update(`${incident.id}|${uid}`, (member) =>
-      (member ? member.sequence < sequence : mayJoin)
-        ? { sequence, at, verdict, action, expiresAt: at + MEMBERS_KEPT_FOR }
+  const key = keyOf(sink, verdict);
+  const subject = { pool, scope: scopeOf(verdict), cause, summary };
+  for (;;) {
+    const incident = await edit(deps, key, (old) =>
+      isActive(old) || !mayJoin ? undefined : begin(deps, old, sink, subject),
+    );
+    if (!isActive(incident)) return;
+    const now = deps.clock.now();
+    await deps.store.members.update(`${incident.id}|${uid}`, (member) => {
+      const at = mayJoin ? now : member?.at;
+      const isNewer = sequence > (member?.sequence ?? 0);
+      return at !== undefined && isNewer
+        ? { sequence, at, verdict, action, expiresAt: now + MEMBERS_KEPT_FOR }
+        : undefined;
+    });
+    if (!mayJoin) return;
+
+    const isSame = (record: IncidentRecord | undefined): record is IncidentRecord =>
+      isActive(record) && record.id === incident.id;
+    const stirred = await edit(deps, key, (old) =>
+      isSame(old)
+        ? {
+            ...old,
+            activeAt: Math.max(old.activeAt, now),
+            dueAt: earliest(old.dueAt, Math.max(now, nextMessageAt(old, sink))),
+          }
         : undefined,
     );
-    return mayJoin
-      ? {
-          ...incident,
-          activeAt: at,
-          dueAt: earliest(incident.dueAt, Math.max(at, nextMessageAt(incident, sink))),
-        }
-      : undefined;
-  });
+    if (isSame(stirred)) return;
+  }
 }
 
 /** A cause that is corrected within `groupWait` is never announced. */
@@ -154,7 +165,7 @@ export async function checkIncident(deps: Deps, key: string): Promise<void> {
 
   await handOver(deps, incident);
   const handed = incident.outgoing.id;
-  await deps.store.incidents.update(key, (old) =>
+  await edit(deps, key, (old) =>
     old?.outgoing?.id === handed
       ? { ...old, outgoing: undefined, dueAt: isActive(old) ? old.dueAt : undefined }
       : undefined,
@@ -219,5 +230,11 @@ async function tallyOf(deps: Deps, { id, self }: IncidentRecord): Promise<Tally>
       ({ verdict }) => isOngoing(verdict) && verdict?.pool !== null,
     );
   }
-  return { count, pods: latest.map(({ verdict }) => verdict), action: latest[0]?.action ?? null, ongoing };
+  return {
+    count,
+    pods: latest.map(({ verdict }) => verdict),
+    action: latest[0]?.action ?? null,
+    joinedAt: latest[0]?.at,
+    ongoing,
+  };
 }

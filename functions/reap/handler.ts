@@ -6,21 +6,11 @@ import { consumer, type QueueHandler, unknownTask } from '../../shared/queue/con
 import { reap } from './reap.ts';
 
 /** reap: saves a failed pod's log, deletes the dead, and clears up after leases that expired. */
-export function createHandler(deps: Deps): QueueHandler {
-  // A repeat of a message that is still being worked on has nothing to add.
-  const busy = new Set<string>();
-  return consumer(deps, 'reap', async ({ type, id }) => {
-    const key = `${type} ${id}`;
-    if (busy.has(key)) return;
-    busy.add(key);
-    try {
-      if (type === 'reap') return await reap(deps, id);
-      return type === 'leases' ? await tidyLeases(deps, id) : unknownTask(type);
-    } finally {
-      busy.delete(key);
-    }
+export const createHandler = (deps: Deps): QueueHandler =>
+  consumer(deps, 'reap', ({ type, id }) => {
+    if (type === 'reap') return reap(deps, id);
+    return type === 'leases' ? tidyLeases(deps, id) : unknownTask(type);
   });
-}
 
 async function tidyLeases(deps: Deps, uid: string): Promise<void> {
   const { after } = await deps.store.leases.update(uid, (record) => {

@@ -18,12 +18,34 @@ export function consumer<Name extends QueueName>(
     metrics.count('task_failures_total', { queue });
     log.warn('a task failed and will be tried again', { queue }, error);
   };
+  const run = withoutOverlap(perform);
   const handler = middy<SQSEvent, unknown, Error, Invocation>()
     .use(sqsPartialBatchFailure({ logger }))
     .handler(({ Records }) =>
-      Promise.allSettled(Records.map(async ({ body }) => perform(parseTask(body) as Tasks[Name]))),
+      Promise.allSettled(Records.map(async ({ body }) => run(parseTask(body) as Tasks[Name]))),
     );
   return handler as QueueHandler;
+}
+
+/**
+ * Repeats of "look at this record" that arrive while it is being looked at come to one more look. Otherwise
+ * a slow table would turn repeats into a backlog that slows it further.
+ */
+function withoutOverlap<Task extends { type: string }>(perform: (task: Task) => Promise<unknown>) {
+  const wantedAgain = new Map<string, boolean>();
+  return async (task: Task): Promise<unknown> => {
+    if (!('id' in task)) return perform(task);
+    const key = `${task.type} ${task.id}`;
+    if (wantedAgain.has(key)) return wantedAgain.set(key, true);
+    try {
+      do {
+        wantedAgain.set(key, false);
+        await perform(task);
+      } while (wantedAgain.get(key));
+    } finally {
+      wantedAgain.delete(key);
+    }
+  };
 }
 
 function parseTask(body: string): unknown {

@@ -15,6 +15,7 @@ const CONDA = {
   },
   helm: { packages: ['kubernetes-helm'], programs: ['helm'] },
   aws: { packages: ['moto', 'cfn-lint', 'jsonpath-ng'], programs: ['moto_server', 'cfn-lint'] },
+  go: { packages: ['go-nocgo'], programs: ['go'] },
   node24: { packages: ['nodejs=24'], programs: ['node24'] },
 };
 const DEBIAN = {
@@ -36,7 +37,7 @@ export function tool(name) {
       : [join(FOLDER, 'node24/bin/node')].find(existsSync);
   // These two come only from conda-forge: other builds lack parts that the tests use.
   if (CONDA.aws.programs.includes(name)) return [join(FOLDER, 'aws/bin', name)].find(existsSync);
-  const installed = ['kubernetes', 'helm'].map((each) => join(FOLDER, each, 'bin'));
+  const installed = ['kubernetes', 'helm', 'go'].map((each) => join(FOLDER, each, 'bin'));
   return (DEBIAN[name] ?? [name]).map((each) => onPath(each, installed)).find(Boolean);
 }
 

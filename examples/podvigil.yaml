@@ -1,0 +1,22 @@
+# yaml-language-server: $schema=../podvigil.schema.json
+cluster: prod
+pools:
+  builders:
+    namespace: ci
+    preset: buildx
+    selector: app=buildkit0
+    maxLeasesPerPod: 4
+    protect: true
+  training:
+    namespace: [ml, ml-staging]
+    preset: skypilot
+    startTimeout: 30m
+  terraform:
+    namespace: "*"
+    preset: tofu-controller
+    reap:
+      mode: on
+alerts:
+  - name: ops
+    type: slack
+    url: ${SLACK_URL}
