@@ -1,5 +1,6 @@
+import { setMaxListeners } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Socket } from 'node:net';
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import type { ApiHandler } from '../../functions/api/handler.ts';
 import { LARGEST_BODY } from '../../functions/api/problem.ts';
@@ -17,18 +18,14 @@ const MOST_CONNECTIONS = 20_000;
 
 /** Does what API Gateway does: hands each request to the api function as a v2 event. */
 export async function listen(handler: ApiHandler, host: string, port: number): Promise<HttpServer> {
-  const open = new Set<AbortController>();
+  /** A client hangs up by closing its connection, so its requests share one signal. A signal is slow to make. */
+  const open = new Map<Socket, AbortController>();
   let closing = false;
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const hangUp = new AbortController();
-    open.add(hangUp);
-    response.on('close', () => {
-      open.delete(hangUp);
-      if (!response.writableEnded) hangUp.abort();
-    });
+    const signal = open.get(request.socket)?.signal;
     const body = request.method === 'GET' ? undefined : await readBody(request);
-    const reply = await handler(toEvent(request, body), invocation(hangUp.signal));
+    const reply = await handler(toEvent(request, body), invocation(signal));
     if (closing) response.setHeader('connection', 'close');
     for (const [name, value] of Object.entries(reply.headers ?? {})) response.setHeader(name, String(value));
     response.statusCode = reply.statusCode ?? 200;
@@ -41,6 +38,15 @@ export async function listen(handler: ApiHandler, host: string, port: number): P
       serve(request, response).catch(() => response.destroy());
     },
   );
+  server.on('connection', (socket) => {
+    const hangUp = new AbortController();
+    setMaxListeners(0, hangUp.signal);
+    open.set(socket, hangUp);
+    socket.on('close', () => {
+      open.delete(socket);
+      hangUp.abort();
+    });
+  });
   server.maxConnections = MOST_CONNECTIONS;
   await new Promise<void>((resolve, reject) => {
     server.once('error', (error) =>
@@ -60,7 +66,7 @@ export async function listen(handler: ApiHandler, host: string, port: number): P
         closing = true;
         const timer = setTimeout(() => server.closeAllConnections(), 5 * SECOND);
         server.close(() => resolve(clearTimeout(timer)));
-        for (const hangUp of open) hangUp.abort();
+        for (const hangUp of open.values()) hangUp.abort();
       }),
   };
 }

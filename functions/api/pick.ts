@@ -141,13 +141,11 @@ class Search {
     let best: Seat | undefined;
     let bestScore = -Infinity;
     for (const seat of seats.values()) {
+      let score = sticky ? affinity(sticky, seat.fingerprint) : Math.random();
+      // All that follows only lowers a score, so nearly every pod is ruled out without being read.
+      if (score <= bestScore || !seat.pod.selectable) continue;
       const { pod } = seat;
-      if (!pod.selectable) continue;
-      let score =
-        (sticky ? affinity(sticky, seat.fingerprint) : Math.random()) -
-        (pod.atRisk ? 1e4 : 0) -
-        (seat.suspect ? 1e5 : 0);
-      if (score <= bestScore) continue;
+      score -= (pod.atRisk ? 1e4 : 0) + (seat.suspect ? 1e5 : 0);
       const load = loads?.get(pod.uid) ?? 0;
       if (strategy === 'least-loaded') score -= load + (roster.granting.get(pod.uid) ?? 0);
       if (score <= bestScore || load >= room || this.#passed.has(pod.uid) || !this.#admits(pod)) continue;

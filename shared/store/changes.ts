@@ -1,4 +1,4 @@
-import type { Item } from './table.ts';
+import { INDEXES, type Item } from './table.ts';
 
 type Listener = (item: Item) => void;
 
@@ -16,9 +16,16 @@ export class Changes {
   }
 
   publish(item: Item, before: Item | undefined): void {
-    const keys = [...Object.values(item.indexes), ...Object.values(before?.indexes ?? {})];
-    for (const topic of new Set([item.pk, ...keys.map(({ partition }) => partition)])) {
-      for (const listener of this.#listeners.get(topic) ?? []) listener(item);
+    this.#tell(item.pk, item);
+    for (const index of INDEXES) {
+      const entered = item.indexes[index]?.partition;
+      const left = before?.indexes[index]?.partition;
+      if (entered) this.#tell(entered, item);
+      if (left && left !== entered) this.#tell(left, item);
     }
+  }
+
+  #tell(topic: string, item: Item): void {
+    for (const listener of this.#listeners.get(topic) ?? []) listener(item);
   }
 }

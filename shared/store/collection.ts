@@ -51,11 +51,13 @@ export const kindOf = ({ pk }: Key): string | undefined => pk.split('#')[1];
 export class Collection<T> {
   readonly #shelf: Shelf;
   readonly #filing: Filing<T>;
+  readonly #prefix: string;
   readonly #waiting = new Map<string, Pending<T>[]>();
 
   constructor(shelf: Shelf, filing: Filing<T>) {
     this.#shelf = shelf;
     this.#filing = filing;
+    this.#prefix = `${shelf.cluster}#${filing.kind}#`;
   }
 
   /** The topic on which writes to this record are announced. */
@@ -135,8 +137,9 @@ export class Collection<T> {
   }
 
   #key(id: string): Key {
+    if (!id.includes('|')) return { pk: this.#prefix + id, sk: '-' };
     const [parent, child = '-'] = id.split('|');
-    return { pk: `${this.#shelf.cluster}#${this.#filing.kind}#${parent}`, sk: child };
+    return { pk: this.#prefix + parent, sk: child };
   }
 
   #open(item: Item | undefined): T | undefined {
@@ -165,8 +168,10 @@ export class Collection<T> {
     ] as const) {
       if (key) indexes[index] = { partition: `${this.#shelf.cluster}#${key.partition}`, sort: key.sort };
     }
+    const { pk, sk } = this.#key(id);
     return {
-      ...this.#key(id),
+      pk,
+      sk,
       version,
       format: FORMAT,
       body: record,

@@ -1,9 +1,11 @@
 import { join } from 'node:path';
 import { type Database, open, type RootDatabase } from 'lmdb';
+import { LRUCache } from 'lru-cache';
 import { PodvigilError } from '../errors.ts';
 import {
   type Entry,
   INDEXES,
+  type IndexKey,
   type IndexName,
   type Item,
   type Key,
@@ -17,6 +19,8 @@ import {
 const PAGE = 500;
 const LAST = '\uffff';
 const EXPIRY = 'expiry';
+const ALL_INDEXES = [...INDEXES, EXPIRY] as const;
+const PARSED_CHARACTERS = 4_000_000;
 
 type EntryKey = [index: string, partition: string, sort: string];
 
@@ -26,6 +30,11 @@ export class LmdbTable implements Table {
   readonly #root: RootDatabase;
   readonly #items: Database<string, [string, string]>;
   readonly #entries: Database<string, EntryKey>;
+  /** Parsing is most of a read. An entry serves only while the stored text is the same, so none is ever stale. */
+  readonly #parsed = new LRUCache<string, { text: string; item: Item }>({
+    maxSize: PARSED_CHARACTERS,
+    sizeCalculation: ({ text }) => text.length,
+  });
 
   constructor(folder: string) {
     this.#root = open({ path: join(folder, 'table.mdb') });
@@ -43,7 +52,7 @@ export class LmdbTable implements Table {
 
   async put(item: Item): Promise<boolean> {
     const text = JSON.stringify(item);
-    if (Buffer.byteLength(text) > LARGEST_ITEM)
+    if (text.length * 3 > LARGEST_ITEM && Buffer.byteLength(text) > LARGEST_ITEM)
       throw new PodvigilError(`the item ${item.pk} is larger than 400 KB`);
     return this.#root.transaction(() => {
       const old = this.#read(item);
@@ -91,7 +100,12 @@ export class LmdbTable implements Table {
 
   #read({ pk, sk }: Key): Item | undefined {
     const text = this.#items.get([pk, sk]);
-    return text === undefined ? undefined : JSON.parse(text);
+    if (text === undefined) return undefined;
+    const known = this.#parsed.get(pk);
+    if (known?.text === text) return known.item;
+    const item: Item = JSON.parse(text);
+    this.#parsed.set(pk, { text, item });
+    return item;
   }
 
   #scan(index: string, partition: string, { above = '', below = LAST, descending, limit }: Range): Entry[] {
@@ -107,34 +121,22 @@ export class LmdbTable implements Table {
   }
 
   #reindex(old: Item | undefined, item: Item | undefined): void {
-    const before = entriesOf(old);
-    const after = entriesOf(item);
-    for (const [index, { key }] of before) {
-      const kept = after.get(index)?.key;
-      if (kept?.[1] !== key[1] || kept[2] !== key[2]) this.#entries.remove(key);
-    }
-    for (const [index, { key, value }] of after) {
-      const was = before.get(index);
-      if (was?.value !== value || was.key[1] !== key[1] || was.key[2] !== key[2])
-        this.#entries.put(key, value);
+    for (const index of ALL_INDEXES) {
+      const was = placeOf(old, index);
+      const is = placeOf(item, index);
+      const stays = was?.partition === is?.partition && was?.sort === is?.sort;
+      if (was && !stays) this.#entries.remove([index, was.partition, was.sort]);
+      if (!item || !is || (stays && index !== 'list')) continue;
+      const { pk, sk, brief, expiresAt } = item;
+      const value = JSON.stringify(index === 'list' ? { pk, sk, brief, expiresAt } : { pk, sk });
+      this.#entries.put([index, is.partition, is.sort], value);
     }
   }
 }
 
-function entriesOf(item: Item | undefined): Map<string, { key: EntryKey; value: string }> {
-  const entries = new Map<string, { key: EntryKey; value: string }>();
-  if (!item) return entries;
-  const { pk, sk, brief, expiresAt } = item;
-  const value = JSON.stringify({ pk, sk });
-  for (const index of INDEXES) {
-    const at = item.indexes[index];
-    if (at)
-      entries.set(index, {
-        key: [index, at.partition, at.sort],
-        value: index === 'list' ? JSON.stringify({ pk, sk, brief, expiresAt }) : value,
-      });
-  }
-  if (expiresAt !== undefined)
-    entries.set(EXPIRY, { key: [EXPIRY, '', `${sortableTime(expiresAt)}#${pk}#${sk}`], value });
-  return entries;
+function placeOf(item: Item | undefined, index: (typeof ALL_INDEXES)[number]): IndexKey | undefined {
+  if (index !== EXPIRY) return item?.indexes[index];
+  return item?.expiresAt === undefined
+    ? undefined
+    : { partition: '', sort: `${sortableTime(item.expiresAt)}#${item.pk}#${item.sk}` };
 }
