@@ -2,6 +2,7 @@ import { kindsOf, PRESETS } from '../config/presets.ts';
 import type { Delay, Pool } from '../config/types.ts';
 import type { ReapAnswer } from '../contract.ts';
 import { KEEP_ANNOTATION } from '../facts/project-pod.ts';
+import { conditionOf } from '../facts/snapshot.ts';
 import type { PodSnapshot } from '../facts/types.ts';
 import type { ReapProgress } from '../store/records.ts';
 import { formatDuration, iso } from '../time.ts';
@@ -51,6 +52,8 @@ export function decideReap(
     return keep(
       `Its phase is still ${pod.phase}, and ${judgement.mainContainer} is only guessed to be its main container.`,
     );
+  if (state === 'stuck' && conditionOf(pod, 'Ready')?.holds)
+    return keep('It is Ready at this moment, and may have recovered.');
   if (state === 'stuck' && (cause?.kind === 'node-lost' || cause?.kind === 'node-shutdown'))
     return keep('Its node is out of reach, and it may be running.');
 

@@ -58,7 +58,9 @@ async function revise(
       );
       wroteHistory = true;
     }
-    return JSON.stringify(record) === JSON.stringify(old) ? undefined : record;
+    const isSame =
+      record.facts.newest?.rv === old?.facts.newest?.rv && JSON.stringify(record) === JSON.stringify(old);
+    return isSame ? undefined : record;
   });
   if (after?.verdict)
     await askForWhatIsOwed(deps, insist ? undefined : before, after, timerOf(before) !== timerOf(after));

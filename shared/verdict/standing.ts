@@ -7,7 +7,7 @@ import { loss, nodeRebooted } from './causes/node-loss.ts';
 import { DELAYS, ENDINGS, OBSTACLES } from './causes/rules.ts';
 import { unexplainedEnd, unexplainedUnreadiness } from './causes/unexplained.ts';
 import { hasBeenReady } from './start-clock.ts';
-import { waysToBeStuck } from './stuck.ts';
+import { crashLoop, waysToBeStuck } from './stuck.ts';
 
 /** Decides the state: the first of the contract's nine that holds. */
 
@@ -62,7 +62,10 @@ function ended(evidence: Case): Standing {
 function living(evidence: Case): Standing {
   const rebooting = awaitingKubelet(evidence);
   if (rebooting) return rebooting;
-  if (isReady(evidence)) return { state: 'ready', since: evidence.ready?.at };
+  if (isReady(evidence)) {
+    const loop = crashLoop(evidence);
+    return loop ? { state: 'stuck', ...loop } : { state: 'ready', since: evidence.ready?.at };
+  }
 
   const { pod, main, now } = evidence;
   const obstacle = firstFinding(OBSTACLES, evidence);

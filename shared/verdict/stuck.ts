@@ -23,7 +23,8 @@ export const waysToBeStuck = (evidence: Case, obstacle: Finding | undefined): St
     (way) => way !== undefined,
   );
 
-function crashLoop(evidence: Case): Stuck | undefined {
+/** Every attempt may report Ready, so the loop is over only once a run has lasted. */
+export function crashLoop(evidence: Case): Stuck | undefined {
   const { pod, facts, now, node } = evidence;
   if (node.downSince !== undefined) return undefined;
   for (const container of pod.containers) {
@@ -31,9 +32,7 @@ function crashLoop(evidence: Case): Stuck | undefined {
     const since = crashLoopSince(pod, container, facts.memory.runs);
     const until = container.running ? (container.running.since ?? 0) + SHORT_RUN : undefined;
     const recovered =
-      container.ready ||
-      (until !== undefined && until <= now) ||
-      (container.role === 'init' && exit && endedWell(exit));
+      (until !== undefined && until <= now) || (container.role === 'init' && exit && endedWell(exit));
     if (!exit || since === undefined || recovered) continue;
     const last = explainExit(evidence, container, exit);
     const finding: Finding =

@@ -54,6 +54,16 @@ test.each([
   ['succeeded pods go by choice', { reap: { succeededAfter: 0 } }, {}, status.succeeded(), 'due'],
   ['stuck pods go by choice', { reap: { stuckAfter: 0 } }, {}, status.waiting('InvalidImageName'), 'due'],
   ['but not one that is only starting', { reap: { stuckAfter: 0 } }, {}, status.waiting(), 'keep'],
+  [
+    'nor a crash loop in an attempt that is Ready',
+    { reap: { stuckAfter: 0 } },
+    {},
+    {
+      ...status.ready({ restartCount: 5, lastState: status.exit() }),
+      startTime: new Date(Date.now() - 120_000).toISOString(),
+    },
+    'keep',
+  ],
   ['off is off', { reap: { ...now, mode: 'off' } }, {}, minutesAgo(999), 'keep'],
   ['a failure with no time is counted from now', {}, {}, { phase: 'Failed' }, 'keep'],
 ])('%s', (_, pool, labels, state, decision) => {

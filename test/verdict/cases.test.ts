@@ -38,6 +38,18 @@ describe('known answers', () => {
   });
 });
 
+it('keeps a crash loop stuck through a Ready attempt, until that run has lasted', async () => {
+  const fourthAttempt = '2026-12-25T05:17:15Z';
+  const states = async (now) =>
+    (await explainObjects(dumpAt('crash-loop', fourthAttempt), now))[0].verdict.state;
+  expect((await explainAt(storyFile('crash-loop'), '2026-12-25T05:16:48Z'))[0].verdict.state).toBe('ready');
+  expect((await explainAt(storyFile('crash-loop'), fourthAttempt))[0].verdict).toMatchObject({
+    state: 'stuck',
+    selectable: false,
+  });
+  expect([await states(fourthAttempt), await states('2026-12-25T05:19:15Z')]).toEqual(['stuck', 'ready']);
+});
+
 describe('what a person reads', () => {
   it('tells a Kueue timeout from a lost quota, and says how far the pod came', async () => {
     const { verdict } = await ending('kueue-pods-ready-timeout');
