@@ -41,11 +41,21 @@ function clientTypes() {
   }
 }
 
+/** esbuild also writes a chunk for a dynamic import that it has shaken out. This leaves those behind. */
+function reachable({ metafile, outputFiles }, entry) {
+  const names = new Set([entry]);
+  for (const name of names)
+    for (const { path, external } of metafile.outputs[name].imports) if (!external) names.add(path);
+  return [...names].map((name) => ({
+    ...outputFiles.find(({ path }) => path === join(ROOT, name)),
+    inputs: Object.keys(metafile.outputs[name].inputs),
+  }));
+}
+
 /** The licences of the packages whose code is in the bundles. A text that several share is given once. */
-function notices(bundles) {
-  const folders = bundles
-    .flatMap(({ metafile }) => Object.values(metafile.outputs))
-    .flatMap(({ inputs }) => Object.keys(inputs))
+function notices(scripts) {
+  const folders = scripts
+    .flatMap(({ inputs }) => inputs)
     .flatMap((input) => input.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/)?.[0] ?? []);
   const byText = new Map();
   for (const folder of [...new Set(folders)].sort()) {
@@ -72,7 +82,7 @@ function replace({ path, contents }) {
   renameSync(draft, path);
 }
 
-const bundles = await Promise.all([
+const [cli, client] = await Promise.all([
   build({
     ...nodeBundle(),
     entryPoints: { podvigil: 'cli/main.ts' },
@@ -96,11 +106,12 @@ const bundles = await Promise.all([
   }),
 ]);
 
+const scripts = [...reachable(cli, 'dist/podvigil.js'), ...reachable(client, 'dist/client.js')];
 // Deepest first: the entry point must not name a chunk that is not there yet.
 const outputs = [
-  ...bundles.flatMap(({ outputFiles }) => outputFiles),
+  ...scripts,
   ...clientTypes(),
-  { path: join(dist, 'THIRD-PARTY-NOTICES.txt'), contents: notices(bundles) },
+  { path: join(dist, 'THIRD-PARTY-NOTICES.txt'), contents: notices(scripts) },
 ].sort((a, b) => b.path.split(/[\\/]/).length - a.path.split(/[\\/]/).length);
 outputs.forEach(replace);
 

@@ -130,8 +130,8 @@ async function serveLogs({ folder, kube }, node, text) {
 }
 
 describe.skipIf(!tool('helm') || !hasCluster)('the chart on a real API server', () => {
-  let plane;
-  let aws;
+  let plane: Awaited<ReturnType<typeof startControlPlane>>;
+  let aws: Awaited<ReturnType<typeof startAwsStandIns>>;
   beforeAll(async () => {
     [plane, aws] = await Promise.all([startControlPlane(), startAwsStandIns()]);
     return () => Promise.all([plane.stop(), aws.stop()]);

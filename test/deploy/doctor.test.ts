@@ -20,7 +20,7 @@ async function deadPort() {
 }
 
 describe.skipIf(!hasCluster)('podvigil doctor', () => {
-  let plane;
+  let plane: Awaited<ReturnType<typeof startControlPlane>>;
   beforeAll(async () => {
     plane = await startControlPlane();
     await plane.kube('POST', '/api/v1/namespaces', { metadata: { name: 'ci' } });
