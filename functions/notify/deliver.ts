@@ -38,9 +38,18 @@ export async function deliver(deps: Deps, lanes: Lanes, id: string): Promise<voi
   const isUntouched = ({ dueAt }: DeliveryRecord) => dueAt === delivery.dueAt;
   const heldUntil = await holdUntil(deps, delivery, settings);
   if (heldUntil !== undefined) return reschedule(deps, id, heldUntil, isUntouched);
-  // One that finds its lane full stays due. It is asked for again, spread out so that a backlog stays cheap.
-  const ran = await lanes.run(delivery.sink, () => attempt(deps, id, settings));
-  if (!ran) await reschedule(deps, id, deps.clock.now() + SECOND + Math.random() * 4 * SECOND, isUntouched);
+  // Someone is waiting for a sample's answer, so it does not queue.
+  if (delivery.alert.test) return void (await attempt(deps, id, settings));
+  const turnAt = await lanes.run(delivery.sink, () => attempt(deps, id, settings));
+  if (turnAt === undefined) return;
+  if (turnAt <= delivery.giveUpAt) return reschedule(deps, id, turnAt, isUntouched);
+  const tooSlow: Receipt = {
+    outcome: 'rejected',
+    answer: delivery.answer ?? 'the receiver was too slow for its turn to come',
+  };
+  await deps.store.deliveries.update(id, (old) =>
+    old?.status === 'pending' && isUntouched(old) ? afterAttempt(old, tooSlow, deps.clock.now()) : undefined,
+  );
 }
 
 /** A resolve never overtakes its opening, and a sink that wants the log waits a little for it. */
@@ -70,14 +79,19 @@ async function reschedule(
   if (after !== before) await nudge(deps, 'alerts', { type: 'delivery', id }, dueAt);
 }
 
-async function attempt(deps: Deps, id: string, settings: SinkConfig | undefined): Promise<void> {
+/** Undefined if another function has claimed it. */
+async function attempt(
+  deps: Deps,
+  id: string,
+  settings: SinkConfig | undefined,
+): Promise<Receipt | undefined> {
   const { store, clock, metrics, log } = deps;
   const { before, after: claimed } = await store.deliveries.update(id, (old) =>
     isDue(old, clock.now())
       ? { ...old, attempts: old.attempts + 1, dueAt: clock.now() + CLAIM_LASTS }
       : undefined,
   );
-  if (!claimed || claimed === before) return;
+  if (!claimed || claimed === before) return undefined;
 
   const receipt = settings
     ? await send(deps, claimed.alert, settings)
@@ -97,10 +111,11 @@ async function attempt(deps: Deps, id: string, settings: SinkConfig | undefined)
       answer: receipt.answer,
     });
   }
-  if (after.status === 'pending') return nudge(deps, 'alerts', { type: 'delivery', id }, after.dueAt);
 
   const nextId = neighbourOf(claimed.alert, 1);
-  if (nextId) await reschedule(deps, nextId, deps.clock.now(), ({ attempts }) => attempts === 0);
+  if (after.status === 'pending') await nudge(deps, 'alerts', { type: 'delivery', id }, after.dueAt);
+  else if (nextId) await reschedule(deps, nextId, deps.clock.now(), ({ attempts }) => attempts === 0);
+  return receipt;
 }
 
 async function send(deps: Deps, alert: Alert, settings: SinkConfig): Promise<Receipt> {

@@ -7,7 +7,7 @@ import { routeNotices } from './route.ts';
 
 /** notify: turns the pods' notices into incidents and stored alerts, and delivers those at least once. */
 export function createHandler(deps: Deps): QueueHandler {
-  const lanes = new Lanes();
+  const lanes = new Lanes(deps.clock);
   return consumer(deps, 'alerts', async (task) => {
     switch (task.type) {
       case 'notices':

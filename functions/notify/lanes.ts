@@ -1,25 +1,37 @@
-import { sleep } from '../../shared/time.ts';
+import { type Clock, SECOND, sleep } from '../../shared/time.ts';
+import { type Receipt, SEND_TIMEOUT } from './sinks/sink.ts';
 
 const WIDTH = 10;
 const PATIENCE_MS = 500;
+const REST_AFTER_HANGING = 20 * SECOND;
 
-/** Limits the sends under way to each sink, so that a slow one cannot take up every worker. */
+/** Keeps a slow sink from taking up every worker: few sends at a time, and none for a while after one has hung. */
 export class Lanes {
-  readonly #busy = new Map<string, number>();
+  readonly #clock: Clock;
+  readonly #lanes = new Map<string, { busy: number; restsUntil: number }>();
 
-  /** False if the sink stayed too busy, and `work` was not run. */
-  async run(sink: string, work: () => Promise<void>): Promise<boolean> {
-    const busy = () => this.#busy.get(sink) ?? 0;
-    for (let waited = 0; busy() >= WIDTH; waited += 20) {
-      if (waited >= PATIENCE_MS) return false;
-      await sleep(20);
-    }
-    this.#busy.set(sink, busy() + 1);
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  /** If `send` could not be run, returns when to try again, spread out so that a backlog stays cheap. */
+  async run(sink: string, send: () => Promise<Receipt | undefined>): Promise<number | undefined> {
+    const lane = this.#lanes.get(sink) ?? { busy: 0, restsUntil: 0 };
+    this.#lanes.set(sink, lane);
+    for (let waited = 0; lane.busy >= WIDTH && waited < PATIENCE_MS; waited += 20) await sleep(20);
+    const began = this.#clock.now();
+    if (lane.busy >= WIDTH || lane.restsUntil > began)
+      return Math.max(lane.restsUntil, began + SECOND) + Math.random() * 4 * SECOND;
+
+    lane.busy++;
     try {
-      await work();
-      return true;
+      const receipt = await send();
+      const now = this.#clock.now();
+      if (receipt?.outcome === 'retry' && now - began >= SEND_TIMEOUT * 0.9)
+        lane.restsUntil = now + REST_AFTER_HANGING;
+      return undefined;
     } finally {
-      this.#busy.set(sink, busy() - 1);
+      lane.busy--;
     }
   }
 }

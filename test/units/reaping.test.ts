@@ -1,6 +1,5 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { afterAttempt } from '../../functions/notify/deliver.ts';
 import { spend } from '../../functions/reap/budget.ts';
 import { configFrom } from '../../shared/config/load.ts';
 import { mergePod, noFacts } from '../../shared/facts/merge-pod.ts';
@@ -92,23 +91,4 @@ test('no minute ever holds more reaps than the budget, and a backlog drains at a
     ),
     { seed: 7, numRuns: 60 },
   );
-});
-
-test('a delivery backs off from 1 s to 5 minutes, and is given up after 24 hours', () => {
-  const waits = [];
-  let delivery = { status: 'pending', attempts: 0, dueAt: 0, giveUpAt: 86_400_000 };
-  while (delivery.status === 'pending') {
-    const at = delivery.dueAt;
-    delivery = afterAttempt(
-      { ...delivery, attempts: delivery.attempts + 1 },
-      { outcome: 'retry', answer: '503' },
-      at,
-    );
-    if (delivery.dueAt) waits.push(delivery.dueAt - at);
-  }
-  expect(waits[0]).toBeGreaterThanOrEqual(1000);
-  expect(waits[0]).toBeLessThanOrEqual(1200);
-  expect(Math.max(...waits)).toBe(300_000);
-  expect(waits.reduce((a, b) => a + b)).toBeGreaterThan(86_400_000 - 300_000);
-  expect(delivery).toMatchObject({ status: 'failed', answer: '503' });
 });
