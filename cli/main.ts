@@ -33,5 +33,7 @@ for (const add of [addHostCommands, addLookCommands, addWaitCommand, addRunComma
 try {
   await program.parseAsync();
 } catch (error) {
-  process.exitCode = error instanceof CommanderError ? error.exitCode && EXIT.usage : report(error);
+  if (error instanceof CommanderError) process.exitCode = error.exitCode && EXIT.usage;
+  // A start that failed half-way may have left timers and sockets behind.
+  else process.exit(report(error));
 }

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { pathTo } from '../../client/connection.ts';
 import type { HistoryEntry, PoolSummary, SelectOptions, Verdict } from '../../client/index.ts';
 import { UsageError } from '../../shared/errors.ts';
+import { oneLine } from '../../shared/text.ts';
 import { age, formatTable } from '../output/table.ts';
 import { complain } from '../output/terminal.ts';
 import { describeVerdict, podName, stateCell } from '../output/verdict.ts';
@@ -170,6 +171,6 @@ async function explain(
     flags,
     found.map(({ verdict }) => verdict),
     text,
-    'The input names no such pod.',
+    pod ? `The input names no pod ${oneLine(pod)}.` : 'The input names no pods.',
   );
 }

@@ -17,7 +17,17 @@ export function lockFolder(folder: string): () => Promise<void> {
       `cannot use ${folder} for data: ${messageOf(error)}. Choose another folder with --data.`,
     );
   }
-  const reader = lock.useReadTransaction();
+  const inUse = (by: string) =>
+    new UsageError(
+      `the data folder ${folder} is in use by another podvigil (${by}). Stop that one, or choose another folder with --data.`,
+    );
+  let reader: ReturnType<typeof lock.useReadTransaction>;
+  try {
+    reader = lock.useReadTransaction();
+  } catch {
+    // The lock goes by pid, so it cannot even be taken while a process with the same pid holds it.
+    throw inUse('in another container');
+  }
   const release = () => {
     reader.done();
     return lock.close();
@@ -28,7 +38,5 @@ export function lockFolder(folder: string): () => Promise<void> {
     .find((pid) => pid !== process.pid);
   if (other === undefined) return release;
   void release();
-  throw new UsageError(
-    `the data folder ${folder} is in use by another podvigil (process ${other}). Stop that one, or choose another folder with --data.`,
-  );
+  throw inUse(`process ${other}`);
 }
