@@ -24,7 +24,7 @@ const CLIENT_COMMANDS = [
   'alerts list',
 ];
 /** Text that only the AWS SDK and client-node hold. */
-const HEAVY = [/smithy/, /loadFromCluster/];
+const HEAVY = [/amz-sdk-invocation-id/, /loadFromCluster/];
 
 const execute = promisify(execFile);
 

@@ -29,7 +29,7 @@ export async function soak(run: Run): Promise<Result> {
   }
   return {
     figures: [
-      await growth('Memory growth under churn', CLI, 45 * SECOND),
+      await growth('Memory growth under churn', CLI, 36 * SECOND),
       await growth('Memory growth with a slow table', program('slow-serve'), 15 * SECOND),
     ],
   };

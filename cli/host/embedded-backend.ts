@@ -9,7 +9,7 @@ import { MemoryQueue } from './memory-queue.ts';
 export function embeddedBackend(folder: string, clock: Clock, log: Log): Backend {
   const table = new LmdbTable(folder);
   const queues = {
-    observations: new MemoryQueue<Tasks['observations']>({ batchSize: 250, concurrency: 8 }, log),
+    observations: new MemoryQueue<Tasks['observations']>({ batchSize: 64, concurrency: 8 }, log),
     reap: new MemoryQueue<Tasks['reap']>({ batchSize: 1, concurrency: 64 }, log),
     alerts: new MemoryQueue<Tasks['alerts']>({ batchSize: 1, concurrency: 1000 }, log),
   };

@@ -20,7 +20,9 @@ const PAGE = 500;
 const LAST = '\uffff';
 const EXPIRY = 'expiry';
 const ALL_INDEXES = [...INDEXES, EXPIRY] as const;
-const PARSED_CHARACTERS = 4_000_000;
+const PARSED_CHARACTERS = 12_000_000;
+/** Address space only. A map that has to grow leaves the smaller ones mapped, and each counts as resident. */
+const MAP = process.platform !== 'win32' && process.arch.endsWith('64') ? { mapSize: 2 ** 33 } : {};
 
 type EntryKey = [index: string, partition: string, sort: string];
 
@@ -30,14 +32,17 @@ export class LmdbTable implements Table {
   readonly #root: RootDatabase;
   readonly #items: Database<string, [string, string]>;
   readonly #entries: Database<string, EntryKey>;
-  /** Parsing is most of a read. An entry serves only while the stored text is the same, so none is ever stale. */
+  /**
+   * Parsing is most of a read, so recent items are shared between callers, who must not change them. An entry
+   * serves only while the stored text is the same, so none is ever stale.
+   */
   readonly #parsed = new LRUCache<string, { text: string; item: Item }>({
     maxSize: PARSED_CHARACTERS,
     sizeCalculation: ({ text }) => text.length,
   });
 
   constructor(folder: string) {
-    this.#root = open({ path: join(folder, 'table.mdb') });
+    this.#root = open({ path: join(folder, 'table.mdb'), ...MAP });
     this.#items = this.#root.openDB({ name: 'items', encoding: 'string' });
     this.#entries = this.#root.openDB({ name: 'entries', encoding: 'string' });
   }
@@ -59,6 +64,7 @@ export class LmdbTable implements Table {
       if ((old?.version ?? 0) !== item.version - 1) return false;
       this.#items.put([item.pk, item.sk], text);
       this.#reindex(old, item);
+      this.#parsed.set(item.pk, { text, item });
       return true;
     });
   }
@@ -127,12 +133,15 @@ export class LmdbTable implements Table {
       const stays = was?.partition === is?.partition && was?.sort === is?.sort;
       if (was && !stays) this.#entries.remove([index, was.partition, was.sort]);
       if (!item || !is || (stays && index !== 'list')) continue;
-      const { pk, sk, brief, expiresAt } = item;
-      const value = JSON.stringify(index === 'list' ? { pk, sk, brief, expiresAt } : { pk, sk });
-      this.#entries.put([index, is.partition, is.sort], value);
+      const value = entryOf(item, index);
+      if (!old || !stays || value !== entryOf(old, index))
+        this.#entries.put([index, is.partition, is.sort], value);
     }
   }
 }
+
+const entryOf = ({ pk, sk, brief, expiresAt }: Item, index: string): string =>
+  JSON.stringify(index === 'list' ? { pk, sk, brief, expiresAt } : { pk, sk });
 
 function placeOf(item: Item | undefined, index: (typeof ALL_INDEXES)[number]): IndexKey | undefined {
   if (index !== EXPIRY) return item?.indexes[index];
