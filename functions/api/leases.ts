@@ -1,28 +1,15 @@
 import { randomBytes } from 'node:crypto';
-import { covers, poolNamed } from '../../shared/config/pools.ts';
+import { poolNamed } from '../../shared/config/pools.ts';
 import type { Pool } from '../../shared/config/types.ts';
 import type { Lease, LeaseStatus } from '../../shared/contract.ts';
-import type { PodRef } from '../../shared/facts/types.ts';
 import { withHolds, workingHolds } from '../../shared/leases/holds.ts';
 import { syncProtection } from '../../shared/leases/protection.ts';
 import type { Hold, LeasesRecord } from '../../shared/store/records.ts';
 import { iso } from '../../shared/time.ts';
-import { isStale, readStatus } from '../../shared/tracking/freshness.ts';
-import { observe } from '../../shared/tracking/pods.ts';
 import { leaseStatus } from './lease-status.ts';
-import {
-  catchUp,
-  isJudged,
-  type Judged,
-  judgeAfresh,
-  type Listen,
-  podsNamed,
-  trySight,
-  UNREACHABLE,
-} from './lookup.ts';
-import { type Candidate, stale } from './pick.ts';
+import { catchUp, isJudged, judgeAfresh, type Listen } from './lookup.ts';
+import type { Candidate } from './pick.ts';
 import { ApiError } from './problem.ts';
-import { countStates } from './rosters.ts';
 import type { Api } from './route.ts';
 import { until } from './until.ts';
 
@@ -39,7 +26,11 @@ function partsOf(id: string): { uid: string; key: string } {
 const notFound = () =>
   new ApiError('lease-not-found', 'There is no such lease; it may have expired or been released.');
 
-const newHold = ({ verdict, node }: Pick<Candidate, 'verdict' | 'node'>, ttl: number, now: number): Hold => ({
+export const newHold = (
+  { verdict, node }: Pick<Candidate, 'verdict' | 'node'>,
+  ttl: number,
+  now: number,
+): Hold => ({
   ttl,
   grantedAt: now,
   expiresAt: now + ttl,
@@ -104,104 +95,6 @@ export async function grant(
     expiresAt: iso(hold.expiresAt),
     pod: verdict,
   };
-}
-
-export interface NamedWish {
-  pod: string;
-  uid?: string;
-  namespace?: string;
-  ttl: number;
-  wait: number;
-}
-
-/** A named pod need not be ready: its lease then starts out draining. */
-export async function grantNamed(
-  api: Api,
-  pool: Pool,
-  wish: NamedWish,
-  signal: AbortSignal | undefined,
-): Promise<Lease> {
-  const ref = await resolveName(api, pool, wish);
-  const result = await until<Lease | ApiError>(api, { timeoutMs: wish.wait, signal }, async (listen) => {
-    const record = await findNamed(api, ref, wish.uid);
-    listen(api.store.leases.topic(record.facts.uid));
-    const fresh = await judgeAfresh(api, record);
-    const { verdict } = fresh;
-    const now = api.clock.now();
-    if (verdict.pool !== pool.name)
-      throw new ApiError('pod-not-in-pool', `Pod ${ref.namespace}/${ref.name} is not in pool ${pool.name}.`);
-    if (
-      verdict.state === 'failed' ||
-      leaseStatus(newHold(fresh, wish.ttl, now), pool.name, record, fresh, api.config, now).status ===
-        'broken'
-    ) {
-      throw new ApiError(
-        'pod-dead',
-        `Pod ${ref.namespace}/${ref.name} is ${verdict.state}. ${verdict.summary}`,
-        { pod: verdict },
-      );
-    }
-    const lease = await grant(api, pool, { ...fresh, sighting: undefined }, wish.ttl);
-    return {
-      done: lease !== undefined,
-      value:
-        lease ??
-        new ApiError('no-pod-available', `Pod ${ref.namespace}/${ref.name} is fully leased.`, {
-          counts: countStates([verdict]),
-        }),
-    };
-  });
-  if (result instanceof ApiError) throw result;
-  return result;
-}
-
-async function resolveName(
-  api: Api,
-  pool: Pool,
-  { pod, namespace }: NamedWish,
-): Promise<Omit<PodRef, 'uid'>> {
-  const [name = pod, given = namespace] = pod.split('/').reverse();
-  const onlyOne = pool.namespaces !== '*' && pool.namespaces.length === 1 ? pool.namespaces : undefined;
-  const found = given
-    ? [given]
-    : (onlyOne ?? [
-        ...new Set(
-          (await api.rosters.pods(pool.name, true))
-            .filter((each) => each.name === name)
-            .map((each) => each.namespace),
-        ),
-      ]);
-  if (found.length > 1)
-    throw new ApiError('invalid-request', `Several namespaces have a pod ${name}; write NAMESPACE/NAME.`);
-  if (!found[0] || !covers(pool, found[0]))
-    throw new ApiError('pod-not-found', `Pool ${pool.name} has no pod ${pod}.`);
-  return { namespace: found[0], name };
-}
-
-/** The record of the pod that is meant, brought up to a live read. */
-async function findNamed(api: Api, ref: Omit<PodRef, 'uid'>, uid: string | undefined): Promise<Judged> {
-  const [live, status] = await Promise.all([trySight(api, ref), readStatus(api)]);
-  if (live === UNREACHABLE && isStale(status, api.clock.now(), api.config.staleAfter)) throw stale(status);
-  const current = live && live !== UNREACHABLE ? await catchUp(api, live) : undefined;
-  if (isJudged(current) && (uid ?? current.facts.uid) === current.facts.uid) return current;
-
-  if (live && live !== UNREACHABLE && (uid ?? live.ref.uid) === live.ref.uid)
-    throw new ApiError('pod-not-in-pool', `Pod ${ref.namespace}/${ref.name} is in no pool.`);
-
-  const known = (await podsNamed(api, ref, uid)).at(-1);
-  const hasVanished = known && live !== UNREACHABLE && known.verdict.state !== 'gone';
-  const stamp = { epoch: known?.facts.newest?.epoch ?? 0, rv: '0', at: api.clock.now() };
-  const record = hasVanished
-    ? await observe(api, { type: 'pod-missing', ref: { ...ref, uid: known.facts.uid }, stamp })
-    : known;
-  if (isJudged(record)) return record;
-  if (isJudged(current))
-    throw new ApiError(
-      'pod-dead',
-      `Pod ${ref.namespace}/${ref.name} has been replaced by another of that name.`,
-      { pod: current.verdict },
-    );
-  throw new ApiError('pod-not-found', `There is no pod ${ref.namespace}/${ref.name}.`);
 }
 
 /** Renews a lease, and with `wait` answers as soon as its status differs from the one that the holder knows. */

@@ -35,7 +35,7 @@ export interface PodTerms extends Terms {
   notUid?: string;
 }
 
-const CLOCKS_DIFFER_BY = 5 * SECOND;
+const CLOCKS_DIFFER_BY = 60 * SECOND;
 const MOST_PODS_LISTED = 1000;
 
 export function outcomeOf({ state, stopped }: Verdict, goal: PodTerms['for']): Outcome {

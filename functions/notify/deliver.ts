@@ -1,5 +1,6 @@
 import type { Alert } from '../../shared/alerts/alert.ts';
 import { neighbourOf } from '../../shared/alerts/outbox.ts';
+import { brakeOn, readBrakes } from '../../shared/brakes.ts';
 import { sinkProblems } from '../../shared/config/sink-settings.ts';
 import { SECRET_SETTINGS, type SinkConfig } from '../../shared/config/types.ts';
 import { expandVariables } from '../../shared/config/variables.ts';
@@ -14,6 +15,7 @@ import { type Receipt, SEND_TIMEOUT } from './sinks/sink.ts';
 
 /** If the process dies while sending, the alert falls due again after this. */
 const CLAIM_LASTS = SEND_TIMEOUT + 3 * SECOND;
+const RECHECK_SILENCE = 10 * SECOND;
 const WAIT_FOR_LOG = 8 * SECOND;
 
 /** What an attempt leaves behind: retries back off from 1 s to 5 minutes, and honour a Retry-After of up to an hour. */
@@ -52,15 +54,15 @@ export async function deliver(deps: Deps, lanes: Lanes, id: string): Promise<voi
   );
 }
 
-/** A resolve never overtakes its opening, and a sink that wants the log waits a little for it. */
-async function holdUntil(
-  { store, clock }: Deps,
-  { alert, createdAt }: DeliveryRecord,
-  settings: SinkConfig | undefined,
-) {
+/** A resolve never overtakes its opening, a silence holds retries back too, and a log is worth a short wait. */
+async function holdUntil(deps: Deps, { alert, createdAt }: DeliveryRecord, settings: SinkConfig | undefined) {
+  const { store, clock } = deps;
   const previousId = neighbourOf(alert, -1);
   const previous = previousId ? await store.deliveries.get(previousId) : undefined;
   if (previous?.status === 'pending') return Math.max(previous.dueAt ?? 0, clock.now()) + SECOND;
+  const mayBeSilenced = !alert.test && alert.incident?.status !== 'resolved';
+  if (mayBeSilenced && brakeOn(await readBrakes(deps, 'alerts'), alert.pool))
+    return clock.now() + RECHECK_SILENCE;
   const [pod] = alert.pods;
   const wantsLog = settings?.logTail && pod && clock.now() < createdAt + WAIT_FOR_LOG;
   return wantsLog && (await store.pods.get(pod.uid))?.log === 'owed' ? clock.now() + SECOND / 2 : undefined;

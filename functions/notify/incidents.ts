@@ -64,12 +64,12 @@ async function edit(
 export async function joinIncident(
   deps: Deps,
   sink: SinkConfig,
-  { verdict, fresh, sequence, action }: Notice,
+  { type, verdict, fresh, sequence, action }: Notice,
 ): Promise<void> {
   const { pool, cause, summary, uid } = verdict;
   if (!cause) return;
   // A sink that takes only some states may be hearing of this pod for the first time.
-  const mayJoin = fresh || sink.states !== undefined;
+  const mayJoin = fresh || (type === 'state' && sink.states !== undefined);
   const key = keyOf(sink, verdict);
   const subject = { pool, scope: scopeOf(verdict), cause, summary };
   for (;;) {

@@ -42,8 +42,8 @@ const setProgress = (deps: Deps, { facts }: PodRecord, progress: ReapProgress) =
 async function lookAndDelete(deps: Deps, record: PodRecord): Promise<PodRecord | undefined> {
   const { clock, config, cluster } = deps;
   const { intent, answer, delayed } = record.reap;
-  if (!intent && (answer?.decision !== 'due' || (delayed?.until ?? 0) > clock.now())) return undefined;
   if (intent && isGone(record.facts)) return recordReap(deps, record.facts, intent);
+  if ((!intent && answer?.decision !== 'due') || (delayed?.until ?? 0) > clock.now()) return undefined;
   if (!intent && pauseOf(await readReaperState(deps), record.verdict?.pool ?? null)) return undefined;
 
   const sighting = await sightPod(deps, record.facts);
@@ -95,7 +95,8 @@ async function lookAndDelete(deps: Deps, record: PodRecord): Promise<PodRecord |
   try {
     await cluster.deletePod(facts, sighting.stamp.rv, force);
   } catch (error) {
-    if (hasKubeStatus(error, 409)) return judgeAnew(deps, latest);
+    // A 404 is podvigil's own doing only if it had tried before.
+    if (hasKubeStatus(error, 409) || (hasKubeStatus(error, 404) && !intent)) return judgeAnew(deps, latest);
     if (!hasKubeStatus(error, 404)) throw error;
   }
   return recordReap(deps, facts, latest.reap.intent);
@@ -132,10 +133,7 @@ async function putOff(deps: Deps, record: PodRecord, error: KubeError): Promise<
     until: deps.clock.now() + (forbidden ? MINUTE : Math.max(error.retryAfterMs ?? 0, 2 * SECOND)),
     reason,
   };
-  // With no clear refusal the delete may have gone through, so the intent stays for the next look to settle.
-  await setProgress(
-    deps,
-    record,
-    error.status !== undefined && error.status < 500 ? { delayed, intent: undefined } : { delayed },
-  );
+  // Unless a first try was clearly refused, a delete may have gone through: the intent stays for the next look.
+  const wasRefused = !record.reap.intent && error.status !== undefined && error.status < 500;
+  await setProgress(deps, record, wasRefused ? { delayed, intent: undefined } : { delayed });
 }

@@ -33,7 +33,8 @@ export function createHandler(deps: Deps, periodMs: number) {
     })) {
       if (isTimeToAsk(entry.sort) && due.push(entry) === MOST_PER_SWEEP) break;
     }
-    await forEachLimited(due, 32, (entry) => askFor(deps, entry));
+    // What a full queue turned away comes first next time, so a long backlog starves nothing behind it.
+    await forEachLimited(due, 32, async (entry) => (await askFor(deps, entry)) || askedAt.delete(entry.sort));
 
     await measureHealth(deps);
     const inTrouble =
@@ -42,10 +43,10 @@ export function createHandler(deps: Deps, periodMs: number) {
   });
 }
 
-async function askFor(deps: Deps, { kind, id, sort }: Found<undefined>): Promise<void> {
+async function askFor(deps: Deps, { kind, id, sort }: Found<undefined>): Promise<boolean> {
   const dueAt = Number.parseInt(sort, 10);
   if (kind === 'pod' || kind === 'node')
-    await nudge(deps, 'observations', { type: `recheck-${kind}`, id }, dueAt);
-  if (kind === 'leases') await nudge(deps, 'reap', { type: kind, id }, dueAt);
-  if (kind === 'incident' || kind === 'delivery') await nudge(deps, 'alerts', { type: kind, id }, dueAt);
+    return nudge(deps, 'observations', { type: `recheck-${kind}`, id }, dueAt);
+  if (kind === 'incident' || kind === 'delivery') return nudge(deps, 'alerts', { type: kind, id }, dueAt);
+  return kind === 'leases' && nudge(deps, 'reap', { type: kind, id }, dueAt);
 }

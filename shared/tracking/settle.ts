@@ -1,7 +1,7 @@
 import type { Config } from '../config/types.ts';
 import type { TimelineEntry, Verdict } from '../contract.ts';
 import { isGone, noFacts } from '../facts/merge-pod.ts';
-import type { NodeFacts, PodRef } from '../facts/types.ts';
+import type { NodeFacts, PodFacts, PodRef } from '../facts/types.ts';
 import { decideReap, reapAnswer } from '../reaping/decide.ts';
 import type { PodRecord, StatusRecord } from '../store/records.ts';
 import { DAY, earliest, HOUR, iso, MINUTE, SECOND } from '../time.ts';
@@ -46,6 +46,13 @@ export function extendTimeline(timeline: TimelineEntry[], entry: TimelineEntry):
 export const hasMoved = (was: Verdict | undefined, verdict: Verdict): boolean =>
   was?.state !== verdict.state || was.cause?.kind !== verdict.cause?.kind;
 
+/** A death with no time on record is dated by the first sight of it, so then the pod's age has to do. */
+function isOldNews({ memory, newest }: PodFacts, { state, since }: Verdict, now: number): boolean {
+  const isUndated = Date.parse(since) === memory.endSeenAt;
+  const at = isUndated ? (newest?.pod.startedAt ?? newest?.pod.createdAt ?? now) : Date.parse(since);
+  return isDoomed(state) && at < now - OLD_NEWS_AFTER;
+}
+
 /** Derives all that follows from a record's facts: its verdict, its timeline, and what is owed and when. Pure. */
 export function settle(record: PodRecord, { config, node, status, now, initial }: Surroundings): PodRecord {
   const { facts, verdict: was } = record;
@@ -68,7 +75,7 @@ export function settle(record: PodRecord, { config, node, status, now, initial }
       cause,
       summary,
     });
-    if (initial && !was && isDoomed(state) && Date.parse(since) < now - OLD_NEWS_AFTER) next.quiet = true;
+    if (initial && !was && isOldNews(facts, verdict, now)) next.quiet = true;
     if (state === 'failed' && pool && pool.logTail > 0) next.log ??= 'owed';
     next = noticeChange(next, was, verdict, answer, config, now);
   }

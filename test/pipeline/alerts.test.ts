@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { runCli } from '../support/cli.ts';
-import { status, times } from '../support/kubelet.ts';
+import { ago, status, times } from '../support/kubelet.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { onBothBackends } from '../support/world.ts';
 
@@ -85,6 +85,7 @@ onBothBackends('alerts', (newWorld) => {
       startReceiver(),
     ]);
     await times(20, (i) => kubelet.create(`old-${i}`, status.failed({ since: 3_600_000 })));
+    await kubelet.create('old-undated', { phase: 'Failed', reason: 'Evicted', startTime: ago(86_400_000) });
     const alerts = [
       sink(receiver, { groupWait: '4s' }),
       sink(machines, { name: 'machines', per: 'pod' }),
@@ -158,6 +159,22 @@ onBothBackends('alerts', (newWorld) => {
     await expect.poll(() => told(receiver)).toEqual(['opened oom-killed 1', 'resolved oom-killed 1']);
     expect(receiver.attempts[1].at - receiver.attempts[0].at).toBeGreaterThanOrEqual(6000);
     hanging.answer = 200;
+  });
+
+  test('a silence holds back an alert that is being retried', async () => {
+    const [{ kubelet, start }, receiver] = await setUp(newWorld);
+    const service = await start({ alerts: [sink(receiver, { per: 'pod' })] });
+    const held = new Promise((resolve) => {
+      receiver.answer = (_, response) => resolve(response) ?? 'hang';
+    });
+    await kubelet.create('runner', status.failed());
+    const response = await held;
+    const { until } = (await service.api('PUT /v1/alerts/silence?for=5s')).body.brakes[0];
+    receiver.answer = 200;
+    response.writeHead(503).end();
+
+    await expect.poll(() => receiver.events).toHaveLength(1);
+    expect(receiver.attempts[1].at).toBeGreaterThanOrEqual(Date.parse(until));
   });
 
   test('an operator can test a sink, silence it, and send again what was given up on', async () => {

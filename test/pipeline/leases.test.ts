@@ -94,6 +94,24 @@ onBothBackends('leases', (newWorld, backend) => {
     const held = await lease(service, { pod: `${kubelet.namespace}/runner` });
     await kubelet.patch('runner', { metadata: { labels: { app: 'debug' } } });
     expect((await hears(service, held)).status).toBe('draining');
+    expect((await lease(service, { pod: 'runner' })).code).toBe('pod-not-in-pool');
+    await kubelet.delete('runner');
+    expect((await lease(service, { pod: 'runner', uid: held.pod.uid })).code).toBe('pod-dead');
+  });
+
+  test('a 404 that is overtaken by the pod itself does not bury it', async () => {
+    const { kubelet, start } = await newWorld();
+    const race = { service: undefined };
+    const getPod = (cluster) => async (namespace, name) => {
+      const answer = await cluster.getPod(namespace, name);
+      if (!answer) await kubelet.create(name, status.ready()).then(() => race.service.sees(name, 'ready'));
+      return answer;
+    };
+    race.service = await start({}, { wrapCluster: (cluster) => ({ ...cluster, getPod: getPod(cluster) }) });
+
+    expect((await lease(race.service, { pod: 'runner' })).code).toBe('pod-not-found');
+    expect((await lease(race.service, { pod: 'runner', selector: 'app=web' })).code).toBe('pod-not-in-pool');
+    expect((await lease(race.service)).status).toBe('held');
   });
 
   test('50 clients racing for 10 pods never share one, and none is refused while a pod has room', async () => {

@@ -3,7 +3,7 @@ import { KubeError } from '../../shared/errors.ts';
 import { runCli } from '../support/cli.ts';
 import { status, times } from '../support/kubelet.ts';
 import { startReceiver } from '../support/receiver.ts';
-import { onBothBackends } from '../support/world.ts';
+import { holdableWatches, onBothBackends } from '../support/world.ts';
 
 const reaping = (reap = {}, more = {}) => ({
   pool: { reap: { mode: 'on', failedAfter: 0, ...reap } },
@@ -214,6 +214,30 @@ onBothBackends('reaping', (newWorld) => {
       ]);
     },
   );
+
+  test("a delete whose answer was lost is podvigil's, and one that someone else got to first is not", async () => {
+    const { kubelet, start } = await newWorld();
+    const watches = holdableWatches();
+    const refusals = [];
+    const wrapCluster = (cluster) => ({
+      ...watches.wrapCluster(cluster),
+      getPod: (...args) => (refusals.length > 0 ? Promise.reject(refusals.pop()) : cluster.getPod(...args)),
+      async deletePod(pod, ...rest) {
+        if (pod.name === 'theirs')
+          return kubelet.delete('theirs').then(() => cluster.deletePod(pod, ...rest));
+        watches.hold();
+        await cluster.deletePod(pod, ...rest);
+        refusals.push(new KubeError('slow down', 429));
+        throw new KubeError('timed out', 504);
+      },
+    });
+    const service = await start(reaping(), { wrapCluster });
+    await kubelet.create('theirs', status.failed());
+    await service.sees('theirs', { state: 'gone', reap: { decision: 'keep' } });
+    await kubelet.create('ours', status.failed());
+    await service.sees('ours', reaped);
+    expect((await kubelet.events()).map(({ involvedObject }) => involvedObject.name)).toEqual(['ours']);
+  });
 
   test('a 403 names the missing right', async () => {
     const { kubelet, start } = await newWorld();

@@ -13,7 +13,8 @@ import {
   waitTime,
   wholeNumber,
 } from '../inputs.ts';
-import { grant, grantNamed, release, renew } from '../leases.ts';
+import { grant, release, renew } from '../leases.ts';
+import { grantNamed } from '../named-lease.ts';
 import { pick } from '../pick.ts';
 import { ApiError } from '../problem.ts';
 import { poolOf, route } from '../route.ts';
