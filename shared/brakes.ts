@@ -20,7 +20,7 @@ export const brakeOn = (brakes: Brakes, pool: string | null) =>
   brakes.find((brake) => brake.pool === null || brake.pool === pool);
 
 /** Many nodes down at once points to the network or the control plane, and then pod status is not to be trusted. */
-export function trippedBreaker({ nodes }: StatusRecord, { reaper }: Config): string | undefined {
+function trippedBreaker({ nodes }: StatusRecord, { reaper }: Config): string | undefined {
   if (!nodes || nodes.notReady < 2 || nodes.notReady * 100 <= reaper.pauseAboveNotReadyNodes * nodes.total)
     return undefined;
   return `${nodes.notReady} of ${nodes.total} nodes are not Ready, which is above ${reaper.pauseAboveNotReadyNodes}%`;

@@ -4,7 +4,7 @@ import { isLoopback } from '../../shared/loopback.ts';
 import { ApiError } from './problem.ts';
 
 /** Each may do all that the one before it may. */
-export const ROLES = ['anyone', 'client', 'operator'] as const;
+const ROLES = ['anyone', 'client', 'operator'] as const;
 export type Role = (typeof ROLES)[number];
 
 /** With no token set: answer this machine only, or (on the open internet) nobody. */

@@ -38,7 +38,7 @@ export interface PodTerms extends Terms {
 const CLOCKS_DIFFER_BY = 60 * SECOND;
 const MOST_PODS_LISTED = 1000;
 
-export function outcomeOf({ state, stopped }: Verdict, goal: PodTerms['for']): Outcome {
+function outcomeOf({ state, stopped }: Verdict, goal: PodTerms['for']): Outcome {
   if (goal === 'ready') return state === 'ready' ? 'met' : isDoomed(state) ? 'doomed' : 'timeout';
   return stopped ? 'met' : state === 'gone' || state === 'lost' || state === 'stuck' ? 'doomed' : 'timeout';
 }

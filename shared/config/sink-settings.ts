@@ -15,13 +15,13 @@ const USES: Record<SinkType, Partial<Record<Setting, 'required' | 'optional'>>> 
 };
 
 const isHttpUrl = (text: string) => /^https?:\/\//.test(text) && URL.canParse(text);
-const isWebhookSecret = (text: string) => /^whsec_[A-Za-z0-9+/]{32,88}={0,2}$/.test(text);
+const isWebhookSecret = (text: string) => /^whsec_[A-Za-z0-9+/]{22,88}={0,2}$/.test(text);
 
 const FORMS: Partial<Record<Setting, [(value: string) => boolean, string]>> = {
   url: [isHttpUrl, 'expected an http or https URL'],
   secret: [
     (value) => value.trim().split(/\s+/).every(isWebhookSecret),
-    'expected whsec_ and 24 to 64 bytes in base64; make one with: echo whsec_$(openssl rand -base64 32)',
+    'expected whsec_ and 16 to 64 bytes in base64; make one with: echo whsec_$(openssl rand -base64 32)',
   ],
   topicArn: [
     (value) => /^arn:[\w-]+:sns:[\w-]+:\d+:[\w.-]+$/.test(value),

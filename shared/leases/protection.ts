@@ -18,10 +18,7 @@ const RECEIPT = 'podvigil.dev/protected';
 const ATTEMPTS = 6;
 
 /** The patch that protects a pod or stops doing so. Annotations that are someone else's stay as they are. */
-export function protectionPatch(
-  annotations: Json,
-  wanted: boolean,
-): Record<string, string | null> | undefined {
+function protectionPatch(annotations: Json, wanted: boolean): Record<string, string | null> | undefined {
   const ours = string(annotations[RECEIPT])?.split(',');
   if (wanted) {
     const missing = Object.entries(PROTECTIONS).filter(([key]) => !(key in annotations));

@@ -1,4 +1,4 @@
-import type { DeliverySummary, Verdict } from '../contract.ts';
+import type { DeliverySummary } from '../contract.ts';
 import { DAY, iso, isoOrNull } from '../time.ts';
 import type { Filing } from './collection.ts';
 import type {
@@ -39,31 +39,27 @@ export const createdAtOf = ({ facts }: PodRecord): number =>
   facts.newest?.pod.createdAt ??
   Math.min(facts.newest?.at ?? facts.tombstone?.at ?? 0, ...facts.events.map(({ firstAt }) => firstAt));
 
-const placed = ({ uid, namespace, node, labels, state, cause }: Verdict) => ({
-  uid,
-  namespace,
-  node,
-  labels,
-  state,
-  cause: cause?.kind ?? null,
-});
-
 export const pods: Filing<PodRecord> = {
   kind: 'pod',
   file(record) {
     const { verdict, facts, dueAt, expiresAt } = record;
     if (!verdict) return { expiresAt };
-    const { uid, namespace, name, node, pool, selectable } = verdict;
+    const { uid, namespace, name, node, labels, pool, state, cause, selectable } = verdict;
     const createdAt = createdAtOf(record);
     const brief: PodBrief = {
-      ...placed(verdict),
+      uid,
+      namespace,
+      node,
+      labels,
+      state,
+      cause: cause?.kind ?? null,
       name,
       createdAt,
       selectable,
       atRisk: verdict.risk !== null,
       digest: facts.newest?.digest ?? '',
     };
-    const goneAt = verdict.state === 'gone' ? sortableTime(Date.parse(verdict.since)) : undefined;
+    const goneAt = state === 'gone' ? sortableTime(Date.parse(verdict.since)) : undefined;
     return {
       list: goneAt
         ? { partition: PARTITIONS.gone(pool), sort: `${goneAt}#${uid}`, brief }
@@ -91,11 +87,21 @@ export const nodes: Filing<NodeRecord> = {
 export const history: Filing<HistoryRecord> = {
   kind: 'history',
   file({ at, event, pod, expiresAt }) {
-    const brief: HistoryBrief = { ...placed(pod), pool: pod.pool, event };
+    const { uid, namespace, node, labels, pool, state, cause } = pod;
+    const brief: HistoryBrief = {
+      uid,
+      namespace,
+      node,
+      labels,
+      pool,
+      state,
+      cause: cause?.kind ?? null,
+      event,
+    };
     return {
       list: {
         partition: PARTITIONS.history,
-        sort: `${sortableTime(Date.parse(at))}#${pod.uid}#${event}#${pod.state}`,
+        sort: `${sortableTime(Date.parse(at))}#${uid}#${event}#${state}`,
         brief,
       },
       expiresAt,
