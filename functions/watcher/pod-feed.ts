@@ -111,7 +111,7 @@ export class PodFeed implements Feed {
     }
     const sighting = observePod(raw, stamp, pools);
     if (!deleted && known?.digest === sighting.digest && !known.unsure) return;
-    this.#outbox.add({ ...sighting, ...how });
+    this.#outbox.add(Object.assign(sighting, how));
 
     const pod = known ?? { ...ref, createdAt: sighting.pod.createdAt, digest: '' };
     pod.digest = sighting.digest;
