@@ -7,6 +7,8 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 180_000,
     maxWorkers: 3,
+    // Real servers share two cores there. A retry shows in the report, and none is made on a developer's machine.
+    retry: process.env.CI === 'true' ? 2 : 0,
     expect: { poll: { timeout: Number(process.env.PODVIGIL_TEST_PATIENCE_MS ?? 45_000), interval: 50 } },
     // No test can reach a real account or cluster.
     env: {

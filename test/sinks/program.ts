@@ -1,12 +1,14 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { type AddressInfo, createServer } from 'node:net';
+import { createServer } from 'node:net';
 import { sleep } from '../../shared/time.ts';
 
+/** Below the ephemeral range, where no other socket can take it while the program starts. */
 async function freePort(): Promise<number> {
   const server = createServer();
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address() as AddressInfo;
+  const port = 10_000 + Math.floor(Math.random() * 20_000);
+  const isFree = await once(server.listen(port, '127.0.0.1'), 'listening').catch(() => false);
+  if (!isFree) return freePort();
   await once(server.close(), 'close');
   return port;
 }
