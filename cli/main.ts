@@ -31,7 +31,8 @@ for (const add of [addHostCommands, addLookCommands, addWaitCommand, addRunComma
   add(program);
 // V8 lets a heap grow to four times what is live before it collects, which a service with a memory limit cannot afford.
 program.hook('preAction', async (_, command) => {
-  if (command.name() === 'serve') (await import('node:v8')).setFlagsFromString('--heap-growing-percent=60');
+  if (['serve', 'start'].includes(command.name()))
+    (await import('node:v8')).setFlagsFromString('--heap-growing-percent=60');
 });
 
 try {

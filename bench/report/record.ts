@@ -36,6 +36,8 @@ export function record(measured: Results['scenarios'], order: string[]): void {
     `${JSON.stringify({ machine, scenarios: Object.fromEntries(scenarios) }, null, 2)}\n`,
   );
 
+  execFileSync(join(ROOT, 'node_modules/.bin/biome'), ['format', '--write', RESULTS], { cwd: ROOT });
+
   const results = scenarios.map(([, result]) => result);
   const figures = results.flatMap((result) => result.figures);
   const tables = [
