@@ -19,13 +19,19 @@ export function embeddedFaults(strikes, { pick }) {
     names: [],
     wrapBackend(backend) {
       current.queues = backend.queues;
+      // A table that cannot be written at the start rightly stops the start.
+      let started = false;
       const put = (item) =>
-        strikes('throttled writes', 0.2) ? Promise.reject(new Error('throttled')) : backend.table.put(item);
-      const consume = (handlers, signal) =>
-        backend.consume(
+        started && strikes('throttled writes', 0.2)
+          ? Promise.reject(new Error('throttled'))
+          : backend.table.put(item);
+      const consume = (handlers, signal) => {
+        started = true;
+        return backend.consume(
           Object.fromEntries(Object.entries(handlers).map(([name, handler]) => [name, unreliable(handler)])),
           signal,
         );
+      };
       return { ...withTable(backend, { put }), consume };
     },
     poison: () => current.queues.observations.send([{ type: 'poison' }]),
