@@ -10,6 +10,7 @@ import { decodeText } from '../decode-text.ts';
 import { digest } from '../digest.ts';
 import { KubeError, messageOf, UsageError } from '../errors.ts';
 import { object, objects, string } from '../json.ts';
+import { isLoopback } from '../loopback.ts';
 import { nearest } from '../text.ts';
 import { SECOND } from '../time.ts';
 import type { Access, Connect } from './http.ts';
@@ -109,6 +110,9 @@ function targetOf(config: KubeConfig, wanted = config.currentContext): Target {
   const server = config.getCurrentCluster()?.server;
   if (!server || !/^https?:\/\//.test(server) || !URL.canParse(server))
     throw new UsageError(`the context "${wanted}" names no cluster with an http or https server`);
+  // client-node refuses plain HTTP without this, but that is how `kubectl proxy` serves on this very machine.
+  if (server.startsWith('http:') && isLoopback(new URL(server).hostname))
+    Object.assign(config.getCurrentCluster() ?? {}, { skipTLSVerify: true });
   return {
     connect: connector(config, new URL(server)),
     context: wanted,
