@@ -12,12 +12,19 @@ import { hasMoved, newRecord, settle } from './settle.ts';
 
 /** The one way in which a pod's record is written: change it, settle it, then ask for whatever it is owed. */
 
+/** An etcd restore can bring back a pod that was reaped. */
+const undoesDelete = ({ facts }: PodRecord, observation: PodObservation) =>
+  observation.type === 'pod' &&
+  !observation.pod.deletion &&
+  observation.stamp.epoch > (facts.newest?.epoch ?? Infinity);
+
 export function observe(deps: Deps, observation: PodObservation): Promise<PodRecord | undefined> {
   const { ref } = observation;
   const vouches = observation.type === 'pod' ? !observation.replayed : observation.type === 'pod-missing';
   const change = (record = newRecord(ref)) => ({
     ...record,
     facts: mergePod(record.facts, observation),
+    reap: undoesDelete(record, observation) ? { ...record.reap, done: undefined } : record.reap,
     vouchedAt: Math.max(record.vouchedAt, vouches ? observation.stamp.at : 0),
   });
   return revise(deps, ref.uid, change, { initial: observation.type === 'pod' && observation.initial });
