@@ -79,10 +79,12 @@ onBothBackends('waiting', (newWorld) => {
     watches.release();
     const successor = await kubelet.create('runner', status.ready());
     expect((await waiting).uid).toBe(successor.metadata.uid);
-    expect(await client.wait(name, { uid: metadata.uid })).toMatchObject({
-      outcome: 'doomed',
-      pod: { state: 'gone' },
-    });
+    await expect
+      .poll(() => client.wait(name, { uid: metadata.uid }))
+      .toMatchObject({
+        outcome: 'doomed',
+        pod: { state: 'gone' },
+      });
   });
 
   test('a pod that comes and goes between two requests of one wait is not missed', async () => {
