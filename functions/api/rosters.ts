@@ -1,68 +1,15 @@
 import { type Counts, STATES } from '../../shared/contract.ts';
 import type { Deps } from '../../shared/deps.ts';
-import { idOf } from '../../shared/store/collection.ts';
-import { PARTITIONS } from '../../shared/store/filings.ts';
+import { leases, PARTITIONS, pods } from '../../shared/store/filings.ts';
 import type { LoadBrief, PodBrief } from '../../shared/store/records.ts';
-import type { Item } from '../../shared/store/table.ts';
-import { SECOND } from '../../shared/time.ts';
 import { type Fingerprint, fingerprintOf } from './rendezvous.ts';
+import { View } from './view.ts';
 
 export interface Seat {
   pod: PodBrief;
   fingerprint: Fingerprint;
   /** It failed a live check, so it is tried last until the table says something new of it. */
   suspect: boolean;
-}
-
-/** One partition of the list index, in memory. It follows this process's own writes, and re-reads for others'. */
-class View<Brief, Value> {
-  #values = new Map<string, Value>();
-  #loadedAt = -Infinity;
-  #loading: Promise<void> | undefined;
-  #heardMeanwhile: Item[] = [];
-  readonly #deps: Deps;
-  readonly #partition: string;
-  readonly #toValue: (brief: Brief) => Value;
-
-  constructor(deps: Deps, partition: string, toValue: (brief: Brief) => Value) {
-    this.#deps = deps;
-    this.#partition = partition;
-    this.#toValue = toValue;
-    deps.store.changes.subscribe(deps.store.topic(partition), (item) => {
-      if (this.#loading) this.#heardMeanwhile.push(item);
-      this.#apply(item);
-    });
-  }
-
-  /** `urgently` is for a caller that is about to give up. A large pool is re-read less often. */
-  async read(urgently = false): Promise<ReadonlyMap<string, Value>> {
-    const { store, clock } = this.#deps;
-    const goodFor = Math.min(30 * SECOND, SECOND + 2 * this.#values.size) / (urgently ? 10 : 1);
-    const isStale = store.exclusive ? this.#loadedAt === -Infinity : clock.now() - this.#loadedAt > goodFor;
-    if (isStale) {
-      this.#loading ??= this.#load().finally(() => {
-        this.#loading = undefined;
-        this.#heardMeanwhile = [];
-      });
-      await this.#loading;
-    }
-    return this.#values;
-  }
-
-  async #load(): Promise<void> {
-    const values = new Map<string, Value>();
-    for await (const { id, brief } of this.#deps.store.scan<Brief>('list', this.#partition))
-      values.set(id, this.#toValue(brief));
-    this.#values = values;
-    this.#loadedAt = this.#deps.clock.now();
-    for (const item of this.#heardMeanwhile) this.#apply(item);
-  }
-
-  #apply(item: Item): void {
-    const belongs = item.indexes.list?.partition === this.#deps.store.topic(this.#partition);
-    if (belongs) this.#values.set(idOf(item), this.#toValue(item.brief as Brief));
-    else this.#values.delete(idOf(item));
-  }
 }
 
 export interface Roster {
@@ -85,6 +32,7 @@ export class Rosters {
     const roster = this.#byPool.get(pool) ?? {
       seats: new View(
         this.#deps,
+        pods.kind,
         PARTITIONS.live(pool),
         (pod: PodBrief): Seat => ({
           pod,
@@ -92,7 +40,7 @@ export class Rosters {
           suspect: false,
         }),
       ),
-      loads: new View(this.#deps, PARTITIONS.leased(pool), ({ leases }: LoadBrief) => leases),
+      loads: new View(this.#deps, leases.kind, PARTITIONS.leased(pool), (load: LoadBrief) => load.leases),
       granting: new Map(),
     };
     this.#byPool.set(pool, roster);

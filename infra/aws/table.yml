@@ -18,6 +18,8 @@ Resources:
         - { AttributeName: sk, AttributeType: S }
         - { AttributeName: listPk, AttributeType: S }
         - { AttributeName: listSk, AttributeType: S }
+        - { AttributeName: changedPk, AttributeType: S }
+        - { AttributeName: changedSk, AttributeType: S }
         - { AttributeName: duePk, AttributeType: S }
         - { AttributeName: dueSk, AttributeType: S }
         - { AttributeName: namePk, AttributeType: S }
@@ -29,6 +31,11 @@ Resources:
           KeySchema:
             - { AttributeName: listPk, KeyType: HASH }
             - { AttributeName: listSk, KeyType: RANGE }
+          Projection: { ProjectionType: INCLUDE, NonKeyAttributes: [brief, ttl] }
+        - IndexName: changed
+          KeySchema:
+            - { AttributeName: changedPk, KeyType: HASH }
+            - { AttributeName: changedSk, KeyType: RANGE }
           Projection: { ProjectionType: INCLUDE, NonKeyAttributes: [brief, ttl] }
         - IndexName: due
           KeySchema:

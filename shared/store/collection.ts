@@ -1,5 +1,6 @@
 import { ContentionError, NewerFormatError } from '../errors.ts';
 import { backOff, type Clock, sleep } from '../time.ts';
+import { feedOf, placeInFeed } from './change-feed.ts';
 import type { Changes } from './changes.ts';
 import { type IndexKey, type Item, type Key, sortableTime, type Table } from './table.ts';
 
@@ -10,6 +11,8 @@ const WRITE_ATTEMPTS = 40;
 /** How one kind of record is filed. Everything is derived from the record, so an index cannot disagree with it. */
 export interface Filing<T> {
   kind: string;
+  /** Its lists are kept in memory, so a shared table gives it a change feed. */
+  followed?: true;
   file?(record: T): {
     list?: IndexKey & { brief: unknown };
     name?: IndexKey;
@@ -126,7 +129,7 @@ export class Collection<T> {
       }
       if (record === undefined || record === original) return answers;
 
-      const item = this.#toItem(id, record, (old?.version ?? 0) + 1);
+      const item = this.#toItem(id, record, old);
       if (await table.put(item)) {
         changes.publish(item, old);
         return answers;
@@ -153,31 +156,23 @@ export class Collection<T> {
     return item.body as T;
   }
 
-  #toItem(id: string, record: T, version: number): Item {
+  #toItem(id: string, record: T, old: Item | undefined): Item {
+    const { table, cluster, clock } = this.#shelf;
+    const { kind, followed } = this.#filing;
     const { list, name, node, dueAt, expiresAt } = this.#filing.file?.(record) ?? {};
-    const due =
-      dueAt === undefined
-        ? undefined
-        : { partition: 'due', sort: `${sortableTime(dueAt)}#${this.#filing.kind}#${id}` };
+    const place = ({ partition, sort }: IndexKey) => ({ partition: `${cluster}#${partition}`, sort });
     const indexes: Item['indexes'] = {};
-    for (const [index, key] of [
-      ['list', list],
-      ['name', name],
-      ['node', node],
-      ['due', due],
-    ] as const) {
-      if (key) indexes[index] = { partition: `${this.#shelf.cluster}#${key.partition}`, sort: key.sort };
-    }
+    if (list) indexes.list = place(list);
+    if (name) indexes.name = place(name);
+    if (node) indexes.node = place(node);
+    if (dueAt !== undefined)
+      indexes.due = place({ partition: 'due', sort: `${sortableTime(dueAt)}#${kind}#${id}` });
+
     const { pk, sk } = this.#key(id);
-    return {
-      pk,
-      sk,
-      version,
-      format: FORMAT,
-      body: record,
-      brief: list?.brief,
-      indexes,
-      expiresAt,
-    };
+    const version = (old?.version ?? 0) + 1;
+    const item = { pk, sk, version, format: FORMAT, body: record, brief: list?.brief, indexes, expiresAt };
+    if (followed && !table.exclusive)
+      indexes.changed = placeInFeed(`${cluster}#${feedOf(kind)}`, item, old, clock.now());
+    return item;
   }
 }

@@ -1,5 +1,5 @@
 import type { CreateTableCommandInput } from '@aws-sdk/client-dynamodb';
-import { INDEXES } from './table.ts';
+import { carriesBrief, INDEXES } from './table.ts';
 
 const keySchema = (hash: string, range: string) => [
   { AttributeName: hash, KeyType: 'HASH' as const },
@@ -16,9 +16,8 @@ export const TABLE_SCHEMA = {
   GlobalSecondaryIndexes: INDEXES.map((index) => ({
     IndexName: index,
     KeySchema: keySchema(`${index}Pk`, `${index}Sk`),
-    Projection:
-      index === 'list'
-        ? { ProjectionType: 'INCLUDE' as const, NonKeyAttributes: ['brief', 'ttl'] }
-        : { ProjectionType: 'KEYS_ONLY' as const },
+    Projection: carriesBrief(index)
+      ? { ProjectionType: 'INCLUDE' as const, NonKeyAttributes: ['brief', 'ttl'] }
+      : { ProjectionType: 'KEYS_ONLY' as const },
   })),
 } satisfies Omit<CreateTableCommandInput, 'TableName'>;

@@ -25,8 +25,8 @@ import {
 
 type Attributes = Record<string, AttributeValue>;
 
-/** Part of the stored format: changing it hides every entry already written. */
-const SHARDS: Record<IndexName, number> = { list: 8, due: 8, name: 1, node: 1 };
+/** For indexes that take many writes under one key. Part of the stored format: a change hides every entry written. */
+const SHARDS: Record<IndexName, number> = { list: 8, changed: 8, due: 8, name: 1, node: 1 };
 /** Writes are billed by the kilobyte, so a larger body is deflated. */
 const PLAIN_BODY_BYTES = 600;
 const BATCH_ATTEMPTS = 8;

@@ -41,6 +41,7 @@ export const createdAtOf = ({ facts }: PodRecord): number =>
 
 export const pods: Filing<PodRecord> = {
   kind: 'pod',
+  followed: true,
   file(record) {
     const { verdict, facts, dueAt, expiresAt } = record;
     if (!verdict) return { expiresAt };
@@ -111,6 +112,7 @@ export const history: Filing<HistoryRecord> = {
 
 export const leases: Filing<LeasesRecord> = {
   kind: 'leases',
+  followed: true,
   file({ pod, pool, holds, protection, writtenAt }) {
     const all = Object.values(holds);
     const brief: LoadBrief = { leases: all.filter(({ broken }) => !broken).length };

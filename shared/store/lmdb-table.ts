@@ -3,6 +3,7 @@ import { type Database, open, type RootDatabase } from 'lmdb';
 import { LRUCache } from 'lru-cache';
 import { PodvigilError } from '../errors.ts';
 import {
+  carriesBrief,
   type Entry,
   INDEXES,
   type IndexKey,
@@ -132,7 +133,7 @@ export class LmdbTable implements Table {
       const is = placeOf(item, index);
       const stays = was?.partition === is?.partition && was?.sort === is?.sort;
       if (was && !stays) this.#entries.remove([index, was.partition, was.sort]);
-      if (!item || !is || (stays && index !== 'list')) continue;
+      if (!item || !is || (stays && !carriesBrief(index))) continue;
       const value = entryOf(item, index);
       if (!old || !stays || value !== entryOf(old, index))
         this.#entries.put([index, is.partition, is.sort], value);
@@ -141,7 +142,7 @@ export class LmdbTable implements Table {
 }
 
 const entryOf = ({ pk, sk, brief, expiresAt }: Item, index: string): string =>
-  JSON.stringify(index === 'list' ? { pk, sk, brief, expiresAt } : { pk, sk });
+  JSON.stringify(carriesBrief(index) ? { pk, sk, brief, expiresAt } : { pk, sk });
 
 function placeOf(item: Item | undefined, index: (typeof ALL_INDEXES)[number]): IndexKey | undefined {
   if (index !== EXPIRY) return item?.indexes[index];

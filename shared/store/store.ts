@@ -33,10 +33,28 @@ export function openStore(table: Table, cluster: string, clock: Clock) {
   /** The stored name of a partition, which is also the topic on which its changes are announced. */
   const topic = (partition: string) => `${cluster}#${partition}`;
 
+  /** One page of an index, which may lag behind the records. `next` is the bound for the page after it. */
+  async function page<Brief>(index: IndexName, partition: string, range: Range) {
+    const { items, more } = await table.query(index, topic(partition), range);
+    const now = clock.now();
+    const found = items
+      .filter(({ expiresAt = Infinity }) => expiresAt > now)
+      .map(
+        (entry): Found<Brief> => ({
+          id: idOf(entry),
+          kind: kindOf(entry),
+          sort: entry.sort,
+          brief: entry.brief as Brief,
+        }),
+      );
+    return { items: found, next: more ? items.at(-1)?.sort : undefined };
+  }
+
   return {
     exclusive: table.exclusive,
     changes,
     topic,
+    page,
     pods: collection(filings.pods),
     nodes: collection(filings.nodes),
     history: collection(filings.history),
@@ -51,23 +69,18 @@ export function openStore(table: Table, cluster: string, clock: Clock) {
     brakes: collection<BrakesRecord>({ kind: 'brakes' }),
     budget: collection<BudgetRecord>({ kind: 'budget' }),
 
-    /** Reads an index to its end, a page of `range.limit` at a time. An index may lag behind the records. */
+    /** Reads an index to its end, a page of `range.limit` at a time. */
     async *scan<Brief = undefined>(
       index: IndexName,
       partition: string,
       range: Partial<Range> = {},
     ): AsyncGenerator<Found<Brief>> {
-      const next: Range = { ...range, limit: range.limit ?? PAGE };
+      const rest: Range = { ...range, limit: range.limit ?? PAGE };
       for (;;) {
-        const { items, more } = await table.query(index, topic(partition), next);
-        const now = clock.now();
-        for (const entry of items) {
-          if ((entry.expiresAt ?? Infinity) > now)
-            yield { id: idOf(entry), kind: kindOf(entry), sort: entry.sort, brief: entry.brief as Brief };
-        }
-        const last = items.at(-1);
-        if (!more || !last) return;
-        next[next.descending ? 'below' : 'above'] = last.sort;
+        const { items, next } = await page<Brief>(index, partition, rest);
+        for (const entry of items) yield entry;
+        if (next === undefined) return;
+        rest[rest.descending ? 'below' : 'above'] = next;
       }
     },
   };

@@ -8,9 +8,11 @@ export interface Key {
   sk: string;
 }
 
-/** `list` carries a brief of each item. `list` and `due` take many writes under one key, so DynamoDB shards them. */
-export const INDEXES = ['list', 'due', 'name', 'node'] as const;
+export const INDEXES = ['list', 'changed', 'due', 'name', 'node'] as const;
 export type IndexName = (typeof INDEXES)[number];
+
+/** `changed` holds what `list` does, in the order in which it changed. The others hold only keys. */
+export const carriesBrief = (index: string): boolean => index === 'list' || index === 'changed';
 
 export interface IndexKey {
   partition: string;

@@ -1,0 +1,119 @@
+import type { Deps } from '../../shared/deps.ts';
+import { feedOf, isListedIn } from '../../shared/store/change-feed.ts';
+import { idOf } from '../../shared/store/collection.ts';
+import { type Item, sortableTime } from '../../shared/store/table.ts';
+import { MINUTE, SECOND } from '../../shared/time.ts';
+
+/** Up to this size, reading all of a list costs no more than following it. */
+const SMALL = 1000;
+/** A write is dated before it is sent, and an index lags, so this much of the feed is read twice. */
+const OVERLAP = 5 * SECOND;
+/** After this long, most of a busy list has changed. */
+const TOO_FAR_BEHIND = 5 * MINUTE;
+const REPAIR_STEP = 500;
+
+/**
+ * One partition of the list index, in memory. It hears this process's own writes at once. For others' it reads a
+ * small list again, and follows the change feed for a large one.
+ */
+export class View<Brief, Value> {
+  #values = new Map<string, Value>();
+  /** When the last refresh began, and when it ended. */
+  #knownUpTo = -Infinity;
+  #refreshedAt = -Infinity;
+  #refreshing: Promise<void> | undefined;
+  #heardMeanwhile: Item[] = [];
+  #repair: { above?: string; unseen: Set<string> } | undefined;
+  readonly #deps: Pick<Deps, 'store' | 'clock'>;
+  readonly #kind: string;
+  readonly #partition: string;
+  readonly #toValue: (brief: Brief) => Value;
+
+  constructor(
+    deps: Pick<Deps, 'store' | 'clock'>,
+    kind: string,
+    partition: string,
+    toValue: (brief: Brief) => Value,
+  ) {
+    this.#deps = deps;
+    this.#kind = kind;
+    this.#partition = partition;
+    this.#toValue = toValue;
+    deps.store.changes.subscribe(deps.store.topic(partition), (item) => {
+      if (this.#refreshing) this.#heardMeanwhile.push(item);
+      this.#hear(item);
+    });
+  }
+
+  /** `urgently` is for a caller that is about to give up. A longer list is refreshed less often. */
+  async read(urgently = false): Promise<ReadonlyMap<string, Value>> {
+    const { store, clock } = this.#deps;
+    const goodFor = (SECOND + 2 * Math.min(this.#values.size, SMALL)) / (urgently ? 10 : 1);
+    const age = clock.now() - this.#refreshedAt;
+    if (store.exclusive ? age === Infinity : age > goodFor) {
+      this.#refreshing ??= this.#refresh().finally(() => {
+        this.#refreshing = undefined;
+        this.#heardMeanwhile = [];
+      });
+      await this.#refreshing;
+    }
+    return this.#values;
+  }
+
+  async #refresh(): Promise<void> {
+    const { clock } = this.#deps;
+    const beganAt = clock.now();
+    const mayFollow = this.#values.size > SMALL && beganAt - this.#knownUpTo < TOO_FAR_BEHIND;
+    if (!mayFollow || !(await this.#follow())) await this.#load();
+    this.#knownUpTo = beganAt;
+    this.#refreshedAt = clock.now();
+    for (const item of this.#heardMeanwhile) this.#hear(item);
+  }
+
+  async #load(): Promise<void> {
+    const values = new Map<string, Value>();
+    for await (const { id, brief } of this.#deps.store.scan<Brief>('list', this.#partition))
+      values.set(id, this.#toValue(brief));
+    this.#values = values;
+    this.#repair = undefined;
+  }
+
+  /** False if the feed, which all pools share, is longer than the list itself. */
+  async #follow(): Promise<boolean> {
+    const { store } = this.#deps;
+    // The feed comes second, so that it corrects a list that lags behind it.
+    await this.#repairSome();
+    const partition = store.topic(this.#partition);
+    const above = sortableTime(this.#knownUpTo - OVERLAP);
+    let allowance = this.#values.size;
+    for await (const { id, sort, brief } of store.scan<Brief>('changed', feedOf(this.#kind), { above })) {
+      if (allowance-- === 0) return false;
+      this.#apply(id, isListedIn(sort, partition) ? brief : undefined);
+    }
+    return true;
+  }
+
+  /** A change that took longer than the overlap to show is missed, so the list is read too, a step at a time. */
+  async #repairSome(): Promise<void> {
+    this.#repair ??= { unseen: new Set(this.#values.keys()) };
+    const repair = this.#repair;
+    const range = { above: repair.above, limit: REPAIR_STEP };
+    const { items, next } = await this.#deps.store.page<Brief>('list', this.#partition, range);
+    for (const { id, brief } of items) this.#apply(id, brief);
+    repair.above = next;
+    if (next !== undefined) return;
+    for (const id of repair.unseen) this.#values.delete(id);
+    this.#repair = undefined;
+  }
+
+  #hear(item: Item): void {
+    const belongs = item.indexes.list?.partition === this.#deps.store.topic(this.#partition);
+    this.#apply(idOf(item), belongs ? (item.brief as Brief) : undefined);
+  }
+
+  #apply(id: string, brief: Brief | undefined): void {
+    this.#repair?.unseen.delete(id);
+    if (brief === undefined) this.#values.delete(id);
+    else this.#values.set(id, this.#toValue(brief));
+  }
+}
