@@ -3,12 +3,15 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import type { PodBrief } from '../../shared/store/records.ts';
+import { sortableTime } from '../../shared/store/table.ts';
 import { range } from '../support/measure.ts';
 import type { Run } from '../support/run.ts';
 import { NAMESPACE, uidOf } from '../support/synthetic-cluster.ts';
 import { type Attributes, Meter } from './meter.ts';
 
 const SHARDS = 8;
+/** 500 changes a second: 150,000 pods that live ten minutes each, as they come and as they go. */
+const CHANGE_EVERY_MS = 2;
 
 interface Request {
   Item?: Attributes;
@@ -43,20 +46,38 @@ function entryOf(i: number, partition: string): Attributes {
   };
 }
 
+function changeOf(n: number, pods: number, partition: string): Attributes {
+  const { listPk, listSk, ...entry } = entryOf(n % pods, partition);
+  const sort = `${sortableTime(n * CHANGE_EVERY_MS)} ${entry.pk?.S} default#live#runners`;
+  return { ...entry, changedPk: { S: partition }, changedSk: { S: sort } };
+}
+
 /** DynamoDB with one very large pool in its index, which dynalite is too slow to hold, and an SQS that takes all. */
 export async function syntheticAws(run: Run, pods: number) {
   const items = new Map<string | undefined, Attributes>();
-  const aws = { endpoint: '', meter: new Meter(), heardHeartbeat: false };
+  const aws = { endpoint: '', meter: new Meter(), heardHeartbeat: false, deletes: 0 };
 
   function answer({ Item, Key, Entries, Limit = 0, ExpressionAttributeValues: values = {} }: Request) {
     if (Item) items.set(Item.pk?.S, Item);
     if (Key) return { Item: items.get(Key.pk?.S) };
-    aws.heardHeartbeat ||= Entries?.some(({ MessageBody }) => MessageBody.includes('"heartbeat"')) ?? false;
-    const [partition, shard] = values[':partition']?.S?.match(/^default#live#runners#(\d)$/) ?? [];
+    for (const { MessageBody } of Entries ?? []) {
+      aws.heardHeartbeat ||= MessageBody.includes('"heartbeat"');
+      aws.deletes += Number(MessageBody.includes('"deleted":true'));
+    }
+    const [partition, kind, shard] =
+      values[':partition']?.S?.match(/^default#(live#runners|changed#pod)#(\d)$/) ?? [];
     if (!partition) return { Items: [], Successful: [] };
-    const from = Math.ceil((Number(values[':above']?.S) - Number(shard)) / SHARDS);
-    const numbers = range(Limit, from).map((n) => n * SHARDS + Number(shard));
-    const Items = numbers.filter((i) => i < pods).map((i) => entryOf(i, partition));
+    const above = Number.parseInt(values[':above']?.S ?? '', 10) || 0;
+    const page = (first: number, end: number) =>
+      range(Limit, Math.ceil((first - Number(shard)) / SHARDS))
+        .map((n) => n * SHARDS + Number(shard))
+        .filter((i) => i < end);
+    const Items =
+      kind === 'live#runners'
+        ? page(above, pods).map((i) => entryOf(i, partition))
+        : page(above / CHANGE_EVERY_MS, Date.now() / CHANGE_EVERY_MS).map((n) =>
+            changeOf(n, pods, partition),
+          );
     aws.meter.read(Items, false);
     return { Items, LastEvaluatedKey: Items.length === Limit ? Items.at(-1) : undefined };
   }

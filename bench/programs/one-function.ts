@@ -9,7 +9,7 @@ import { findCluster } from '../../shared/kube/kubeconfig.ts';
 import { createLog } from '../../shared/log.ts';
 import { Metrics } from '../../shared/metrics.ts';
 import { openStore } from '../../shared/store/store.ts';
-import { MINUTE } from '../../shared/time.ts';
+import { systemClock as clock } from '../../shared/time.ts';
 
 /** The watcher, or the api function's roster, alone in a process and through the AWS SDK, as on Lambda. */
 
@@ -19,8 +19,6 @@ const { table, queues } = awsBackend({
   table: 'podvigil',
   queueUrls: { observations: url, reap: url, alerts: url },
 });
-let skew = 0;
-const clock = { now: () => Date.now() + skew };
 const deps: Deps = {
   config: configFrom({ pools: { runners: { namespace: 'ci', selector: 'app=runner' } } }),
   store: openStore(table, 'default', clock),
@@ -35,8 +33,5 @@ const deps: Deps = {
 if (part === 'watcher') await createWatcher(deps)({}, invocation(new AbortController().signal));
 else {
   const { seats } = new Rosters(deps).of('runners');
-  process.on('message', async () => {
-    skew += MINUTE;
-    process.send?.((await seats.read()).size);
-  });
+  process.on('message', async () => process.send?.((await seats.read()).size));
 }

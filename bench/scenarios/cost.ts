@@ -91,7 +91,7 @@ export async function cost(run: Run): Promise<Result> {
       bill: bill(idleMinute, lifetime, price('lease', large.lease), price('holding', large.holding)),
       partitions: {
         head: ['partition', 'write units a lifetime', 'lifetimes a second that fill its 8 shards'],
-        rows: ['list live', 'list gone', 'list history', 'due due'].map((place) => {
+        rows: ['list live', 'list gone', 'list history', 'changed changed', 'due due'].map((place) => {
           const units = mixed(({ writesTo }) => writesTo.get(place) ?? 0);
           return [place.split(' ')[1] ?? '', units, (8 * 1000) / units];
         }),

@@ -1,18 +1,22 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
+import { SECOND, sleep } from '../../shared/time.ts';
 import { syntheticAws } from '../aws/synthetic-aws.ts';
 import type { Result } from '../result.ts';
 import { gaugesOf } from '../support/gauges.ts';
-import { eventually } from '../support/measure.ts';
+import { eventually, range } from '../support/measure.ts';
 import type { Run } from '../support/run.ts';
 import { program } from '../support/service.ts';
-import { syntheticCluster } from '../support/synthetic-cluster.ts';
+import { syntheticCluster, WAVE } from '../support/synthetic-cluster.ts';
 
 const PODS = 150_000;
+const REFRESHES = 4;
+const ROSTER_IS_STALE_AFTER = 3.05 * SECOND;
+const WAVES = 2;
 
 /** The two functions that hold a whole pool, at Kubernetes' own limit of 5,000 nodes and 150,000 pods. */
 export async function scale(run: Run): Promise<Result> {
-  const { kubeconfig } = await syntheticCluster(run, { pods: PODS, nodes: 5000 });
+  const { kubeconfig, wave } = await syntheticCluster(run, { pods: PODS, nodes: 5000 });
   const aws = await syntheticAws(run, PODS);
   const env = {
     AWS_ENDPOINT_URL: aws.endpoint,
@@ -32,11 +36,11 @@ export async function scale(run: Run): Promise<Result> {
     const died = once(child, 'exit').then(() => Promise.reject(new Error(`the ${part} exited`)));
     died.catch(() => {});
     const { cpuMs, peakMb } = gaugesOf(child);
-    async function measure(what: string, work: () => Promise<unknown>) {
+    async function measure(what: string, work: () => Promise<unknown>, times = 1) {
       const before = cpuMs();
       aws.meter.reset();
       await Promise.race([work(), died]);
-      return [what, (cpuMs() - before) / 1000, peakMb(), aws.meter.usage.reads];
+      return [what, (cpuMs() - before) / SECOND / times, peakMb(), aws.meter.usage.reads / times];
     }
     return { child, measure };
   };
@@ -49,12 +53,26 @@ export async function scale(run: Run): Promise<Result> {
   };
   const rows = [
     await api.measure('api: starts and reads the roster', readRoster),
-    await api.measure('api: refreshes it', readRoster),
+    await api.measure(
+      'api: refreshes it, while 500 pods change each second',
+      async () => {
+        for (const _ of range(REFRESHES)) await sleep(ROSTER_IS_STALE_AFTER).then(readRoster);
+      },
+      REFRESHES,
+    ),
   ];
   const watcher = start('watcher');
   rows.push(
     await watcher.measure('watcher: reads the roster, lists the cluster and sends every pod', () =>
       eventually('the watcher has caught up', async () => aws.heardHeartbeat),
+    ),
+    await watcher.measure(
+      'watcher: follows 250 lifetimes',
+      async () => {
+        for (const _ of range(WAVES)) await wave();
+        await eventually('every delete is sent', async () => aws.deletes === WAVES * WAVE);
+      },
+      (WAVES * WAVE) / 250,
     ),
   );
   return {
