@@ -29,3 +29,15 @@ export function time(value: unknown): number | undefined {
   const ms = typeof value === 'string' ? parseTime(value) : undefined;
   return ms !== undefined && ms > 0 ? ms : undefined;
 }
+
+/** Whether two values would be stored as the same JSON, key order aside. Parts that they share are not walked. */
+export function isSameJson(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a))
+    return Array.isArray(b) && a.length === b.length && a.every((item, i) => isSameJson(item, b[i]));
+  if (!isObject(a) || !isObject(b)) return false;
+  const own = (from: Json, key: string) => (Object.hasOwn(from, key) ? from[key] : undefined);
+  for (const key in a) if (!isSameJson(a[key], own(b, key))) return false;
+  for (const key in b) if (b[key] !== undefined && !Object.hasOwn(a, key)) return false;
+  return true;
+}

@@ -20,19 +20,25 @@ const LOOKS = 3;
 
 /** A message only says which pod to look at. Nothing is deleted on its word, or on the table's. */
 export async function reap(deps: Deps, uid: string): Promise<void> {
-  let record = await deps.store.pods.get(uid);
-  if (record?.log === 'owed') record = await takeLog(deps, record);
+  const record = await deps.store.pods.get(uid);
+  if (record?.log !== 'owed') return tryToDelete(deps, record);
+
+  await saveLogTail(deps, record);
+  const markTaken = () => amend(deps, uid, (latest) => ({ ...latest, log: 'taken' }));
+  if (record.reap.answer?.decision !== 'due') return tryToDelete(deps, await markTaken());
+  // The intent records that the log is taken, which saves a write.
+  await tryToDelete(deps, { ...record, log: 'taken' });
+  if ((await deps.store.pods.get(uid))?.log === 'owed') await markTaken();
+}
+
+async function tryToDelete(deps: Deps, first: PodRecord | undefined): Promise<void> {
+  let record = first;
   try {
     for (let look = 0; record && look < LOOKS; look++) record = await lookAndDelete(deps, record);
   } catch (error) {
     if (!(error instanceof KubeError) || !record) throw error;
     await putOff(deps, record, error);
   }
-}
-
-async function takeLog(deps: Deps, record: PodRecord): Promise<PodRecord | undefined> {
-  await saveLogTail(deps, record);
-  return amend(deps, record.facts.uid, (latest) => ({ ...latest, log: 'taken' }));
 }
 
 const setProgress = (deps: Deps, { facts }: PodRecord, progress: ReapProgress) =>

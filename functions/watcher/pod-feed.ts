@@ -1,9 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import { covers, poolFor } from '../../shared/config/pools.ts';
 import type { Deps } from '../../shared/deps.ts';
-import { observePod, type PodSighting } from '../../shared/facts/observe.ts';
+import { digestBeforeDelete, observePod, type PodSighting } from '../../shared/facts/observe.ts';
 import { podRefOf, projectLabels } from '../../shared/facts/project-pod.ts';
-import type { PodRef, Stamp } from '../../shared/facts/types.ts';
+import { isTerminal } from '../../shared/facts/snapshot.ts';
+import type { PodRef, PodSnapshot, Stamp } from '../../shared/facts/types.ts';
 import { type Json, object } from '../../shared/json.ts';
 import type { Scope } from '../../shared/kube/cluster.ts';
 import { PARTITIONS } from '../../shared/store/filings.ts';
@@ -22,7 +23,16 @@ export interface KnownPod extends PodRef {
   unsure?: boolean;
 }
 
+type How = Pick<PodSighting, 'deleted' | 'initial' | 'replayed'>;
+
 const MOST_REMEMBERED = 20_000;
+
+/** The API server deletes a finished pod in two steps, a moment apart, and the second says all that the first did. */
+const isAboutToVanish = (pod: PodSnapshot) =>
+  isTerminal(pod) &&
+  pod.finalizers.length === 0 &&
+  pod.deletion &&
+  pod.deletion.requestedAt === pod.deletion.deadline;
 
 export const nameKey = ({ namespace, name }: Omit<PodRef, 'uid'>): string => `${namespace}/${name}`;
 
@@ -92,7 +102,7 @@ export class PodFeed implements Feed {
           // Versions that have passed the checkpoint again hide a restore. A UID that comes back does not.
           throw new RewoundError(`the pod ${nameKey(ref)} is back after it had gone`);
         }
-        this.change(raw, stamp, { initial });
+        this.#see(raw, stamp, { initial }, false);
       },
       end: (stamp: Stamp) => {
         for (const pod of unseen) this.missing(pod, stamp);
@@ -100,7 +110,11 @@ export class PodFeed implements Feed {
     };
   }
 
-  change(raw: Json, stamp: Stamp, how: Pick<PodSighting, 'deleted' | 'initial' | 'replayed'>): void {
+  change(raw: Json, stamp: Stamp, how: How): void {
+    this.#see(raw, stamp, how, true);
+  }
+
+  #see(raw: Json, stamp: Stamp, how: How, watched: boolean): void {
     const { deleted } = how;
     const { pools } = this.#deps.config;
     const ref = podRefOf(raw);
@@ -110,7 +124,11 @@ export class PodFeed implements Feed {
       return;
     }
     const sighting = observePod(raw, stamp, pools);
-    if (!deleted && known?.digest === sighting.digest && !known.unsure) return;
+    if (!deleted && known && !known.unsure) {
+      if (known.digest === sighting.digest) return;
+      if (watched && isAboutToVanish(sighting.pod) && known.digest === digestBeforeDelete(sighting, pools))
+        return;
+    }
     this.#outbox.add(Object.assign(sighting, how));
 
     const pod = known ?? { ...ref, createdAt: sighting.pod.createdAt, digest: '' };

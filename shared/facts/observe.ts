@@ -4,18 +4,23 @@ import { digest } from '../digest.ts';
 import type { Json } from '../json.ts';
 import { nodeNameOf, projectNode } from './project-node.ts';
 import { podRefOf, projectPod } from './project-pod.ts';
-import type { NodeObservation, PodObservation, Stamp } from './types.ts';
+import type { NodeObservation, PodObservation, PodRef, PodSnapshot, Stamp } from './types.ts';
 
 export type PodSighting = Extract<PodObservation, { type: 'pod' }>;
 export type NodeSighting = Extract<NodeObservation, { type: 'node' }>;
 
-/** The digest covers the epoch and the pool's rules too: when either changes, the pod is judged again. */
+/** It covers the epoch and the pool's rules too: when either changes, the pod is judged again. */
+const digestOf = ({ namespace }: PodRef, { epoch }: Stamp, pod: PodSnapshot, pools: readonly Pool[]) =>
+  digest(epoch, poolFor(pools, namespace, pod.labels)?.fingerprint, pod);
+
 export function observePod(raw: Json, stamp: Stamp, pools: readonly Pool[]): PodSighting {
   const ref = podRefOf(raw);
   const pod = projectPod(raw);
-  const pool = poolFor(pools, ref.namespace, pod.labels);
-  return { type: 'pod', ref, stamp, pod, digest: digest(stamp.epoch, pool?.fingerprint, pod) };
+  return { type: 'pod', ref, stamp, pod, digest: digestOf(ref, stamp, pod, pools) };
 }
+
+export const digestBeforeDelete = ({ ref, stamp, pod }: PodSighting, pools: readonly Pool[]): string =>
+  digestOf(ref, stamp, { ...pod, deletion: undefined }, pools);
 
 export function observeNode(raw: Json, stamp: Stamp): NodeSighting {
   const node = projectNode(raw);

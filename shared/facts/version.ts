@@ -22,6 +22,7 @@ export function bestOf<T>(
   keyOf: (item: T) => string,
   compare: (a: T, b: T) => number,
 ): T[] {
+  if (items.length < 2) return [...items];
   const best = new Map(items.toSorted(compare).map((item) => [keyOf(item), item]));
   return [...best.values()].sort(compare).slice(-most);
 }

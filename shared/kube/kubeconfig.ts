@@ -3,6 +3,7 @@ import { Agent as PlainAgent } from 'node:http';
 import { type RequestOptions, Agent as SecureAgent } from 'node:https';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
+import { createSecureContext } from 'node:tls';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { parse } from 'yaml';
 import type { Variables } from '../config/variables.ts';
@@ -137,9 +138,8 @@ function connector(config: KubeConfig, server: URL): Connect {
         server.protocol === 'https:'
           ? new SecureAgent({
               ...pooling,
-              ca,
-              cert,
-              key,
+              // Given the certificates themselves, an agent parses them for each connection and copies them for each request.
+              secureContext: createSecureContext({ ca, cert, key }),
               servername,
               rejectUnauthorized: rejectUnauthorized ?? true,
             })

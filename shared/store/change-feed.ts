@@ -1,10 +1,11 @@
+import { isSameJson } from '../json.ts';
 import { type IndexKey, type Item, sortableTime } from './table.ts';
 
 /** The `changed` index, by which one process learns of another's writes without reading a whole list again. */
 
 export const feedOf = (kind: string): string => `changed#${kind}`;
 
-const listing = (item: Item | undefined) => JSON.stringify([item?.indexes.list?.partition, item?.brief]);
+const listing = (item: Item | undefined) => [item?.indexes.list?.partition, item?.brief];
 
 /** An item moves to the end of its feed when what a list shows of it changes, and otherwise costs no write. */
 export function placeInFeed(
@@ -13,7 +14,7 @@ export function placeInFeed(
   old: Item | undefined,
   now: number,
 ): IndexKey | undefined {
-  if (listing(item) === listing(old)) return old?.indexes.changed;
+  if (isSameJson(listing(item), listing(old))) return old?.indexes.changed;
   return { partition, sort: `${sortableTime(now)} ${item.pk} ${item.indexes.list?.partition ?? ''}` };
 }
 

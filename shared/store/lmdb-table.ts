@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { type Database, open, type RootDatabase } from 'lmdb';
 import { LRUCache } from 'lru-cache';
 import { PodvigilError } from '../errors.ts';
+import { isSameJson } from '../json.ts';
 import {
   carriesBrief,
   type Entry,
@@ -133,10 +134,12 @@ export class LmdbTable implements Table {
       const is = placeOf(item, index);
       const stays = was?.partition === is?.partition && was?.sort === is?.sort;
       if (was && !stays) this.#entries.remove([index, was.partition, was.sort]);
-      if (!item || !is || (stays && !carriesBrief(index))) continue;
-      const value = entryOf(item, index);
-      if (!old || !stays || value !== entryOf(old, index))
-        this.#entries.put([index, is.partition, is.sort], value);
+      if (!item || !is) continue;
+      if (
+        !stays ||
+        (carriesBrief(index) && (old?.expiresAt !== item.expiresAt || !isSameJson(old?.brief, item.brief)))
+      )
+        this.#entries.put([index, is.partition, is.sort], entryOf(item, index));
     }
   }
 }

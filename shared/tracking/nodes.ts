@@ -4,6 +4,7 @@ import { mergeNode, noNodeFacts } from '../facts/merge-node.ts';
 import { type NodeSighting, observeNode, observeNodeGone } from '../facts/observe.ts';
 import { resourceVersionOf } from '../facts/project-common.ts';
 import type { NodeFacts, NodeObservation } from '../facts/types.ts';
+import { isSameJson } from '../json.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import type { NodeRecord } from '../store/records.ts';
 import { DAY, MINUTE, SECOND } from '../time.ts';
@@ -19,7 +20,7 @@ export function withObservation(
   now: number,
 ): NodeRecord | undefined {
   const facts = mergeNode(record?.facts ?? noNodeFacts(observation.name), observation);
-  if (JSON.stringify(facts) === JSON.stringify(record?.facts)) return undefined;
+  if (isSameJson(facts, record?.facts)) return undefined;
   return { facts, dueAt: now + INDEX_CATCHES_UP, expiresAt: facts.newest?.node ? undefined : now + DAY };
 }
 

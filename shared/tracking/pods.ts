@@ -2,6 +2,7 @@ import type { Verdict } from '../contract.ts';
 import type { Deps } from '../deps.ts';
 import { mergePod } from '../facts/merge-pod.ts';
 import type { PodObservation } from '../facts/types.ts';
+import { isSameJson } from '../json.ts';
 import { nudge } from '../queue/nudge.ts';
 import type { PodRecord } from '../store/records.ts';
 import { nodeNameIn } from '../verdict/case.ts';
@@ -65,9 +66,7 @@ async function revise(
       );
       wroteHistory = true;
     }
-    const isSame =
-      record.facts.newest?.rv === old?.facts.newest?.rv && JSON.stringify(record) === JSON.stringify(old);
-    return isSame ? undefined : record;
+    return isSameJson(record, old) ? undefined : record;
   });
   if (after?.verdict)
     await askForWhatIsOwed(deps, insist ? undefined : before, after, timerOf(before) !== timerOf(after));
