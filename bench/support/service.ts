@@ -71,6 +71,7 @@ export async function serve(run: Run, setup: Setup) {
     url,
     send,
     stop,
+    signal: (name: NodeJS.Signals) => child.kill(name),
     /** When it logged its first line: loaded, and about to list the cluster. */
     startedAt,
     ...gaugesOf(child),
