@@ -9,6 +9,7 @@ params:
     subnets: "" # With securityGroups, comma-separated: the VPC for the functions that reach the cluster.
     securityGroups: ""
     alarmTopic: "" # The ARN of an SNS topic that the alarms tell.
+    memory: 512 # MB, and so CPU, for watcher and api, which hold whole pools. Use 1769 above 50,000 pods.
 
 plugins:
   - ./infra/aws/plugin.mjs
@@ -20,6 +21,7 @@ custom:
     subnets: ${param:subnets}
     securityGroups: ${param:securityGroups}
     alarmTopic: ${param:alarmTopic}
+    memory: ${param:memory}
 
 provider:
   name: aws
@@ -48,6 +50,7 @@ functions:
   watcher:
     description: Streams the cluster into the observations queue
     handler: index.handler
+    memorySize: ${param:memory}
     timeout: 900 # It hands over by itself; while one leads, the others leave at once.
     maximumRetryAttempts: 0 # The next minute's invocation is the retry.
     maximumEventAge: 60
@@ -98,6 +101,7 @@ functions:
   api:
     description: Picks, waits, leases, verdicts and the dashboard
     handler: index.handler
+    memorySize: ${param:memory}
     timeout: 29 # A request waits 25 s at most, and API Gateway gives up at 30.
     events:
       - httpApi: "*"

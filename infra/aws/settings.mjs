@@ -14,6 +14,9 @@ export function readSettings(params) {
     if (text(name) && !form.test(text(name))) throw new Error(`the parameter ${name} must be ${expected}`);
   if (Boolean(text('subnets')) !== Boolean(text('securityGroups')))
     throw new Error('a VPC needs both of the parameters subnets and securityGroups');
+  const memory = text('memory') || '512';
+  if (!/^\d+$/.test(memory) || memory < 512 || memory > 10_240)
+    throw new Error('the parameter memory must be a number of megabytes, from 512 to 10240');
 
   const list = (name) => text(name).split(/\s*,\s*/);
   return {

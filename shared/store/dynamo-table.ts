@@ -147,10 +147,9 @@ export class DynamoTable implements Table {
         Limit: share,
       }),
     );
-    const entries = (answer.Items ?? []).map((attributes) => ({
-      ...commonOf(attributes),
-      sort: attributes[`${index}Sk`]?.S ?? '',
-    }));
+    const entries = (answer.Items ?? []).map((attributes) =>
+      Object.assign(commonOf(attributes), { sort: attributes[`${index}Sk`]?.S ?? '' }),
+    );
     return {
       items: entries.filter(({ sort }) => sort !== above && sort !== below),
       more: answer.LastEvaluatedKey !== undefined,

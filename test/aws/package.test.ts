@@ -18,6 +18,7 @@ alerts:
 `;
 const EKS_IN_A_VPC = [
   'eksCluster=prod',
+  'memory=1769',
   'subnets=subnet-0a1b2c3d,subnet-0a1b2c3e',
   'securityGroups=sg-0a1b2c3d',
   `alarmTopic=${arn('sns', 'alarms')}`,
@@ -114,6 +115,13 @@ describe('the template', () => {
     );
     expect(values('AWS::Logs::LogGroup', 'RetentionInDays')).toEqual(Array(6).fill(30));
     expect(values('AWS::CloudWatch::Alarm', 'AlarmActions')).toEqual(Array(7).fill([arn('sns', 'alarms')]));
+  });
+
+  test('gives more memory to the two functions that hold whole pools', () => {
+    const sizes = (service) => FUNCTIONS.map((name) => functionIn(service.template(), name).MemorySize);
+
+    expect(sizes(fresh)).toEqual(Array(6).fill(512));
+    expect(sizes(eks)).toEqual(FUNCTIONS.map((name) => (name === 'watcher' || name === 'api' ? 1769 : 512)));
   });
 
   test('gives out the URL, the table, the queues and the roles', () => {
@@ -233,6 +241,8 @@ describe('what packaging refuses', () => {
     [{ subnets: 'subnet-0a1b2c3d' }, /both/],
     [{ eksCluster: arn('eks', 'cluster/prod') }, /not its ARN/],
     [{ alarmTopic: 'alarms' }, /ARN of an SNS topic/],
+    [{ memory: '2G' }, /megabytes/],
+    [{ memory: 128 }, /from 512/],
   ])('the parameters %j', (params, message) => {
     expect(() => readSettings(params)).toThrow(message);
   });

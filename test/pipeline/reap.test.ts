@@ -307,7 +307,9 @@ onBothBackends('reaping', (newWorld) => {
     await expect.poll(reaper).toMatchObject({ nodes: { total: 3, notReady: 1 }, reaper: { paused: false } });
     await kubelet.setNodeReady(third, 'False');
     await expect.poll(reaper).toMatchObject({ reaper: { paused: true } });
-    await kubelet.create('first', status.failed());
+    const first = await kubelet.create('first', status.failed());
+    // Or its log would be read again every few seconds, for as long as the pause lasts.
+    await expect.poll(() => service.deps.store.pods.get(first.metadata.uid)).toMatchObject({ log: 'taken' });
     await expect
       .poll(() => receiver.ofType('incident.opened'))
       .toMatchObject([{ data: { cause: { reason: 'ReapingPaused' } } }]);
