@@ -11,6 +11,15 @@ const ROUNDS = 3;
 const SPELL = 2 * SECOND;
 const REPLACED_A_SECOND = 50;
 
+interface Spell {
+  rate: number;
+  cores: number;
+}
+
+const rateOf = (spells: Spell[]) => median(spells.map(({ rate }) => rate));
+const cpuOf = (spells: Spell[]) =>
+  `${show(median(spells.map(({ rate, cores }) => (cores * 1e6) / rate)))} µs of CPU each, on ${show(median(spells.map(({ cores }) => cores)))} of a core`;
+
 /** Picks with `confirm=false`, in quiet spells and in spells when pods are being replaced, by turns. */
 export async function throughput(run: Run): Promise<Result> {
   const cluster = await realCluster(run);
@@ -20,15 +29,15 @@ export async function throughput(run: Run): Promise<Result> {
   await service.has(PODS, 'ready');
 
   let answered = 0;
-  async function rate(): Promise<number> {
-    const [before, endsAt] = [answered, performance.now() + SPELL];
+  async function rate(): Promise<Spell> {
+    const [before, cpuBefore, endsAt] = [answered, service.cpuMs(), performance.now() + SPELL];
     const ms = await timed(() =>
       times(CONNECTIONS, CONNECTIONS, async () => {
         while (performance.now() < endsAt)
           await service.send('GET', `${SELECT}?confirm=false&key=${answered++}`);
       }),
     );
-    return ((answered - before) * SECOND) / ms;
+    return { rate: ((answered - before) * SECOND) / ms, cores: (service.cpuMs() - cpuBefore) / ms };
   }
   let oldest = 0;
   const churn = () =>
@@ -41,8 +50,8 @@ export async function throughput(run: Run): Promise<Result> {
     });
 
   await rate();
-  const quiet: number[] = [];
-  const churning: number[] = [];
+  const quiet: Spell[] = [];
+  const churning: Spell[] = [];
   for (const _ of range(ROUNDS)) {
     quiet.push(await rate());
     churning.push((await Promise.all([rate(), churn()]))[0]);
@@ -51,17 +60,17 @@ export async function throughput(run: Run): Promise<Result> {
     figures: [
       {
         what: 'Unconfirmed picks, 1,000 pods',
-        value: median(quiet),
+        value: rateOf(quiet),
         unit: 'a second',
         target: { atLeast: 3000 },
-        detail: `${show((service.cpuMs() * 1000) / answered)} µs of CPU each`,
+        detail: cpuOf(quiet),
       },
       {
         what: 'Unconfirmed picks while the pool churns',
-        value: median(churning),
+        value: rateOf(churning),
         unit: 'a second',
         target: { atLeast: 1500 },
-        detail: `${show((100 * median(churning)) / median(quiet))}% of the quiet rate`,
+        detail: `${show((100 * rateOf(churning)) / rateOf(quiet))}% of the quiet rate; ${cpuOf(churning)}`,
       },
     ],
   };
