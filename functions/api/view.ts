@@ -10,7 +10,8 @@ const SMALL = 1000;
 const OVERLAP = 5 * SECOND;
 /** After this long, most of a busy list has changed. */
 const TOO_FAR_BEHIND = 5 * MINUTE;
-const REPAIR_STEP = 500;
+/** The repair reads a step for each 3 s that have passed, within what one request can wait for. */
+const REPAIR = { step: 500, every: 3 * SECOND, mostSteps: 10 };
 
 /**
  * One partition of the list index, in memory. It hears this process's own writes at once. For others' it reads a
@@ -21,6 +22,8 @@ export class View<Brief, Value> {
   /** When the last refresh began, and when it ended. */
   #knownUpTo = -Infinity;
   #refreshedAt = -Infinity;
+  /** When the feed last turned out to be longer than the list. */
+  #floodedAt = -Infinity;
   #refreshing: Promise<void> | undefined;
   #heardMeanwhile: Item[] = [];
   #repair: { above?: string; unseen: Set<string> } | undefined;
@@ -63,8 +66,12 @@ export class View<Brief, Value> {
   async #refresh(): Promise<void> {
     const { clock } = this.#deps;
     const beganAt = clock.now();
-    const mayFollow = this.#values.size > SMALL && beganAt - this.#knownUpTo < TOO_FAR_BEHIND;
-    if (!mayFollow || !(await this.#follow())) await this.#load();
+    const behind = beganAt - this.#knownUpTo;
+    const mayFollow =
+      this.#values.size > SMALL && behind < TOO_FAR_BEHIND && beganAt - this.#floodedAt > MINUTE;
+    const followed = mayFollow && (await this.#follow(behind));
+    if (mayFollow && !followed) this.#floodedAt = beganAt;
+    if (!followed) await this.#load();
     this.#knownUpTo = beganAt;
     this.#refreshedAt = clock.now();
     for (const item of this.#heardMeanwhile) this.#hear(item);
@@ -79,10 +86,10 @@ export class View<Brief, Value> {
   }
 
   /** False if the feed, which all pools share, is longer than the list itself. */
-  async #follow(): Promise<boolean> {
+  async #follow(behind: number): Promise<boolean> {
     const { store } = this.#deps;
     // The feed comes second, so that it corrects a list that lags behind it.
-    await this.#repairSome();
+    await this.#repairSome(Math.min(REPAIR.mostSteps, Math.floor(behind / REPAIR.every) || 1));
     const partition = store.topic(this.#partition);
     const above = sortableTime(this.#knownUpTo - OVERLAP);
     let allowance = this.#values.size;
@@ -94,10 +101,10 @@ export class View<Brief, Value> {
   }
 
   /** A change that took longer than the overlap to show is missed, so the list is read too, a step at a time. */
-  async #repairSome(): Promise<void> {
+  async #repairSome(steps: number): Promise<void> {
     this.#repair ??= { unseen: new Set(this.#values.keys()) };
     const repair = this.#repair;
-    const range = { above: repair.above, limit: REPAIR_STEP };
+    const range = { above: repair.above, limit: steps * REPAIR.step };
     const { items, next } = await this.#deps.store.page<Brief>('list', this.#partition, range);
     for (const { id, brief } of items) this.#apply(id, brief);
     repair.above = next;

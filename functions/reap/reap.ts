@@ -20,15 +20,18 @@ const LOOKS = 3;
 
 /** A message only says which pod to look at. Nothing is deleted on its word, or on the table's. */
 export async function reap(deps: Deps, uid: string): Promise<void> {
-  const record = await deps.store.pods.get(uid);
-  if (record?.log !== 'owed') return tryToDelete(deps, record);
+  const read = () => deps.store.pods.get(uid);
+  const first = await read();
+  if (first?.log !== 'owed') return tryToDelete(deps, first);
 
-  await saveLogTail(deps, record);
+  await saveLogTail(deps, first);
+  // A log can take seconds, in which another function may have begun the reap.
+  const record = await read();
   const markTaken = () => amend(deps, uid, (latest) => ({ ...latest, log: 'taken' }));
-  if (record.reap.answer?.decision !== 'due') return tryToDelete(deps, await markTaken());
+  if (record?.reap.answer?.decision !== 'due') return tryToDelete(deps, await markTaken());
   // The intent records that the log is taken, which saves a write.
   await tryToDelete(deps, { ...record, log: 'taken' });
-  if ((await deps.store.pods.get(uid))?.log === 'owed') await markTaken();
+  if ((await read())?.log === 'owed') await markTaken();
 }
 
 async function tryToDelete(deps: Deps, first: PodRecord | undefined): Promise<void> {

@@ -38,7 +38,8 @@ export function openStore(table: Table, cluster: string, clock: Clock) {
     const { items, more } = await table.query(index, topic(partition), range);
     const now = clock.now();
     const found = items
-      .filter(({ expiresAt = Infinity }) => expiresAt > now)
+      // In a feed, the entry of an expired item is the only news that it has left its list.
+      .filter(({ expiresAt = Infinity }) => expiresAt > now || index === 'changed')
       .map(
         (entry): Found<Brief> => ({
           id: idOf(entry),

@@ -239,6 +239,22 @@ onBothBackends('reaping', (newWorld) => {
     expect((await kubelet.events()).map(({ involvedObject }) => involvedObject.name)).toEqual(['ours']);
   });
 
+  test('what another reaper records while the log is being read is obeyed', async () => {
+    const { kubelet, start } = await newWorld();
+    const delayed = { until: Date.now() + 3_600_000, reason: 'The API server asked for a pause.' };
+    const readLog = async ({ uid }) => {
+      await service.deps.store.pods.update(uid, (pod) => ({ ...pod, reap: { ...pod.reap, delayed } }));
+      return '';
+    };
+    const service = await start(reaping(), { wrapCluster: (cluster) => ({ ...cluster, readLog }) });
+    const { metadata } = await kubelet.create('runner', status.failed());
+
+    await expect
+      .poll(() => service.deps.store.pods.get(metadata.uid))
+      .toMatchObject({ log: 'taken', reap: { delayed } });
+    expect((await kubelet.get('runner')).metadata.deletionTimestamp).toBeUndefined();
+  });
+
   test('a 403 names the missing right', async () => {
     const { kubelet, start } = await newWorld();
     const service = await start(reaping(), {

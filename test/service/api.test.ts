@@ -18,6 +18,7 @@ onBothBackends('the HTTP API', (newWorld) => {
     await kubelet.create('dead', status.failed());
     await service.counts({ ready: 1, failed: 1 });
     await expect.poll(async () => (await service.api('GET /v1/incidents')).body.incidents).toHaveLength(1);
+    await expect.poll(() => receiver.events.length).toBeGreaterThan(0);
     const document = (await service.api('GET /openapi.json')).body;
     const ajv = addFormats(new Ajv({ strict: false }));
     const values = { pool: 'runners', namespace: kubelet.namespace, name: 'dead' };

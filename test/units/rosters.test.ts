@@ -16,11 +16,11 @@ const numbers = (count, from = 0) => Array.from({ length: count }, (_, i) => fro
 const names = (list) => list.map((i) => `runner-${i}`).sort();
 
 /** `lateBy` dates the write that long ago, as if the index had taken so long to show it. */
-function write(i, { pool = 'runners', state = 'ready', lateBy = 0 } = {}) {
+function write(i, { pool = 'runners', state = 'ready', lateBy = 0, expiresAt } = {}) {
   const ref = { uid: `uid-${i}`, namespace: 'ci', name: `runner-${i}` };
   const verdict = { ...ref, pool, state, since: iso(clock.at), labels: {}, risk: null };
   const store = openStore(shared.table, 'c', { now: () => clock.at - lateBy });
-  return store.pods.update(ref.uid, () => ({ facts: noFacts(ref), verdict }));
+  return store.pods.update(ref.uid, () => ({ facts: noFacts(ref), verdict, expiresAt }));
 }
 const writeAll = (list, how) => forEachLimited(list, 16, (i) => write(i, how));
 
@@ -61,16 +61,17 @@ afterAll(async () => {
 test('a refresh brings every kind of change, and reads less than half of the pool', async () => {
   const after = await reader();
   // The repair pass begins at runner-0, far from all of these.
-  restoreLater([996, 997, 998, 999], [9000]);
+  restoreLater([995, 996, 997, 998, 999], [9000]);
   await write(996, { state: 'failed' });
   await write(997, { state: 'gone' });
+  await write(995, { state: 'gone', expiresAt: clock.at + SECOND });
   await write(998, { pool: null });
   await write(999, { pool: 'other-runners', lateBy: 4 * SECOND });
   await write(9000);
   await write(9001, { pool: 'other-runners' });
 
   const { ready, failed, entriesRead } = await after(4 * SECOND);
-  expect(ready).toEqual(names([...numbers(996), ...numbers(PODS - 1000, 1000), 9000]));
+  expect(ready).toEqual(names([...numbers(995), ...numbers(PODS - 1000, 1000), 9000]));
   expect(failed).toEqual(['runner-996']);
   expect(entriesRead).toBeLessThan(PODS / 2);
 });
@@ -89,6 +90,13 @@ test('changes that the index showed too late for the feed are found within one p
   expect(failed).toEqual(['runner-998']);
 });
 
+test('a reader that is seldom asked repairs more at a time', async () => {
+  const after = await reader();
+  restoreLater([999]);
+  await write(999, { state: 'failed', lateBy: MINUTE });
+  expect((await after(20 * SECOND)).failed).toEqual(['runner-999']);
+});
+
 test('a reader that was idle for long reads the pool itself', async () => {
   const after = await reader();
   restoreLater([999]);
@@ -96,13 +104,14 @@ test('a reader that was idle for long reads the pool itself', async () => {
   expect(await after(10 * MINUTE)).toMatchObject({ failed: ['runner-999'], entriesRead: PODS });
 });
 
-test("a flood in another pool hides no change of this one's", async () => {
+test("a flood in another pool hides no change of this one's, and is not read again", async () => {
   const after = await reader();
   restoreLater([999]);
   await writeAll(numbers(PODS + 1, 10_000), { pool: 'other-runners' });
   clock.at += SECOND;
   await write(999, { state: 'failed' });
-  expect((await after(4 * SECOND)).failed).toEqual(['runner-999']);
+  expect((await after(3.1 * SECOND)).failed).toEqual(['runner-999']);
+  expect((await after(3.1 * SECOND)).entriesRead).toBe(PODS);
 });
 
 test('a write that changes nothing in the list leaves the feed as it is', async () => {
