@@ -36,6 +36,9 @@ export async function readReaperState(deps: Deps): Promise<ReaperState> {
   return { breaker: trippedBreaker(status ?? {}, deps.config), pauses };
 }
 
+export const isPausedAnywhere = ({ breaker, pauses }: ReaperState): boolean =>
+  breaker !== undefined || pauses.length > 0;
+
 /** One sentence on why reaping is paused for a pool, if it is. */
 export function pauseOf({ breaker, pauses }: ReaperState, pool: string | null): string | undefined {
   if (breaker) return `Reaping is paused: ${breaker}.`;

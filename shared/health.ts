@@ -1,10 +1,10 @@
-import { readReaperState } from './brakes.ts';
+import { isPausedAnywhere, readReaperState } from './brakes.ts';
 import type { Deps } from './deps.ts';
 import { isCaughtUp, readStatus } from './tracking/freshness.ts';
 
 /** Sets the gauges that come from the table, and so are right in whichever process reports them. */
 export async function measureHealth(deps: Deps): Promise<void> {
-  const [status, { breaker, pauses }] = await Promise.all([readStatus(deps), readReaperState(deps)]);
+  const [status, reaper] = await Promise.all([readStatus(deps), readReaperState(deps)]);
   deps.metrics.set('caught_up', Number(isCaughtUp(status, deps.clock.now())));
-  deps.metrics.set('reaper_paused', Number(breaker !== undefined || pauses.length > 0));
+  deps.metrics.set('reaper_paused', Number(isPausedAnywhere(reaper)));
 }

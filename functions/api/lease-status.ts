@@ -22,6 +22,12 @@ const broken = (why: Pick<Verdict, 'cause' | 'summary'>): Standing => ({
   summary: why.summary,
 });
 
+/** For a lease that is not broken, on a pod that is in its pool. */
+export const heldOrDraining = ({ state, risk, cause, summary }: Verdict): Standing =>
+  state === 'ready' && !risk
+    ? { status: 'held', cause: null, summary: null }
+    : { status: 'draining', cause, summary };
+
 /** Whether the work of a lease's holder goes on, should move, or is lost. Pure. */
 export function leaseStatus(
   hold: Hold,
@@ -32,7 +38,7 @@ export function leaseStatus(
   now: number,
 ): Standing {
   if (hold.broken) return broken(hold.broken);
-  const { state, stopped, restarts, risk, summary } = verdict;
+  const { state, stopped, restarts } = verdict;
   if (stopped || state === 'gone' || state === 'lost') return broken(verdict);
 
   const bootId = node?.newest?.node?.bootId;
@@ -73,7 +79,5 @@ export function leaseStatus(
 
   if (verdict.pool !== pool)
     return { status: 'draining', cause: verdict.cause, summary: `It has left pool ${pool}.` };
-  return state === 'ready' && !risk
-    ? { status: 'held', cause: null, summary: null }
-    : { status: 'draining', cause: verdict.cause, summary };
+  return heldOrDraining(verdict);
 }

@@ -6,7 +6,7 @@ import { withHolds, workingHolds } from '../../shared/leases/holds.ts';
 import { syncProtection } from '../../shared/leases/protection.ts';
 import type { Hold, LeasesRecord } from '../../shared/store/records.ts';
 import { iso } from '../../shared/time.ts';
-import { leaseStatus } from './lease-status.ts';
+import { heldOrDraining, leaseStatus } from './lease-status.ts';
 import { catchUp, isJudged, judgeAfresh, type Listen } from './lookup.ts';
 import type { Candidate } from './pick.ts';
 import { ApiError } from './problem.ts';
@@ -86,12 +86,9 @@ export async function grant(
     })
   )?.holds[key];
   if (!hold) return undefined;
-  const isHeld = verdict.state === 'ready' && !verdict.risk;
   return {
     id: `${uid}_${key}`,
-    status: isHeld ? 'held' : 'draining',
-    cause: verdict.cause,
-    summary: isHeld ? null : verdict.summary,
+    ...heldOrDraining(verdict),
     expiresAt: iso(hold.expiresAt),
     pod: verdict,
   };

@@ -2,6 +2,7 @@ import { covers } from '../../shared/config/pools.ts';
 import type { Selector } from '../../shared/config/selector.ts';
 import type { Pool } from '../../shared/config/types.ts';
 import type { Lease } from '../../shared/contract.ts';
+import { observePodMissing } from '../../shared/facts/observe.ts';
 import type { PodRef } from '../../shared/facts/types.ts';
 import { isStale, readStatus } from '../../shared/tracking/freshness.ts';
 import { observe } from '../../shared/tracking/pods.ts';
@@ -104,10 +105,7 @@ async function findNamed(api: Api, ref: Omit<PodRef, 'uid'>, uid: string | undef
     throw new ApiError('pod-not-in-pool', `Pod ${ref.namespace}/${ref.name} is in no pool.`);
 
   const hasVanished = known && live !== UNREACHABLE && known.verdict.state !== 'gone';
-  const stamp = { epoch: known?.facts.newest?.epoch ?? 0, rv: '0', at: api.clock.now() };
-  const record = hasVanished
-    ? await observe(api, { type: 'pod-missing', ref: { ...ref, uid: known.facts.uid }, stamp })
-    : known;
+  const record = hasVanished ? await observe(api, observePodMissing(known.facts, api.clock.now())) : known;
   if (isJudged(record)) return record;
   if (isJudged(current))
     throw new ApiError(

@@ -4,7 +4,7 @@ import { digest } from '../digest.ts';
 import type { Json } from '../json.ts';
 import { nodeNameOf, projectNode } from './project-node.ts';
 import { podRefOf, projectPod } from './project-pod.ts';
-import type { NodeObservation, PodObservation, PodRef, PodSnapshot, Stamp } from './types.ts';
+import type { NodeObservation, PodFacts, PodObservation, PodRef, PodSnapshot, Stamp } from './types.ts';
 
 export type PodSighting = Extract<PodObservation, { type: 'pod' }>;
 export type NodeSighting = Extract<NodeObservation, { type: 'node' }>;
@@ -21,6 +21,16 @@ export function observePod(raw: Json, stamp: Stamp, pools: readonly Pool[]): Pod
 
 export const digestBeforeDelete = ({ ref, stamp, pod }: PodSighting, pools: readonly Pool[]): string =>
   digestOf(ref, stamp, { ...pod, deletion: undefined }, pools);
+
+/** What a 404 says of a known pod. It has no version of its own. */
+export const observePodMissing = (
+  { uid, namespace, name, newest }: PodFacts,
+  at: number,
+): PodObservation => ({
+  type: 'pod-missing',
+  ref: { uid, namespace, name },
+  stamp: { epoch: newest?.epoch ?? 0, rv: '0', at },
+});
 
 export function observeNode(raw: Json, stamp: Stamp): NodeSighting {
   const node = projectNode(raw);

@@ -1,6 +1,6 @@
 import type { Deps } from '../deps.ts';
 import { mergePod } from '../facts/merge-pod.ts';
-import { observePod, type PodSighting } from '../facts/observe.ts';
+import { observePod, observePodMissing, type PodSighting } from '../facts/observe.ts';
 import { resourceVersionOf } from '../facts/project-common.ts';
 import type { PodFacts, PodRef } from '../facts/types.ts';
 import { nudge } from '../queue/nudge.ts';
@@ -45,13 +45,6 @@ export async function reportSighting(
     if (sighting.digest !== facts.newest?.digest) await nudge(deps, 'observations', sighting);
     return;
   }
-  const { uid, namespace, name, newest } = facts;
   const now = deps.clock.now();
-  const stamp = { epoch: newest?.epoch ?? 0, rv: '0', at: now };
-  await nudge(
-    deps,
-    'observations',
-    { type: 'pod-missing', ref: { uid, namespace, name }, stamp },
-    now + WATCHER_HEAD_START,
-  );
+  await nudge(deps, 'observations', observePodMissing(facts, now), now + WATCHER_HEAD_START);
 }

@@ -2,7 +2,6 @@ import { setImmediate } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { PlaybackCluster } from '../../cli/demo/playback-cluster.ts';
 import { embeddedBackend } from '../../cli/host/embedded-backend.ts';
-import { startService } from '../../cli/host/service.ts';
 import { sqsBackend } from '../../cli/host/sqs-backend.ts';
 import { awsNamesFrom } from '../../shared/aws-backend.ts';
 import { configFrom } from '../../shared/config/load.ts';
@@ -10,6 +9,7 @@ import { createLog } from '../../shared/log.ts';
 import { startAwsStandIns } from '../support/aws-stand-ins.ts';
 import { apiAt, temporaryFolder } from '../support/cli.ts';
 import { startReceiver } from '../support/receiver.ts';
+import { startOnLoopback } from '../support/service.ts';
 import { differences, MOMENTS, REPORTS, STORIES, storyLines } from '../verdict/cases.ts';
 
 // An API server would stamp its own times on the objects, so the recordings are played to the real watcher
@@ -33,17 +33,7 @@ async function startPipeline(backendName, start, alerts = []) {
     pools: { runners: { namespace: '*', selector: 'app=runner', container: 'runner' } },
     alerts,
   });
-  const service = await startService({
-    config,
-    cluster,
-    backend,
-    host: '127.0.0.1',
-    port: 0,
-    clock,
-    log,
-    variables: {},
-    assets: async () => ({}),
-  });
+  const service = await startOnLoopback({ config, cluster, backend, clock, log });
   onTestFinished(service.stop);
   expect(await service.caughtUp(30_000)).toBe(true);
   const api = apiAt(service.url);

@@ -4,7 +4,6 @@ import { gunzipSync } from 'node:zlib';
 import { DynamoDBClient, PutItemCommand } from '@aws-sdk/client-dynamodb';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { embeddedBackend } from '../../cli/host/embedded-backend.ts';
-import { startService } from '../../cli/host/service.ts';
 import { sqsBackend } from '../../cli/host/sqs-backend.ts';
 import { awsNamesFrom } from '../../shared/aws-backend.ts';
 import { configFrom } from '../../shared/config/load.ts';
@@ -14,6 +13,7 @@ import { FORMAT } from '../../shared/store/collection.ts';
 import { startAwsStandIns } from '../support/aws-stand-ins.ts';
 import { apiAt, temporaryFolder } from '../support/cli.ts';
 import { startReceiver } from '../support/receiver.ts';
+import { startOnLoopback } from '../support/service.ts';
 import { ROOT } from '../support/tools.ts';
 
 // Each sample is what one release stored, on either backend, and what it answered from it. Never regenerate one.
@@ -55,17 +55,7 @@ describe.each(SAMPLES)('%s', (sample) => {
       },
       alerts: [{ name: 'ops', type: 'webhook', url: receiver.url, groupWait: 0, self: false }],
     });
-    const service = await startService({
-      config,
-      cluster: unreachable,
-      backend,
-      host: '127.0.0.1',
-      port: 0,
-      clock,
-      log,
-      variables: {},
-      assets: async () => ({}),
-    });
+    const service = await startOnLoopback({ config, cluster: unreachable, backend, clock, log });
     onTestFinished(service.stop);
 
     for (const [request, answer] of Object.entries(answers))

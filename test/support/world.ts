@@ -2,7 +2,6 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished } from 'vitest';
 import { embeddedBackend } from '../../cli/host/embedded-backend.ts';
-import { startService } from '../../cli/host/service.ts';
 import { sqsBackend } from '../../cli/host/sqs-backend.ts';
 import { awsNamesFrom } from '../../shared/aws-backend.ts';
 import { configFrom } from '../../shared/config/load.ts';
@@ -14,6 +13,7 @@ import { startAwsStandIns } from './aws-stand-ins.ts';
 import { apiAt, startListening, temporaryFolder } from './cli.ts';
 import { hasCluster, startControlPlane } from './control-plane.ts';
 import { createKubelet } from './kubelet.ts';
+import { startOnLoopback } from './service.ts';
 
 /**
  * Declares tests that run against a real API server, once for each backend. `declare` is given `newWorld`,
@@ -85,16 +85,13 @@ async function createWorld({ plane, aws }, backendName) {
           ? sqsBackend(awsNamesFrom(env), log)
           : embeddedBackend(folder, systemClock, log);
       const cluster = wrapCluster(apiServer(findCluster({ kubeconfig }, {}).connect));
-      const service = await startService({
+      const service = await startOnLoopback({
         config: configFrom(settingsOf(settings)),
         cluster,
         backend: wrapBackend(backend),
-        host: '127.0.0.1',
-        port: 0,
         clock: systemClock,
         log,
         variables,
-        assets: async () => ({}),
       });
       const once = {};
       const stop = () => {

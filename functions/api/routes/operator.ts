@@ -1,5 +1,12 @@
 import * as z from 'zod';
-import { type BrakeName, type Brakes, readBrakes, readReaperState, stillOn } from '../../../shared/brakes.ts';
+import {
+  type BrakeName,
+  type Brakes,
+  isPausedAnywhere,
+  readBrakes,
+  readReaperState,
+  stillOn,
+} from '../../../shared/brakes.ts';
 import type { Brake } from '../../../shared/contract.ts';
 import { duration } from '../../../shared/duration-schema.ts';
 import { iso, isoOrNull } from '../../../shared/time.ts';
@@ -102,7 +109,7 @@ export const operatorRoutes = [
       answer: 'Status',
     },
     async ({ api }) => {
-      const [status, { breaker, pauses }, silences] = await Promise.all([
+      const [status, reaper, silences] = await Promise.all([
         readStatus(api),
         readReaperState(api),
         readBrakes(api, 'alerts'),
@@ -114,9 +121,9 @@ export const operatorRoutes = [
         observedAt: isoOrNull(status.contactAt),
         nodes: status.nodes ? { total: status.nodes.total, notReady: status.nodes.notReady } : null,
         reaper: {
-          paused: breaker !== undefined || pauses.length > 0,
-          breaker: breaker ?? null,
-          pauses: shown(pauses),
+          paused: isPausedAnywhere(reaper),
+          breaker: reaper.breaker ?? null,
+          pauses: shown(reaper.pauses),
         },
         alerts: {
           sinks: api.config.alerts.map(({ name, type }) => ({ name, type })),
