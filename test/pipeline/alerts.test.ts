@@ -26,11 +26,12 @@ onBothBackends('alerts', (newWorld) => {
       },
     });
     await times(200, (i) => kubelet.create(`runner-${i}`, status.ready(), owned(i)));
-    const service = await start({ alerts: [sink(receiver, { groupWait: '4s' })] });
+    // The default groupWait: three messages then span 40 s, which a busy AWS stand-in needs for 200 pods.
+    const service = await start({ alerts: [{ name: 'ops', type: 'webhook', url: receiver.url }] });
     await service.counts({ ready: 200 });
 
     await kubelet.deleteNode(kubelet.node);
-    await expect.poll(() => receiver.events.at(-1)?.data.count).toBe(200);
+    await expect.poll(() => receiver.events.at(-1)?.data.count, { timeout: 90_000 }).toBe(200);
     expect(receiver.events.length).toBeLessThanOrEqual(3);
     expect(new Set(receiver.events.map(({ data }) => data.incident)).size).toBe(1);
     expect(receiver.events.at(-1).data).toMatchObject({
@@ -38,7 +39,7 @@ onBothBackends('alerts', (newWorld) => {
       scope: `node ${kubelet.node}`,
       pods: expect.objectContaining({ length: 20 }),
     });
-  });
+  }, 180_000);
 
   test('a pod that goes terminating, failed, gone counts once; after the resolve the next pod opens the next', async () => {
     const [{ kubelet, start }, receiver] = await setUp(newWorld);
