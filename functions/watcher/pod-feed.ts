@@ -3,7 +3,7 @@ import { covers, poolFor } from '../../shared/config/pools.ts';
 import type { Deps } from '../../shared/deps.ts';
 import { digestBeforeDelete, observePod, type PodSighting } from '../../shared/facts/observe.ts';
 import { podRefOf, projectLabels } from '../../shared/facts/project-pod.ts';
-import { isTerminal } from '../../shared/facts/snapshot.ts';
+import { hasNoGraceLeft, isTerminal } from '../../shared/facts/snapshot.ts';
 import type { PodRef, PodSnapshot, Stamp } from '../../shared/facts/types.ts';
 import { type Json, object } from '../../shared/json.ts';
 import type { Scope } from '../../shared/kube/cluster.ts';
@@ -29,10 +29,7 @@ const MOST_REMEMBERED = 20_000;
 
 /** The API server deletes a finished pod in two steps, a moment apart, and the second says all that the first did. */
 const isAboutToVanish = (pod: PodSnapshot) =>
-  isTerminal(pod) &&
-  pod.finalizers.length === 0 &&
-  pod.deletion &&
-  pod.deletion.requestedAt === pod.deletion.deadline;
+  isTerminal(pod) && pod.finalizers.length === 0 && hasNoGraceLeft(pod);
 
 export const nameKey = ({ namespace, name }: Omit<PodRef, 'uid'>): string => `${namespace}/${name}`;
 

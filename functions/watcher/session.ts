@@ -55,6 +55,7 @@ export class Session {
   constructor(deps: Deps, parts: Parts, from: Checkpoint | undefined) {
     const { config, store, clock } = deps;
     const pools = Object.fromEntries(config.pools.map(({ name, fingerprint }) => [name, fingerprint]));
+    // Compared as text, since order counts: a pod belongs to the first pool that matches.
     const routine = from !== undefined && JSON.stringify(from.pools) === JSON.stringify(pools);
     const relist = !routine || from.relistAt <= clock.now();
     // A shared table may have been behind its queue when it was compared, so an unplanned list is soon repeated.

@@ -8,6 +8,9 @@ export const conditionOf = (pod: PodSnapshot, type: string): Condition | undefin
 
 export const isTerminal = (pod: PodSnapshot): boolean => pod.phase === 'Failed' || pod.phase === 'Succeeded';
 
+export const hasNoGraceLeft = ({ deletion }: PodSnapshot): boolean =>
+  deletion !== undefined && deletion.requestedAt === deletion.deadline;
+
 export const isDisruption = ({ type, holds }: Condition): boolean =>
   holds && (type === 'DisruptionTarget' || type === 'TerminationTarget' || type === 'TerminatedByKueue');
 

@@ -2,7 +2,7 @@ import { kindsOf, PRESETS } from '../config/presets.ts';
 import type { Delay, Pool } from '../config/types.ts';
 import type { ReapAnswer } from '../contract.ts';
 import { KEEP_ANNOTATION } from '../facts/project-pod.ts';
-import { conditionOf } from '../facts/snapshot.ts';
+import { conditionOf, hasNoGraceLeft } from '../facts/snapshot.ts';
 import type { PodSnapshot } from '../facts/types.ts';
 import type { ReapProgress } from '../store/records.ts';
 import { formatDuration, iso } from '../time.ts';
@@ -95,9 +95,6 @@ export function decideReap(
 }
 
 const lengthOf = (delay: Delay) => (delay === 'never' ? Infinity : delay);
-
-const hasNoGraceLeft = ({ deletion }: PodSnapshot) =>
-  deletion !== undefined && deletion.requestedAt === deletion.deadline;
 
 const heldBy = ({ finalizers }: PodSnapshot) =>
   `held by the finalizer ${finalizers.join(', ')}, which podvigil never removes`;

@@ -26,8 +26,8 @@ export interface Shelf {
   table: Table;
   changes: Changes;
   clock: Clock;
-  /** Several clusters may share one table. */
-  cluster: string;
+  /** Puts the cluster before a name, since several clusters may share one table. */
+  topic(name: string): string;
 }
 
 /** Returns the new record, or undefined to leave it as it is. It may be run again, on a newer record. */
@@ -60,7 +60,7 @@ export class Collection<T> {
   constructor(shelf: Shelf, filing: Filing<T>) {
     this.#shelf = shelf;
     this.#filing = filing;
-    this.#prefix = `${shelf.cluster}#${filing.kind}#`;
+    this.#prefix = shelf.topic(`${filing.kind}#`);
   }
 
   /** The topic on which writes to this record are announced. */
@@ -157,10 +157,10 @@ export class Collection<T> {
   }
 
   #toItem(id: string, record: T, old: Item | undefined): Item {
-    const { table, cluster, clock } = this.#shelf;
+    const { table, topic, clock } = this.#shelf;
     const { kind, followed } = this.#filing;
     const { list, name, node, dueAt, expiresAt } = this.#filing.file?.(record) ?? {};
-    const place = ({ partition, sort }: IndexKey) => ({ partition: `${cluster}#${partition}`, sort });
+    const place = ({ partition, sort }: IndexKey) => ({ partition: topic(partition), sort });
     const indexes: Item['indexes'] = {};
     if (list) indexes.list = place(list);
     if (name) indexes.name = place(name);
@@ -172,7 +172,7 @@ export class Collection<T> {
     const version = (old?.version ?? 0) + 1;
     const item = { pk, sk, version, format: FORMAT, body: record, brief: list?.brief, indexes, expiresAt };
     if (followed && !table.exclusive)
-      indexes.changed = placeInFeed(`${cluster}#${feedOf(kind)}`, item, old, clock.now());
+      indexes.changed = placeInFeed(topic(feedOf(kind)), item, old, clock.now());
     return item;
   }
 }

@@ -29,9 +29,9 @@ export type Store = ReturnType<typeof openStore>;
 /** Every kind of record of one cluster, on either table. */
 export function openStore(table: Table, cluster: string, clock: Clock) {
   const changes = new Changes();
-  const collection = <T>(filing: Filing<T>) => new Collection<T>({ table, changes, clock, cluster }, filing);
   /** The stored name of a partition, which is also the topic on which its changes are announced. */
   const topic = (partition: string) => `${cluster}#${partition}`;
+  const collection = <T>(filing: Filing<T>) => new Collection<T>({ table, changes, clock, topic }, filing);
 
   /** One page of an index, which may lag behind the records. `next` is the bound for the page after it. */
   async function page<Brief>(index: IndexName, partition: string, range: Range) {
