@@ -1,6 +1,6 @@
 import { ClientError, LeaseBrokenError, ProblemError, UnreachableError } from '../client/index.ts';
-import { messageOf, UsageError } from '../shared/errors.ts';
-import { complain } from './output/terminal.ts';
+import { messageOf, UsageError } from '../shared/lib/errors.ts';
+import { printError } from './output/terminal.ts';
 import { briefly } from './output/verdict.ts';
 
 export const EXIT = { failure: 1, usage: 2, unavailable: 69, leaseBroken: 75, timeout: 124 } as const;
@@ -10,15 +10,15 @@ const NOTHING_TO_BE_HAD = ['pod-not-found', 'pod-not-in-pool', 'pod-dead'];
 /** Says what went wrong, and returns the exit code. A stack trace is shown only on request. */
 export function report(error: unknown): number {
   if (error instanceof LeaseBrokenError) {
-    complain(briefly(error.verdict, error.message));
+    printError(briefly(error.verdict, error.message));
     return EXIT.leaseBroken;
   }
   if (error instanceof UnreachableError) {
-    complain(`${error.message}. Start it with "podvigil serve", or point --url or PODVIGIL_URL at it.`);
+    printError(`${error.message}. Start it with "podvigil serve", or point --url or PODVIGIL_URL at it.`);
     return EXIT.unavailable;
   }
   if (error instanceof ProblemError) {
-    complain(
+    printError(
       error.code === 'unauthorized' ? 'the service needs a valid token; set PODVIGIL_TOKEN.' : error.message,
     );
     return error.problem.status >= 500 || NOTHING_TO_BE_HAD.includes(error.code)
@@ -26,7 +26,7 @@ export function report(error: unknown): number {
       : EXIT.usage;
   }
   const isMistake = error instanceof UsageError || error instanceof ClientError;
-  complain(
+  printError(
     !isMistake && process.env.PODVIGIL_DEBUG && error instanceof Error
       ? String(error.stack)
       : messageOf(error),

@@ -1,10 +1,10 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
-import { VERSION } from '../shared/version.ts';
+import { VERSION } from '../shared/lib/version.ts';
 import { addHostCommands } from './commands/host.ts';
 import { addLookCommands } from './commands/look.ts';
 import { addOperatorCommands } from './commands/operate.ts';
-import { addRunCommand } from './commands/run.ts';
+import { addRunCommand } from './commands/run/command.ts';
 import { addWaitCommand } from './commands/wait.ts';
 import { EXIT, report } from './exit.ts';
 

@@ -1,6 +1,6 @@
 import type { Problem } from '../shared/contract.ts';
-import { isObject } from '../shared/json.ts';
-import { DURATION_HELP, parseDuration, SECOND } from '../shared/time.ts';
+import { isObject } from '../shared/lib/json.ts';
+import { DURATION_HELP, parseDuration, SECOND } from '../shared/lib/time.ts';
 import { ClientError, ProblemError, UnreachableError } from './errors.ts';
 
 export const DEFAULT_URL = 'http://127.0.0.1:7070';

@@ -1,5 +1,5 @@
 import type { Lease } from '../shared/contract.ts';
-import { SECOND, sleep } from '../shared/time.ts';
+import { SECOND, sleep } from '../shared/lib/time.ts';
 import { asDuration, type Connection, pathTo } from './connection.ts';
 import { LeaseBrokenError, ProblemError } from './errors.ts';
 

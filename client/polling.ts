@@ -1,5 +1,5 @@
 import { LONGEST_WAIT_MS, type Outcome, type Strategy } from '../shared/contract.ts';
-import { SECOND, sleep } from '../shared/time.ts';
+import { SECOND, sleep } from '../shared/lib/time.ts';
 import { asDuration, type Connection, type Duration, toMs } from './connection.ts';
 import { isOutage, ProblemError } from './errors.ts';
 

@@ -1,5 +1,5 @@
 import type { Lease, PodWait, Verdict } from '../shared/contract.ts';
-import { SECOND, sleep } from '../shared/time.ts';
+import { SECOND, sleep } from '../shared/lib/time.ts';
 import { asDuration, type Connection, type Duration, pathTo, toMs } from './connection.ts';
 import { LeaseBrokenError } from './errors.ts';
 import { HeldLease } from './held-lease.ts';

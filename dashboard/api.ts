@@ -9,7 +9,7 @@ import type {
   Tile,
   Verdict,
 } from '../shared/contract.ts';
-import { SECOND } from '../shared/time.ts';
+import { SECOND } from '../shared/lib/time.ts';
 import { read } from './feeds.ts';
 import { narrowsPods } from './filters.ts';
 import { DEFAULT_PERIOD, type Filters, type PodAddress, podPath, query } from './route.ts';

@@ -1,4 +1,4 @@
-import { SECOND } from '../shared/time.ts';
+import { SECOND } from '../shared/lib/time.ts';
 import { patch } from './dom.ts';
 import { onFeedChange } from './feeds.ts';
 import { keepingFocus, moveInGrid, moveTabStop } from './grid-focus.ts';

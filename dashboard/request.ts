@@ -1,5 +1,5 @@
 import type { Problem } from '../shared/contract.ts';
-import { formatDuration, SECOND } from '../shared/time.ts';
+import { formatDuration, SECOND } from '../shared/lib/time.ts';
 import { token } from './preferences.ts';
 
 const DEADLINE = 15 * SECOND;

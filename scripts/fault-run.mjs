@@ -41,7 +41,7 @@ run('scripts/build.mjs');
 run(
   'node_modules/vitest/vitest.mjs',
   'run',
-  'test/faults/fault-run.test.ts',
+  'test/soak/fault-run.test.ts',
   '--disable-console-intercept',
   '-t',
   `fault run ${backend}`,

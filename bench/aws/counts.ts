@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { invocation } from '../../cli/host/backend.ts';
 import { createHandler as createSweep } from '../../functions/sweep/handler.ts';
 import { createHandler as createWatcher } from '../../functions/watcher/handler.ts';
 import { HEARTBEAT_EVERY } from '../../functions/watcher/session.ts';
 import { type Lease, LONGEST_WAIT_MS } from '../../shared/contract.ts';
-import { object } from '../../shared/json.ts';
-import { MINUTE, SECOND, sleep } from '../../shared/time.ts';
+import { object } from '../../shared/lib/json.ts';
+import { MINUTE, SECOND, sleep } from '../../shared/lib/time.ts';
+import { invocation } from '../../shared/ports/backend.ts';
 import { range } from '../support/measure.ts';
 import type { Run } from '../support/run.ts';
 import { deletionOf, type Identity, lastPodOf, nodeObject, type Step, story } from '../support/stories.ts';

@@ -1,7 +1,7 @@
 /** Counts what AWS bills, by the rules that DynamoDB documents for item sizes and secondary indexes. */
 
 import type { AttributeValue } from '@aws-sdk/client-dynamodb';
-import { TABLE_SCHEMA } from '../../shared/store/dynamo-schema.ts';
+import { TABLE_SCHEMA } from '../../shared/adapters/aws/dynamo-schema.ts';
 import { sum } from '../support/measure.ts';
 
 export type Attributes = Record<string, AttributeValue>;

@@ -1,24 +1,24 @@
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
-import { PlaybackCluster } from '../../cli/demo/playback-cluster.ts';
-import { invocation, sqsEvent } from '../../cli/host/backend.ts';
+import { PlaybackCluster } from '../../cli/commands/demo/playback-cluster.ts';
 import { createHandler as createApi } from '../../functions/api/handler.ts';
 import { createHandler as createClassify } from '../../functions/classify/handler.ts';
 import { createHandler as createNotify } from '../../functions/notify/handler.ts';
 import { createHandler as createReap } from '../../functions/reap/handler.ts';
 import { createHandler as createSweep } from '../../functions/sweep/handler.ts';
-import { EventFeed } from '../../functions/watcher/event-feed.ts';
-import { NodeFeed } from '../../functions/watcher/node-feed.ts';
-import { Outbox } from '../../functions/watcher/outbox.ts';
-import { PodFeed } from '../../functions/watcher/pod-feed.ts';
+import { SendBuffer } from '../../functions/watcher/send-buffer.ts';
+import { EventSource } from '../../functions/watcher/sources/events.ts';
+import { NodeSource } from '../../functions/watcher/sources/nodes.ts';
+import { PodSource } from '../../functions/watcher/sources/pods.ts';
 import { configFrom } from '../../shared/config/load.ts';
-import type { Deps } from '../../shared/deps.ts';
-import type { Json } from '../../shared/json.ts';
-import { createLog } from '../../shared/log.ts';
-import { Metrics } from '../../shared/metrics.ts';
-import type { QueueName } from '../../shared/queue/queue.ts';
+import type { Json } from '../../shared/lib/json.ts';
+import { MINUTE, SECOND } from '../../shared/lib/time.ts';
+import { invocation, sqsEvent } from '../../shared/ports/backend.ts';
+import { createLog } from '../../shared/ports/log.ts';
+import { Metrics } from '../../shared/ports/metrics.ts';
+import type { QueueName } from '../../shared/ports/queue.ts';
+import type { Deps } from '../../shared/services/deps.ts';
+import { recordReport } from '../../shared/services/status.ts';
 import { openStore } from '../../shared/store/store.ts';
-import { MINUTE, SECOND } from '../../shared/time.ts';
-import { recordReport } from '../../shared/tracking/freshness.ts';
 import type { Run } from '../support/run.ts';
 import { Meter } from './meter.ts';
 import { meteredTable } from './metered-table.ts';
@@ -69,9 +69,13 @@ export async function awsStack(run: Run) {
     alerts: createNotify(container()),
   };
   const watcher = container();
-  const outbox = new Outbox(watcher, new AbortController().signal);
-  const pods = new PodFeed(watcher, outbox);
-  const feeds = { pods, events: new EventFeed(watcher, outbox, pods), nodes: new NodeFeed(watcher, outbox) };
+  const buffer = new SendBuffer(watcher, new AbortController().signal);
+  const pods = new PodSource(watcher, buffer);
+  const feeds = {
+    pods,
+    events: new EventSource(watcher, buffer, pods),
+    nodes: new NodeSource(watcher, buffer),
+  };
   // Heartbeats and the sweep's own reads are the idle cost, which is counted apart. What the sweep sends is not.
   const free = container(new Meter());
   const sweep = createSweep({ ...free, queues: watcher.queues }, MINUTE);
@@ -79,7 +83,7 @@ export async function awsStack(run: Run) {
 
   async function deliver(batchSize = 1): Promise<void> {
     for (;;) {
-      await outbox.flush();
+      await buffer.flush();
       const due = messages.filter(({ at }) => at <= clock.now());
       const queue = due[0]?.queue;
       if (!queue) return;

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
-import type { PodBrief } from '../../shared/store/records.ts';
-import { sortableTime } from '../../shared/store/table.ts';
+import type { PodSummary } from '../../shared/domain/records.ts';
+import { sortableTime } from '../../shared/ports/table.ts';
 import { range } from '../support/measure.ts';
 import type { Run } from '../support/run.ts';
 import { NAMESPACE, uidOf } from '../support/synthetic-cluster.ts';
@@ -23,7 +23,7 @@ interface Request {
 
 function entryOf(i: number, partition: string): Attributes {
   const [uid, name] = [uidOf(i), `runner-${i}`];
-  const brief: PodBrief = {
+  const brief: PodSummary = {
     uid,
     namespace: NAMESPACE,
     name,

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
-import { MemoryQueue } from '../../cli/host/memory-queue.ts';
-import { chunks } from '../../shared/concurrency.ts';
-import { isObject } from '../../shared/json.ts';
-import { sleep } from '../../shared/time.ts';
+import { MemoryQueue } from '../../shared/adapters/embedded/memory-queue.ts';
+import { chunks } from '../../shared/lib/concurrency.ts';
+import { isObject } from '../../shared/lib/json.ts';
+import { sleep } from '../../shared/lib/time.ts';
 
 /** The CLI, with the watcher's observations of pods held back until SIGUSR2 and then replayed at full speed. */
 

@@ -1,15 +1,15 @@
-import { invocation } from '../../cli/host/backend.ts';
-import { Rosters } from '../../functions/api/rosters.ts';
+import { PoolCaches } from '../../functions/api/picks/pool-cache.ts';
 import { createHandler as createWatcher } from '../../functions/watcher/handler.ts';
-import { awsBackend } from '../../shared/aws-backend.ts';
+import { awsBackend } from '../../shared/adapters/aws/backend.ts';
+import { apiServer } from '../../shared/adapters/kubernetes/api-server.ts';
+import { findCluster } from '../../shared/adapters/kubernetes/kubeconfig.ts';
 import { configFrom } from '../../shared/config/load.ts';
-import type { Deps } from '../../shared/deps.ts';
-import { apiServer } from '../../shared/kube/api-server.ts';
-import { findCluster } from '../../shared/kube/kubeconfig.ts';
-import { createLog } from '../../shared/log.ts';
-import { Metrics } from '../../shared/metrics.ts';
+import { systemClock as clock } from '../../shared/lib/time.ts';
+import { invocation } from '../../shared/ports/backend.ts';
+import { createLog } from '../../shared/ports/log.ts';
+import { Metrics } from '../../shared/ports/metrics.ts';
+import type { Deps } from '../../shared/services/deps.ts';
 import { openStore } from '../../shared/store/store.ts';
-import { systemClock as clock } from '../../shared/time.ts';
 
 /** The watcher, or the api function's roster, alone in a process and through the AWS SDK, as on Lambda. */
 
@@ -32,6 +32,6 @@ const deps: Deps = {
 
 if (part === 'watcher') await createWatcher(deps)({}, invocation(new AbortController().signal));
 else {
-  const { seats } = new Rosters(deps).of('runners');
+  const { seats } = new PoolCaches(deps).of('runners');
   process.on('message', async () => process.send?.((await seats.read()).size));
 }

@@ -1,5 +1,5 @@
-import { LmdbTable } from '../../shared/store/lmdb-table.ts';
-import { sleep } from '../../shared/time.ts';
+import { LmdbTable } from '../../shared/adapters/embedded/lmdb-table.ts';
+import { sleep } from '../../shared/lib/time.ts';
 
 /** The CLI, on a table that takes one write every 2 ms. */
 

@@ -1,4 +1,4 @@
-import { SECOND } from '../../shared/time.ts';
+import { SECOND } from '../../shared/lib/time.ts';
 import { type Result, show } from '../result.ts';
 import { timed } from '../support/measure.ts';
 import { realCluster } from '../support/real-cluster.ts';

@@ -1,4 +1,4 @@
-import { SECOND } from '../../shared/time.ts';
+import { SECOND } from '../../shared/lib/time.ts';
 import { type Result, show } from '../result.ts';
 import { jsonOf } from '../support/client.ts';
 import { eventually, median, range, timed, times } from '../support/measure.ts';

@@ -1,4 +1,4 @@
-import { SECOND, sleep } from '../../shared/time.ts';
+import { SECOND, sleep } from '../../shared/lib/time.ts';
 import { type Figure, type Result, show } from '../result.ts';
 import { realCluster } from '../support/real-cluster.ts';
 import type { Run } from '../support/run.ts';

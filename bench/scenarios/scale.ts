@@ -1,6 +1,6 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-import { SECOND, sleep } from '../../shared/time.ts';
+import { SECOND, sleep } from '../../shared/lib/time.ts';
 import { syntheticAws } from '../aws/synthetic-aws.ts';
 import type { Result } from '../result.ts';
 import { gaugesOf } from '../support/gauges.ts';

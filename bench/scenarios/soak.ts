@@ -1,4 +1,4 @@
-import { SECOND } from '../../shared/time.ts';
+import { SECOND } from '../../shared/lib/time.ts';
 import { type Figure, type Result, show } from '../result.ts';
 import { median } from '../support/measure.ts';
 import type { Run } from '../support/run.ts';

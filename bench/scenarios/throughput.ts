@@ -1,4 +1,4 @@
-import { SECOND, sleep } from '../../shared/time.ts';
+import { SECOND, sleep } from '../../shared/lib/time.ts';
 import { type Result, show } from '../result.ts';
 import { median, range, timed, times } from '../support/measure.ts';
 import { realCluster } from '../support/real-cluster.ts';

@@ -1,5 +1,5 @@
 import type { PodWait } from '../../shared/contract.ts';
-import { sleep } from '../../shared/time.ts';
+import { sleep } from '../../shared/lib/time.ts';
 import { type Result, show } from '../result.ts';
 import { jsonOf } from '../support/client.ts';
 import { eventually, median, percentile, range, timed } from '../support/measure.ts';

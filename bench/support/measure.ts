@@ -1,5 +1,5 @@
-import { forEachLimited } from '../../shared/concurrency.ts';
-import { MINUTE, sleep } from '../../shared/time.ts';
+import { forEachLimited } from '../../shared/lib/concurrency.ts';
+import { MINUTE, sleep } from '../../shared/lib/time.ts';
 
 export const range = (count: number, from = 0): number[] => Array.from({ length: count }, (_, i) => from + i);
 

@@ -1,6 +1,6 @@
-import { type Json, object } from '../../shared/json.ts';
-import { findCluster } from '../../shared/kube/kubeconfig.ts';
-import { MINUTE } from '../../shared/time.ts';
+import { findCluster } from '../../shared/adapters/kubernetes/kubeconfig.ts';
+import { type Json, object } from '../../shared/lib/json.ts';
+import { MINUTE } from '../../shared/lib/time.ts';
 import { hasCluster, startControlPlane } from './borrowed.mjs';
 import { client } from './client.ts';
 import { times } from './measure.ts';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Json, object } from '../../shared/json.ts';
-import { iso, SECOND } from '../../shared/time.ts';
+import { type Json, object } from '../../shared/lib/json.ts';
+import { iso, SECOND } from '../../shared/lib/time.ts';
 import { ROOT } from './borrowed.mjs';
 
 /** Pods made from recordings of a real kubelet, so that sizes and the number of updates are real. */
@@ -31,7 +31,7 @@ const wholeSecond = (ms: number) => Math.floor(ms / SECOND) * SECOND;
 
 /** `exit-0` and `exit-1` start, run for a few seconds and end; `healthy` stays ready. */
 export function story(name: 'healthy' | 'exit-0' | 'exit-1', startAt = Date.now()): Step[] {
-  const lines = readFileSync(join(ROOT, 'test/cases/stories', `${name}.jsonl`), 'utf8')
+  const lines = readFileSync(join(ROOT, 'test/fixtures/cases/stories', `${name}.jsonl`), 'utf8')
     .trim()
     .split('\n')
     .map((line): Line => JSON.parse(line));

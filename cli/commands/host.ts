@@ -1,10 +1,10 @@
 import { type Command, Option } from 'commander';
-import { LOG_LEVELS, type LogLevel } from '../../shared/log.ts';
-import type { DemoFlags } from '../demo/demo.ts';
-import type { ServiceFlags } from '../host/settings.ts';
+import { LOG_LEVELS, type LogLevel } from '../../shared/ports/log.ts';
+import { asNumber, type ClientFlags, show, subcommand, withOutput, withUrl } from '../flags.ts';
 import { formatTable } from '../output/table.ts';
-import { complain } from '../output/terminal.ts';
-import { asNumber, type ClientFlags, show, subcommand, withOutput, withUrl } from './options.ts';
+import { printError } from '../output/terminal.ts';
+import type { ServiceFlags } from '../server/settings.ts';
+import type { DemoFlags } from './demo/demo.ts';
 
 /** The commands that need the cluster or a backend. They load those on demand, so that the others start fast. */
 
@@ -37,7 +37,7 @@ const withLogLevel = (command: Command) =>
   command.addOption(new Option('--log-level <level>', 'how much to log').choices(LOG_LEVELS).default('info'));
 
 const runDemo = async (files: string[], flags: DemoFlags) =>
-  (await import('../demo/demo.ts')).demo(files, flags);
+  (await import('./demo/demo.ts')).demo(files, flags);
 
 export function addHostCommands(program: Command): void {
   withLogLevel(
@@ -47,7 +47,7 @@ export function addHostCommands(program: Command): void {
         'podvigil serve --config podvigil.yaml --data /var/lib/podvigil',
       ]),
     ),
-  ).action(async (flags: ServeFlags) => (await import('../host/serve.ts')).serve(flags));
+  ).action(async (flags: ServeFlags) => (await import('../server/serve.ts')).serve(flags));
 
   withAddress(
     subcommand(program, 'demo [RECORDING...]', 'run the service on recordings, with no cluster', [
@@ -78,7 +78,7 @@ export function addHostCommands(program: Command): void {
         ),
       ),
     ),
-  ).action(async (flags: ServiceFlags & ClientFlags) => (await import('../doctor/doctor.ts')).doctor(flags));
+  ).action(async (flags: ServiceFlags & ClientFlags) => (await import('./doctor/doctor.ts')).doctor(flags));
 
   withOutput(
     subcommand(program, 'redrive', "send an AWS stack's dead letters back to their queues", [
@@ -88,7 +88,7 @@ export function addHostCommands(program: Command): void {
     .requiredOption('--stack <name>', 'the CloudFormation stack')
     .addOption(new Option('--queue <queue>', 'only this queue').choices(['observations', 'reap', 'alerts']))
     .action(async (flags: ClientFlags & { stack: string; queue?: 'observations' | 'reap' | 'alerts' }) => {
-      const queues = await (await import('../redrive.ts')).redrive(flags);
+      const queues = await (await import('./redrive/dead-letters.ts')).redrive(flags);
       show(flags, { queues }, () =>
         formatTable(
           ['QUEUE', 'MOVED'],
@@ -101,14 +101,14 @@ export function addHostCommands(program: Command): void {
 /** It reads no config unless given one, so a first try can delete nothing. */
 async function start(flags: ServeFlags): Promise<void> {
   const [{ serve }, { NoClusterError }] = await Promise.all([
-    import('../host/serve.ts'),
-    import('../../shared/kube/kubeconfig.ts'),
+    import('../server/serve.ts'),
+    import('../../shared/adapters/kubernetes/kubeconfig.ts'),
   ]);
   try {
     await serve(flags, flags.config ?? '');
   } catch (error) {
     if (!(error instanceof NoClusterError) || flags.kubeconfig) throw error;
-    complain(`${error.message} There is no kubeconfig, so this is the demo.`);
+    printError(`${error.message} There is no kubeconfig, so this is the demo.`);
     await runDemo([], { ...flags, speed: 1 });
   }
 }

@@ -1,11 +1,8 @@
 import type { Command } from 'commander';
 import { pathTo } from '../../client/connection.ts';
 import type { HistoryEntry, PoolSummary, SelectOptions, Verdict } from '../../client/index.ts';
-import { UsageError } from '../../shared/errors.ts';
-import { oneLine } from '../../shared/text.ts';
-import { age, formatTable } from '../output/table.ts';
-import { complain } from '../output/terminal.ts';
-import { describeVerdict, podName, stateCell } from '../output/verdict.ts';
+import { UsageError } from '../../shared/lib/errors.ts';
+import { oneLine } from '../../shared/lib/text.ts';
 import {
   asNumber,
   asTime,
@@ -17,7 +14,10 @@ import {
   show,
   withNarrowing,
   withPicking,
-} from './options.ts';
+} from '../flags.ts';
+import { age, formatTable } from '../output/table.ts';
+import { printError } from '../output/terminal.ts';
+import { describeVerdict, podName, stateCell } from '../output/verdict.ts';
 
 /** The commands that only read: pods, history, select and explain. */
 
@@ -68,7 +68,7 @@ export function addLookCommands(program: Command): void {
     ]),
   ).action(async (flags: ClientFlags & SelectOptions & { pool: string }) => {
     const selection = await clientFor(flags).select(flags.pool, flags);
-    if (!selection.confirmed) complain('the cluster is out of reach, so this pick is unconfirmed');
+    if (!selection.confirmed) printError('the cluster is out of reach, so this pick is unconfirmed');
     show(flags, selection, () => selection.pod.name);
   });
 
@@ -152,7 +152,7 @@ async function explain(
     const detail = await clientFor(flags).explain(pod, flags);
     return show(flags, detail, () => describeVerdict(detail));
   }
-  const { explainFile } = await import('../input/explain-file.ts');
+  const { explainFile } = await import('./explain/explain-file.ts');
   const found = (await explainFile(flags.file, flags)).filter(
     ({ verdict }) => !pod || pod === verdict.name || pod === podName(verdict),
   );

@@ -2,10 +2,8 @@ import { type Command, Option } from 'commander';
 import { pathTo } from '../../client/connection.ts';
 import type { Brake, DeliverySummary, IncidentSummary, ReapPlanEntry } from '../../client/index.ts';
 import { DELIVERY_STATUSES, LONGEST_WAIT_MS } from '../../shared/contract.ts';
-import { UsageError } from '../../shared/errors.ts';
+import { UsageError } from '../../shared/lib/errors.ts';
 import { EXIT } from '../exit.ts';
-import { age, type Cell, formatTable } from '../output/table.ts';
-import { podName, stateCell } from '../output/verdict.ts';
 import {
   asNumber,
   type ClientFlags,
@@ -14,7 +12,9 @@ import {
   fetchAll,
   show,
   subcommand,
-} from './options.ts';
+} from '../flags.ts';
+import { age, type Cell, formatTable } from '../output/table.ts';
+import { podName, stateCell } from '../output/verdict.ts';
 
 /** The operator's commands: reap and alerts. */
 

@@ -1,11 +1,9 @@
 import { type Command, Option } from 'commander';
 import type { GroupWait, Outcome, PodWait, Verdict } from '../../client/index.ts';
-import { UsageError } from '../../shared/errors.ts';
-import { oneLine } from '../../shared/text.ts';
-import { formatDuration, iso, MINUTE, SECOND } from '../../shared/time.ts';
+import { UsageError } from '../../shared/lib/errors.ts';
+import { oneLine } from '../../shared/lib/text.ts';
+import { formatDuration, iso, MINUTE, SECOND } from '../../shared/lib/time.ts';
 import { EXIT } from '../exit.ts';
-import { complain, printJson, progressLine, say } from '../output/terminal.ts';
-import { briefly, podName } from '../output/verdict.ts';
 import {
   asDuration,
   asNumber,
@@ -15,7 +13,9 @@ import {
   clientFor,
   type NarrowingFlags,
   withNarrowing,
-} from './options.ts';
+} from '../flags.ts';
+import { printError, printJson, printStatus, progressLine } from '../output/terminal.ts';
+import { briefly, podName } from '../output/verdict.ts';
 
 interface Flags extends ClientFlags, NarrowingFlags {
   for: 'ready' | 'stopped';
@@ -76,7 +76,7 @@ async function wait(given: string | undefined, flags: Flags): Promise<void> {
   const options = {
     ...flags,
     createdAfter: flags.createdAfter === undefined ? undefined : iso(flags.createdAfter),
-    onWarning: complain,
+    onWarning: printError,
     onProgress:
       progressLine &&
       ((answer: PodWait | GroupWait) =>
@@ -89,8 +89,8 @@ async function wait(given: string | undefined, flags: Flags): Promise<void> {
 
   const culprit = 'pods' in answer ? answer.pods[0] : answer.pod;
   if (flags.output === 'json') printJson({ ...answer, resume: undefined });
-  if (answer.outcome === 'met') say(oneLine(describe(answer, name, count)));
-  else if (answer.outcome === 'doomed' && culprit) complain(briefly(culprit, standing(culprit)));
-  else complain(`timed out after ${formatDuration(flags.timeout)}. ${describe(answer, name, count)}`);
+  if (answer.outcome === 'met') printStatus(oneLine(describe(answer, name, count)));
+  else if (answer.outcome === 'doomed' && culprit) printError(briefly(culprit, standing(culprit)));
+  else printError(`timed out after ${formatDuration(flags.timeout)}. ${describe(answer, name, count)}`);
   process.exitCode = EXIT_CODES[answer.outcome];
 }

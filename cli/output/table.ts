@@ -1,5 +1,5 @@
-import { oneLine, truncate } from '../../shared/text.ts';
-import { formatDuration } from '../../shared/time.ts';
+import { oneLine, truncate } from '../../shared/lib/text.ts';
+import { formatDuration } from '../../shared/lib/time.ts';
 import { paint, type Style } from './terminal.ts';
 
 export type Cell = string | number | null | undefined | { text: string; style: Style };

@@ -1,5 +1,5 @@
 import type { State } from '../../shared/contract.ts';
-import { plainText } from '../../shared/text.ts';
+import { plainText } from '../../shared/lib/text.ts';
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
 export type Style = keyof typeof CODES;
@@ -25,10 +25,10 @@ export function paint(style: Style, text: string, stream: 'stdout' | 'stderr' = 
 export const print = (text: string): void => void process.stdout.write(`${text}\n`);
 
 /** Messages go to stderr. */
-export const say = (text: string): void => void process.stderr.write(`${text}\n`);
+export const printStatus = (text: string): void => void process.stderr.write(`${text}\n`);
 
 /** For text that may come from a pod or a file. */
-export const complain = (text: string): void => say(`podvigil: ${plainText(text)}`);
+export const printError = (text: string): void => printStatus(`podvigil: ${plainText(text)}`);
 
 /** JSON leaves C1 and direction controls as they are, and terminals obey them. */
 export const printJson = (value: unknown): void =>

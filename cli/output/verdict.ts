@@ -1,5 +1,5 @@
 import type { PodDetail, State, TimelineEntry, Verdict } from '../../shared/contract.ts';
-import { oneLine, plainText } from '../../shared/text.ts';
+import { oneLine, plainText } from '../../shared/lib/text.ts';
 import { formatTable } from './table.ts';
 import { paint, STATE_STYLES } from './terminal.ts';
 

@@ -1,6 +1,6 @@
 import { CAUSE_KINDS, type CauseKind, type DeathCounts } from '../../shared/contract.ts';
-import { plural } from '../../shared/text.ts';
-import { DAY, formatDuration, SECOND } from '../../shared/time.ts';
+import { plural } from '../../shared/lib/text.ts';
+import { DAY, formatDuration, SECOND } from '../../shared/lib/time.ts';
 import { api } from '../api.ts';
 import { h, type View } from '../dom.ts';
 import { DEFAULT_PERIOD, type Filters, overviewHref } from '../route.ts';

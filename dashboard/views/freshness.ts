@@ -1,6 +1,6 @@
 import type { ServiceStatus } from '../../shared/contract.ts';
-import { oneLine } from '../../shared/text.ts';
-import { iso } from '../../shared/time.ts';
+import { oneLine } from '../../shared/lib/text.ts';
+import { iso } from '../../shared/lib/time.ts';
 import { type Content, h, type View } from '../dom.ts';
 import type { Feed } from '../feeds.ts';
 import { notice, relativeTime } from './parts.ts';

@@ -1,11 +1,11 @@
 import type { Tile } from '../../shared/contract.ts';
-import { oneLine } from '../../shared/text.ts';
+import { oneLine } from '../../shared/lib/text.ts';
 import { h, type View } from '../dom.ts';
 import { podHref } from '../route.ts';
 import { GLYPHS, glyph } from './parts.ts';
 
-const MOST_NAMED = 24;
-const MOST_LARGE = 600;
+const MAX_NAMED = 24;
+const MAX_LARGE = 600;
 
 const describe = ({ namespace, name, state, cause, node, atRisk }: Tile) =>
   oneLine(
@@ -37,7 +37,7 @@ const tile = (pod: Tile, named: boolean) =>
 
 /** A few pods are shown by name, and more as ever smaller squares. */
 export function grid(pool: string, pods: Tile[]): View {
-  const size = pods.length <= MOST_NAMED ? 'named' : pods.length <= MOST_LARGE ? 'large' : 'small';
+  const size = pods.length <= MAX_NAMED ? 'named' : pods.length <= MAX_LARGE ? 'large' : 'small';
   return h(
     'div',
     { class: 'grid-frame' },

@@ -1,5 +1,5 @@
 import type { IncidentSummary } from '../../shared/contract.ts';
-import { oneLine, plural } from '../../shared/text.ts';
+import { oneLine, plural } from '../../shared/lib/text.ts';
 import { api } from '../api.ts';
 import { h, type View } from '../dom.ts';
 import { overviewHref } from '../route.ts';

@@ -1,4 +1,4 @@
-import { oneLine } from '../../shared/text.ts';
+import { oneLine } from '../../shared/lib/text.ts';
 import { api } from '../api.ts';
 import { type Content, h } from '../dom.ts';
 import { deathsChart } from './deaths-chart.ts';

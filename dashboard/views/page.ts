@@ -1,4 +1,4 @@
-import { latest } from '../../shared/time.ts';
+import { latest } from '../../shared/lib/time.ts';
 import { api } from '../api.ts';
 import { type Content, h, type View } from '../dom.ts';
 import { token } from '../preferences.ts';

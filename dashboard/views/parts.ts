@@ -1,6 +1,6 @@
 import type { CauseKind, State, Verdict } from '../../shared/contract.ts';
-import { oneLine } from '../../shared/text.ts';
-import { formatDuration, SECOND } from '../../shared/time.ts';
+import { oneLine } from '../../shared/lib/text.ts';
+import { formatDuration, SECOND } from '../../shared/lib/time.ts';
 import { type Content, h, type View } from '../dom.ts';
 import type { Feed } from '../feeds.ts';
 import { podHref } from '../route.ts';

@@ -1,5 +1,5 @@
 import type { PodDetail } from '../../shared/contract.ts';
-import { oneLine, plainText } from '../../shared/text.ts';
+import { oneLine, plainText } from '../../shared/lib/text.ts';
 import { api } from '../api.ts';
 import { type Content, h, type View } from '../dom.ts';
 import { overviewHref, type PodAddress } from '../route.ts';

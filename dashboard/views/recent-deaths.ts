@@ -1,5 +1,5 @@
 import type { HistoryEntry } from '../../shared/contract.ts';
-import { oneLine } from '../../shared/text.ts';
+import { oneLine } from '../../shared/lib/text.ts';
 import { api } from '../api.ts';
 import type { View } from '../dom.ts';
 import { matches, narrowsPods, tileOf } from '../filters.ts';

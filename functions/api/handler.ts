@@ -1,22 +1,22 @@
 import middy from '@middy/core';
 import httpRouter from '@middy/http-router';
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 as Reply } from 'aws-lambda';
-import { lazy } from '../../shared/concurrency.ts';
-import type { Assets } from '../../shared/dashboard-assets.ts';
-import type { Deps, Invocation } from '../../shared/deps.ts';
-import { ContentionError } from '../../shared/errors.ts';
-import { isObject } from '../../shared/json.ts';
-import { type Role, requireRole, roleOf, type WithoutToken } from './access.ts';
-import { assetReply, metricsReply } from './pages.ts';
-import { ApiError, LARGEST_BODY, problemReply } from './problem.ts';
-import { Rosters } from './rosters.ts';
-import { type Api, jsonReply, type Route } from './route.ts';
-import { alertRoutes } from './routes/alerts.ts';
-import { historyRoutes } from './routes/history.ts';
-import { operatorRoutes } from './routes/operator.ts';
-import { podRoutes } from './routes/pods.ts';
-import { poolRoutes } from './routes/pools.ts';
-import { waitRoutes } from './routes/waits.ts';
+import { lazy } from '../../shared/lib/concurrency.ts';
+import { ContentionError } from '../../shared/lib/errors.ts';
+import { isObject } from '../../shared/lib/json.ts';
+import type { Assets } from '../../shared/ports/assets.ts';
+import type { Deps, Invocation } from '../../shared/services/deps.ts';
+import { type Role, requireRole, roleOf, type WithoutToken } from './http/access.ts';
+import { ApiError, MAX_BODY_BYTES, problemReply } from './http/problem.ts';
+import { type Api, jsonReply, type Route } from './http/route.ts';
+import { assetReply, metricsReply } from './http/static.ts';
+import { alertRoutes } from './operations/alert-routes.ts';
+import { operatorRoutes } from './operations/status-routes.ts';
+import { PoolCaches } from './picks/pool-cache.ts';
+import { historyRoutes } from './pods/history-routes.ts';
+import { poolRoutes } from './pods/pool-routes.ts';
+import { podRoutes } from './pods/routes.ts';
+import { waitRoutes } from './waits/routes.ts';
 
 /** api: picks, waits, leases, verdicts, the brakes and the dashboard, behind API Gateway or `podvigil serve`. */
 
@@ -37,8 +37,8 @@ const ROUTES = [
 ];
 
 export function createHandler(deps: Deps, { withoutToken, assets }: ApiOptions): ApiHandler {
-  const api: Api = { ...deps, rosters: new Rosters(deps) };
-  const description = lazy(async () => jsonReply((await import('./openapi.ts')).openApi(ROUTES)));
+  const api: Api = { ...deps, poolCaches: new PoolCaches(deps) };
+  const description = lazy(async () => jsonReply((await import('./http/openapi.ts')).openApi(ROUTES)));
 
   const guarded = (
     method: Route['method'],
@@ -83,10 +83,10 @@ export function createHandler(deps: Deps, { withoutToken, assets }: ApiOptions):
 function toApiError({ log }: Deps, error: unknown): ApiError {
   if (error instanceof ApiError) return error;
   log.error('a request failed', {}, error);
-  const isPassing =
+  const isTransient =
     error instanceof ContentionError ||
     (error instanceof Error && /Throttl|Throughput|Timeout/.test(error.name));
-  return isPassing
+  return isTransient
     ? new ApiError('busy', 'The table is busy; try again.')
     : new ApiError('internal', "The request failed; the service's log says why.");
 }
@@ -95,7 +95,7 @@ function toApiError({ log }: Deps, error: unknown): ApiError {
 function inputOf({ rawQueryString, body, isBase64Encoded }: APIGatewayProxyEventV2): Record<string, unknown> {
   const given: [string, unknown][] = [...new URLSearchParams(rawQueryString)];
   const bytes = body ? Buffer.from(body, isBase64Encoded ? 'base64' : 'utf8') : undefined;
-  if (bytes && bytes.length > LARGEST_BODY)
+  if (bytes && bytes.length > MAX_BODY_BYTES)
     throw new ApiError('body-too-large', 'A body may have 64 KB at most.');
   if (bytes) given.push(...Object.entries(parseBody(bytes.toString().trim() || '{}')));
   return Object.fromEntries(given.filter(([, value]) => value !== '' && value !== null));

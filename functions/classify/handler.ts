@@ -1,14 +1,14 @@
-import { forEachLimited } from '../../shared/concurrency.ts';
-import type { Deps } from '../../shared/deps.ts';
-import type { NodeObservation } from '../../shared/facts/types.ts';
-import { consumer, type QueueHandler, unknownTask } from '../../shared/queue/consumer.ts';
-import { nudge } from '../../shared/queue/nudge.ts';
-import { PARTITIONS } from '../../shared/store/filings.ts';
-import { sortableTime } from '../../shared/store/table.ts';
-import { MINUTE, SECOND } from '../../shared/time.ts';
-import { recordReport } from '../../shared/tracking/freshness.ts';
-import { withObservation } from '../../shared/tracking/nodes.ts';
-import { observe, recheck } from '../../shared/tracking/pods.ts';
+import type { NodeObservation } from '../../shared/domain/facts/types.ts';
+import { forEachLimited } from '../../shared/lib/concurrency.ts';
+import { MINUTE, SECOND } from '../../shared/lib/time.ts';
+import { sortableTime } from '../../shared/ports/table.ts';
+import { consumer, type QueueHandler, unknownTask } from '../../shared/services/consumer.ts';
+import type { Deps } from '../../shared/services/deps.ts';
+import { enqueue } from '../../shared/services/enqueue.ts';
+import { withObservation } from '../../shared/services/nodes.ts';
+import { applyObservation, recheckPod } from '../../shared/services/pods.ts';
+import { recordReport } from '../../shared/services/status.ts';
+import { PARTITIONS } from '../../shared/store/indexes.ts';
 
 /** classify: merges observations into the table, and judges every pod that they touch. */
 
@@ -21,10 +21,10 @@ export const createHandler = (deps: Deps): QueueHandler =>
       case 'pod':
       case 'pod-event':
       case 'pod-missing':
-        await observe(deps, task);
+        await applyObservation(deps, task);
         return deps.metrics.set('observation_lag_seconds', (deps.clock.now() - task.stamp.at) / SECOND);
       case 'recheck-pod':
-        return recheck(deps, task.id);
+        return recheckPod(deps, task.id);
       case 'node':
       case 'node-event':
         return observeNode(deps, task);
@@ -44,7 +44,7 @@ async function observeNode(deps: Deps, observation: NodeObservation): Promise<vo
     withObservation(record, observation, deps.clock.now()),
   );
   if (after === before) return;
-  await nudge(deps, 'observations', { type: 'recheck-node', id: name }, after?.dueAt);
+  await enqueue(deps, 'observations', { type: 'recheck-node', id: name }, after?.dueAt);
   await recheckPodsOn(deps, name);
 }
 
@@ -61,5 +61,5 @@ async function recheckPodsOn(deps: Deps, node: string): Promise<void> {
   const uids: string[] = [];
   const above = sortableTime(deps.clock.now() - LATE_EVIDENCE);
   for await (const { id } of deps.store.scan('node', PARTITIONS.onNode(node), { above })) uids.push(id);
-  await forEachLimited(uids, 32, (uid) => recheck(deps, uid));
+  await forEachLimited(uids, 32, (uid) => recheckPod(deps, uid));
 }

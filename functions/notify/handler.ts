@@ -1,21 +1,21 @@
-import type { Deps } from '../../shared/deps.ts';
-import { consumer, type QueueHandler, unknownTask } from '../../shared/queue/consumer.ts';
-import { deliver } from './deliver.ts';
-import { checkIncident, raiseSelfAlerts } from './incidents.ts';
-import { Lanes } from './lanes.ts';
-import { routeNotices } from './route.ts';
+import { consumer, type QueueHandler, unknownTask } from '../../shared/services/consumer.ts';
+import type { Deps } from '../../shared/services/deps.ts';
+import { deliver } from './delivery/deliver.ts';
+import { SinkLimiter } from './delivery/sink-limiter.ts';
+import { checkIncident, raiseSelfAlerts } from './incidents/incidents.ts';
+import { routeNotifications } from './route.ts';
 
 /** notify: turns the pods' notices into incidents and stored alerts, and delivers those at least once. */
 export function createHandler(deps: Deps): QueueHandler {
-  const lanes = new Lanes(deps.clock);
+  const limiter = new SinkLimiter(deps.clock);
   return consumer(deps, 'alerts', async (task) => {
     switch (task.type) {
       case 'notices':
-        return routeNotices(deps, task.id);
+        return routeNotifications(deps, task.id);
       case 'incident':
         return checkIncident(deps, task.id);
       case 'delivery':
-        return deliver(deps, lanes, task.id);
+        return deliver(deps, limiter, task.id);
       case 'self':
         return raiseSelfAlerts(deps);
       default:

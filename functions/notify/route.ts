@@ -1,17 +1,17 @@
-import type { Alert } from '../../shared/alerts/alert.ts';
-import { isInScope, passes } from '../../shared/alerts/filter.ts';
-import { post } from '../../shared/alerts/outbox.ts';
-import { brakeOn, readBrakes } from '../../shared/brakes.ts';
-import type { Config, SinkConfig } from '../../shared/config/types.ts';
-import type { Deps } from '../../shared/deps.ts';
-import { digest } from '../../shared/digest.ts';
-import type { Notice } from '../../shared/store/records.ts';
-import { iso } from '../../shared/time.ts';
-import { amend } from '../../shared/tracking/pods.ts';
-import { joinIncident, withdrawFromIncident } from './incidents.ts';
+import type { Alert } from '../../shared/domain/alerts/alert.ts';
+import { isInScope, matchesSink } from '../../shared/domain/alerts/filter.ts';
+import type { PendingNotification } from '../../shared/domain/records.ts';
+import type { Config, SinkConfig } from '../../shared/domain/settings/types.ts';
+import { digest } from '../../shared/lib/digest.ts';
+import { iso } from '../../shared/lib/time.ts';
+import { storeAlert } from '../../shared/services/deliveries.ts';
+import type { Deps } from '../../shared/services/deps.ts';
+import { brakeOn, readBrakes } from '../../shared/services/pauses.ts';
+import { updatePod } from '../../shared/services/pods.ts';
+import { joinIncident, withdrawFromIncident } from './incidents/incidents.ts';
 
 /** Hands a pod's notices to the sinks that want them. Every step can be repeated; the notices go last. */
-export async function routeNotices(deps: Deps, uid: string): Promise<void> {
+export async function routeNotifications(deps: Deps, uid: string): Promise<void> {
   const notices = (await deps.store.pods.get(uid))?.notices ?? [];
   let routed = 0;
   for (const notice of notices) {
@@ -22,31 +22,31 @@ export async function routeNotices(deps: Deps, uid: string): Promise<void> {
     routed = notice.sequence;
   }
   if (routed > 0)
-    await amend(deps, uid, (record) => ({
+    await updatePod(deps, uid, (record) => ({
       ...record,
       notices: record.notices.filter(({ sequence }) => sequence > routed),
     }));
 }
 
-async function toPodSink(deps: Deps, sink: SinkConfig, notice: Notice): Promise<void> {
+async function toPodSink(deps: Deps, sink: SinkConfig, notice: PendingNotification): Promise<void> {
   const { type, verdict, replaces } = notice;
   // A corrected cause is no change of state, unless the first reading had been filtered out.
-  const alreadyTold = type === 'correction' && replaces !== undefined && passes(sink, replaces);
-  if (type === 'reaped' ? !isInScope(sink, verdict) : alreadyTold || !passes(sink, verdict)) return;
+  const alreadyTold = type === 'correction' && replaces !== undefined && matchesSink(sink, replaces);
+  if (type === 'reaped' ? !isInScope(sink, verdict) : alreadyTold || !matchesSink(sink, verdict)) return;
   const silenced = brakeOn(await readBrakes(deps, 'alerts'), verdict.pool) !== undefined;
-  await post(deps, sink.name, podAlert(deps.config, sink, notice), silenced);
+  await storeAlert(deps, sink.name, podAlert(deps.config, sink, notice), silenced);
 }
 
-async function toIncidentSink(deps: Deps, sink: SinkConfig, notice: Notice): Promise<void> {
-  if (notice.replaces && passes(sink, notice.replaces))
+async function toIncidentSink(deps: Deps, sink: SinkConfig, notice: PendingNotification): Promise<void> {
+  if (notice.replaces && matchesSink(sink, notice.replaces))
     await withdrawFromIncident(deps, sink, notice.replaces, notice.sequence);
-  if (passes(sink, notice.verdict)) await joinIncident(deps, sink, notice);
+  if (matchesSink(sink, notice.verdict)) await joinIncident(deps, sink, notice);
 }
 
 function podAlert(
   { cluster, publicUrl }: Config,
   sink: SinkConfig,
-  { type, at, sequence, verdict, action }: Notice,
+  { type, at, sequence, verdict, action }: PendingNotification,
 ): Alert {
   const { uid, namespace, name, pool, state, cause, summary, hint } = verdict;
   return {

@@ -1,7 +1,7 @@
-import type { Deps } from '../../shared/deps.ts';
-import type { BudgetRecord } from '../../shared/store/records.ts';
-import { ONLY } from '../../shared/store/store.ts';
-import { SECOND } from '../../shared/time.ts';
+import type { BudgetRecord } from '../../shared/domain/records.ts';
+import { SECOND } from '../../shared/lib/time.ts';
+import type { Deps } from '../../shared/services/deps.ts';
+import { SINGLETON_ID } from '../../shared/store/store.ts';
 
 /** One more than sixty, since the seconds at either end are partial. */
 const WINDOW_SECONDS = 61;
@@ -37,7 +37,7 @@ export function spend(
 /** Undefined if the reap may go ahead; otherwise when to try again. */
 export async function takeFromBudget({ store, config, clock }: Deps): Promise<number | undefined> {
   let retryAt: number | undefined;
-  await store.budget.update(ONLY, (budget = { spent: [], lineEndsAt: 0 }) => {
+  await store.budget.update(SINGLETON_ID, (budget = { spent: [], lineEndsAt: 0 }) => {
     const result = spend(budget, config.reaper.maxPerMinute, clock.now());
     retryAt = result.retryAt;
     return result.budget;

@@ -1,8 +1,8 @@
-import { poolNamed } from '../../shared/config/pools.ts';
-import type { Deps } from '../../shared/deps.ts';
-import { withHolds } from '../../shared/leases/holds.ts';
-import { syncProtection } from '../../shared/leases/protection.ts';
-import { consumer, type QueueHandler, unknownTask } from '../../shared/queue/consumer.ts';
+import { withEntries } from '../../shared/domain/leases/entries.ts';
+import { poolNamed } from '../../shared/domain/settings/pools.ts';
+import { consumer, type QueueHandler, unknownTask } from '../../shared/services/consumer.ts';
+import type { Deps } from '../../shared/services/deps.ts';
+import { syncProtection } from '../../shared/services/protection.ts';
 import { reap } from './reap.ts';
 
 /** reap: saves a failed pod's log, deletes the dead, and clears up after leases that expired. */
@@ -16,7 +16,7 @@ async function tidyLeases(deps: Deps, uid: string): Promise<void> {
   const { after } = await deps.store.leases.update(uid, (record) => {
     const now = deps.clock.now();
     if (!record || Object.values(record.holds).every(({ expiresAt }) => expiresAt > now)) return undefined;
-    return withHolds(record, record.holds, poolNamed(deps.config, record.pool)?.protect ?? false, now);
+    return withEntries(record, record.holds, poolNamed(deps.config, record.pool)?.protect ?? false, now);
   });
   if (after?.protection !== 'owed') return;
   // It stays due, so the sweep asks again; a missing right must not fill the dead-letter queue.

@@ -1,18 +1,18 @@
-import { poolNamed } from '../../shared/config/pools.ts';
-import type { Deps } from '../../shared/deps.ts';
-import type { PodRecord } from '../../shared/store/records.ts';
-import { plainText } from '../../shared/text.ts';
-import { DAY } from '../../shared/time.ts';
-import { assess } from '../../shared/tracking/assess.ts';
-import { sightPod } from '../../shared/tracking/live.ts';
+import { judgeInPool } from '../../shared/domain/pod/judge-in-pool.ts';
+import type { PodRecord } from '../../shared/domain/records.ts';
+import { poolNamed } from '../../shared/domain/settings/pools.ts';
+import { plainText } from '../../shared/lib/text.ts';
+import { DAY } from '../../shared/lib/time.ts';
+import type { Deps } from '../../shared/services/deps.ts';
+import { readPodLive } from '../../shared/services/live-read.ts';
 
-const LONGEST_TAIL = 64 * 1024;
+const MAX_TAIL_LENGTH = 64 * 1024;
 
 /** Saves the end of the failed container's log. A log that cannot be had blocks nothing. */
 export async function saveLogTail(deps: Deps, { facts, verdict }: PodRecord): Promise<void> {
   const { config, cluster, store, clock, log } = deps;
   const lines = poolNamed(config, verdict?.pool)?.logTail;
-  const name = verdict?.cause?.container ?? assess(config, facts, undefined, clock.now()).mainContainer;
+  const name = verdict?.cause?.container ?? judgeInPool(config, facts, undefined, clock.now()).mainContainer;
   const container = facts.newest?.pod.containers.find((each) => each.name === name);
   if (!lines || !container) return;
 
@@ -24,7 +24,7 @@ export async function saveLogTail(deps: Deps, { facts, verdict }: PodRecord): Pr
       lines,
     });
     // A log is asked for by name, so make sure that it was not a namesake's.
-    if (!text || ((await sightPod(deps, facts))?.ref.uid ?? facts.uid) !== facts.uid) return;
+    if (!text || ((await readPodLive(deps, facts))?.ref.uid ?? facts.uid) !== facts.uid) return;
   } catch (error) {
     return log.debug('cannot read a log', { pod: `${facts.namespace}/${facts.name}` }, error);
   }
@@ -33,7 +33,7 @@ export async function saveLogTail(deps: Deps, { facts, verdict }: PodRecord): Pr
       .split('\n')
       .slice(-lines - 1)
       .join('\n')
-      .slice(-LONGEST_TAIL),
+      .slice(-MAX_TAIL_LENGTH),
   );
   await store.logs.update(facts.uid, () => ({
     text: tail,

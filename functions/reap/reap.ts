@@ -1,17 +1,17 @@
-import { pauseOf, readReaperState } from '../../shared/brakes.ts';
-import type { Deps } from '../../shared/deps.ts';
-import { hasKubeStatus, KubeError } from '../../shared/errors.ts';
-import { mergeNode, noNodeFacts } from '../../shared/facts/merge-node.ts';
-import { isGone, mergePod } from '../../shared/facts/merge-pod.ts';
-import type { PodSighting } from '../../shared/facts/observe.ts';
-import type { NodeFacts } from '../../shared/facts/types.ts';
-import { decideReap } from '../../shared/reaping/decide.ts';
-import type { PodRecord, ReapProgress } from '../../shared/store/records.ts';
-import { MINUTE, SECOND } from '../../shared/time.ts';
-import { assess } from '../../shared/tracking/assess.ts';
-import { reportSighting, sightPod, withSighting } from '../../shared/tracking/live.ts';
-import { readNode, sightNode } from '../../shared/tracking/nodes.ts';
-import { amend } from '../../shared/tracking/pods.ts';
+import { mergeNode, noNodeFacts } from '../../shared/domain/facts/merge-node.ts';
+import { isGone, mergePod } from '../../shared/domain/facts/merge-pod.ts';
+import type { PodSnapshotObservation } from '../../shared/domain/facts/observe.ts';
+import type { NodeFacts } from '../../shared/domain/facts/types.ts';
+import { judgeInPool } from '../../shared/domain/pod/judge-in-pool.ts';
+import { decideReap } from '../../shared/domain/reaping/decide.ts';
+import type { PodRecord, ReapProgress } from '../../shared/domain/records.ts';
+import { hasKubeStatus, KubeError } from '../../shared/lib/errors.ts';
+import { MINUTE, SECOND } from '../../shared/lib/time.ts';
+import type { Deps } from '../../shared/services/deps.ts';
+import { readPodLive, reportLiveRead, withLiveRead } from '../../shared/services/live-read.ts';
+import { readNode, readNodeLive } from '../../shared/services/nodes.ts';
+import { pauseOf, readReaperState } from '../../shared/services/pauses.ts';
+import { updatePod } from '../../shared/services/pods.ts';
 import { takeFromBudget } from './budget.ts';
 import { saveLogTail } from './log-tail.ts';
 import { recordReap } from './record-reap.ts';
@@ -27,7 +27,7 @@ export async function reap(deps: Deps, uid: string): Promise<void> {
   await saveLogTail(deps, first);
   // A log can take seconds, in which another function may have begun the reap.
   const record = await read();
-  const markTaken = () => amend(deps, uid, (latest) => ({ ...latest, log: 'taken' }));
+  const markTaken = () => updatePod(deps, uid, (latest) => ({ ...latest, log: 'taken' }));
   if (record?.reap.answer?.decision !== 'due') return tryToDelete(deps, await markTaken());
   // The intent records that the log is taken, which saves a write.
   await tryToDelete(deps, { ...record, log: 'taken' });
@@ -45,7 +45,7 @@ async function tryToDelete(deps: Deps, first: PodRecord | undefined): Promise<vo
 }
 
 const setProgress = (deps: Deps, { facts }: PodRecord, progress: ReapProgress) =>
-  amend(deps, facts.uid, (record) => ({ ...record, reap: { ...record.reap, ...progress } }));
+  updatePod(deps, facts.uid, (record) => ({ ...record, reap: { ...record.reap, ...progress } }));
 
 /** Returns the record if the pod changed under the delete, and is to be judged anew. */
 async function lookAndDelete(deps: Deps, record: PodRecord): Promise<PodRecord | undefined> {
@@ -55,23 +55,23 @@ async function lookAndDelete(deps: Deps, record: PodRecord): Promise<PodRecord |
   if ((!intent && answer?.decision !== 'due') || (delayed?.until ?? 0) > clock.now()) return undefined;
   if (!intent && pauseOf(await readReaperState(deps), record.verdict?.pool ?? null)) return undefined;
 
-  const sighting = await sightPod(deps, record.facts);
-  if (sighting?.ref.uid !== record.facts.uid) {
-    await reportSighting(deps, record.facts, sighting);
+  const snapshot = await readPodLive(deps, record.facts);
+  if (snapshot?.ref.uid !== record.facts.uid) {
+    await reportLiveRead(deps, record.facts, snapshot);
     return intent && recordReap(deps, record.facts, intent);
   }
-  const facts = withSighting(record.facts, sighting);
-  const assessment = assess(config, facts, await nodeForLastLook(deps, record, sighting), clock.now());
+  const facts = withLiveRead(record.facts, snapshot);
+  const judgement = judgeInPool(config, facts, await nodeForLastLook(deps, record, snapshot), clock.now());
   const {
     decision,
     reason,
     force = false,
-  } = decideReap(sighting.pod, assessment, assessment.pool, clock.now());
+  } = decideReap(snapshot.pod, judgement, judgement.pool, clock.now());
   if (decision !== 'due') {
-    if (intent && sighting.pod.deletion) return recordReap(deps, facts, intent);
-    await amend(deps, facts.uid, (latest) => ({
+    if (intent && snapshot.pod.deletion) return recordReap(deps, facts, intent);
+    await updatePod(deps, facts.uid, (latest) => ({
       ...latest,
-      facts: mergePod(latest.facts, sighting),
+      facts: mergePod(latest.facts, snapshot),
       reap: { ...latest.reap, intent: undefined },
     }));
     return undefined;
@@ -85,8 +85,8 @@ async function lookAndDelete(deps: Deps, record: PodRecord): Promise<PodRecord |
     });
     return undefined;
   }
-  const planned = intent ?? { at: clock.now(), reason, verdict: assessment.verdict };
-  const latest = await amend(deps, facts.uid, (stored) => {
+  const planned = intent ?? { at: clock.now(), reason, verdict: judgement.verdict };
+  const latest = await updatePod(deps, facts.uid, (stored) => {
     // Another function may have finished this very reap in the meantime.
     const overtaken = stored.reap.done?.at !== record.reap.done?.at;
     return overtaken
@@ -98,11 +98,11 @@ async function lookAndDelete(deps: Deps, record: PodRecord): Promise<PodRecord |
         };
   });
   if (!latest?.reap.intent) return undefined;
-  if (pauseOf(await readReaperState(deps), assessment.verdict.pool))
+  if (pauseOf(await readReaperState(deps), judgement.verdict.pool))
     return void (await setProgress(deps, record, { intent: undefined }));
 
   try {
-    await cluster.deletePod(facts, sighting.stamp.rv, force);
+    await cluster.deletePod(facts, snapshot.stamp.rv, force);
   } catch (error) {
     // A 404 is podvigil's own doing only if it had tried before.
     if (hasKubeStatus(error, 409) || (hasKubeStatus(error, 404) && !intent)) return judgeAnew(deps, latest);
@@ -118,11 +118,11 @@ const judgeAnew = (deps: Deps, record: PodRecord) => setProgress(deps, record, {
 async function nodeForLastLook(
   deps: Deps,
   record: PodRecord,
-  { pod }: PodSighting,
+  { pod }: PodSnapshotObservation,
 ): Promise<NodeFacts | undefined> {
   const known = await readNode(deps, pod.node);
-  if (!pod.node || !assess(deps.config, record.facts, known, deps.clock.now()).abandoned) return known;
-  const { stamp, node, digest, ...rest } = await sightNode(deps, pod.node);
+  if (!pod.node || !judgeInPool(deps.config, record.facts, known, deps.clock.now()).abandoned) return known;
+  const { stamp, node, digest, ...rest } = await readNodeLive(deps, pod.node);
   const merged = mergeNode(known ?? noNodeFacts(pod.node), { ...rest, stamp, node, digest });
   return node || known?.newest?.node ? { ...merged, newest: { ...stamp, node, digest } } : merged;
 }

@@ -1,13 +1,13 @@
-import type { Deps } from '../../shared/deps.ts';
-import { hasKubeStatus } from '../../shared/errors.ts';
-import type { PodRef } from '../../shared/facts/types.ts';
-import type { ReapProgress } from '../../shared/store/records.ts';
-import { truncate } from '../../shared/text.ts';
-import { iso } from '../../shared/time.ts';
-import { writeHistory } from '../../shared/tracking/history.ts';
-import { noticeReap } from '../../shared/tracking/notices.ts';
-import { amend } from '../../shared/tracking/pods.ts';
-import { extendTimeline } from '../../shared/tracking/settle.ts';
+import type { PodRef } from '../../shared/domain/facts/types.ts';
+import { extendTimeline } from '../../shared/domain/pod/derive.ts';
+import { notifyReap } from '../../shared/domain/pod/notifications.ts';
+import type { ReapProgress } from '../../shared/domain/records.ts';
+import { hasKubeStatus } from '../../shared/lib/errors.ts';
+import { truncate } from '../../shared/lib/text.ts';
+import { iso } from '../../shared/lib/time.ts';
+import type { Deps } from '../../shared/services/deps.ts';
+import { writeHistory } from '../../shared/services/history.ts';
+import { updatePod } from '../../shared/services/pods.ts';
 
 type Intent = NonNullable<ReapProgress['intent']>;
 
@@ -17,7 +17,7 @@ export async function recordReap(deps: Deps, pod: PodRef, intent: Intent): Promi
   await Promise.all([writeHistory(deps, 'reaped', verdict, at), leaveEvent(deps, pod, intent)]);
 
   let first = false;
-  await amend(deps, pod.uid, (record) => {
+  await updatePod(deps, pod.uid, (record) => {
     const next = {
       ...record,
       reap: { ...record.reap, intent: undefined, delayed: undefined, done: { at, reason } },
@@ -31,7 +31,7 @@ export async function recordReap(deps: Deps, pod: PodRef, intent: Intent): Promi
       cause,
       summary: 'Reaped by podvigil.',
     });
-    return noticeReap({ ...next, timeline }, verdict, deps.config, deps.clock.now());
+    return notifyReap({ ...next, timeline }, verdict, deps.config, deps.clock.now());
   });
   if (first) {
     deps.metrics.count('reaps_total', { pool: verdict.pool ?? '', outcome: 'reaped' });

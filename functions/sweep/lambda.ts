@@ -1,5 +1,5 @@
 import { onLambda } from '../../shared/lambda/on-lambda.ts';
-import { MINUTE } from '../../shared/time.ts';
+import { MINUTE } from '../../shared/lib/time.ts';
 import { createHandler } from './handler.ts';
 
 // The period is that of the schedule in serverless.yml.

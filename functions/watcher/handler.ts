@@ -1,13 +1,13 @@
 import middy from '@middy/core';
-import type { Deps, Invocation } from '../../shared/deps.ts';
-import type { Checkpoint } from '../../shared/store/records.ts';
-import { SECOND, sleep } from '../../shared/time.ts';
-import { EventFeed } from './event-feed.ts';
-import { Leadership } from './leadership.ts';
-import { NodeFeed } from './node-feed.ts';
-import { Outbox } from './outbox.ts';
-import { PodFeed } from './pod-feed.ts';
-import { HEARTBEAT_EVERY, type Parts, Session } from './session.ts';
+import type { Checkpoint } from '../../shared/domain/records.ts';
+import { SECOND, sleep } from '../../shared/lib/time.ts';
+import type { Deps, Invocation } from '../../shared/services/deps.ts';
+import { LeaderElection } from './leader-election.ts';
+import { SendBuffer } from './send-buffer.ts';
+import { HEARTBEAT_EVERY, type Parts, WatchSession } from './session.ts';
+import { EventSource } from './sources/events.ts';
+import { NodeSource } from './sources/nodes.ts';
+import { PodSource } from './sources/pods.ts';
 
 /** watcher: if no other leads, streams the cluster into the observations queue until it is stopped or deposed. */
 
@@ -17,8 +17,8 @@ export function createHandler(deps: Deps) {
   const refused: Parts['refused'] = new Set();
   return middy<unknown, { led: boolean }, Error, Invocation>().handler(async (_, context) => {
     const remaining = context.signal ? undefined : context.getRemainingTimeInMillis();
-    const leadership = new Leadership(deps, remaining && deps.clock.now() + remaining);
-    const claimed = await leadership.claim();
+    const election = new LeaderElection(deps, remaining && deps.clock.now() + remaining);
+    const claimed = await election.claim();
     if (!claimed) return { led: false };
 
     const stopping = new AbortController();
@@ -29,39 +29,39 @@ export function createHandler(deps: Deps) {
         : setTimeout(stop, Math.max(remaining / 2, remaining - TIME_TO_WIND_DOWN));
     context.signal?.addEventListener('abort', stop);
     if (context.signal?.aborted) stop();
-    const holding = holdLead(deps, leadership, stopping.signal).finally(stop);
+    const holding = holdLead(deps, election, stopping.signal).finally(stop);
     try {
-      await watch(deps, { leadership, refused }, claimed.checkpoint, stopping.signal);
+      await watch(deps, { election, refused }, claimed.checkpoint, stopping.signal);
     } finally {
       stop();
       clearTimeout(timer);
       context.signal?.removeEventListener('abort', stop);
       await holding;
-      await leadership.resign();
+      await election.resign();
     }
     return { led: true };
   });
 }
 
-async function holdLead({ log }: Deps, leadership: Leadership, signal: AbortSignal): Promise<void> {
+async function holdLead({ log }: Deps, election: LeaderElection, signal: AbortSignal): Promise<void> {
   for (;;) {
     await sleep(HEARTBEAT_EVERY, signal);
     // An overlap of two watchers is harmless, so an error here is no reason to stop.
-    if (signal.aborted || !(await leadership.renew().catch(() => true))) break;
+    if (signal.aborted || !(await election.renew().catch(() => true))) break;
   }
   if (!signal.aborted) log.info('another watcher has taken over');
 }
 
 async function watch(
   deps: Deps,
-  parts: Pick<Parts, 'leadership' | 'refused'>,
+  parts: Pick<Parts, 'election' | 'refused'>,
   from: Checkpoint | undefined,
   signal: AbortSignal,
 ): Promise<void> {
-  const outbox = new Outbox(deps, signal);
-  const pods = new PodFeed(deps, outbox);
-  const feeds = { pods, nodes: new NodeFeed(deps, outbox), events: new EventFeed(deps, outbox, pods) };
+  const buffer = new SendBuffer(deps, signal);
+  const pods = new PodSource(deps, buffer);
+  const feeds = { pods, nodes: new NodeSource(deps, buffer), events: new EventSource(deps, buffer, pods) };
   let checkpoint = from;
   while (!signal.aborted)
-    checkpoint = await new Session(deps, { ...parts, outbox, feeds }, checkpoint).run(signal);
+    checkpoint = await new WatchSession(deps, { ...parts, buffer, feeds }, checkpoint).run(signal);
 }

@@ -1,23 +1,23 @@
 import { setMaxListeners } from 'node:events';
-import { namespacesOf } from '../../shared/config/pools.ts';
-import type { Config } from '../../shared/config/types.ts';
-import type { Deps } from '../../shared/deps.ts';
-import { KubeError } from '../../shared/errors.ts';
-import type { Scope } from '../../shared/kube/cluster.ts';
-import type { Checkpoint } from '../../shared/store/records.ts';
-import { backOff, HOUR, MINUTE, SECOND, sleep } from '../../shared/time.ts';
-import { readStatus } from '../../shared/tracking/freshness.ts';
-import type { EventFeed } from './event-feed.ts';
-import type { Leadership } from './leadership.ts';
-import type { NodeFeed } from './node-feed.ts';
-import type { Outbox } from './outbox.ts';
-import type { PodFeed } from './pod-feed.ts';
-import { RewoundError, Stream, scopeKey } from './stream.ts';
+import type { Checkpoint } from '../../shared/domain/records.ts';
+import { namespacesOf } from '../../shared/domain/settings/pools.ts';
+import type { Config } from '../../shared/domain/settings/types.ts';
+import { KubeError } from '../../shared/lib/errors.ts';
+import { backOff, HOUR, MINUTE, SECOND, sleep } from '../../shared/lib/time.ts';
+import type { Scope } from '../../shared/ports/cluster.ts';
+import type { Deps } from '../../shared/services/deps.ts';
+import { readStatus } from '../../shared/services/status.ts';
+import type { LeaderElection } from './leader-election.ts';
+import { ClusterRestoredError, Reflector, scopeKey } from './reflector.ts';
+import type { SendBuffer } from './send-buffer.ts';
+import type { EventSource } from './sources/events.ts';
+import type { NodeSource } from './sources/nodes.ts';
+import type { PodSource } from './sources/pods.ts';
 
 export interface Parts {
-  outbox: Outbox;
-  leadership: Leadership;
-  feeds: { pods: PodFeed; nodes: NodeFeed; events: EventFeed };
+  buffer: SendBuffer;
+  election: LeaderElection;
+  feeds: { pods: PodSource; nodes: NodeSource; events: EventSource };
   /** The resources whose refusal has been logged. It outlives a session, so that it is said once. */
   refused: Set<Scope['resource']>;
 }
@@ -39,10 +39,10 @@ export function scopesOf({ pools }: Config): Scope[] {
 }
 
 /** One stretch of watching, from a checkpoint until the next full relist. It reports, and saves its place, as it goes. */
-export class Session {
+export class WatchSession {
   readonly #deps: Deps;
   readonly #parts: Parts;
-  readonly #streams: Stream[];
+  readonly #streams: Reflector[];
   readonly #ending = new AbortController();
   readonly #formerPools: string[];
   #checkpoint: Checkpoint;
@@ -75,10 +75,10 @@ export class Session {
       const isEvents = scope.resource === 'events';
       // Pods that a changed config takes in need the Events that were passed over.
       const position = isEvents && !routine ? undefined : positions[scopeKey(scope)];
-      return new Stream(deps, {
+      return new Reflector(deps, {
         scope,
         feed: parts.feeds[scope.resource],
-        outbox: parts.outbox,
+        buffer: parts.buffer,
         epoch,
         position,
         relist: relist && !isEvents,
@@ -111,8 +111,8 @@ export class Session {
     setMaxListeners(0, signal);
     signal.addEventListener('abort', () => this.#stir.abort());
     await Promise.all([
-      feeds.pods.recall([...new Set([...this.#formerPools, ...Object.keys(this.#checkpoint.pools)])]),
-      feeds.nodes.recall(),
+      feeds.pods.loadFromStore([...new Set([...this.#formerPools, ...Object.keys(this.#checkpoint.pools)])]),
+      feeds.nodes.loadFromStore(),
     ]);
 
     stop.addEventListener('abort', end);
@@ -125,7 +125,7 @@ export class Session {
     stop.removeEventListener('abort', end);
 
     const failure = results.find((result) => result.status === 'rejected')?.reason;
-    if (failure instanceof RewoundError) {
+    if (failure instanceof ClusterRestoredError) {
       this.#deps.log.warn(
         'the cluster was restored to an earlier state; everything is read again',
         {},
@@ -149,7 +149,7 @@ export class Session {
   async #insistOn(checkpoint: Checkpoint, stop: AbortSignal): Promise<void> {
     for (let attempt = 0; ; attempt++) {
       try {
-        return void (await this.#parts.leadership.renew(checkpoint));
+        return void (await this.#parts.election.renew(checkpoint));
       } catch (error) {
         if (stop.aborted) throw error;
         await sleep(backOff(attempt, 100, 5 * SECOND), stop);
@@ -158,7 +158,7 @@ export class Session {
   }
 
   /** Nodes, then pods, then Events: each is judged in the light of the one before. */
-  async #follow(stream: Stream): Promise<void> {
+  async #follow(stream: Reflector): Promise<void> {
     const { signal } = this.#ending;
     const order = ['nodes', 'pods', 'events'];
     const earlier = this.#streams.filter(
@@ -213,12 +213,12 @@ export class Session {
     if (vouched && !failing && !connected) for (const stream of this.#streams) stream.reconnect();
     if (connected) {
       await this.#save();
-      if (!vouched) await this.#parts.outbox.arrivals.wait(this.#ending.signal);
+      if (!vouched) await this.#parts.buffer.arrivals.wait(this.#ending.signal);
       const inDoubt = this.#streams.some(({ state }) => state === 'syncing' || state === 'failing');
       if (inDoubt || this.#ending.signal.aborted) return false;
     }
     this.#vouching = connected;
-    this.#parts.outbox.add({ type: 'heartbeat', at, epoch: this.#checkpoint.epoch, connected });
+    this.#parts.buffer.add({ type: 'heartbeat', at, epoch: this.#checkpoint.epoch, connected });
     if (!connected) return false;
 
     this.#syncedAt ??= at;
@@ -239,11 +239,11 @@ export class Session {
     const positions = Object.fromEntries(
       this.#streams.flatMap(({ scope, position }) => (position ? [[scopeKey(scope), position]] : [])),
     );
-    const safe = await this.#parts.outbox.flush();
+    const safe = await this.#parts.buffer.flush();
     this.#lostSome ||= !safe;
     this.#checkpoint = this.#lostSome
       ? { ...this.#checkpoint, relistAt: 0 }
       : { ...this.#checkpoint, positions };
-    await this.#parts.leadership.renew(this.#checkpoint);
+    await this.#parts.election.renew(this.#checkpoint);
   }
 }

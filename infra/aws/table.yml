@@ -1,4 +1,4 @@
-# The keys and indexes are those of shared/store/dynamo-schema.ts; a test holds the two together.
+# The keys and indexes are those of shared/adapters/aws/dynamo-schema.ts; a test holds the two together.
 Resources:
   Table:
     Type: AWS::DynamoDB::Table

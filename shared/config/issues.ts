@@ -1,10 +1,10 @@
 import * as z from 'zod';
-import { nearest, oneLine, truncate } from '../text.ts';
+import { nearest, oneLine, truncate } from '../lib/text.ts';
 import { configSchema } from './schema.ts';
 
 export type Path = readonly PropertyKey[];
 
-const MOST_PROBLEMS = 20;
+const MAX_PROBLEMS = 20;
 const TYPE_NAMES: Record<string, string> = {
   object: 'a map of settings',
   record: 'a map of names',
@@ -27,7 +27,7 @@ export function describeIssues(issues: z.core.$ZodIssue[], input: unknown): { pa
     }
     return at(path, describe(issue, valueAt(input, path)));
   });
-  return problems.slice(0, MOST_PROBLEMS);
+  return problems.slice(0, MAX_PROBLEMS);
 }
 
 function describe(issue: z.core.$ZodIssue, value: unknown): string {

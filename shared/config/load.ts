@@ -1,16 +1,16 @@
 import { readFileSync, statSync } from 'node:fs';
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from 'yaml';
-import { decodeText } from '../decode-text.ts';
-import { messageOf, UsageError } from '../errors.ts';
-import { oneLine } from '../text.ts';
+import { type Config, SECRET_SETTINGS } from '../domain/settings/types.ts';
+import { expandVariables, type Variables } from '../domain/settings/variables.ts';
+import { decodeText } from '../lib/decode-text.ts';
+import { messageOf, UsageError } from '../lib/errors.ts';
+import { oneLine } from '../lib/text.ts';
 import { describeIssues, type Path } from './issues.ts';
 import { resolveConfig } from './resolve.ts';
 import { configSchema } from './schema.ts';
-import { type Config, SECRET_SETTINGS } from './types.ts';
-import { expandVariables, type Variables } from './variables.ts';
 
-const LARGEST_FILE = 1024 * 1024;
-const MOST_ALIASES = 1000;
+const MAX_FILE_BYTES = 1024 * 1024;
+const MAX_ALIASES = 1000;
 /** A variable is text, so these settings read theirs as YAML would have. */
 const TYPED_SETTINGS = new Set([
   'port',
@@ -32,7 +32,7 @@ export interface LoadOptions {
 export function loadConfig(file: string, options: LoadOptions): Config {
   let bytes: Buffer;
   try {
-    if (statSync(file).size > LARGEST_FILE) throw new Error('it is larger than 1 MB');
+    if (statSync(file).size > MAX_FILE_BYTES) throw new Error('it is larger than 1 MB');
     bytes = readFileSync(file);
   } catch (error) {
     throw new UsageError(`cannot read the config ${file}: ${messageOf(error)}`);
@@ -121,7 +121,7 @@ function toInput(document: Document, file: string): unknown {
     // A section whose lines are all commented out reads as null, and means the same as leaving it out.
     const reviver = (key: unknown, value: unknown) =>
       value === null && ['alerts', 'reaper', 'reap'].includes(String(key)) ? undefined : value;
-    return document.toJS({ maxAliasCount: MOST_ALIASES, reviver });
+    return document.toJS({ maxAliasCount: MAX_ALIASES, reviver });
   } catch (error) {
     throw new UsageError(`${file}: ${oneLine(messageOf(error))}`);
   }

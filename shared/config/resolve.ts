@@ -1,10 +1,10 @@
 import { CAUSE_KINDS, type CauseKind } from '../contract.ts';
-import { digest } from '../digest.ts';
-import { MINUTE } from '../time.ts';
-import { PRESETS } from './presets.ts';
+import { PRESETS } from '../domain/settings/presets.ts';
+import { parseSelector } from '../domain/settings/selector.ts';
+import type { Config, Pool, SinkConfig } from '../domain/settings/types.ts';
+import { digest } from '../lib/digest.ts';
+import { MINUTE } from '../lib/time.ts';
 import type { ConfigFile } from './schema.ts';
-import { parseSelector } from './selector.ts';
-import type { Config, Pool, SinkConfig } from './types.ts';
 
 const ROUTINE: CauseKind[] = ['deleted', 'completed', 'gated'];
 const ALERTED = CAUSE_KINDS.filter((kind) => !ROUTINE.includes(kind));

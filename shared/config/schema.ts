@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { CAUSE_KINDS, STATES } from '../contract.ts';
-import { duration } from '../duration-schema.ts';
-import { messageOf } from '../errors.ts';
-import { DURATION_HELP, HOUR, SECOND } from '../time.ts';
-import { PRESET_NAMES, PRESETS } from './presets.ts';
-import { parseSelector } from './selector.ts';
-import { sinkProblems } from './sink-settings.ts';
-import { SINK_TYPES } from './types.ts';
+import { PRESET_NAMES, PRESETS } from '../domain/settings/presets.ts';
+import { parseSelector } from '../domain/settings/selector.ts';
+import { sinkProblems } from '../domain/settings/sink-settings.ts';
+import { SINK_TYPES } from '../domain/settings/types.ts';
+import { duration } from '../lib/duration-schema.ts';
+import { messageOf } from '../lib/errors.ts';
+import { DURATION_HELP, HOUR, SECOND } from '../lib/time.ts';
 
 /** podvigil.yaml as the operator writes it. The published JSON Schema is generated from this. */
 

@@ -1,5 +1,5 @@
-import type { Invocation } from '../deps.ts';
-import { MINUTE } from '../time.ts';
+import { MINUTE } from '../lib/time.ts';
+import type { Invocation } from '../services/deps.ts';
 
 export type Handler<Event, Result> = (event: Event, context: Invocation) => Promise<Result>;
 

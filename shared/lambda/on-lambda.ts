@@ -1,14 +1,14 @@
 import config from 'podvigil:config';
-import { awsBackend, awsNamesFrom } from '../aws-backend.ts';
-import type { Deps } from '../deps.ts';
-import { apiServer } from '../kube/api-server.ts';
-import { createLog, LOG_LEVELS } from '../log.ts';
-import { Metrics } from '../metrics.ts';
+import { awsBackend, awsNamesFrom } from '../adapters/aws/backend.ts';
+import { clusterAccess } from '../adapters/aws/cluster-access.ts';
+import { secretVariables } from '../adapters/aws/secrets.ts';
+import { apiServer } from '../adapters/kubernetes/api-server.ts';
+import { systemClock } from '../lib/time.ts';
+import { createLog, LOG_LEVELS } from '../ports/log.ts';
+import { Metrics } from '../ports/metrics.ts';
+import type { Deps } from '../services/deps.ts';
 import { openStore } from '../store/store.ts';
-import { systemClock } from '../time.ts';
-import { clusterAccess } from './cluster-access.ts';
 import { type Handler, withMetrics } from './metric-lines.ts';
-import { secretVariables } from './secrets.ts';
 
 /** Hosts one function on Lambda. Nothing here touches the network before the function asks for it. */
 

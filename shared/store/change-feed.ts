@@ -1,5 +1,5 @@
-import { isSameJson } from '../json.ts';
-import { type IndexKey, type Item, sortableTime } from './table.ts';
+import { isSameJson } from '../lib/json.ts';
+import { type IndexKey, type Item, sortableTime } from '../ports/table.ts';
 
 /** The `changed` index, by which one process learns of another's writes without reading a whole list again. */
 

@@ -1,4 +1,4 @@
-import { INDEXES, type Item } from './table.ts';
+import { INDEXES, type Item } from '../ports/table.ts';
 
 type Listener = (item: Item) => void;
 

@@ -1,15 +1,15 @@
-import { ContentionError, NewerFormatError } from '../errors.ts';
-import { backOff, type Clock, sleep } from '../time.ts';
+import { ContentionError, NewerFormatError } from '../lib/errors.ts';
+import { backOff, type Clock, sleep } from '../lib/time.ts';
+import { type IndexKey, type Item, type Key, sortableTime, type Table } from '../ports/table.ts';
 import { feedOf, placeInFeed } from './change-feed.ts';
 import type { Changes } from './changes.ts';
-import { type IndexKey, type Item, type Key, sortableTime, type Table } from './table.ts';
 
 /** The version of what is stored. Raise it with a migration in `#open`, and keep the old sample in the tests. */
 export const FORMAT = 1;
 const WRITE_ATTEMPTS = 40;
 
 /** How one kind of record is filed. Everything is derived from the record, so an index cannot disagree with it. */
-export interface Filing<T> {
+export interface IndexSpec<T> {
   kind: string;
   /** Its lists are kept in memory, so a shared table gives it a change feed. */
   followed?: true;
@@ -22,7 +22,7 @@ export interface Filing<T> {
   };
 }
 
-export interface Shelf {
+export interface StoreContext {
   table: Table;
   changes: Changes;
   clock: Clock;
@@ -52,12 +52,12 @@ export const kindOf = ({ pk }: Key): string | undefined => pk.split('#')[1];
 
 /** Typed records of one kind, written by compare-and-set. */
 export class Collection<T> {
-  readonly #shelf: Shelf;
-  readonly #filing: Filing<T>;
+  readonly #shelf: StoreContext;
+  readonly #filing: IndexSpec<T>;
   readonly #prefix: string;
   readonly #waiting = new Map<string, Pending<T>[]>();
 
-  constructor(shelf: Shelf, filing: Filing<T>) {
+  constructor(shelf: StoreContext, filing: IndexSpec<T>) {
     this.#shelf = shelf;
     this.#filing = filing;
     this.#prefix = shelf.topic(`${filing.kind}#`);

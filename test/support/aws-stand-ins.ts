@@ -3,7 +3,7 @@ import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { CreateQueueCommand, SQSClient } from '@aws-sdk/client-sqs';
 import dynalite from 'dynalite';
 import { buildApp } from 'fauxqs';
-import { TABLE_SCHEMA } from '../../shared/store/dynamo-schema.ts';
+import { TABLE_SCHEMA } from '../../shared/adapters/aws/dynamo-schema.ts';
 
 /** dynalite and fauxqs on loopback. This process's SDK clients are pointed at them, and `env` points a child's. */
 export async function startAwsStandIns() {

@@ -3,8 +3,8 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { open, readBody } from '../../shared/kube/http.ts';
-import { findCluster } from '../../shared/kube/kubeconfig.ts';
+import { open, readBody } from '../../shared/adapters/kubernetes/http.ts';
+import { findCluster } from '../../shared/adapters/kubernetes/kubeconfig.ts';
 import { ROOT, tool } from './tools.ts';
 
 export const hasCluster = Boolean(tool('etcd') && tool('kube-apiserver'));

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { parse } from 'yaml';
 import { runCli, startListening } from './cli.ts';
+import { ROOT } from './tools.ts';
 
 /** Lists every name that users can depend on, one line each, from a built checkout of any release. */
 
@@ -120,7 +121,7 @@ async function clientNames(root) {
 export async function publicNames(root) {
   const read = (file) => readFileSync(join(root, file), 'utf8');
   const command = [process.execPath, join(root, 'dist/podvigil.js')];
-  const recording = join(root, 'cli/demo/recordings/start-error-no-bash.jsonl');
+  const recording = join(ROOT, 'test/fixtures/cases/stories/start-error-no-bash.jsonl');
   const { api, url } = await startListening(['demo', recording, '--speed', '100'], { command });
   const run = (args) => runCli(args, { command, env: { PODVIGIL_URL: url } });
   const stack = parse(read('serverless.yml'), { logLevel: 'error' });

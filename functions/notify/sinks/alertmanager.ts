@@ -1,6 +1,6 @@
-import type { Alert } from '../../../shared/alerts/alert.ts';
-import { oneLine } from '../../../shared/text.ts';
-import { iso, MINUTE } from '../../../shared/time.ts';
+import type { Alert } from '../../../shared/domain/alerts/alert.ts';
+import { oneLine } from '../../../shared/lib/text.ts';
+import { iso, MINUTE } from '../../../shared/lib/time.ts';
 import { compose, podNames } from './message.ts';
 import { post } from './post.ts';
 import type { Sink } from './sink.ts';

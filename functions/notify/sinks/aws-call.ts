@@ -1,13 +1,13 @@
-import { awsClientOptions } from '../../../shared/aws.ts';
-import { messageOf } from '../../../shared/errors.ts';
-import { integer, object, string } from '../../../shared/json.ts';
-import { oneLine, truncate } from '../../../shared/text.ts';
-import { formatDuration } from '../../../shared/time.ts';
-import { isPassingFailure, LONGEST_ANSWER } from './post.ts';
-import { type Receipt, SEND_TIMEOUT } from './sink.ts';
+import { awsClientOptions } from '../../../shared/adapters/aws/client-options.ts';
+import { messageOf } from '../../../shared/lib/errors.ts';
+import { integer, object, string } from '../../../shared/lib/json.ts';
+import { oneLine, truncate } from '../../../shared/lib/text.ts';
+import { formatDuration } from '../../../shared/lib/time.ts';
+import { isTransientStatus, MAX_ANSWER_LENGTH } from './post.ts';
+import { SEND_TIMEOUT, type SendResult } from './sink.ts';
 
 /** AWS reports these with a 400 or a 403, though they clear by themselves. */
-const PASSING_ERRORS = /Throttl|^ExpiredToken|^RequestExpired|^RequestTimeout/;
+const TRANSIENT_ERRORS = /Throttl|^ExpiredToken|^RequestExpired|^RequestTimeout/;
 
 /** One client for each region, taken from the target's ARN. A bare name is in podvigil's own. */
 export function regionalClients<Client>(create: (options: object) => Client): (target: string) => Client {
@@ -21,26 +21,26 @@ export function regionalClients<Client>(create: (options: object) => Client): (t
   };
 }
 
-export const failure = (passing: boolean, code: string, message: string): Receipt => ({
-  outcome: passing ? 'retry' : 'rejected',
-  answer: truncate(oneLine(`${code}: ${message}`), LONGEST_ANSWER),
+export const failure = (transient: boolean, code: string, message: string): SendResult => ({
+  outcome: transient ? 'retry' : 'rejected',
+  answer: truncate(oneLine(`${code}: ${message}`), MAX_ANSWER_LENGTH),
 });
 
-function receiptFor(error: unknown): Receipt {
+function resultOf(error: unknown): SendResult {
   const name = string(object(error).name) ?? 'Error';
   const status = integer(object(object(error).$metadata).httpStatusCode);
   // Under 400 is an answer that broke off or could not be read.
-  const passing =
-    status === undefined || status < 400 || isPassingFailure(status) || PASSING_ERRORS.test(name);
-  return failure(passing, name, messageOf(error));
+  const transient =
+    status === undefined || status < 400 || isTransientStatus(status) || TRANSIENT_ERRORS.test(name);
+  return failure(transient, name, messageOf(error));
 }
 
 /** One call to AWS. Never throws. It races the deadline because the SDK's search for credentials ignores it. */
-export function awsCall(call: (abortSignal: AbortSignal) => Promise<Receipt>): Promise<Receipt> {
+export function awsCall(call: (abortSignal: AbortSignal) => Promise<SendResult>): Promise<SendResult> {
   const signal = AbortSignal.timeout(SEND_TIMEOUT);
   return new Promise((resolve) => {
     const answer = `no answer within ${formatDuration(SEND_TIMEOUT)}`;
     signal.addEventListener('abort', () => resolve({ outcome: 'retry', answer }));
-    call(signal).then(resolve, (error) => resolve(receiptFor(error)));
+    call(signal).then(resolve, (error) => resolve(resultOf(error)));
   });
 }

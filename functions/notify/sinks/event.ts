@@ -1,17 +1,17 @@
-import type { Alert } from '../../../shared/alerts/alert.ts';
-import { plainText } from '../../../shared/text.ts';
+import type { Alert } from '../../../shared/domain/alerts/alert.ts';
+import { plainText } from '../../../shared/lib/text.ts';
 
 /** The size that every CloudEvents intermediary must forward; SNS, EventBridge and PagerDuty take more. */
-const MOST_EVENT_BYTES = 64 * 1024;
-const MOST_LOG_BYTES = 32 * 1024;
+const MAX_EVENT_BYTES = 64 * 1024;
+const MAX_LOG_BYTES = 32 * 1024;
 const ENVELOPE_BYTES = 2 * 1024;
 
 const sizeOf = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
 
 /** The end of a log is the part that tells. */
 function fitLog(log: string): string {
-  let tail = log.slice(-MOST_LOG_BYTES);
-  while (sizeOf(tail) > MOST_LOG_BYTES) tail = tail.slice(Math.ceil(tail.length / 20));
+  let tail = log.slice(-MAX_LOG_BYTES);
+  while (sizeOf(tail) > MAX_LOG_BYTES) tail = tail.slice(Math.ceil(tail.length / 20));
   return plainText(tail);
 }
 
@@ -42,7 +42,7 @@ function* forms(alert: Alert): Generator<object> {
 
 export function eventData(alert: Alert): object {
   let data = {};
-  for (data of forms(alert)) if (sizeOf(data) <= MOST_EVENT_BYTES - ENVELOPE_BYTES) break;
+  for (data of forms(alert)) if (sizeOf(data) <= MAX_EVENT_BYTES - ENVELOPE_BYTES) break;
   return data;
 }
 

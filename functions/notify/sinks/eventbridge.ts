@@ -3,7 +3,7 @@ import { awsCall, failure, regionalClients } from './aws-call.ts';
 import { cloudEvent } from './event.ts';
 import type { Sink } from './sink.ts';
 
-const PASSING_CODES = ['InternalFailure', 'InternalException', 'ThrottlingException'];
+const TRANSIENT_CODES = ['InternalFailure', 'InternalException', 'ThrottlingException'];
 
 const clientFor = regionalClients((options) => new EventBridgeClient(options));
 
@@ -20,6 +20,6 @@ export const eventbridge: Sink = {
       // A refused entry still comes back with a 200.
       if (!FailedEntryCount && !ErrorCode) return { outcome: 'delivered', answer: `accepted as ${EventId}` };
       const code = ErrorCode ?? 'InternalFailure';
-      return failure(PASSING_CODES.includes(code), code, ErrorMessage ?? 'the event was not accepted');
+      return failure(TRANSIENT_CODES.includes(code), code, ErrorMessage ?? 'the event was not accepted');
     }),
 };

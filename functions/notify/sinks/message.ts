@@ -1,5 +1,5 @@
-import type { Alert } from '../../../shared/alerts/alert.ts';
-import { abridge, oneLine, plainText, plural, truncate } from '../../../shared/text.ts';
+import type { Alert } from '../../../shared/domain/alerts/alert.ts';
+import { abridge, oneLine, plainText, plural, truncate } from '../../../shared/lib/text.ts';
 
 /** An alert in words. The caps add up to less than the tightest sink takes: Discord's 4,096 characters. */
 export interface Message {
@@ -17,7 +17,7 @@ const PODS_NAMED = 5;
 const LOG_LINES = 15;
 const LOG_CHARACTERS = 1500;
 /** Slack's escaping can make a link five times as long. */
-const LONGEST_LINK = 580;
+const MAX_LINK_LENGTH = 580;
 const STATUS_WORDS = { opened: 'Incident', updated: 'Update', resolved: 'Resolved' };
 
 function headline({ incident, type, pool, cause, count }: Alert): string {
@@ -47,7 +47,7 @@ function safeLink(link: string | null): string | null {
   if (!link || !/^https?:\/\//.test(link) || !URL.canParse(link)) return null;
   const encode = (character: string) => `%${character.charCodeAt(0).toString(16).toUpperCase()}`;
   const href = new URL(link).href.replace(/[<>|(){}`\\]/g, encode);
-  return href.length <= LONGEST_LINK ? href : null;
+  return href.length <= MAX_LINK_LENGTH ? href : null;
 }
 
 export function compose(alert: Alert): Message {

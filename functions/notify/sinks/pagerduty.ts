@@ -1,5 +1,5 @@
-import type { Alert } from '../../../shared/alerts/alert.ts';
-import { oneLine, truncate } from '../../../shared/text.ts';
+import type { Alert } from '../../../shared/domain/alerts/alert.ts';
+import { oneLine, truncate } from '../../../shared/lib/text.ts';
 import { eventData } from './event.ts';
 import { compose } from './message.ts';
 import { post } from './post.ts';

@@ -1,15 +1,15 @@
 // Not fetch: it refuses some ports and URLs with credentials, and quotes the URL in its errors.
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
-import type { SinkConfig } from '../../../shared/config/types.ts';
-import { object, string } from '../../../shared/json.ts';
-import { truncate } from '../../../shared/text.ts';
-import { formatDuration, retryAfterMs, SECOND } from '../../../shared/time.ts';
+import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
+import { object, string } from '../../../shared/lib/json.ts';
+import { truncate } from '../../../shared/lib/text.ts';
+import { formatDuration, retryAfterMs, SECOND } from '../../../shared/lib/time.ts';
 import { basicCredentials, redact } from './redact.ts';
-import { type Receipt, SEND_TIMEOUT } from './sink.ts';
+import { SEND_TIMEOUT, type SendResult } from './sink.ts';
 
-const MOST_BYTES_READ = 16 * 1024;
-export const LONGEST_ANSWER = 200;
+const MAX_BYTES_READ = 16 * 1024;
+export const MAX_ANSWER_LENGTH = 200;
 
 export interface Post {
   body: string;
@@ -19,7 +19,7 @@ export interface Post {
   timeoutMs?: number;
 }
 
-export const isPassingFailure = (status: number): boolean =>
+export const isTransientStatus = (status: number): boolean =>
   status === 408 || status === 429 || status >= 500;
 
 function open(url: URL, { body, headers }: Post, signal: AbortSignal): Promise<IncomingMessage> {
@@ -50,13 +50,13 @@ async function readSome(response: IncomingMessage): Promise<string> {
     for await (const chunk of response as AsyncIterable<Buffer>) {
       chunks.push(chunk);
       size += chunk.length;
-      if (size > MOST_BYTES_READ) break;
+      if (size > MAX_BYTES_READ) break;
     }
   } catch {
     // The status has already said how it went.
   }
-  const text = Buffer.concat(chunks).toString('utf8', 0, MOST_BYTES_READ);
-  if (response.complete && size <= MOST_BYTES_READ) return text;
+  const text = Buffer.concat(chunks).toString('utf8', 0, MAX_BYTES_READ);
+  if (response.complete && size <= MAX_BYTES_READ) return text;
   // The last word of a cut answer may be half a secret, which nothing would recognise.
   return text.slice(0, text.lastIndexOf(' ') + 1);
 }
@@ -71,27 +71,27 @@ function retryAfterInBody(text: string): number | undefined {
   }
 }
 
-async function receiptFor(response: IncomingMessage, settings: SinkConfig, now: number): Promise<Receipt> {
+async function resultOf(response: IncomingMessage, settings: SinkConfig, now: number): Promise<SendResult> {
   const status = response.statusCode ?? 0;
   const text = await readSome(response);
   if (status >= 300 && status < 400)
     return { outcome: 'rejected', answer: `HTTP ${status}: redirects are not followed; use the final URL` };
   const said = redact(text, settings);
-  const answer = truncate(said ? `HTTP ${status}: ${said}` : `HTTP ${status}`, LONGEST_ANSWER);
+  const answer = truncate(said ? `HTTP ${status}: ${said}` : `HTTP ${status}`, MAX_ANSWER_LENGTH);
   if (status >= 200 && status < 300) return { outcome: 'delivered', answer };
-  if (!isPassingFailure(status)) return { outcome: 'rejected', answer };
+  if (!isTransientStatus(status)) return { outcome: 'rejected', answer };
   const wait = retryAfterInBody(text) ?? retryAfterMs(response.headers['retry-after'], now);
   return { outcome: 'retry', answer, ...(wait !== undefined && { retryAfterMs: wait }) };
 }
 
 /** One POST to the sink's URL. Never throws. */
-export async function post(message: Post, settings: SinkConfig, now: number): Promise<Receipt> {
+export async function post(message: Post, settings: SinkConfig, now: number): Promise<SendResult> {
   const timeoutMs = message.timeoutMs ?? SEND_TIMEOUT;
   const signal = AbortSignal.timeout(timeoutMs);
   try {
     const url = new URL(settings.url ?? '');
     message.route?.(url);
-    return await receiptFor(await open(url, message, signal), settings, now);
+    return await resultOf(await open(url, message, signal), settings, now);
   } catch (error) {
     if (signal.aborted) return { outcome: 'retry', answer: `no answer within ${formatDuration(timeoutMs)}` };
     // Only the code: the message names the host.

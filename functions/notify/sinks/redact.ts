@@ -1,6 +1,6 @@
 import { unescape as percentDecode } from 'node:querystring';
-import type { SinkConfig } from '../../../shared/config/types.ts';
-import { oneLine } from '../../../shared/text.ts';
+import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
+import { oneLine } from '../../../shared/lib/text.ts';
 
 /** Anything shorter is hidden only as a whole word, or a path like `/a` would shred the answer. */
 const DISTINCT_LENGTH = 5;

@@ -1,9 +1,9 @@
-import type { Alert } from '../../../shared/alerts/alert.ts';
-import type { SinkConfig } from '../../../shared/config/types.ts';
-import { SECOND } from '../../../shared/time.ts';
+import type { Alert } from '../../../shared/domain/alerts/alert.ts';
+import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
+import { SECOND } from '../../../shared/lib/time.ts';
 
 /** How one attempt went. */
-export interface Receipt {
+export interface SendResult {
   outcome: 'delivered' | 'retry' | 'rejected';
   /** The receiver's answer, or why there was none: one short line, with no URL or secret in it. */
   answer: string;
@@ -12,7 +12,7 @@ export interface Receipt {
 
 export interface Sink {
   /** Ends within `SEND_TIMEOUT` and never throws. The settings are valid, with their secrets filled in. */
-  send(alert: Alert, settings: SinkConfig, now: number): Promise<Receipt>;
+  send(alert: Alert, settings: SinkConfig, now: number): Promise<SendResult>;
   /** For a receiver that forgets: how often an open incident is sent again, as an update. */
   repeatEveryMs?: number;
 }

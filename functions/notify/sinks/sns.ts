@@ -1,5 +1,5 @@
 import { PublishCommand, SNSClient } from '@aws-sdk/client-sns';
-import type { Alert } from '../../../shared/alerts/alert.ts';
+import type { Alert } from '../../../shared/domain/alerts/alert.ts';
 import { awsCall, regionalClients } from './aws-call.ts';
 import { cloudEvent } from './event.ts';
 import { titleOf } from './message.ts';

@@ -1,4 +1,4 @@
-import type { Alert } from '../../../shared/alerts/alert.ts';
+import type { Alert } from '../../../shared/domain/alerts/alert.ts';
 
 /** What the messages about one problem have in common. */
 export const threadOf = ({ incident, pods, id }: Alert): string => incident?.id ?? pods[0]?.uid ?? id;

@@ -1,5 +1,5 @@
 import { createHmac } from 'node:crypto';
-import { SECOND } from '../../../shared/time.ts';
+import { SECOND } from '../../../shared/lib/time.ts';
 import { cloudEvent } from './event.ts';
 import { post } from './post.ts';
 import type { Sink } from './sink.ts';

@@ -1,4 +1,4 @@
-{{- /* The same rights as cli/doctor/rights.ts, which a test holds this to. "*" stands for the whole cluster. */ -}}
+{{- /* The same rights as cli/commands/doctor/rights.ts, which a test holds this to. "*" stands for the whole cluster. */ -}}
 {{- $watched := list -}}
 {{- $reaping := list -}}
 {{- $protected := list -}}

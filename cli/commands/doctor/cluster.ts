@@ -1,0 +1,69 @@
+import { type Call, open, parseJson, readBody } from '../../../shared/adapters/kubernetes/http.ts';
+import type { Target } from '../../../shared/adapters/kubernetes/kubeconfig.ts';
+import type { Config } from '../../../shared/domain/settings/types.ts';
+import { hasKubeStatus, messageOf } from '../../../shared/lib/errors.ts';
+import { object, string } from '../../../shared/lib/json.ts';
+import { type Finding, fail, ok, warn } from './check.ts';
+import { type Right, rightsFor } from './rights.ts';
+
+const ask = async ({ connect }: Target, call: Call) =>
+  object(parseJson(await readBody(await open(connect, call))));
+
+export const clusterFault = (error: unknown): Finding =>
+  fail(
+    messageOf(error),
+    hasKubeStatus(error, 401, 403)
+      ? 'Renew the credentials in the kubeconfig.'
+      : 'Point --kubeconfig and --context at a cluster for which "kubectl get pods" works.',
+  );
+
+export async function checkCluster(target: Target): Promise<Finding> {
+  const { gitVersion } = await ask(target, { path: '/version' });
+  return ok(`context ${target.context}, ${target.server}, Kubernetes ${gitVersion}`);
+}
+
+export async function checkRights(config: Config, target: Target): Promise<Finding[]> {
+  const rights = rightsFor(config);
+  const allowed = await Promise.all(rights.map((right) => isAllowed(target, right)));
+  const missing = rights.filter((_, i) => !allowed[i]);
+  if (missing.length === 0) return [ok(`has all ${rights.length} that this config needs`)];
+
+  // Verbs that one role can grant are one finding.
+  const groups = new Map<string, Right & { verbs: string[] }>();
+  for (const right of missing) {
+    const key = JSON.stringify([right.resource, right.namespace, right.without]);
+    groups.set(key, { ...right, verbs: [...(groups.get(key)?.verbs ?? []), right.verb] });
+  }
+  const user = await userOf(target);
+  return [...groups.values()].map(({ verbs, resource, namespace, without }) => {
+    const detail = `may not ${verbs.join(', ')} ${resource} ${namespace ? `in namespace ${namespace}` : 'across the cluster'}`;
+    const name = `podvigil-${verbs.join('-')}-${resource.replace('/', '-')}`;
+    const [kubectl, role] = namespace ? [`kubectl -n ${namespace}`, 'role'] : ['kubectl', 'clusterrole'];
+    const fix = [
+      `${kubectl} create ${role} ${name} --verb=${verbs.join(',')} --resource=${resource}`,
+      `${kubectl} create ${role}binding ${name} --${role}=${name} --user=${user}`,
+    ].join('\n');
+    return without ? warn(`${detail}, so ${without}`, fix) : fail(detail, fix);
+  });
+}
+
+async function isAllowed(target: Target, { verb, resource, namespace }: Right): Promise<boolean> {
+  const [kind, subresource] = resource.split('/');
+  const { status } = await ask(target, {
+    method: 'POST',
+    path: '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
+    body: { spec: { resourceAttributes: { verb, resource: kind, subresource, namespace } } },
+  });
+  return object(status).allowed === true;
+}
+
+/** As a shell word. Kubernetes before 1.28 does not say, and the reader fills it in. */
+async function userOf(target: Target): Promise<string> {
+  const review = await ask(target, {
+    method: 'POST',
+    path: '/apis/authentication.k8s.io/v1/selfsubjectreviews',
+    body: {},
+  }).catch(() => undefined);
+  const name = string(object(object(review?.status).userInfo).username) ?? 'USER';
+  return /^[\w:@./-]+$/.test(name) ? name : `'${name.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,87 @@
+import { findCluster, type Target } from '../../../shared/adapters/kubernetes/kubeconfig.ts';
+import type { Config } from '../../../shared/domain/settings/types.ts';
+import { messageOf } from '../../../shared/lib/errors.ts';
+import { plainText, plural } from '../../../shared/lib/text.ts';
+import { EXIT } from '../../exit.ts';
+import { type ClientFlags, show } from '../../flags.ts';
+import { paint } from '../../output/terminal.ts';
+import {
+  configFileOf,
+  configFromFlags,
+  configInFile,
+  dataFolderOf,
+  type ServiceFlags,
+} from '../../server/settings.ts';
+import { checkAws, checkFolder } from './backend.ts';
+import { type Check, type Finding, fail, ok, skip } from './check.ts';
+import { checkCluster, checkRights, clusterFault } from './cluster.ts';
+import { checkService, checkToken } from './service.ts';
+
+const STYLES = { ok: 'green', warn: 'yellow', fail: 'red', skip: 'dim' } as const;
+
+/** Checks what `serve` would need with the same flags, and says how to mend each fault. It changes nothing. */
+export async function doctor(flags: ServiceFlags & ClientFlags): Promise<void> {
+  const file = configFileOf(flags);
+  const [target, cluster] = await reach(flags);
+  const [config, settings] = readConfig(flags, file, target);
+  const findings: [Check['name'], Finding | Finding[]][] = [
+    ['cluster', cluster],
+    ['config', settings],
+    [
+      'rights',
+      config && target && cluster.status === 'ok'
+        ? await checkRights(config, target).catch(clusterFault)
+        : skip(`needs the ${config ? 'cluster' : 'config'}`),
+    ],
+    ['backend', config ? await checkBackend(flags, file, config, target) : skip('needs the config')],
+    ['token', checkToken(flags)],
+    ['service', await checkService(flags)],
+  ];
+  const checks = findings.flatMap(([name, found]) =>
+    [found].flat().map((each): Check => ({ name, ...each })),
+  );
+
+  show(flags, { checks }, () => checks.map(format).join('\n'));
+  if (checks.some(({ status }) => status === 'fail')) process.exitCode = config ? EXIT.failure : EXIT.usage;
+}
+
+const format = ({ name, status, detail, fix }: Check) =>
+  `${paint(STYLES[status], status.padEnd(5))}${name.padEnd(9)}${plainText(fix ? `${detail}\n${fix}` : detail).replaceAll('\n', `\n${' '.repeat(14)}`)}`;
+
+/** A cluster that does not answer still names the default namespace and data folder. */
+async function reach(flags: ServiceFlags): Promise<[Target | undefined, Finding]> {
+  try {
+    const target = findCluster(flags, process.env);
+    return [target, await checkCluster(target).catch(clusterFault)];
+  } catch (error) {
+    return [undefined, clusterFault(error)];
+  }
+}
+
+function readConfig(flags: ServiceFlags, file?: string, target?: Target): [Config | undefined, Finding] {
+  try {
+    const config = file ? configInFile(file) : configFromFlags(flags, target?.namespace ?? 'default');
+    const { pools, alerts } = config;
+    return [
+      config,
+      ok(`${file ?? 'no file'}: ${plural(pools.length, 'pool')}, ${plural(alerts.length, 'sink')}`),
+    ];
+  } catch (error) {
+    const fix = file ? 'Mend what is named above; podvigil.schema.json lists every key.' : 'Mend -n or -l.';
+    return [undefined, fail(messageOf(error), fix)];
+  }
+}
+
+async function checkBackend(
+  flags: ServiceFlags,
+  file: string | undefined,
+  config: Config,
+  target?: Target,
+): Promise<Finding | Finding[]> {
+  if (flags.backend === 'aws')
+    return checkAws(config).catch((error) =>
+      fail(messageOf(error), "Set the variables from the stack's outputs, and AWS_REGION."),
+    );
+  const folder = target ? dataFolderOf(flags, target, file, config) : flags.data;
+  return folder ? checkFolder(folder, config) : skip('needs the cluster, or --data');
+}

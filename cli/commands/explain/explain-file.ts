@@ -1,0 +1,124 @@
+import type { TimelineEntry, Verdict } from '../../../shared/contract.ts';
+import { mergeNode, noNodeFacts } from '../../../shared/domain/facts/merge-node.ts';
+import { mergePod, noFacts } from '../../../shared/domain/facts/merge-pod.ts';
+import type {
+  NodeFacts,
+  NodeObservation,
+  PodFacts,
+  PodObservation,
+} from '../../../shared/domain/facts/types.ts';
+import { extendTimeline, hasChanged } from '../../../shared/domain/pod/derive.ts';
+import { DEFAULT_RULES } from '../../../shared/domain/settings/pools.ts';
+import { nodeNameIn } from '../../../shared/domain/verdict/evidence.ts';
+import { type Judgement, judge } from '../../../shared/domain/verdict/judge.ts';
+import { iso, latest, systemClock } from '../../../shared/lib/time.ts';
+import { ObservationCollector, type PodInput } from './gather.ts';
+import { readObjects } from './read-objects.ts';
+
+export interface Explanation {
+  verdict: Verdict;
+  history: TimelineEntry[];
+}
+
+type Rules = Parameters<typeof judge>[2];
+type Observation = PodObservation | NodeObservation;
+
+/** The verdict and timeline of each pod in a file, in order of first mention. */
+export async function explainFile(
+  file: string,
+  options: { now?: number; container?: string },
+): Promise<Explanation[]> {
+  const present = options.now ?? systemClock.now();
+  const collector = new ObservationCollector(present);
+  let recordedUntil: number | undefined;
+  for await (const line of readObjects(file)) {
+    if (line.at !== undefined && line.at > (options.now ?? Infinity)) continue;
+    recordedUntil = latest(recordedUntil, line.at);
+    collector.add(line);
+  }
+
+  const now = options.now ?? recordedUntil ?? present;
+  const containers = options.container ? [options.container] : DEFAULT_RULES.containers;
+  const rules = { ...DEFAULT_RULES, containers, cluster: 'default', pool: null };
+  const isRecording = recordedUntil !== undefined;
+  const nodes = new Map(
+    [...collector.nodes].map(([name, seen]) => [name, seen.reduce(mergeNode, noNodeFacts(name))]),
+  );
+  return collector.finish().map((podInput) => {
+    const own = [...podInput.observations];
+    const missingAt = podInput.pod
+      ? isRecording && replacedAt(podInput, collector.sameNamePodsOf(podInput))
+      : now;
+    if (missingAt)
+      own.push({ type: 'pod-missing', ref: podInput, stamp: { epoch: 0, rv: '0', at: missingAt } });
+
+    const facts = own.reduce(mergePod, noFacts(podInput));
+    const nodeName = nodeNameIn(facts) ?? '';
+    const ofNode = collector.nodes.get(nodeName) ?? [];
+    const { verdict } = judge(
+      isRecording ? facts : asFirstSeenAt(facts, now),
+      nodes.get(nodeName),
+      rules,
+      now,
+    );
+    // Nothing says when such a pod went, and its last Event is nearer to that than the present is.
+    if (!podInput.pod) verdict.since = iso(Math.min(podInput.goneAt ?? now, now));
+
+    const timeline = new Timeline();
+    if (own.filter(({ type }) => type === 'pod').length > 1 || (isRecording && podInput.pod))
+      timeline.replay(noFacts(podInput), [...own, ...ofNode], rules, now);
+    timeline.note(verdict, now);
+    return { verdict, history: timeline.entries };
+  });
+}
+
+/** A recording may miss a delete, but a name is only given again once its bearer is gone. */
+function replacedAt({ observations, createdAt = Infinity, goneAt }: PodInput, sameNamePods: PodInput[]) {
+  if (goneAt !== undefined) return undefined;
+  const seenAt = observations.findLast(({ type }) => type === 'pod')?.stamp.at ?? 0;
+  const born = sameNamePods.find((other) => other.pod && (other.createdAt ?? 0) > createdAt)?.createdAt;
+  return born && Math.max(born, seenAt);
+}
+
+/** The dates in a dump do not show when a scheduling gate was lifted. */
+function asFirstSeenAt(facts: PodFacts, now: number): PodFacts {
+  const { memory } = facts;
+  return { ...facts, memory: { ...memory, ungatedSeenAt: memory.ungatedSeenAt && now } };
+}
+
+class Timeline {
+  entries: TimelineEntry[] = [];
+  private last: Verdict | undefined;
+
+  note(verdict: Verdict, at: number): void {
+    const { state, since, cause, summary } = verdict;
+    if (hasChanged(this.last, verdict))
+      this.entries = extendTimeline(this.entries, {
+        at: this.last?.state === state ? iso(at) : since,
+        state,
+        cause,
+        summary,
+      });
+    this.last = verdict;
+  }
+
+  /** Judges after each observation, and wherever time alone changes the verdict between two. */
+  replay(facts: PodFacts, observations: Observation[], rules: Rules, now: number): void {
+    let pod = facts;
+    let node: NodeFacts | undefined;
+    const ordered = observations.toSorted((a, b) => a.stamp.at - b.stamp.at);
+    for (const [index, observation] of ordered.entries()) {
+      if ('ref' in observation) pod = mergePod(pod, observation);
+      else node = mergeNode(node ?? noNodeFacts(observation.name), observation);
+      if (!pod.newest) continue;
+      const known = pod.newest.pod.node ? node : undefined;
+      const until = ordered[index + 1]?.stamp.at ?? now;
+      let at = observation.stamp.at;
+      do {
+        const { verdict, nextChangeAt }: Judgement = judge(pod, known, rules, at);
+        this.note(verdict, at);
+        at = nextChangeAt !== undefined && nextChangeAt > at ? nextChangeAt : until;
+      } while (at < until);
+    }
+  }
+}

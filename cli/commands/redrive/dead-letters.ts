@@ -1,0 +1,80 @@
+import {
+  DeleteMessageBatchCommand,
+  GetQueueAttributesCommand,
+  GetQueueUrlCommand,
+  ReceiveMessageCommand,
+  SendMessageCommand,
+  SQSClient,
+} from '@aws-sdk/client-sqs';
+import { awsClientOptions } from '../../../shared/adapters/aws/client-options.ts';
+import { PodvigilError, UsageError } from '../../../shared/lib/errors.ts';
+import type { QueueName } from '../../../shared/ports/queue.ts';
+
+/** Moves a stack's dead letters back to their queues. The names are those of infra/aws/queues.mjs. */
+
+const QUEUES: readonly QueueName[] = ['observations', 'reap', 'alerts'];
+
+export async function redrive(options: {
+  stack: string;
+  queue?: QueueName;
+}): Promise<{ queue: string; moved: number }[]> {
+  const { stack, queue } = options;
+  if (!/^[A-Za-z][-A-Za-z0-9]{0,61}$/.test(stack ?? ''))
+    throw new UsageError('--stack needs the name of a CloudFormation stack, such as podvigil-dev');
+  if (queue !== undefined && !QUEUES.includes(queue))
+    throw new UsageError(`--queue is one of ${QUEUES.join(', ')}`);
+
+  const client = new SQSClient(awsClientOptions());
+  try {
+    const results = [];
+    for (const name of queue ? [queue] : QUEUES) {
+      const to = await urlOf(client, `${stack}-${name}`);
+      const from = await urlOf(client, `${stack}-${name}-dead`);
+      results.push({ queue: name, moved: await move(client, from, to) });
+    }
+    return results;
+  } finally {
+    client.destroy();
+  }
+}
+
+async function urlOf(client: SQSClient, QueueName: string): Promise<string | undefined> {
+  const region = await client.config.region().catch(() => {
+    throw new UsageError('no AWS region is set; set AWS_REGION to that of the stack');
+  });
+  try {
+    return (await client.send(new GetQueueUrlCommand({ QueueName }))).QueueUrl;
+  } catch (error) {
+    const kind = error instanceof Error && error.name;
+    if (kind === 'QueueDoesNotExist')
+      throw new UsageError(`there is no queue ${QueueName} in ${region}; check --stack and AWS_REGION`);
+    if (kind === 'CredentialsProviderError')
+      throw new UsageError('no AWS credentials found; set AWS_PROFILE, or sign in again');
+    throw error;
+  }
+}
+
+async function move(client: SQSClient, from: string | undefined, to: string | undefined): Promise<number> {
+  const { Attributes } = await client.send(
+    new GetQueueAttributesCommand({ QueueUrl: from, AttributeNames: ['ApproximateNumberOfMessages'] }),
+  );
+  // A message that fails again comes back, so only about as many are moved as were there at the start.
+  const waiting = Number(Attributes?.ApproximateNumberOfMessages ?? 0);
+  let moved = 0;
+  do {
+    const { Messages = [] } = await client.send(
+      new ReceiveMessageCommand({ QueueUrl: from, MaxNumberOfMessages: 10, WaitTimeSeconds: 1 }),
+    );
+    if (Messages.length === 0) break;
+    // Sent before it is deleted: an interruption can repeat a message, which is harmless, but not lose one.
+    await Promise.all(
+      Messages.map(({ Body }) => client.send(new SendMessageCommand({ QueueUrl: to, MessageBody: Body }))),
+    );
+    const Entries = Messages.map(({ ReceiptHandle }, i) => ({ Id: String(i), ReceiptHandle }));
+    const { Failed = [] } = await client.send(new DeleteMessageBatchCommand({ QueueUrl: from, Entries }));
+    if (Failed.length > 0)
+      throw new PodvigilError(`SQS kept ${Failed.length} dead letters that were sent on: ${Failed[0]?.Code}`);
+    moved += Messages.length;
+  } while (moved < waiting);
+  return moved;
+}

@@ -1,0 +1,102 @@
+import { setMaxListeners } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo, Socket } from 'node:net';
+import type { APIGatewayProxyEventV2 } from 'aws-lambda';
+import type { ApiHandler } from '../../functions/api/handler.ts';
+import { MAX_BODY_BYTES } from '../../functions/api/http/problem.ts';
+import { messageOf, UsageError } from '../../shared/lib/errors.ts';
+import { SECOND } from '../../shared/lib/time.ts';
+import { invocation } from '../../shared/ports/backend.ts';
+
+export interface HttpServer {
+  url: string;
+  /** Has every waiting request answer now, and resolves once all are done. */
+  close(): Promise<void>;
+}
+
+const MAX_CONNECTIONS = 20_000;
+
+/** Does what API Gateway does: hands each request to the api function as a v2 event. */
+export async function listen(handler: ApiHandler, host: string, port: number): Promise<HttpServer> {
+  /** A client hangs up by closing its connection, so its requests share one signal. A signal is slow to make. */
+  const open = new Map<Socket, AbortController>();
+  let closing = false;
+
+  async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const signal = open.get(request.socket)?.signal;
+    const body = request.method === 'GET' ? undefined : await readBody(request);
+    const reply = await handler(toEvent(request, body), invocation(signal));
+    if (closing) response.setHeader('connection', 'close');
+    for (const [name, value] of Object.entries(reply.headers ?? {})) response.setHeader(name, String(value));
+    response.statusCode = reply.statusCode ?? 200;
+    response.end(reply.body);
+  }
+
+  const server = createServer(
+    { requestTimeout: 30 * SECOND, headersTimeout: 10 * SECOND, keepAliveTimeout: 65 * SECOND },
+    (request, response) => {
+      serve(request, response).catch(() => response.destroy());
+    },
+  );
+  server.on('connection', (socket) => {
+    const hangUp = new AbortController();
+    setMaxListeners(0, hangUp.signal);
+    open.set(socket, hangUp);
+    socket.on('close', () => {
+      open.delete(socket);
+      hangUp.abort();
+    });
+  });
+  server.maxConnections = MAX_CONNECTIONS;
+  await new Promise<void>((resolve, reject) => {
+    server.once('error', (error) =>
+      reject(
+        new UsageError(
+          `cannot listen on ${host}:${port}: ${messageOf(error)}. Choose another with --host or --port.`,
+        ),
+      ),
+    );
+    server.listen({ host, port, backlog: 4096 }, resolve);
+  });
+
+  return {
+    url: `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    close: () =>
+      new Promise((resolve) => {
+        closing = true;
+        const timer = setTimeout(() => server.closeAllConnections(), 5 * SECOND);
+        server.close(() => resolve(clearTimeout(timer)));
+        for (const hangUp of open.values()) hangUp.abort();
+      }),
+  };
+}
+
+/** Keeps just enough of an oversized body for the handler to refuse it. */
+async function readBody(request: IncomingMessage): Promise<string | undefined> {
+  const parts: Buffer[] = [];
+  let size = 0;
+  for await (const part of request) {
+    if (size <= MAX_BODY_BYTES) parts.push(part);
+    size += part.length;
+  }
+  return size > 0 ? Buffer.concat(parts).toString() : undefined;
+}
+
+function toEvent(
+  { url = '/', method, headers }: IncomingMessage,
+  body: string | undefined,
+): APIGatewayProxyEventV2 {
+  const mark = url.indexOf('?');
+  const path = mark < 0 ? url : url.slice(0, mark);
+  const event = {
+    version: '2.0',
+    routeKey: '$default',
+    rawPath: path,
+    rawQueryString: mark < 0 ? '' : url.slice(mark + 1),
+    headers: { host: headers.host, origin: headers.origin, authorization: headers.authorization },
+    requestContext: { http: { method: method === 'HEAD' ? 'GET' : method, path } },
+    body,
+    isBase64Encoded: false,
+  };
+  return event as unknown as APIGatewayProxyEventV2;
+}

@@ -1,0 +1,81 @@
+import { apiServer } from '../../shared/adapters/kubernetes/api-server.ts';
+import { findCluster } from '../../shared/adapters/kubernetes/kubeconfig.ts';
+import { messageOf, UsageError } from '../../shared/lib/errors.ts';
+import { SECOND, systemClock } from '../../shared/lib/time.ts';
+import type { Backend } from '../../shared/ports/backend.ts';
+import type { Log, LogLevel } from '../../shared/ports/log.ts';
+import { bundledAssets, stderrLog, stopSignal } from './lifetime.ts';
+import { startService } from './service.ts';
+import { configFileOf, configFromFlags, configInFile, dataFolderOf, type ServiceFlags } from './settings.ts';
+
+export async function serve(
+  flags: ServiceFlags & { logLevel: LogLevel },
+  file = configFileOf(flags),
+): Promise<void> {
+  const log = stderrLog(flags.logLevel);
+  const written = file ? configInFile(file) : undefined;
+  const target = findCluster(flags, process.env);
+  const config = written ?? configFromFlags(flags, target.namespace);
+  const data = flags.backend === 'aws' ? undefined : dataFolderOf(flags, target, file, config);
+  const stopped = stopSignal();
+
+  const { backend, unlock } = await openBackend(data, log);
+  const { host, port } = flags;
+  const service = await startService({
+    config,
+    cluster: apiServer(target.connect),
+    backend,
+    host,
+    port,
+    clock: systemClock,
+    log,
+    variables: process.env,
+    assets: bundledAssets,
+  }).catch((error) => {
+    throw error instanceof UsageError
+      ? error
+      : new UsageError(`cannot use the ${flags.backend} backend: ${messageOf(error)}. Try podvigil doctor.`);
+  });
+  log.info('started', {
+    context: target.context,
+    server: target.server,
+    config: file,
+    backend: flags.backend,
+    data,
+  });
+  for (const { name, namespaces, selectorText, reap } of config.pools)
+    log.info('watching', {
+      pool: name,
+      namespace: String(namespaces),
+      selector: selectorText,
+      reap: reap.mode,
+    });
+
+  // A script that waits for this line can pick at once.
+  await Promise.race([service.caughtUp(5 * SECOND), stopped]);
+  process.stdout.write(`listening on ${service.url}\n`);
+  await stopped;
+  log.info('stopping');
+  await service.stop();
+  await unlock?.();
+}
+
+/** Each backend's libraries are loaded only when it is the one in use. */
+async function openBackend(
+  data: string | undefined,
+  log: Log,
+): Promise<{ backend: Backend; unlock?: () => Promise<void> }> {
+  if (data === undefined) {
+    const [{ sqsBackend }, { awsNamesFrom }] = await Promise.all([
+      import('../../shared/adapters/aws/sqs-poller.ts'),
+      import('../../shared/adapters/aws/backend.ts'),
+    ]);
+    return { backend: sqsBackend(awsNamesFrom(process.env), log) };
+  }
+  const [{ lockFolder }, { embeddedBackend }] = await Promise.all([
+    import('../../shared/adapters/embedded/data-lock.ts'),
+    import('../../shared/adapters/embedded/backend.ts'),
+  ]);
+  const unlock = lockFolder(data);
+  return { backend: embeddedBackend(data, systemClock, log), unlock };
+}

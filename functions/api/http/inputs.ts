@@ -1,0 +1,122 @@
+import * as z from 'zod';
+import { CAUSE_KINDS, LONGEST_WAIT_MS, STATES, STRATEGIES } from '../../../shared/contract.ts';
+import type { PodPlacement } from '../../../shared/domain/records.ts';
+import { matches, parseSelector, type Selector } from '../../../shared/domain/settings/selector.ts';
+import { duration } from '../../../shared/lib/duration-schema.ts';
+import { messageOf } from '../../../shared/lib/errors.ts';
+import { parseDuration, parseTime } from '../../../shared/lib/time.ts';
+import { ApiError } from './problem.ts';
+
+/** The parameters that several routes share. */
+
+const NAME = '[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?';
+
+/** Text that `read` must make sense of. It returns undefined, or throws, if it cannot. */
+const readAs = <T>(read: (text: string) => T | undefined, expected: string) =>
+  z
+    .string()
+    .max(4096)
+    .transform((text, context) => {
+      let message = `expected ${expected}`;
+      try {
+        const value = read(text);
+        if (value !== undefined) return value;
+      } catch (error) {
+        message = messageOf(error);
+      }
+      context.issues.push({ code: 'custom', input: text, message });
+      return z.NEVER;
+    })
+    .describe(`${expected[0]?.toUpperCase()}${expected.slice(1)}.`);
+
+const someOf = <T extends string>(names: readonly T[]) =>
+  readAs(
+    (text) => {
+      const chosen = text.split(',').map((word) => names.find((each) => each === word.trim()));
+      return chosen.every((each) => each !== undefined) ? chosen : undefined;
+    },
+    `one or more, with commas between, of ${names.join(', ')}`,
+  );
+
+/** Opaque to the client, and checked like any other input. */
+export const token = <T>(schema: z.ZodType<T>) =>
+  readAs((text) => {
+    try {
+      return schema.safeParse(JSON.parse(Buffer.from(text, 'base64url').toString())).data;
+    } catch {
+      return undefined;
+    }
+  }, 'a value taken from an earlier answer');
+
+export const toToken = (value: unknown): string => Buffer.from(JSON.stringify(value)).toString('base64url');
+
+export const name = z.string().regex(new RegExp(`^${NAME}$`), 'expected a Kubernetes name');
+export const podName = z
+  .string()
+  .regex(new RegExp(`^(${NAME}/)?${NAME}$`), 'expected NAME or NAMESPACE/NAME');
+export const uid = z.string().regex(/^[\w-]{1,64}$/, 'expected a UID');
+export const states = someOf(STATES);
+export const causes = someOf(CAUSE_KINDS);
+// A "+" that was not escaped arrives as a space.
+export const time = readAs(
+  (text) => parseTime(text.replace(/ (\d\d:\d\d)$/, '+$1')),
+  'a time in ISO 8601, such as 2026-03-01T10:00:00Z',
+);
+export const since = readAs((text) => {
+  const [ago, at] = [parseDuration(text), parseTime(text)];
+  return ago === undefined && at === undefined ? undefined : (now: number) => at ?? now - (ago ?? 0);
+}, 'a time in ISO 8601, or a duration such as 1h');
+export const wholeNumber = (most: number) =>
+  z.coerce.number<string | number>({ error: 'expected a number' }).int().min(1).max(most);
+export const limit = wholeNumber(1000).default(100);
+export const waitTime = duration
+  .transform((ms) => Math.min(ms, LONGEST_WAIT_MS))
+  .describe('How long to wait; one request waits 25s at most.');
+export const cursor = token(
+  z.strictObject({ part: z.int().min(0), after: z.string().max(800).optional() }),
+).optional();
+
+export const narrowing = {
+  namespace: name.optional(),
+  selector: readAs(parseSelector, 'a label selector').optional(),
+};
+
+export const picking = {
+  ...narrowing,
+  strategy: z.enum(STRATEGIES).optional().describe('sticky if there is a key, and otherwise random.'),
+  key: z.string().max(1024).optional(),
+  exclude: z
+    .union([z.string(), z.array(z.string())])
+    .transform((names) =>
+      [names]
+        .flat()
+        .flatMap((each) => each.split(','))
+        .map((each) => each.trim()),
+    )
+    .optional()
+    .describe('Pods to pass over, with commas between.'),
+  wait: waitTime.default(0),
+  confirm: z
+    .union([z.boolean(), z.stringbool()], { error: 'expected true or false' })
+    .default(true)
+    .describe('Whether to read the pod live before answering.'),
+};
+
+export const isWithin = (
+  { namespace, selector, node }: { namespace?: string; selector?: Selector; node?: string },
+  pod: PodPlacement,
+): boolean =>
+  (!namespace || pod.namespace === namespace) &&
+  (!node || pod.node === node) &&
+  (!selector || matches(selector, pod.labels));
+
+const podPath = z.object({ namespace: name, name });
+
+export function podInPath(params: Record<string, string | undefined>): { namespace: string; name: string } {
+  const parsed = podPath.safeParse(params);
+  if (parsed.success) return parsed.data;
+  throw new ApiError(
+    'invalid-request',
+    'The path must hold a namespace and a pod name: lower-case letters, digits, "-" and ".".',
+  );
+}

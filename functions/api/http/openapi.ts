@@ -1,0 +1,64 @@
+import * as z from 'zod';
+import { object } from '../../../shared/lib/json.ts';
+import { VERSION } from '../../../shared/lib/version.ts';
+import { PROBLEMS } from './problem.ts';
+import type { Route } from './route.ts';
+import { SCHEMAS } from './schemas.ts';
+
+const ref = (name: string) => ({ $ref: `#/components/schemas/${name}` });
+
+/** Generated from the schemas that validate the input. Answers allow more fields, since later releases may add them. */
+export function openApi(routes: Route[]) {
+  const registry = z.registry<{ id: string }>();
+  for (const [id, schema] of Object.entries(SCHEMAS)) if (id !== 'Nothing') registry.add(schema, { id });
+  const { schemas } = z.toJSONSchema(registry, { io: 'input', uri: (id) => ref(id).$ref });
+  const paths: Record<string, Record<string, unknown>> = {};
+  for (const route of routes)
+    paths[route.path] = { ...paths[route.path], [route.method.toLowerCase()]: operationOf(route) };
+  return {
+    openapi: '3.1.0',
+    info: { title: 'podvigil', version: VERSION, license: { name: 'MIT', identifier: 'MIT' } },
+    paths,
+    components: {
+      schemas: Object.fromEntries(
+        Object.entries(schemas).map(([id, { $id, $schema, ...schema }]) => [id, schema]),
+      ),
+      securitySchemes: { token: { type: 'http', scheme: 'bearer' } },
+    },
+  };
+}
+
+function operationOf({ method, path, summary, needs, input, answer, status }: Route) {
+  const { $schema, ...schema } = z.toJSONSchema(input, { io: 'input' });
+  const inPath = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({
+    name,
+    in: 'path',
+    required: true,
+    schema: { type: 'string' },
+  }));
+  const inQuery = Object.entries(schema.properties ?? {}).map(([name, each]) => ({
+    name,
+    in: 'query',
+    required: schema.required?.includes(name) ?? false,
+    description: object(each).description,
+    schema: each,
+  }));
+  return {
+    operationId: `${method.toLowerCase()}${path.replace(/\W+(\w?)/g, (_, first: string) => first.toUpperCase())}`,
+    summary,
+    description: needs === 'operator' ? "Needs the operator's token." : undefined,
+    security: needs === 'anyone' ? [] : [{ token: [] }],
+    parameters: method === 'POST' ? inPath : [...inPath, ...inQuery],
+    requestBody: method === 'POST' ? { content: { 'application/json': { schema } } } : undefined,
+    responses: {
+      [status ?? 200]:
+        status === 204
+          ? { description: 'Done.' }
+          : { description: summary, content: { 'application/json': { schema: ref(answer) } } },
+      default: {
+        description: `A problem, whose code is one of: ${Object.keys(PROBLEMS).join(', ')}.`,
+        content: { 'application/problem+json': { schema: ref('Problem') } },
+      },
+    },
+  };
+}

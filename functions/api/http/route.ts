@@ -1,0 +1,86 @@
+import type { APIGatewayProxyStructuredResultV2 as Reply } from 'aws-lambda';
+import type * as z from 'zod';
+import { poolNamed } from '../../../shared/domain/settings/pools.ts';
+import type { Pool } from '../../../shared/domain/settings/types.ts';
+import { nearest, oneLine, truncate } from '../../../shared/lib/text.ts';
+import type { Deps } from '../../../shared/services/deps.ts';
+import type { PoolCaches } from '../picks/pool-cache.ts';
+import type { Role } from './access.ts';
+import { ApiError } from './problem.ts';
+import type { Responses, SchemaName } from './schemas.ts';
+
+/** What the routes share for as long as the process lives. */
+export interface Api extends Deps {
+  poolCaches: PoolCaches;
+}
+
+export interface Call<Input> {
+  api: Api;
+  /** The query and the body, as one. */
+  input: Input;
+  params: Record<string, string | undefined>;
+  role: Role;
+  /** Fires when the client hangs up, or the service is stopping. */
+  signal: AbortSignal | undefined;
+}
+
+interface Description {
+  method: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  path: string;
+  summary: string;
+  needs: Role;
+  status?: 201 | 204;
+}
+
+/** One declaration both validates a route's input and describes it in the OpenAPI document. */
+export interface Route extends Description {
+  input: z.ZodObject;
+  answer: SchemaName;
+  run(call: Call<Record<string, unknown>>): Promise<Reply>;
+}
+
+export const jsonReply = (body: unknown, statusCode = 200): Reply => ({
+  statusCode,
+  headers: {
+    'content-type': 'application/json',
+    'cache-control': 'no-store',
+    'x-content-type-options': 'nosniff',
+  },
+  body: JSON.stringify(body),
+});
+
+export function route<Schema extends z.ZodObject, Name extends SchemaName>(
+  declaration: Description & { input: Schema; answer: Name },
+  handle: (call: Call<z.output<Schema>>) => Promise<Responses[Name]>,
+): Route {
+  const { input: schema, status } = declaration;
+  return {
+    ...declaration,
+    async run(call) {
+      const parsed = schema.safeParse(call.input);
+      if (!parsed.success) throw invalid(parsed.error.issues[0], Object.keys(schema.shape));
+      const answer = await handle({ ...call, input: parsed.data });
+      return status === 204 ? { statusCode: status } : jsonReply(answer, status);
+    },
+  };
+}
+
+function invalid(issue: z.core.$ZodIssue | undefined, names: string[]): ApiError {
+  const [unknown] = issue?.code === 'unrecognized_keys' ? issue.keys : [];
+  const suggestion =
+    unknown !== undefined && names.length > 0 ? `; did you mean "${nearest(unknown, names)}"?` : '.';
+  const detail =
+    unknown === undefined
+      ? `${String(issue?.path[0] ?? 'The request')}: ${issue?.message}.`
+      : `Unknown parameter "${truncate(unknown, 64)}"${suggestion}`;
+  return new ApiError(issue?.path[0] === 'cursor' ? 'invalid-cursor' : 'invalid-request', oneLine(detail));
+}
+
+export function poolOf({ config }: Api, name: string | undefined): Pool {
+  const pool = poolNamed(config, name);
+  if (pool) return pool;
+  throw new ApiError(
+    'pool-not-found',
+    `There is no pool "${oneLine(truncate(name ?? '', 64))}". The pools are: ${config.pools.map((each) => each.name).join(', ')}.`,
+  );
+}

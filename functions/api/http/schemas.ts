@@ -1,0 +1,176 @@
+import * as z from 'zod';
+import type * as contract from '../../../shared/contract.ts';
+import {
+  CAUSE_KINDS,
+  DELIVERY_STATUSES,
+  LEASE_STATUSES,
+  OUTCOMES,
+  REAP_DECISIONS,
+  STATES,
+} from '../../../shared/contract.ts';
+
+/** The schema of every answer. The compiler holds them to the contract's types, and the routes to them. */
+
+const text = z.string();
+const maybeText = text.nullable();
+const time = z.iso.datetime();
+const state = z.enum(STATES);
+const kind = z.enum(CAUSE_KINDS);
+const counts = z.record(state, z.int());
+const page = { cursor: maybeText };
+
+const cause: z.ZodType<contract.Cause> = z.object({
+  kind,
+  by: maybeText,
+  reason: maybeText,
+  message: maybeText,
+  container: maybeText,
+  exitCode: z.int().nullable(),
+});
+const verdictFields = {
+  cluster: text,
+  pool: maybeText,
+  namespace: text,
+  name: text,
+  uid: text,
+  node: maybeText,
+  ip: maybeText,
+  port: z.int().nullable(),
+  owner: z.object({ kind: text, name: text }).nullable(),
+  labels: z.record(text, text),
+  state,
+  since: time,
+  cause: cause.nullable(),
+  selectable: z.boolean(),
+  stopped: z.boolean(),
+  retryable: z.boolean(),
+  restarts: z.int(),
+  risk: z.object({ reason: text, message: text }).nullable(),
+  deadline: time.nullable(),
+  summary: text,
+  lastKnown: maybeText,
+  hint: maybeText,
+};
+const verdict: z.ZodType<contract.Verdict> = z.object(verdictFields);
+const reap: z.ZodType<contract.ReapAnswer> = z.object({
+  decision: z.enum(REAP_DECISIONS),
+  reason: text,
+  dueAt: time.nullable(),
+});
+const brake: z.ZodType<contract.Brake> = z.object({ pool: maybeText, since: time, until: time.nullable() });
+const pool: z.ZodType<contract.PoolSummary> = z.object({
+  name: text,
+  namespace: z.union([text, z.array(text)]),
+  selector: maybeText,
+  preset: maybeText,
+  reapMode: z.enum(['off', 'dry-run', 'on']),
+  counts,
+  observedAt: time.nullable(),
+});
+const tile: z.ZodType<contract.Tile> = z.object({
+  namespace: text,
+  name: text,
+  uid: text,
+  node: maybeText,
+  state,
+  cause: kind.nullable(),
+  atRisk: z.boolean(),
+});
+const entry: z.ZodType<contract.HistoryEntry> = z.object({
+  at: time,
+  event: z.enum(['state', 'reaped']),
+  pod: verdict,
+});
+const incident: z.ZodType<contract.IncidentSummary> = z.object({
+  id: text,
+  sink: text,
+  pool: maybeText,
+  scope: text,
+  cause,
+  summary: text,
+  count: z.int(),
+  status: z.enum(['pending', 'open', 'resolved']),
+  openedAt: time,
+  resolvedAt: time.nullable(),
+});
+const delivery: z.ZodType<contract.DeliverySummary> = z.object({
+  id: text,
+  sink: text,
+  type: text,
+  summary: text,
+  status: z.enum(DELIVERY_STATUSES),
+  attempts: z.int(),
+  createdAt: time,
+  nextAttemptAt: time.nullable(),
+  answer: maybeText,
+});
+
+export const SCHEMAS = {
+  Cause: cause,
+  Verdict: verdict,
+  Problem: z.object({
+    title: text,
+    status: z.int(),
+    code: text,
+    detail: text,
+    counts: counts.optional(),
+    pod: verdict.optional(),
+  }) satisfies z.ZodType<contract.Problem>,
+  Nothing: z.null(),
+  Health: z.object({ status: z.literal('ok') }),
+  Status: z.object({
+    cluster: text,
+    version: text,
+    caughtUp: z.boolean(),
+    observedAt: time.nullable(),
+    nodes: z.object({ total: z.int(), notReady: z.int() }).nullable(),
+    reaper: z.object({ paused: z.boolean(), breaker: maybeText, pauses: z.array(brake) }),
+    alerts: z.object({ sinks: z.array(z.object({ name: text, type: text })), silences: z.array(brake) }),
+  }) satisfies z.ZodType<contract.ServiceStatus>,
+  Pools: z.object({ pools: z.array(pool) }),
+  Pods: z.object({ pods: z.array(verdict), ...page }),
+  Tiles: z.object({ tiles: z.array(tile), truncated: z.boolean() }),
+  Selection: z.object({
+    pod: verdict,
+    confirmed: z.boolean(),
+    observedAt: time.nullable(),
+  }) satisfies z.ZodType<contract.Selection>,
+  PodDetail: z.object({
+    ...verdictFields,
+    history: z.array(z.object({ at: time, state, cause: cause.nullable(), summary: text })),
+    reap,
+    logTail: maybeText,
+  }) satisfies z.ZodType<contract.PodDetail>,
+  PodWait: z.object({
+    outcome: z.enum(OUTCOMES),
+    pod: verdict.nullable(),
+    resume: text,
+  }) satisfies z.ZodType<contract.PodWait>,
+  GroupWait: z.object({
+    outcome: z.enum(OUTCOMES),
+    pods: z.array(verdict),
+    resume: text,
+  }) satisfies z.ZodType<contract.GroupWait>,
+  Lease: z.object({
+    id: text,
+    status: z.enum(LEASE_STATUSES),
+    cause: cause.nullable(),
+    summary: maybeText,
+    expiresAt: time,
+    pod: verdict,
+  }) satisfies z.ZodType<contract.Lease>,
+  History: z.object({ entries: z.array(entry), ...page }),
+  Deaths: z.object({
+    bucketSeconds: z.int(),
+    buckets: z.array(z.object({ at: time, counts: z.partialRecord(kind, z.int()) })),
+    truncated: z.boolean(),
+  }) satisfies z.ZodType<contract.DeathCounts>,
+  Brakes: z.object({ brakes: z.array(brake) }),
+  Plan: z.object({ plan: z.array(z.object({ pod: verdict, reap })), ...page }),
+  Incidents: z.object({ incidents: z.array(incident), ...page }),
+  Deliveries: z.object({ deliveries: z.array(delivery), ...page }),
+  Delivery: delivery,
+};
+
+export type SchemaName = keyof typeof SCHEMAS;
+export type Responses = { [Name in SchemaName]: z.output<(typeof SCHEMAS)[Name]> };

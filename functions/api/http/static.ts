@@ -1,0 +1,37 @@
+import type { APIGatewayProxyStructuredResultV2 as Reply } from 'aws-lambda';
+import type { Assets } from '../../../shared/ports/assets.ts';
+import { measureHealth } from '../../../shared/services/health.ts';
+import { countStates } from '../picks/pool-cache.ts';
+import { ApiError } from './problem.ts';
+import type { Api } from './route.ts';
+
+/** The answers that are not JSON. */
+
+const POLICY =
+  "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+
+export function assetReply(assets: Assets, path: string): Reply {
+  const asset = Object.hasOwn(assets, path) ? assets[path] : undefined;
+  if (!asset) throw new ApiError('route-not-found', 'There is no such file.');
+  const headers = {
+    'content-type': asset.type,
+    'content-security-policy': POLICY,
+    'x-content-type-options': 'nosniff',
+    'referrer-policy': 'no-referrer',
+    'cache-control': 'no-cache',
+  };
+  return { statusCode: 200, headers, body: asset.body };
+}
+
+export async function metricsReply(api: Api): Promise<Reply> {
+  await measureHealth(api);
+  for (const { name: pool } of api.config.pools) {
+    const { gone, ...counts } = countStates(await api.poolCaches.pods(pool));
+    for (const [state, count] of Object.entries(counts)) api.metrics.set('pods', count, { pool, state });
+  }
+  return {
+    statusCode: 200,
+    headers: { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' },
+    body: api.metrics.toPrometheus(),
+  };
+}

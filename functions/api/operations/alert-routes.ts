@@ -1,0 +1,108 @@
+import * as z from 'zod';
+import {
+  DELIVERY_STATUSES,
+  type DeliverySummary,
+  type IncidentSummary,
+  LONGEST_WAIT_MS,
+} from '../../../shared/contract.ts';
+import { resend, storeAlert } from '../../../shared/services/deliveries.ts';
+import { PARTITIONS, summarize } from '../../../shared/store/indexes.ts';
+import { cursor, limit } from '../http/inputs.ts';
+import { pageOf } from '../http/paging.ts';
+import { ApiError } from '../http/problem.ts';
+import { route } from '../http/route.ts';
+import { until } from '../waits/long-poll.ts';
+import { sampleAlert } from './sample-alert.ts';
+
+export const alertRoutes = [
+  route(
+    {
+      method: 'GET',
+      path: '/v1/incidents',
+      summary: 'Incidents that were announced, newest first.',
+      needs: 'operator',
+      input: z.strictObject({ limit, cursor }),
+      answer: 'Incidents',
+    },
+    async ({ api, input }) => {
+      const page = await pageOf<IncidentSummary>(api.store, {
+        ...input,
+        parts: [{ partition: PARTITIONS.incidents, newestFirst: true }],
+      });
+      return { incidents: page.found.map(({ brief }) => brief), cursor: page.cursor };
+    },
+  ),
+
+  route(
+    {
+      method: 'GET',
+      path: '/v1/alerts/deliveries',
+      summary: 'Alerts and what became of them, newest first.',
+      needs: 'operator',
+      input: z.strictObject({ status: z.enum(DELIVERY_STATUSES).optional(), limit, cursor }),
+      answer: 'Deliveries',
+    },
+    async ({ api, input }) => {
+      const keep = ({ status }: DeliverySummary) => status === (input.status ?? status);
+      const page = await pageOf(api.store, {
+        ...input,
+        parts: [{ partition: PARTITIONS.deliveries, newestFirst: true }],
+        keep,
+      });
+      return { deliveries: page.found.map(({ brief }) => brief), cursor: page.cursor };
+    },
+  ),
+
+  route(
+    {
+      method: 'POST',
+      path: '/v1/alerts/deliveries/{id}/resend',
+      summary: 'Sends an alert again, under the same id.',
+      needs: 'operator',
+      input: z.strictObject({}),
+      answer: 'Delivery',
+    },
+    async ({ api, params: { id = '' } }) => {
+      const delivery = /^[\w-]{1,64}$/.test(id) ? await resend(api, id) : undefined;
+      if (!delivery) throw new ApiError('delivery-not-found', 'There is no alert with that id.');
+      return summarize(delivery);
+    },
+  ),
+
+  route(
+    {
+      method: 'POST',
+      path: '/v1/alerts/test',
+      summary: "Sends a sample the way real alerts go, and gives each receiver's answer.",
+      needs: 'operator',
+      input: z.strictObject({ sink: z.string().optional().describe('One sink; all of them by default.') }),
+      answer: 'Deliveries',
+    },
+    async ({ api, input, signal }) => {
+      const { config, store } = api;
+      const sinks = config.alerts.filter(({ name }) => name === (input.sink ?? name));
+      if (sinks.length === 0) {
+        const names = config.alerts.map(({ name }) => name).join(', ');
+        throw new ApiError(
+          'sink-not-found',
+          names ? `There is no such sink. The sinks are: ${names}.` : 'The config has no alerts.',
+        );
+      }
+      const samples = sinks.map((sink) => ({
+        sink: sink.name,
+        alert: sampleAlert(config, sink, api.clock.now()),
+      }));
+      await Promise.all(samples.map(({ sink, alert }) => storeAlert(api, sink, alert)));
+      return until(api, { timeoutMs: LONGEST_WAIT_MS, signal }, async (listen) => {
+        for (const { alert } of samples) listen(store.deliveries.topic(alert.id));
+        const deliveries = (await store.deliveries.getMany(samples.map(({ alert }) => alert.id))).map(
+          summarize,
+        );
+        return {
+          done: deliveries.every(({ status }) => status !== 'pending'),
+          value: { deliveries, cursor: null },
+        };
+      });
+    },
+  ),
+];

@@ -1,0 +1,64 @@
+import { randomUUID } from 'node:crypto';
+import type { Verdict } from '../../../shared/contract.ts';
+import { type Alert, messageId } from '../../../shared/domain/alerts/alert.ts';
+import type { Config, SinkConfig } from '../../../shared/domain/settings/types.ts';
+import { digest } from '../../../shared/lib/digest.ts';
+import { iso } from '../../../shared/lib/time.ts';
+
+/** Has the shape of the sink's real alerts, and says in words that it is a test. */
+export function sampleAlert({ cluster, pools, publicUrl }: Config, sink: SinkConfig, now: number): Alert {
+  const id = `test_${digest(randomUUID())}`;
+  const pool = sink.pools?.[0] ?? pools[0]?.name ?? null;
+  const pod: Verdict = {
+    cluster,
+    pool,
+    namespace: 'example',
+    name: 'podvigil-test',
+    uid: id,
+    node: null,
+    ip: null,
+    port: null,
+    owner: null,
+    labels: {},
+    state: 'failed',
+    since: iso(now),
+    cause: {
+      kind: 'oom-killed',
+      by: null,
+      reason: 'OOMKilled',
+      message: null,
+      container: 'runner',
+      exitCode: 137,
+    },
+    selectable: false,
+    stopped: true,
+    retryable: false,
+    restarts: 0,
+    risk: null,
+    deadline: null,
+    summary: 'This is a test from podvigil; no pod died.',
+    lastKnown: 'Ready',
+    hint: 'There is nothing to do.',
+  };
+  const common = {
+    time: iso(now),
+    cluster,
+    pool,
+    cause: pod.cause,
+    summary: pod.summary,
+    action: null,
+    hint: pod.hint,
+    count: 1,
+    link: publicUrl,
+    test: true,
+  } as const;
+  return sink.per === 'pod'
+    ? { ...common, pods: [pod], id, type: 'dev.podvigil.pod.failed' }
+    : {
+        ...common,
+        pods: [pod],
+        id: messageId(id, 1),
+        type: 'dev.podvigil.incident.opened',
+        incident: { id, status: 'opened', sequence: 1, scope: 'namespace example', openedAt: iso(now) },
+      };
+}

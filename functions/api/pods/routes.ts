@@ -1,0 +1,91 @@
+import * as z from 'zod';
+import type { ReapAnswer } from '../../../shared/contract.ts';
+import { decideReap, reapAnswer } from '../../../shared/domain/reaping/decide.ts';
+import type { PodSummary } from '../../../shared/domain/records.ts';
+import { isDoomed } from '../../../shared/domain/verdict/judge.ts';
+import { pauseOf, type ReaperState, readReaperState } from '../../../shared/services/pauses.ts';
+import { PARTITIONS } from '../../../shared/store/indexes.ts';
+import { cursor, isWithin, limit, narrowing, podInPath, uid } from '../http/inputs.ts';
+import { pageOf } from '../http/paging.ts';
+import { ApiError } from '../http/problem.ts';
+import { poolOf, route } from '../http/route.ts';
+import { isJudged, podsNamed, rejudge } from './lookup.ts';
+
+function withPause(answer: ReapAnswer, reaper: ReaperState, pool: string | null): ReapAnswer {
+  const pause = answer.decision === 'due' && pauseOf(reaper, pool);
+  return pause ? { ...answer, reason: `${answer.reason} ${pause}` } : answer;
+}
+
+export const podRoutes = [
+  route(
+    {
+      method: 'GET',
+      path: '/v1/pods/{namespace}/{name}',
+      summary: 'The verdict on the newest pod of a name, with its timeline.',
+      needs: 'client',
+      input: z.strictObject({ uid: uid.optional() }),
+      answer: 'PodDetail',
+    },
+    async ({ api, input, params, role }) => {
+      const ref = podInPath(params);
+      const record = (await podsNamed(api, ref, input.uid)).at(-1);
+      const hasLeft = record?.facts.newest && record.verdict.pool === null;
+      if (!record || hasLeft) {
+        throw new ApiError(
+          'pod-not-found',
+          hasLeft
+            ? `Pod ${ref.namespace}/${ref.name} has left its pool.`
+            : `No pool has, or lately had, a pod ${ref.namespace}/${ref.name}.`,
+        );
+      }
+      const [fresh, log] = await Promise.all([
+        rejudge(api, record),
+        role === 'operator' && record.log ? api.store.logs.get(record.facts.uid) : undefined,
+      ]);
+      const pod = record.facts.newest?.pod;
+      const reap = reapAnswer(
+        decideReap(pod, fresh, fresh.pool, api.clock.now()),
+        record.reap,
+        pod,
+        fresh.verdict.state === 'gone',
+      );
+      return {
+        ...fresh.verdict,
+        history: record.timeline,
+        reap:
+          reap.decision === 'due' ? withPause(reap, await readReaperState(api), fresh.verdict.pool) : reap,
+        logTail: log?.text ?? null,
+      };
+    },
+  ),
+
+  route(
+    {
+      method: 'GET',
+      path: '/v1/reaper/plan',
+      summary: 'What the reaper makes of each dead or doomed pod that still exists.',
+      needs: 'operator',
+      input: z.strictObject({ ...narrowing, pool: z.string().optional(), limit, cursor }),
+      answer: 'Plan',
+    },
+    async ({ api, input }) => {
+      const pools = input.pool ? [poolOf(api, input.pool)] : api.config.pools;
+      const parts = pools.map(({ name }) => ({ partition: PARTITIONS.live(name) }));
+      const page = await pageOf<PodSummary>(api.store, {
+        ...input,
+        parts,
+        keep: (pod) => isDoomed(pod.state) && isWithin(input, pod),
+      });
+      const [records, reaper] = await Promise.all([
+        api.store.pods.getMany(page.found.map(({ id }) => id)),
+        readReaperState(api),
+      ]);
+      const plan = records
+        .filter(isJudged)
+        .flatMap(({ verdict, reap }) =>
+          reap.answer ? { pod: verdict, reap: withPause(reap.answer, reaper, verdict.pool) } : [],
+        );
+      return { plan, cursor: page.cursor };
+    },
+  ),
+];

@@ -1,0 +1,246 @@
+import { randomUUID } from 'node:crypto';
+import type { Cause, Verdict } from '../../../shared/contract.ts';
+import { messageId } from '../../../shared/domain/alerts/alert.ts';
+import {
+  advance,
+  type IncidentStats,
+  isActive,
+  nextMessageAt,
+  scopeOf,
+} from '../../../shared/domain/alerts/incident.ts';
+import type { IncidentRecord, MemberRecord, PendingNotification } from '../../../shared/domain/records.ts';
+import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
+import { chunks } from '../../../shared/lib/concurrency.ts';
+import { digest } from '../../../shared/lib/digest.ts';
+import { DAY, earliest, iso, isoOrNull } from '../../../shared/lib/time.ts';
+import { storeAlert } from '../../../shared/services/deliveries.ts';
+import type { Deps } from '../../../shared/services/deps.ts';
+import { enqueue } from '../../../shared/services/enqueue.ts';
+import { brakeOn, readBrakes } from '../../../shared/services/pauses.ts';
+import { selfTroubles } from '../../../shared/services/self-alerts.ts';
+import type { Edit } from '../../../shared/store/collection.ts';
+import { loadSink } from '../sinks/load.ts';
+
+/**
+ * An incident has one item for each of its pods, and its count is the number of those, so no repeat or crash
+ * counts a pod twice. Joining and closing both write the incident itself: a pod that arrives as it closes
+ * loses that race, tries again, and opens the next.
+ */
+
+const PODS_SHOWN = 20;
+const MEMBERS_KEPT_FOR = 90 * DAY;
+
+const keyOf = (sink: SinkConfig, verdict: Verdict) =>
+  digest(sink.name, verdict.pool, verdict.cause?.kind, scopeOf(verdict));
+
+type Subject = Pick<IncidentRecord, 'pool' | 'scope' | 'cause' | 'summary' | 'self'>;
+
+async function begin(
+  deps: Deps,
+  previous: IncidentRecord | undefined,
+  sink: SinkConfig,
+  subject: Subject,
+): Promise<IncidentRecord> {
+  if (previous?.outgoing) await enqueueDelivery(deps, previous);
+  const now = deps.clock.now();
+  return {
+    id: `inc_${digest(randomUUID())}`,
+    sink: sink.name,
+    ...subject,
+    status: 'pending',
+    openedAt: now,
+    activeAt: now,
+    ongoing: false,
+    count: 0,
+    dueAt: now + sink.groupWait,
+  };
+}
+
+async function edit(
+  deps: Deps,
+  key: string,
+  change: Edit<IncidentRecord>,
+): Promise<IncidentRecord | undefined> {
+  const { before, after } = await deps.store.incidents.update(key, change);
+  if (after?.dueAt !== undefined && (after.dueAt !== before?.dueAt || before.outgoing) && !after.outgoing)
+    await enqueue(deps, 'alerts', { type: 'incident', id: key }, after.dueAt);
+  return after;
+}
+
+export async function joinIncident(
+  deps: Deps,
+  sink: SinkConfig,
+  { type, verdict, fresh, sequence, action }: PendingNotification,
+): Promise<void> {
+  const { pool, cause, summary, uid } = verdict;
+  if (!cause) return;
+  // A sink that takes only some states may be hearing of this pod for the first time.
+  const mayJoin = fresh || (type === 'state' && sink.states !== undefined);
+  const key = keyOf(sink, verdict);
+  const subject = { pool, scope: scopeOf(verdict), cause, summary };
+  for (;;) {
+    const incident = await edit(deps, key, (old) =>
+      isActive(old) || !mayJoin ? undefined : begin(deps, old, sink, subject),
+    );
+    if (!isActive(incident)) return;
+    const now = deps.clock.now();
+    await deps.store.members.update(`${incident.id}|${uid}`, (member) => {
+      const at = mayJoin ? now : member?.at;
+      const isNewer = sequence > (member?.sequence ?? 0);
+      return at !== undefined && isNewer
+        ? { sequence, at, verdict, action, expiresAt: now + MEMBERS_KEPT_FOR }
+        : undefined;
+    });
+    if (!mayJoin) return;
+
+    const isSame = (record: IncidentRecord | undefined): record is IncidentRecord =>
+      isActive(record) && record.id === incident.id;
+    const stirred = await edit(deps, key, (old) =>
+      isSame(old)
+        ? {
+            ...old,
+            activeAt: Math.max(old.activeAt, now),
+            dueAt: earliest(old.dueAt, Math.max(now, nextMessageAt(old, sink))),
+          }
+        : undefined,
+    );
+    if (isSame(stirred)) return;
+  }
+}
+
+/** A cause that is corrected within `groupWait` is never announced. */
+export async function withdrawFromIncident(
+  { store }: Deps,
+  sink: SinkConfig,
+  verdict: Verdict,
+  sequence: number,
+): Promise<void> {
+  const incident = await store.incidents.get(keyOf(sink, verdict));
+  if (incident?.status !== 'pending') return;
+  await store.members.update(`${incident.id}|${verdict.uid}`, (member) =>
+    member && member.sequence < sequence ? { ...member, sequence, withdrawn: true } : undefined,
+  );
+}
+
+export async function raiseSelfAlerts(deps: Deps): Promise<void> {
+  const troubles = await selfTroubles(deps);
+  for (const [self, reason] of [
+    ['watcher', 'WatcherLostCluster'],
+    ['reaper', 'ReapingPaused'],
+  ] as const) {
+    const summary = troubles[self];
+    if (!summary) continue;
+    const cause: Cause = {
+      kind: 'unknown',
+      by: 'podvigil',
+      reason,
+      message: summary,
+      container: null,
+      exitCode: null,
+    };
+    for (const sink of deps.config.alerts.filter((each) => each.self)) {
+      await edit(deps, digest(sink.name, self), (old) =>
+        isActive(old)
+          ? undefined
+          : begin(deps, old, sink, { pool: null, scope: `podvigil's ${self}`, cause, summary, self }),
+      );
+    }
+  }
+}
+
+export async function checkIncident(deps: Deps, key: string): Promise<void> {
+  const { config, clock } = deps;
+  const incident = await edit(deps, key, async (old) => {
+    if (!isActive(old) || (old.dueAt ?? 0) > clock.now() || old.outgoing) return undefined;
+    const sink = config.alerts.find(({ name }) => name === old.sink);
+    if (!sink) return { ...old, status: 'dropped', dueAt: undefined, expiresAt: clock.now() + DAY };
+    const [stats, silences, repeatEveryMs] = await Promise.all([
+      statsOf(deps, old),
+      readBrakes(deps, 'alerts'),
+      repeatIntervalOf(deps, old, sink),
+    ]);
+    return advance(old, stats, {
+      config,
+      sink,
+      silenced: brakeOn(silences, old.pool) !== undefined,
+      repeatEveryMs,
+      now: clock.now(),
+    });
+  });
+  if (!incident?.outgoing) return;
+
+  await enqueueDelivery(deps, incident);
+  const handed = incident.outgoing.id;
+  await edit(deps, key, (old) =>
+    old?.outgoing?.id === handed
+      ? { ...old, outgoing: undefined, dueAt: isActive(old) ? old.dueAt : undefined }
+      : undefined,
+  );
+}
+
+async function repeatIntervalOf(
+  { store }: Deps,
+  { id, sent }: IncidentRecord,
+  sink: SinkConfig,
+): Promise<number | undefined> {
+  const { repeatEveryMs } = await loadSink(sink.type);
+  if (!repeatEveryMs || !sent) return repeatEveryMs;
+  return (await store.deliveries.get(messageId(id, sent.messages)))?.status === 'pending'
+    ? undefined
+    : repeatEveryMs;
+}
+
+async function enqueueDelivery(deps: Deps, incident: IncidentRecord): Promise<void> {
+  const { id, sink, pool, scope, cause, summary, count, outgoing, openedAt, resolvedAt } = incident;
+  if (!outgoing) return;
+  await storeAlert(deps, sink, outgoing);
+  const status = isActive(incident) ? 'open' : 'resolved';
+  await deps.store.incidentLog.update(id, (old) =>
+    old?.incident.status === 'resolved'
+      ? undefined
+      : {
+          incident: {
+            id,
+            sink,
+            pool,
+            scope,
+            cause,
+            summary,
+            count,
+            status,
+            openedAt: iso(openedAt),
+            resolvedAt: isoOrNull(resolvedAt),
+          },
+          expiresAt: deps.clock.now() + (status === 'open' ? MEMBERS_KEPT_FOR : deps.config.historyFor),
+        },
+  );
+}
+
+async function statsOf(deps: Deps, { id, self }: IncidentRecord): Promise<IncidentStats> {
+  if (self)
+    return { count: 0, pods: [], action: null, ongoing: (await selfTroubles(deps))[self] !== undefined };
+  const isOngoing = (verdict?: Verdict) => verdict?.state === 'stuck' || verdict?.state === 'lost';
+  let count = 0;
+  let latest: MemberRecord[] = [];
+  const suspects: string[] = [];
+  for await (const member of deps.store.members.children(id)) {
+    if (member.withdrawn) continue;
+    count++;
+    latest = [...latest, member].sort((a, b) => b.at - a.at).slice(0, PODS_SHOWN);
+    if (isOngoing(member.verdict)) suspects.push(member.verdict.uid);
+  }
+  // A recovery sends no notice, so the pods themselves are asked.
+  let ongoing = false;
+  for (const uids of chunks(suspects, 25)) {
+    ongoing ||= (await deps.store.pods.getMany(uids)).some(
+      ({ verdict }) => isOngoing(verdict) && verdict?.pool !== null,
+    );
+  }
+  return {
+    count,
+    pods: latest.map(({ verdict }) => verdict),
+    action: latest[0]?.action ?? null,
+    joinedAt: latest[0]?.at,
+    ongoing,
+  };
+}

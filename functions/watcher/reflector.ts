@@ -1,0 +1,198 @@
+import { resourceVersionOf } from '../../shared/domain/facts/project-common.ts';
+import type { Stamp } from '../../shared/domain/facts/types.ts';
+import { compareRv } from '../../shared/domain/facts/version.ts';
+import { hasKubeStatus, KubeError, PodvigilError } from '../../shared/lib/errors.ts';
+import { integer, type Json, string } from '../../shared/lib/json.ts';
+import { backOff, MINUTE, SECOND, sleep } from '../../shared/lib/time.ts';
+import type { Scope, WatchEvent } from '../../shared/ports/cluster.ts';
+import type { Deps } from '../../shared/services/deps.ts';
+import type { SendBuffer } from './send-buffer.ts';
+
+/** Turns one resource's objects into observations. */
+export interface Source {
+  /** `since` is the version up to which this scope had been followed, if it had. */
+  beginList(
+    scope: Scope,
+    since: string | undefined,
+  ): { add(raw: Json, stamp: Stamp): void; end(stamp: Stamp): void };
+  change(raw: Json, stamp: Stamp, how: { deleted?: true; replayed?: true }): void;
+}
+
+/** The cluster's versions have gone back, as they do when etcd is restored. */
+export class ClusterRestoredError extends PodvigilError {}
+
+export const scopeKey = ({ resource, namespace }: Scope): string => `${resource}/${namespace ?? '*'}`;
+
+const PAGE = 500;
+/** A resumed watch sends its backlog at once, so this much silence means that it has caught up. */
+const BACKLOG_ENDS_AFTER = 200;
+const FORBIDDEN_RETRY = MINUTE;
+
+export interface ReflectorOptions {
+  scope: Scope;
+  feed: Source;
+  buffer: SendBuffer;
+  epoch: number;
+  position: string | undefined;
+  relist: boolean;
+  onStateChange(): void;
+  onForbidden(error: KubeError): void;
+  /** Some changes can no longer be watched, and a list stands in for them. */
+  onGap(): void;
+}
+
+/** Lists and watches one resource in one namespace, for as long as the signal allows, through every error. */
+export class Reflector {
+  readonly scope: Scope;
+  /** Everything up to this version has been handed to the outbox. */
+  position: string | undefined;
+  state: 'syncing' | 'live' | 'failing' | 'forbidden' = 'syncing';
+  readonly #deps: Deps;
+  readonly #options: ReflectorOptions;
+  #mustList: boolean;
+  #failures = 0;
+  #attempt = new AbortController();
+
+  constructor(deps: Deps, options: ReflectorOptions) {
+    this.#deps = deps;
+    this.#options = options;
+    this.scope = options.scope;
+    this.position = options.position;
+    this.#mustList = options.relist || options.position === undefined;
+  }
+
+  async run(stop: AbortSignal): Promise<void> {
+    const giveUp = () => this.#attempt.abort();
+    stop.addEventListener('abort', giveUp);
+    while (!stop.aborted) {
+      this.#attempt = new AbortController();
+      const { signal } = this.#attempt;
+      try {
+        // A watch from a version in the future answers 200 and stays silent, so the version is checked first.
+        const head = this.#mustList
+          ? await this.#list(signal)
+          : this.#checked((await this.#deps.cluster.list(this.scope, 1, undefined, signal)).resourceVersion);
+        await this.#watch(head, signal);
+      } catch (error) {
+        if (error instanceof ClusterRestoredError) throw error;
+        if (!signal.aborted) await sleep(this.#recover(error), stop);
+      }
+    }
+  }
+
+  /** Drops a watch whose connection may be dead. It is not believed again until it has caught up. */
+  reconnect(): void {
+    if (this.state !== 'live') return;
+    this.#attempt.abort();
+    this.#become('failing');
+  }
+
+  #checked(head: string): string {
+    if (compareRv(head, this.position ?? '') >= 0) return head;
+    throw new ClusterRestoredError(
+      `the version of ${scopeKey(this.scope)} went back from ${this.position} to ${head}`,
+    );
+  }
+
+  #stamp(rv: string): Stamp {
+    return { epoch: this.#options.epoch, rv, at: this.#deps.clock.now() };
+  }
+
+  /** Objects are stamped with the list's version, not their own, so that a fresh list always wins. */
+  async #list(signal: AbortSignal): Promise<string> {
+    const { feed, buffer } = this.#options;
+    const listing = feed.beginList(this.scope, this.position);
+    let page = await this.#deps.cluster.list(this.scope, PAGE, undefined, signal);
+    const version = this.#checked(page.resourceVersion);
+    for (;;) {
+      const stamp = this.#stamp(version);
+      for (const raw of page.items) listing.add(raw, stamp);
+      await buffer.room();
+      if (!page.next) break;
+      page = await this.#deps.cluster.list(this.scope, PAGE, page.next, signal);
+    }
+    listing.end(this.#stamp(version));
+    this.#deps.metrics.count('watcher_relists_total', { resource: this.scope.resource });
+    this.position = version;
+    this.#mustList = false;
+    return version;
+  }
+
+  async #watch(head: string, signal: AbortSignal): Promise<void> {
+    const openedAt = performance.now();
+    const batches = await this.#deps.cluster.watch(this.scope, this.position ?? head, signal);
+    let quiet: NodeJS.Timeout | undefined;
+    const catchingUp = this.state !== 'live';
+    const goLive = () => signal.aborted || this.#become('live');
+    const noteProgress = () => {
+      clearTimeout(quiet);
+      if (compareRv(this.position ?? '', head) >= 0) goLive();
+      // A busy process runs its timers before it reads its sockets, so the silence is timed in two halves.
+      else if (this.state !== 'live')
+        quiet = setTimeout(() => {
+          quiet = setTimeout(goLive, BACKLOG_ENDS_AFTER / 2);
+        }, BACKLOG_ENDS_AFTER / 2);
+    };
+    try {
+      noteProgress();
+      for await (const batch of batches) {
+        clearTimeout(quiet);
+        const before = this.position;
+        for (const event of batch) this.#handle(event, head);
+        // The silence was only a pause: this is still the backlog.
+        const behind = this.position !== before && compareRv(this.position ?? '', head) < 0;
+        if (catchingUp && behind && this.state === 'live') this.#become('syncing');
+        await this.#options.buffer.room();
+        noteProgress();
+      }
+    } finally {
+      clearTimeout(quiet);
+      if (performance.now() - openedAt > SECOND) this.#failures = 0;
+    }
+    // A server or proxy that hangs up at once must not be hammered.
+    if (performance.now() - openedAt <= SECOND)
+      await sleep(backOff(this.#failures++, 50, 5 * SECOND), signal);
+  }
+
+  #handle({ type, object }: WatchEvent, head: string): void {
+    if (type === 'ERROR')
+      throw new KubeError(`the watch ended: ${string(object.message)}`, integer(object.code));
+    const rv = resourceVersionOf(object);
+    if (type !== 'BOOKMARK')
+      this.#options.feed.change(object, this.#stamp(rv), {
+        deleted: type === 'DELETED' || undefined,
+        replayed: this.state !== 'live' || compareRv(rv, head) <= 0 || undefined,
+      });
+    if (compareRv(rv, this.position ?? '') > 0) this.position = rv;
+  }
+
+  /** Returns how long to wait before trying again. */
+  #recover(error: unknown): number {
+    const { log } = this.#deps;
+    const watch = scopeKey(this.scope);
+    if (hasKubeStatus(error, 403) && this.scope.resource !== 'pods') {
+      this.#options.onForbidden(error);
+      this.#become('forbidden');
+      return FORBIDDEN_RETRY;
+    }
+    const delay = backOff(this.#failures++, 100, 5 * SECOND);
+    const expired = hasKubeStatus(error, 410);
+    if (expired || hasKubeStatus(error, 504)) {
+      this.#mustList = true;
+      this.#options.onGap();
+    }
+    if (expired && this.#failures < 3) {
+      if (this.state === 'live') this.#become('syncing');
+      return delay;
+    }
+    if (this.state !== 'failing') log.warn('a watch failed and will be tried again', { watch }, error);
+    this.#become('failing');
+    return Math.max(delay, Math.min(MINUTE, (error instanceof KubeError && error.retryAfterMs) || 0));
+  }
+
+  #become(state: Reflector['state']): void {
+    if (this.state === state) return;
+    this.state = state;
+    this.#options.onStateChange();
+  }
+}

@@ -1,0 +1,173 @@
+import { LRUCache } from 'lru-cache';
+import {
+  digestBeforeDelete,
+  observePod,
+  type PodSnapshotObservation,
+} from '../../../shared/domain/facts/observe.ts';
+import { podRefOf, projectLabels } from '../../../shared/domain/facts/project-pod.ts';
+import { hasNoGraceLeft, isTerminal } from '../../../shared/domain/facts/snapshot.ts';
+import type { PodRef, PodSnapshot, Stamp } from '../../../shared/domain/facts/types.ts';
+import type { PodSummary } from '../../../shared/domain/records.ts';
+import { covers, poolFor } from '../../../shared/domain/settings/pools.ts';
+import { type Json, object } from '../../../shared/lib/json.ts';
+import { HOUR } from '../../../shared/lib/time.ts';
+import type { Scope } from '../../../shared/ports/cluster.ts';
+import { sortableTime } from '../../../shared/ports/table.ts';
+import type { Deps } from '../../../shared/services/deps.ts';
+import { PARTITIONS } from '../../../shared/store/indexes.ts';
+import { ClusterRestoredError, type Source } from '../reflector.ts';
+import type { SendBuffer } from '../send-buffer.ts';
+
+export interface KnownPod extends PodRef {
+  createdAt?: number;
+  goneAt?: number;
+  /** Of what was last sent. */
+  digest: string;
+  /** The digest is from a shared table, and a newer observation may still have been in the queue. */
+  unsure?: boolean;
+}
+
+type How = Pick<PodSnapshotObservation, 'deleted' | 'initial' | 'replayed'>;
+
+const MAX_REMEMBERED = 20_000;
+
+/** The API server deletes a finished pod in two steps, a moment apart, and the second says all that the first did. */
+const isAboutToVanish = (pod: PodSnapshot) =>
+  isTerminal(pod) && pod.finalizers.length === 0 && hasNoGraceLeft(pod);
+
+export const nameKey = ({ namespace, name }: Omit<PodRef, 'uid'>): string => `${namespace}/${name}`;
+
+/** Matches the pools' selectors itself: a filtered watch would report a relabelled pod as deleted. */
+export class PodSource implements Source {
+  /** Called when a pod of a pool is first seen. */
+  onArrival: (pod: KnownPod) => void = () => {};
+  readonly #deps: Deps;
+  readonly #buffer: SendBuffer;
+  /** Every pod that is, or was, in a pool and still exists. The cluster's size bounds it. */
+  readonly #live = new Map<string, KnownPod>();
+  readonly #liveByName = new Map<string, KnownPod>();
+  readonly #goneByName = new LRUCache<string, KnownPod[]>({ max: MAX_REMEMBERED });
+  readonly #unmatchedPods = new LRUCache<string, true>({ max: MAX_REMEMBERED });
+
+  constructor(deps: Deps, buffer: SendBuffer) {
+    this.#deps = deps;
+    this.#buffer = buffer;
+  }
+
+  /** Learns what the table holds, so that only what differs from it is sent. */
+  async loadFromStore(poolNames: string[]): Promise<void> {
+    const { store, config, clock } = this.#deps;
+    for (const pod of this.#live.values()) pod.digest = '';
+    for (const pool of [...poolNames, null]) {
+      for await (const { brief } of store.scan<PodSummary>('list', PARTITIONS.live(pool))) {
+        const { uid, namespace, name, createdAt, digest } = brief;
+        if (config.pools.some((each) => covers(each, namespace)))
+          this.#remember({ uid, namespace, name, createdAt, digest, unsure: !store.exclusive });
+        // Its namespace is no longer watched; judging it again takes it out of the pool.
+        else if (pool !== null) this.#buffer.add({ type: 'recheck-pod', id: uid });
+      }
+      let count = 0;
+      const lately = { above: sortableTime(clock.now() - HOUR), descending: true };
+      for await (const { brief, sort } of store.scan<PodSummary>('list', PARTITIONS.gone(pool), lately)) {
+        const { uid, namespace, name, createdAt } = brief;
+        this.#rememberGone({ uid, namespace, name, createdAt, digest: '' }, Number.parseInt(sort, 10));
+        if (++count === MAX_REMEMBERED) break;
+      }
+    }
+  }
+
+  /** The pods that bear or lately bore a name. */
+  sameNamePods(ref: Omit<PodRef, 'uid'>): KnownPod[] {
+    const live = this.#liveByName.get(nameKey(ref));
+    return [...(this.#goneByName.get(nameKey(ref)) ?? []), ...(live ? [live] : [])];
+  }
+
+  isUnmatched(uid: string): boolean {
+    return this.#unmatchedPods.has(uid);
+  }
+
+  beginList({ namespace }: Scope, since: string | undefined) {
+    const unseen = new Set(
+      [...this.#live.values()].filter((pod) => !namespace || pod.namespace === namespace),
+    );
+    const initial = (since === undefined && unseen.size === 0) || undefined;
+    const beganAt = this.#deps.clock.now();
+    return {
+      add: (raw: Json, stamp: Stamp) => {
+        const ref = podRefOf(raw);
+        const known = this.#live.get(ref.uid);
+        if (known) {
+          unseen.delete(known);
+          known.unsure = false;
+        } else if (since !== undefined && this.#wasGone(ref, beganAt)) {
+          // Versions that have passed the checkpoint again hide a restore. A UID that comes back does not.
+          throw new ClusterRestoredError(`the pod ${nameKey(ref)} is back after it had gone`);
+        }
+        this.#see(raw, stamp, { initial }, false);
+      },
+      end: (stamp: Stamp) => {
+        for (const pod of unseen) this.missing(pod, stamp);
+      },
+    };
+  }
+
+  change(raw: Json, stamp: Stamp, how: How): void {
+    this.#see(raw, stamp, how, true);
+  }
+
+  #see(raw: Json, stamp: Stamp, how: How, watched: boolean): void {
+    const { deleted } = how;
+    const { pools } = this.#deps.config;
+    const ref = podRefOf(raw);
+    const known = this.#live.get(ref.uid);
+    if (!known && !poolFor(pools, ref.namespace, projectLabels(object(raw.metadata).labels))) {
+      this.#unmatchedPods.set(ref.uid, true);
+      return;
+    }
+    const snapshot = observePod(raw, stamp, pools);
+    if (!deleted && known && !known.unsure) {
+      if (known.digest === snapshot.digest) return;
+      if (watched && isAboutToVanish(snapshot.pod) && known.digest === digestBeforeDelete(snapshot, pools))
+        return;
+    }
+    this.#buffer.add(Object.assign(snapshot, how));
+
+    const pod = known ?? { ...ref, createdAt: snapshot.pod.createdAt, digest: '' };
+    pod.digest = snapshot.digest;
+    pod.unsure = false;
+    if (deleted) this.#rememberGone(pod, stamp.at);
+    else this.#remember(pod);
+    if (!known) this.onArrival(pod);
+  }
+
+  missing({ uid, namespace, name, createdAt }: Omit<KnownPod, 'digest'>, stamp: Stamp): void {
+    this.#buffer.add({ type: 'pod-missing', ref: { uid, namespace, name }, stamp });
+    this.#rememberGone({ uid, namespace, name, createdAt, digest: '' }, stamp.at);
+  }
+
+  #wasGone(ref: PodRef, before: number): boolean {
+    return this.sameNamePods(ref).some(({ uid, goneAt = Infinity }) => uid === ref.uid && goneAt < before);
+  }
+
+  #remember(pod: KnownPod): void {
+    const gone = this.#goneByName.get(nameKey(pod));
+    if (gone)
+      this.#goneByName.set(
+        nameKey(pod),
+        gone.filter(({ uid }) => uid !== pod.uid),
+      );
+    this.#live.set(pod.uid, pod);
+    this.#liveByName.set(nameKey(pod), pod);
+  }
+
+  #rememberGone(pod: KnownPod, goneAt: number): void {
+    const key = nameKey(pod);
+    this.#live.delete(pod.uid);
+    if (this.#liveByName.get(key)?.uid === pod.uid) this.#liveByName.delete(key);
+    const others = this.#goneByName.get(key)?.filter(({ uid }) => uid !== pod.uid) ?? [];
+    this.#goneByName.set(
+      key,
+      [...others, { ...pod, goneAt }].sort((a, b) => (a.goneAt ?? 0) - (b.goneAt ?? 0)).slice(-4),
+    );
+  }
+}

@@ -1,0 +1,66 @@
+import type { Variables } from '../../domain/settings/variables.ts';
+import { lazy } from '../../lib/concurrency.ts';
+import { UsageError } from '../../lib/errors.ts';
+import { isObject } from '../../lib/json.ts';
+import { MINUTE, SECOND } from '../../lib/time.ts';
+import type { Deps } from '../../services/deps.ts';
+import { awsClientOptions } from './client-options.ts';
+
+/** Secrets Manager, read on first use and then once a minute, so that a new value needs no deploy. */
+
+export type SecretsContext = Pick<Deps, 'clock' | 'log'>;
+
+const FRESH_FOR = MINUTE;
+
+const loadSdk = lazy(async () => {
+  const { SecretsManagerClient, GetSecretValueCommand } = await import('@aws-sdk/client-secrets-manager');
+  return { client: new SecretsManagerClient(awsClientOptions(3 * SECOND)), GetSecretValueCommand };
+});
+
+async function fetchSecret(SecretId: string): Promise<string | undefined> {
+  const { client, GetSecretValueCommand } = await loadSdk();
+  try {
+    return (await client.send(new GetSecretValueCommand({ SecretId }))).SecretString;
+  } catch (error) {
+    // The stack makes some secrets with no value, and those read as missing.
+    if (error instanceof Error && error.name === 'ResourceNotFoundException') return undefined;
+    throw error;
+  }
+}
+
+/** Resolves with undefined while the secret has no value. A failed refresh keeps the value before it. */
+export function secretText(id: string, { clock, log }: SecretsContext): () => Promise<string | undefined> {
+  let cached: { at: number; text: Promise<string | undefined> } | undefined;
+  return () => {
+    if (cached && clock.now() - cached.at < FRESH_FOR) return cached.text;
+    const before = cached;
+    const text = fetchSecret(id).catch((error) => {
+      if (!before) {
+        cached = undefined;
+        throw error;
+      }
+      log.warn('cannot refresh a secret; its last value stays in use', { secret: id }, error);
+      return before.text;
+    });
+    cached = { at: clock.now(), text };
+    return text;
+  };
+}
+
+/** A JSON object of names and values. A function that is given no secret has no variables. */
+export function secretVariables(id: string | undefined, context: SecretsContext): Deps['secrets'] {
+  if (!id) return async () => ({});
+  const read = secretText(id, context);
+  return async () => parseVariables((await read()) ?? '{}', id);
+}
+
+function parseVariables(text: string, id: string): Variables {
+  try {
+    const value: unknown = JSON.parse(text);
+    if (isObject(value) && Object.values(value).every((each) => typeof each === 'string'))
+      return value as Variables;
+  } catch {
+    // The parser's own message would quote the secret.
+  }
+  throw new UsageError(`the secret ${id} must be a JSON object of strings, such as {"NAME": "value"}`);
+}

@@ -1,0 +1,155 @@
+import { join } from 'node:path';
+import { type Database, open, type RootDatabase } from 'lmdb';
+import { LRUCache } from 'lru-cache';
+import { PodvigilError } from '../../lib/errors.ts';
+import { isSameJson } from '../../lib/json.ts';
+import {
+  type Entry,
+  INDEXES,
+  type IndexKey,
+  type IndexName,
+  type Item,
+  type Key,
+  MAX_ITEM_BYTES,
+  type Page,
+  projectsSummary,
+  type Range,
+  sortableTime,
+  type Table,
+} from '../../ports/table.ts';
+
+const PAGE = 500;
+const LAST = '\uffff';
+const EXPIRY = 'expiry';
+const ALL_INDEXES = [...INDEXES, EXPIRY] as const;
+const PARSED_CHARACTERS = 12_000_000;
+/** Address space only. A map that has to grow leaves the smaller ones mapped, and each counts as resident. */
+const MAP = process.platform !== 'win32' && process.arch.endsWith('64') ? { mapSize: 2 ** 33 } : {};
+
+type EntryKey = [index: string, partition: string, sort: string];
+
+/** The embedded table. An item and its index entries are written in one transaction. */
+export class LmdbTable implements Table {
+  readonly exclusive = true;
+  readonly #root: RootDatabase;
+  readonly #items: Database<string, [string, string]>;
+  readonly #entries: Database<string, EntryKey>;
+  /**
+   * Parsing is most of a read, so recent items are shared between callers, who must not change them. An entry
+   * serves only while the stored text is the same, so none is ever stale.
+   */
+  readonly #parsed = new LRUCache<string, { text: string; item: Item }>({
+    maxSize: PARSED_CHARACTERS,
+    sizeCalculation: ({ text }) => text.length,
+  });
+
+  constructor(folder: string) {
+    this.#root = open({ path: join(folder, 'table.mdb'), ...MAP });
+    this.#items = this.#root.openDB({ name: 'items', encoding: 'string' });
+    this.#entries = this.#root.openDB({ name: 'entries', encoding: 'string' });
+  }
+
+  async get(key: Key): Promise<Item | undefined> {
+    return this.#read(key);
+  }
+
+  async getMany(keys: Key[]): Promise<Item[]> {
+    return keys.flatMap((key) => this.#read(key) ?? []);
+  }
+
+  async put(item: Item): Promise<boolean> {
+    const text = JSON.stringify(item);
+    if (text.length * 3 > MAX_ITEM_BYTES && Buffer.byteLength(text) > MAX_ITEM_BYTES)
+      throw new PodvigilError(`the item ${item.pk} is larger than 400 KB`);
+    return this.#root.transaction(() => {
+      const old = this.#read(item);
+      if ((old?.version ?? 0) !== item.version - 1) return false;
+      this.#items.put([item.pk, item.sk], text);
+      this.#reindex(old, item);
+      this.#parsed.set(item.pk, { text, item });
+      return true;
+    });
+  }
+
+  async children(pk: string, after = ''): Promise<Page<Item>> {
+    const range = this.#items.getRange({
+      start: [pk, after],
+      exclusiveStart: true,
+      end: [pk, LAST],
+      limit: PAGE,
+    });
+    const items = [...range].map(({ value }): Item => JSON.parse(value));
+    return { items, more: items.length === PAGE };
+  }
+
+  async query(index: IndexName, partition: string, range: Range): Promise<Page<Entry>> {
+    const entries = this.#scan(index, partition, { ...range, limit: range.limit + 1 });
+    return { items: entries.slice(0, range.limit), more: entries.length > range.limit };
+  }
+
+  /** Does what DynamoDB's TTL does. */
+  async removeExpired(now: number): Promise<void> {
+    let removed: number;
+    do {
+      removed = await this.#root.transaction(() => {
+        const expired = this.#scan(EXPIRY, '', { below: sortableTime(now), limit: PAGE });
+        for (const key of expired) {
+          this.#reindex(this.#read(key), undefined);
+          this.#items.remove([key.pk, key.sk]);
+        }
+        return expired.length;
+      });
+    } while (removed === PAGE);
+  }
+
+  close(): Promise<void> {
+    return this.#root.close();
+  }
+
+  #read({ pk, sk }: Key): Item | undefined {
+    const text = this.#items.get([pk, sk]);
+    if (text === undefined) return undefined;
+    const known = this.#parsed.get(pk);
+    if (known?.text === text) return known.item;
+    const item: Item = JSON.parse(text);
+    this.#parsed.set(pk, { text, item });
+    return item;
+  }
+
+  #scan(index: string, partition: string, { above = '', below = LAST, descending, limit }: Range): Entry[] {
+    const [from, to] = descending ? [below, above] : [above, below];
+    const range = this.#entries.getRange({
+      start: [index, partition, from],
+      end: [index, partition, to],
+      exclusiveStart: true,
+      reverse: descending,
+      limit,
+    });
+    return [...range].map(({ key, value }) => ({ sort: key[2], ...JSON.parse(value) }));
+  }
+
+  #reindex(old: Item | undefined, item: Item | undefined): void {
+    for (const index of ALL_INDEXES) {
+      const was = placeOf(old, index);
+      const is = placeOf(item, index);
+      const stays = was?.partition === is?.partition && was?.sort === is?.sort;
+      if (was && !stays) this.#entries.remove([index, was.partition, was.sort]);
+      if (!item || !is) continue;
+      if (
+        !stays ||
+        (projectsSummary(index) && (old?.expiresAt !== item.expiresAt || !isSameJson(old?.brief, item.brief)))
+      )
+        this.#entries.put([index, is.partition, is.sort], entryOf(item, index));
+    }
+  }
+}
+
+const entryOf = ({ pk, sk, brief, expiresAt }: Item, index: string): string =>
+  JSON.stringify(projectsSummary(index) ? { pk, sk, brief, expiresAt } : { pk, sk });
+
+function placeOf(item: Item | undefined, index: (typeof ALL_INDEXES)[number]): IndexKey | undefined {
+  if (index !== EXPIRY) return item?.indexes[index];
+  return item?.expiresAt === undefined
+    ? undefined
+    : { partition: '', sort: `${sortableTime(item.expiresAt)}#${item.pk}#${item.sk}` };
+}

@@ -1,0 +1,129 @@
+import { PodvigilError } from '../../lib/errors.ts';
+import { backOff, SECOND } from '../../lib/time.ts';
+import { invocation, sqsEvent } from '../../ports/backend.ts';
+import type { Log } from '../../ports/log.ts';
+import type { Queue } from '../../ports/queue.ts';
+import type { QueueHandler } from '../../services/consumer.ts';
+
+interface Message {
+  id: string;
+  number: number;
+  body: string;
+  attempts: number;
+}
+
+const CAPACITY = 5000;
+const ATTEMPTS = 8;
+
+export interface Shape {
+  batchSize: number;
+  concurrency: number;
+}
+
+/** The embedded queue: bounded, and handing the same batches to the same handlers as SQS does. */
+export class MemoryQueue<Task> implements Queue<Task> {
+  readonly #shape: Shape;
+  readonly #log: Log;
+  readonly #ready: Message[] = [];
+  readonly #timers = new Set<NodeJS.Timeout>();
+  /** Numbers of the messages that were sent with no delay and are not done, oldest first. */
+  readonly #unfinished = new Set<number>();
+  readonly #running = new Set<Promise<void>>();
+  #flushes: { upTo: number; resolve(safe: boolean): void }[] = [];
+  #handler: QueueHandler | undefined;
+  #count = 0;
+  #gaveUp = false;
+  #closed = false;
+  #scheduled = false;
+
+  constructor(shape: Shape, log: Log) {
+    this.#shape = shape;
+    this.#log = log;
+  }
+
+  async send(tasks: Task[], delayMs = 0): Promise<void> {
+    const held = delayMs > 0 ? this.#timers.size : this.#unfinished.size;
+    if (this.#closed || held + tasks.length > CAPACITY)
+      throw new PodvigilError(`the queue is ${this.#closed ? 'closed' : 'full'}`);
+    for (const task of tasks) {
+      const number = ++this.#count;
+      if (delayMs === 0) this.#unfinished.add(number);
+      this.#enqueue({ id: String(number), number, body: JSON.stringify(task), attempts: 0 }, delayMs);
+    }
+  }
+
+  flush(): Promise<boolean> {
+    return new Promise((resolve) => {
+      this.#flushes.push({ upTo: this.#count, resolve });
+      this.#settleFlushes();
+    });
+  }
+
+  async consume(handler: QueueHandler, signal: AbortSignal): Promise<void> {
+    this.#handler = handler;
+    this.#pump();
+    if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve));
+    this.#closed = true;
+    await Promise.all(this.#running);
+    for (const timer of this.#timers) clearTimeout(timer);
+    for (const { resolve } of this.#flushes.splice(0)) resolve(false);
+  }
+
+  #enqueue(message: Message, delayMs: number): void {
+    if (delayMs > 0) {
+      const timer = setTimeout(() => {
+        this.#timers.delete(timer);
+        this.#enqueue(message, 0);
+      }, delayMs);
+      this.#timers.add(timer);
+      return;
+    }
+    this.#ready.push(message);
+    if (this.#scheduled) return;
+    // What is sent in one turn of the event loop makes one batch.
+    this.#scheduled = true;
+    setImmediate(() => {
+      this.#scheduled = false;
+      this.#pump();
+    });
+  }
+
+  #pump(): void {
+    while (
+      this.#handler &&
+      !this.#closed &&
+      this.#ready.length > 0 &&
+      this.#running.size < this.#shape.concurrency
+    ) {
+      const run = this.#run(this.#handler, this.#ready.splice(0, this.#shape.batchSize)).then(() => {
+        this.#running.delete(run);
+        this.#settleFlushes();
+        this.#pump();
+      });
+      this.#running.add(run);
+    }
+  }
+
+  async #run(handler: QueueHandler, batch: Message[]): Promise<void> {
+    const { batchItemFailures } = await handler(sqsEvent(batch), invocation());
+    const failed = new Set(batchItemFailures.map(({ itemIdentifier }) => itemIdentifier));
+    for (const message of batch) {
+      if (failed.has(message.id) && ++message.attempts < ATTEMPTS) {
+        this.#enqueue(message, backOff(message.attempts, 25, 5 * SECOND));
+        continue;
+      }
+      if (failed.has(message.id)) this.#log.error('gave up on a task; the next sweep or list brings it back');
+      this.#gaveUp ||= failed.has(message.id);
+      this.#unfinished.delete(message.number);
+    }
+  }
+
+  #settleFlushes(): void {
+    const [oldest = Infinity] = this.#unfinished;
+    const done = this.#flushes.filter(({ upTo }) => upTo < oldest);
+    if (done.length === 0) return;
+    this.#flushes = this.#flushes.filter(({ upTo }) => upTo >= oldest);
+    for (const { resolve } of done) resolve(!this.#gaveUp);
+    this.#gaveUp = false;
+  }
+}

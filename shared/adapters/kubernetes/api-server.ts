@@ -1,0 +1,105 @@
+import type { IncomingMessage } from 'node:http';
+import { hasKubeStatus, KubeError } from '../../lib/errors.ts';
+import { type Json, object, objects, string } from '../../lib/json.ts';
+import { MINUTE, SECOND } from '../../lib/time.ts';
+import type { Cluster, Scope, WatchEvent } from '../../ports/cluster.ts';
+import { brokenOff, type Call, type Connect, open, parseJson, readBody } from './http.ts';
+
+/** A dead connection raises nothing. So the server is asked to end each watch, and one that outlives that has stalled. */
+const WATCH_SECONDS = 30;
+const STALLED_AFTER = 5 * SECOND;
+const QUICK = 3 * SECOND;
+const MAX_LINE_LENGTH = 16 * 1024 * 1024;
+const LOG_BYTES = 1024 * 1024;
+
+const pathOf = ({ resource, namespace }: Scope) =>
+  `/api/v1${namespace ? `/namespaces/${encodeURIComponent(namespace)}` : ''}/${resource}`;
+const podPath = (namespace: string, name: string) =>
+  `${pathOf({ resource: 'pods', namespace })}/${encodeURIComponent(name)}`;
+
+export function apiServer(connect: Connect, watchSeconds = WATCH_SECONDS): Cluster {
+  const text = async (call: Call) => readBody(await open(connect, call));
+  const json = async (call: Call) => object(parseJson(await text(call)));
+  const find = (path: string): Promise<Json | undefined> =>
+    json({ path, timeoutMs: QUICK }).catch((error) =>
+      hasKubeStatus(error, 404) ? undefined : Promise.reject(error),
+    );
+
+  return {
+    async ping() {
+      await text({ path: '/version', timeoutMs: QUICK });
+    },
+    async list(scope, limit, next, signal) {
+      const query = { limit, continue: next, fieldSelector: scope.fieldSelector };
+      const { items, metadata } = await json({
+        path: pathOf(scope),
+        query,
+        timeoutMs: limit === 1 ? undefined : MINUTE,
+        signal,
+      });
+      const resourceVersion = string(object(metadata).resourceVersion);
+      // Anything but a real list must not be read as "every pod has gone".
+      if (!resourceVersion) throw new KubeError("the API server's answer is not a list");
+      return { items: objects(items), resourceVersion, next: string(object(metadata).continue) };
+    },
+    async watch(scope, resourceVersion, signal) {
+      const query = {
+        watch: true,
+        resourceVersion,
+        allowWatchBookmarks: true,
+        timeoutSeconds: watchSeconds,
+        fieldSelector: scope.fieldSelector,
+      };
+      return eventsIn(
+        await open(connect, {
+          path: pathOf(scope),
+          query,
+          timeoutMs: watchSeconds * SECOND + STALLED_AFTER,
+          signal,
+        }),
+      );
+    },
+    getPod: (namespace, name) => find(podPath(namespace, name)),
+    getNode: (name) => find(`/api/v1/nodes/${encodeURIComponent(name)}`),
+    async deletePod({ namespace, name, uid }, resourceVersion, force) {
+      const body = { preconditions: { uid, resourceVersion }, gracePeriodSeconds: force ? 0 : undefined };
+      await text({ method: 'DELETE', path: podPath(namespace, name), body });
+    },
+    async annotatePod({ namespace, name, uid }, resourceVersion, annotations) {
+      await text({
+        method: 'PATCH',
+        path: podPath(namespace, name),
+        body: { metadata: { uid, resourceVersion, annotations } },
+        timeoutMs: QUICK,
+      });
+    },
+    readLog: ({ namespace, name }, { container, previous, lines }) =>
+      text({
+        path: `${podPath(namespace, name)}/log`,
+        query: { container, previous, tailLines: lines, limitBytes: LOG_BYTES },
+        timeoutMs: QUICK,
+      }),
+    async createEvent(namespace, body) {
+      await text({ method: 'POST', path: pathOf({ resource: 'events', namespace }), body, timeoutMs: QUICK });
+    },
+  };
+}
+
+async function* eventsIn(response: IncomingMessage): AsyncGenerator<WatchEvent[]> {
+  let rest = '';
+  try {
+    for await (const chunk of response.setEncoding('utf8')) {
+      const lines = `${rest}${chunk}`.split('\n');
+      rest = lines.pop() ?? '';
+      if (rest.length > MAX_LINE_LENGTH) throw new KubeError('a watch event is larger than 16 MB');
+      yield lines
+        .filter((line) => line.trim())
+        .map((line) => {
+          const event = object(parseJson(line));
+          return { type: string(event.type) ?? '', object: object(event.object) };
+        });
+    }
+  } catch (error) {
+    throw brokenOff(error);
+  }
+}

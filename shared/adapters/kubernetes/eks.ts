@@ -1,0 +1,54 @@
+import { Agent } from 'node:https';
+import { DescribeClusterCommand, EKSClient } from '@aws-sdk/client-eks';
+import { SignatureV4 } from '@smithy/signature-v4';
+import { KubeError, messageOf } from '../../lib/errors.ts';
+import { type Clock, MINUTE, SECOND } from '../../lib/time.ts';
+import { awsClientOptions } from '../aws/client-options.ts';
+import type { Access, Connect } from './http.ts';
+
+/** Reaches an EKS cluster as the current IAM role, the way `aws eks get-token` does. */
+
+/** EKS honours a token for 15 minutes. Signing needs no network, so it is renewed long before. */
+const RENEW_AFTER = 5 * MINUTE;
+
+export async function connectToEks(name: string, clock: Clock): Promise<Connect> {
+  const client = new EKSClient(awsClientOptions(3 * SECOND));
+  const { cluster } = await client.send(new DescribeClusterCommand({ name }));
+  const authority = cluster?.certificateAuthority?.data;
+  if (!cluster?.endpoint || !authority) throw new KubeError(`the EKS cluster ${name} has no endpoint yet`);
+  const server = new URL(cluster.endpoint);
+  const ca = Buffer.from(authority, 'base64');
+  const agent = new Agent({ ca, keepAlive: true, maxSockets: 512, maxFreeSockets: 64 });
+
+  let current: { at: number; access: Access } | undefined;
+  return async (refused) => {
+    const at = clock.now();
+    if (!current || at - current.at >= RENEW_AFTER || refused === current.access) {
+      const token = await tokenFor(name, client, at).catch((error) => {
+        throw new KubeError(`cannot get credentials for the cluster: ${messageOf(error)}`);
+      });
+      current = { at, access: { server, agent, headers: { Authorization: `Bearer ${token}` } } };
+    }
+    return current.access;
+  };
+}
+
+/** A presigned GetCallerIdentity URL, which the cluster calls to learn who signed it. */
+async function tokenFor(cluster: string, { config }: EKSClient, now: number): Promise<string> {
+  const { credentials, sha256 } = config;
+  const region = await config.region();
+  const hostname = `sts.${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`;
+  const { query = {} } = await new SignatureV4({ service: 'sts', region, credentials, sha256 }).presign(
+    {
+      method: 'GET',
+      protocol: 'https:',
+      hostname,
+      path: '/',
+      query: { Action: 'GetCallerIdentity', Version: '2011-06-15' },
+      headers: { host: hostname, 'x-k8s-aws-id': cluster },
+    },
+    { expiresIn: 60, signingDate: new Date(now) },
+  );
+  const pairs = Object.entries(query).map(([key, value]) => `${key}=${encodeURIComponent(String(value))}`);
+  return `k8s-aws-v1.${Buffer.from(`https://${hostname}/?${pairs.join('&')}`).toString('base64url')}`;
+}

@@ -1,0 +1,140 @@
+import { type Agent, type IncomingMessage, request as plainRequest } from 'node:http';
+import { request as secureRequest } from 'node:https';
+import { KubeError, messageOf } from '../../lib/errors.ts';
+import { type Json, object, string } from '../../lib/json.ts';
+import { oneLine, truncate } from '../../lib/text.ts';
+import { retryAfterMs, SECOND } from '../../lib/time.ts';
+
+export interface Access {
+  server: URL;
+  agent: Agent;
+  headers: Record<string, string>;
+}
+
+/** How to reach the API server right now. `refused` is the access that has just been answered with a 401. */
+export type Connect = (refused?: Access) => Promise<Access>;
+
+export interface Call {
+  method?: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  path: string;
+  query?: Record<string, string | number | boolean | undefined>;
+  body?: unknown;
+  /** Covers the whole exchange, the body included. */
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
+const DEFAULT_TIMEOUT = 10 * SECOND;
+const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
+
+/** Resolves with a 2xx answer whose body is still to be read. */
+export async function open(connect: Connect, call: Call): Promise<IncomingMessage> {
+  const access = await connect();
+  let response = await send(access, call);
+  if (response.statusCode === 401) {
+    response.resume();
+    response = await send(await connect(access), call);
+  }
+  const status = response.statusCode ?? 0;
+  if (status >= 200 && status < 300) return response;
+  const { kind, message } = statusIn(await readBody(response).catch(() => ''));
+  // A load balancer with nothing behind it answers 404 too, and that must not be read as "the pod has gone".
+  if (status === 404 && kind !== 'Status')
+    throw new KubeError(`something other than the API server answered 404 at ${access.server.host}`);
+  const reason = truncate(oneLine(string(message) ?? ''), 400);
+  throw new KubeError(
+    `the API server answered ${status}${reason ? `: ${reason}` : ''}`,
+    status,
+    retryAfterMs(response.headers['retry-after'], Date.now()),
+  );
+}
+
+function send(access: Access, call: Call): Promise<IncomingMessage> {
+  const { server, agent, headers } = access;
+  const { method = 'GET', query, body, timeoutMs = DEFAULT_TIMEOUT, signal } = call;
+  const pairs = Object.entries(query ?? {}).flatMap(([key, value]) =>
+    value === undefined ? [] : `${key}=${encodeURIComponent(value)}`,
+  );
+  const path = `${server.pathname.replace(/\/$/, '')}${call.path}${pairs.length > 0 ? `?${pairs.join('&')}` : ''}`;
+  const payload = body === undefined ? undefined : JSON.stringify(body);
+  const content = payload && {
+    'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+    'content-length': Buffer.byteLength(payload),
+  };
+
+  return new Promise((resolve, reject) => {
+    let response: IncomingMessage | undefined;
+    const options = {
+      method,
+      path,
+      agent,
+      signal,
+      headers: { ...headers, ...content, accept: 'application/json, */*', 'user-agent': 'podvigil' },
+    };
+    const request = (server.protocol === 'https:' ? secureRequest : plainRequest)(
+      server,
+      options,
+      (answer) => {
+        response = answer;
+        resolve(answer);
+      },
+    );
+    const timer = setTimeout(() => {
+      const error = new KubeError(
+        `the API server at ${server.host} did not answer within ${timeoutMs / SECOND} s`,
+      );
+      (response ?? request).destroy(error);
+      // A request that is still queued for a socket hears nothing of its destruction.
+      reject(error);
+    }, timeoutMs);
+    request.on('close', () => clearTimeout(timer));
+    request.on('error', (error: NodeJS.ErrnoException) => {
+      // The server may close an idle connection just as it is reused. Every write here is safe to repeat.
+      if (!response && request.reusedSocket && error.code === 'ECONNRESET') resolve(send(access, call));
+      else
+        reject(
+          error instanceof KubeError
+            ? error
+            : new KubeError(`cannot reach the API server at ${server.host}: ${messageOf(error)}`),
+        );
+    });
+    request.end(payload);
+  });
+}
+
+export const brokenOff = (error: unknown): KubeError =>
+  error instanceof KubeError
+    ? error
+    : new KubeError(`the API server's answer broke off: ${messageOf(error)}`);
+
+export function readBody(response: IncomingMessage): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const parts: Buffer[] = [];
+    let size = 0;
+    response.on('data', (part: Buffer) => {
+      size += part.length;
+      if (size > MAX_RESPONSE_BYTES)
+        response.destroy(new KubeError("the API server's answer is larger than 256 MB"));
+      else parts.push(part);
+    });
+    response.on('end', () => resolve(Buffer.concat(parts).toString()));
+    response.on('error', (error) => reject(brokenOff(error)));
+  });
+}
+
+/** The parser's own message would quote the text, which may hold a pod's env. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new KubeError("the API server's answer is not JSON");
+  }
+}
+
+function statusIn(body: string): Json {
+  try {
+    return object(parseJson(body));
+  } catch {
+    return {};
+  }
+}

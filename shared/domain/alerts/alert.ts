@@ -1,0 +1,37 @@
+import type { Cause, Verdict } from '../../contract.ts';
+
+/** One message, before any sink has given it a shape. Every text in it may come from a pod. */
+export interface Alert {
+  /** The same on every retry. Letters, digits, `_` and `-` only. */
+  id: string;
+  /** `dev.podvigil.incident.opened`, `dev.podvigil.pod.failed` and so on. */
+  type: string;
+  time: string;
+  cluster: string;
+  /** Null for an alert about podvigil itself. */
+  pool: string | null;
+  /** Absent for a `per: pod` event, whose pod is `pods[0]`. */
+  incident?: {
+    id: string;
+    status: 'opened' | 'updated' | 'resolved';
+    /** Counts the incident's messages from 1. */
+    sequence: number;
+    scope: string;
+    openedAt: string;
+  };
+  cause: Cause | null;
+  summary: string;
+  /** What podvigil did, or will do, about it. */
+  action: string | null;
+  hint: string | null;
+  /** The total so far; `pods` holds 20 at most. */
+  count: number;
+  pods: Verdict[];
+  link: string | null;
+  /** Only for a sink that opts in, and never stored with the alert. */
+  logTail?: string;
+  /** A sample sent by `podvigil alerts test`. */
+  test?: true;
+}
+
+export const messageId = (incidentId: string, sequence: number): string => `${incidentId}-${sequence}`;

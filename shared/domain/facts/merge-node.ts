@@ -1,0 +1,39 @@
+import { mergeEvents } from './merge-pod.ts';
+import type { NodeFacts, NodeObservation, NodeSnapshot, Stamp } from './types.ts';
+import { bestOf, compareStamps } from './version.ts';
+
+const MAX_CHANGES = 8;
+const MAX_BOOTS = 4;
+
+export const noNodeFacts = (name: string): NodeFacts => ({ name, changes: [], boots: [], events: [] });
+
+/** Order-free, like the merge of a pod. */
+export function mergeNode(facts: NodeFacts, observation: NodeObservation): NodeFacts {
+  if (observation.type === 'node-event')
+    return { ...facts, events: mergeEvents(facts.events, observation.event) };
+  const { stamp, node, digest } = observation;
+  const changes = [...facts.changes, ...changeIn(node, stamp)];
+  const boots = node ? [...facts.boots, { ...stamp, uid: node.uid, bootId: node.bootId }] : facts.boots;
+  return {
+    ...facts,
+    newest:
+      facts.newest && compareStamps(facts.newest, stamp) >= 0 ? facts.newest : { ...stamp, node, digest },
+    changes: bestOf(changes, MAX_CHANGES, ({ status, at }) => `${status} ${at}`, compareStamps),
+    boots: firstSeen(boots).slice(-MAX_BOOTS),
+  };
+}
+
+function changeIn(node: NodeSnapshot | undefined, stamp: Stamp): NodeFacts['changes'] {
+  if (!node) return [{ ...stamp, status: 'gone' }];
+  return node.ready
+    ? [{ ...stamp, at: node.ready.at ?? stamp.at, status: node.ready.holds ? 'up' : 'down' }]
+    : [];
+}
+
+const firstSeen = (boots: NodeFacts['boots']) =>
+  bestOf(
+    boots,
+    boots.length,
+    ({ uid, bootId }) => `${uid} ${bootId}`,
+    (a, b) => compareStamps(b, a),
+  ).reverse();

@@ -1,0 +1,139 @@
+import { compareText } from '../../lib/text.ts';
+import { earliest } from '../../lib/time.ts';
+import { tellsOfEnding } from './project-event.ts';
+import { conditionOf, isDisruption, isDisturbed, isTerminal, progressOf } from './snapshot.ts';
+import type {
+  Container,
+  Deletion,
+  KubeEvent,
+  Memory,
+  PodFacts,
+  PodObservation,
+  PodRef,
+  PodSnapshot,
+  Run,
+  Stamp,
+  Tombstone,
+} from './types.ts';
+import { bestOf, compareStamps, compareVersions, newer } from './version.ts';
+
+const MAX_EVENTS = 24;
+const MAX_DISRUPTIONS = 4;
+const MAX_RUNS = 12;
+
+const noMemory = (): Memory => ({ disruptions: [], runs: [] });
+
+export const noFacts = ({ uid, namespace, name }: PodRef): PodFacts => ({
+  uid,
+  namespace,
+  name,
+  memory: noMemory(),
+  events: [],
+});
+
+/** A UID never comes back, unless etcd was restored, which starts a new epoch. */
+export const isGone = ({ tombstone, newest }: PodFacts): boolean =>
+  tombstone !== undefined && tombstone.epoch >= (newest?.epoch ?? 0);
+
+/** Commutative and idempotent: any order and repetition of the same observations gives the same facts. */
+export function mergePod(facts: PodFacts, observation: PodObservation): PodFacts {
+  const { stamp } = observation;
+  if (observation.type === 'pod-event')
+    return { ...facts, events: mergeEvents(facts.events, observation.event) };
+  if (observation.type === 'pod-missing') return bury(facts, stamp, false);
+
+  const { pod, digest } = observation;
+  const epoch = facts.newest?.epoch ?? stamp.epoch;
+  const buried = observation.deleted ? bury(facts, stamp, true) : facts;
+  if (stamp.epoch < epoch) return buried;
+  return {
+    ...buried,
+    newest:
+      facts.newest && compareStamps(facts.newest, stamp) >= 0 ? facts.newest : { ...stamp, pod, digest },
+    // What was seen before a restore has been undone.
+    memory: remember(stamp.epoch > epoch ? noMemory() : facts.memory, pod, stamp),
+  };
+}
+
+function bury(facts: PodFacts, { epoch, at }: Stamp, witnessed: boolean): PodFacts {
+  const old = facts.tombstone;
+  if (old && old.epoch > epoch) return facts;
+  const tombstone: Tombstone =
+    old?.epoch === epoch
+      ? { epoch, at: Math.min(old.at, at), witnessed: old.witnessed || witnessed }
+      : { epoch, at, witnessed };
+  return { ...facts, tombstone };
+}
+
+const byContent = (a: unknown, b: unknown) => compareText(JSON.stringify(a), JSON.stringify(b));
+
+/** Noise, however recent, never pushes out the Event that names the cause. */
+export const mergeEvents = (events: KubeEvent[], event: KubeEvent): KubeEvent[] =>
+  bestOf(
+    [...events, event],
+    MAX_EVENTS,
+    ({ id }) => id,
+    (a, b) => Number(tellsOfEnding(a)) - Number(tellsOfEnding(b)) || a.at - b.at || byContent(a, b),
+  );
+
+/** A container that ends for good makes the pod unready, which says nothing of how far it had come. */
+const hasRunItsCourse = (pod: PodSnapshot) =>
+  pod.containers.some(
+    ({ role, exit }) =>
+      role === 'app' &&
+      exit &&
+      (pod.restartPolicy === 'Never' || (pod.restartPolicy === 'OnFailure' && exit.code === 0)),
+  ) && conditionOf(pod, 'Ready')?.holds !== true;
+
+function remember(memory: Memory, pod: PodSnapshot, { epoch, rv, at }: Stamp): Memory {
+  const ended = pod.containers.filter(({ exit }) => exit).map(({ name }) => name);
+  const progress = pod.deletion || hasRunItsCourse(pod) ? undefined : progressOf(pod);
+  const pullError = pod.containers.find(({ waiting }) => waiting?.reason === 'ErrImagePull')?.waiting
+    ?.message;
+  const disruptions = pod.conditions.filter(isDisruption).map((condition) => ({ ...condition, epoch, rv }));
+  const gated = pod.gates.length > 0;
+  return {
+    deletion: mergeDeletions(memory.deletion, pod.deletion),
+    undisturbed: newer(
+      memory.undisturbed,
+      isDisturbed(pod) ? undefined : { epoch, rv, terminal: isTerminal(pod), ended },
+    ),
+    disruptions: bestOf(
+      [...memory.disruptions, ...disruptions],
+      MAX_DISRUPTIONS,
+      ({ type, reason }) => `${type} ${reason}`,
+      (a, b) => compareVersions(a, b) || byContent(a, b),
+    ),
+    progress: newer(memory.progress, progress === undefined ? undefined : { epoch, rv, text: progress }),
+    pullError: newer(memory.pullError, pullError === undefined ? undefined : { epoch, rv, text: pullError }),
+    runs: bestOf(
+      [...memory.runs, ...pod.containers.flatMap(runsOf)],
+      MAX_RUNS,
+      ({ container, number }) => `${container} ${number}`,
+      (a, b) => a.number - b.number || byContent(a, b),
+    ),
+    wasReady: memory.wasReady || conditionOf(pod, 'Ready')?.holds || undefined,
+    wasGated: memory.wasGated || gated || undefined,
+    ungatedSeenAt: earliest(memory.ungatedSeenAt, gated ? undefined : at),
+    endSeenAt: earliest(
+      memory.endSeenAt,
+      isTerminal(pod) || pod.containers.some(({ role, exit }) => role === 'app' && exit) ? at : undefined,
+    ),
+  };
+}
+
+/** The kubelet rewrites both fields at the end of every delete, so the earliest of each is the true one. */
+const mergeDeletions = (a: Deletion | undefined, b: Deletion | undefined): Deletion | undefined =>
+  a && b
+    ? { requestedAt: Math.min(a.requestedAt, b.requestedAt), deadline: Math.min(a.deadline, b.deadline) }
+    : (a ?? b);
+
+function runsOf({ name, restarts, waiting, exit, lastExit }: Container): Run[] {
+  // While a container waits to restart, its count has not gone up yet.
+  const runs = [
+    exit && { container: name, number: restarts, ...exit },
+    lastExit && { container: name, number: waiting ? restarts : restarts - 1, ...lastExit },
+  ];
+  // The kubelet invents ContainerStatusUnknown, and it must not replace a real exit.
+  return runs.filter((run): run is Run => run !== undefined && run.reason !== 'ContainerStatusUnknown');
+}

@@ -1,0 +1,47 @@
+import { digest } from '../../lib/digest.ts';
+import type { Json } from '../../lib/json.ts';
+import { poolFor } from '../settings/pools.ts';
+import type { Pool } from '../settings/types.ts';
+import { nodeNameOf, projectNode } from './project-node.ts';
+import { podRefOf, projectPod } from './project-pod.ts';
+import type { NodeObservation, PodFacts, PodObservation, PodRef, PodSnapshot, Stamp } from './types.ts';
+
+export type PodSnapshotObservation = Extract<PodObservation, { type: 'pod' }>;
+export type NodeSnapshotObservation = Extract<NodeObservation, { type: 'node' }>;
+
+/** It covers the epoch and the pool's rules too: when either changes, the pod is judged again. */
+const digestOf = ({ namespace }: PodRef, { epoch }: Stamp, pod: PodSnapshot, pools: readonly Pool[]) =>
+  digest(epoch, poolFor(pools, namespace, pod.labels)?.fingerprint, pod);
+
+export function observePod(raw: Json, stamp: Stamp, pools: readonly Pool[]): PodSnapshotObservation {
+  const ref = podRefOf(raw);
+  const pod = projectPod(raw);
+  return { type: 'pod', ref, stamp, pod, digest: digestOf(ref, stamp, pod, pools) };
+}
+
+export const digestBeforeDelete = (
+  { ref, stamp, pod }: PodSnapshotObservation,
+  pools: readonly Pool[],
+): string => digestOf(ref, stamp, { ...pod, deletion: undefined }, pools);
+
+/** What a 404 says of a known pod. It has no version of its own. */
+export const observePodMissing = (
+  { uid, namespace, name, newest }: PodFacts,
+  at: number,
+): PodObservation => ({
+  type: 'pod-missing',
+  ref: { uid, namespace, name },
+  stamp: { epoch: newest?.epoch ?? 0, rv: '0', at },
+});
+
+export function observeNode(raw: Json, stamp: Stamp): NodeSnapshotObservation {
+  const node = projectNode(raw);
+  return { type: 'node', name: nodeNameOf(raw), stamp, node, digest: digest(stamp.epoch, node) };
+}
+
+export const observeNodeGone = (name: string, stamp: Stamp): NodeSnapshotObservation => ({
+  type: 'node',
+  name,
+  stamp,
+  digest: '',
+});

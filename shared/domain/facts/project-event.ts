@@ -1,0 +1,112 @@
+import { type Json, object, time } from '../../lib/json.ts';
+import { message, word } from './project-common.ts';
+import type { KubeEvent } from './types.ts';
+
+/** The kubelet's reasons for refusing a pod. */
+export const REJECTION =
+  /^(OutOf.+|NodeAffinity|NodePorts|NodeName|NodeShutdown|TaintToleration|UnexpectedAdmissionError|TopologyAffinityError|SMTAlignmentError|SysctlForbidden|AppArmor|InvalidNodeInfo|PodOSNotSupported|PodOSSelectorNodeLabelDoesNotMatch)$/;
+
+/** Most are of type Normal, so the type is never looked at. */
+const ENDINGS = new Set([
+  'Preempted',
+  'Preempting',
+  'Evicted',
+  'Evict',
+  'DeadlineExceeded',
+  'TaintManagerEviction',
+  'Stopped',
+  'ScaleDown',
+  'ScaleDownFailed',
+  'Disrupted',
+  'PodEviction',
+  'NodeNotReady',
+  'FailedPostStartHook',
+]);
+const POD_REASONS = new Set([
+  'Scheduled',
+  'Killing',
+  'Unhealthy',
+  'Pulling',
+  'Failed',
+  'FailedScheduling',
+  'FailedMount',
+  'FailedMapVolume',
+  'FailedAttachVolume',
+  'FailedCreatePodSandBox',
+  'NetworkNotReady',
+]);
+
+export const INTERRUPTIONS = ['SpotInterrupted', 'SpotInterruption', 'ASGLifecycle', 'SQSTermination'];
+const NODE_REASONS = new Set([
+  'NodeNotReady',
+  'NodeReady',
+  'RemovingNode',
+  'DeletingNode',
+  'Rebooted',
+  'Shutdown',
+  ...INTERRUPTIONS,
+]);
+
+/** It may be all that is left to say why a pod ended. */
+export const tellsOfEnding = ({ reason }: KubeEvent): boolean =>
+  ENDINGS.has(reason) || REJECTION.test(reason);
+
+/** `Pulled` is also said of every image that was there already, which tells nothing. */
+const endsPull = ({ reason, message }: KubeEvent) =>
+  reason === 'Pulled' && message.startsWith('Successfully');
+
+export interface ProjectedEvent {
+  about: { kind: 'Pod' | 'Node'; namespace: string; name: string; uid?: string };
+  event: KubeEvent;
+}
+
+/** Reads either Events API. Undefined for an Event about something other than a pod or a node. */
+export function projectEvent(raw: Json): ProjectedEvent | undefined {
+  const subject = object(raw.involvedObject ?? raw.regarding);
+  const { kind } = subject;
+  const name = word(subject.name);
+  if ((kind !== 'Pod' && kind !== 'Node') || !name) return undefined;
+
+  const metadata = object(raw.metadata);
+  const source = object(raw.source ?? raw.deprecatedSource);
+  const related = object(raw.related);
+  const reason = word(raw.reason) ?? '';
+  const text = message(raw.message ?? raw.note) ?? '';
+  const began = time(raw.eventTime) ?? time(metadata.creationTimestamp);
+  const firstAt = time(raw.firstTimestamp ?? raw.deprecatedFirstTimestamp) ?? began;
+  const at =
+    time(object(raw.series).lastObservedTime) ??
+    time(raw.lastTimestamp ?? raw.deprecatedLastTimestamp) ??
+    began ??
+    firstAt ??
+    0;
+  return {
+    about: {
+      kind,
+      namespace: word(subject.namespace) ?? word(metadata.namespace) ?? 'default',
+      name,
+      uid: word(subject.uid),
+    },
+    event: {
+      id: word(metadata.name) ?? `${reason} ${text}`,
+      reason,
+      message: text,
+      firstAt: Math.min(firstAt ?? at, at),
+      at,
+      container:
+        word(subject.fieldPath)?.match(/\{(.+)\}/)?.[1] ??
+        text.match(/^(?:Stopping container|Container) ([a-z0-9-]+)(?: failed|$)/)?.[1],
+      node:
+        word(source.host) ??
+        text.match(/^(?:Successfully assigned \S+ to|Preempted by .* on node) (\S+)/)?.[1],
+      reporter: word(raw.reportingComponent) ?? word(raw.reportingController) ?? word(source.component),
+      related: word(related.name) && `${word(related.namespace) ?? 'default'}/${word(related.name)}`,
+    },
+  };
+}
+
+/** Whether any rule reads it. */
+export const isEvidence = ({ about, event }: ProjectedEvent): boolean =>
+  about.kind === 'Node'
+    ? NODE_REASONS.has(event.reason)
+    : POD_REASONS.has(event.reason) || tellsOfEnding(event) || endsPull(event);

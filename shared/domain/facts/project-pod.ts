@@ -1,0 +1,136 @@
+import { array, isObject, type Json, object, objects, strings, time } from '../../lib/json.ts';
+import { compareText } from '../../lib/text.ts';
+import { SECOND } from '../../lib/time.ts';
+import { message, projectCondition, whole, word } from './project-common.ts';
+import type { Container, Deletion, Exit, PodRef, PodSnapshot } from './types.ts';
+
+const CONDITIONS = new Set([
+  'PodScheduled',
+  'PodReadyToStartContainers',
+  'Initialized',
+  'Ready',
+  'DisruptionTarget',
+  'TerminationTarget',
+  'TerminatedByKueue',
+]);
+const MAX_CONTAINERS = 64;
+const MAX_LABELS = 256;
+
+export const KEEP_ANNOTATION = 'podvigil.dev/keep';
+
+export function podRefOf(raw: Json): PodRef {
+  const metadata = object(raw.metadata);
+  const namespace = word(metadata.namespace) ?? 'default';
+  const name = word(metadata.name) ?? '';
+  return { uid: word(metadata.uid) ?? `${namespace}/${name}`, namespace, name };
+}
+
+/** Copies named fields only. Env values, commands and other annotations hold secrets, and stay behind. */
+export function projectPod(raw: Json): PodSnapshot {
+  const metadata = object(raw.metadata);
+  const spec = object(raw.spec);
+  const status = object(raw.status);
+  const annotations = object(metadata.annotations);
+  return {
+    createdAt: time(metadata.creationTimestamp),
+    labels: projectLabels(metadata.labels),
+    owner: projectOwner(objects(metadata.ownerReferences)),
+    finalizers: strings(metadata.finalizers),
+    deletion: projectDeletion(metadata),
+    keep: isTrue(annotations[KEEP_ANNOTATION]) || undefined,
+    mirror: 'kubernetes.io/config.mirror' in annotations || undefined,
+    defaultContainer: word(annotations['kubectl.kubernetes.io/default-container']),
+    node: word(spec.nodeName),
+    gates: strings(objects(spec.schedulingGates).map((gate) => gate.name)),
+    restartPolicy: word(spec.restartPolicy) ?? 'Always',
+    graceMs: (whole(spec.terminationGracePeriodSeconds) ?? 30) * SECOND,
+    phase: word(status.phase),
+    reason: word(status.reason),
+    message: message(status.message),
+    ip: word(status.podIP),
+    startedAt: time(status.startTime),
+    conditions: objects(status.conditions)
+      .map(projectCondition)
+      .filter(({ type }) => CONDITIONS.has(type))
+      .sort((a, b) => compareText(a.type, b.type)),
+    containers: [
+      ...projectContainers(spec.initContainers, status.initContainerStatuses, true),
+      ...projectContainers(spec.containers, status.containerStatuses, false),
+    ],
+  };
+}
+
+const isTrue = (value: unknown) => value === true || word(value)?.toLowerCase() === 'true';
+
+export function projectLabels(raw: unknown): Record<string, string> {
+  const pairs = Object.entries(object(raw)).filter(
+    (pair): pair is [string, string] => typeof pair[1] === 'string',
+  );
+  return Object.fromEntries(
+    pairs.slice(0, MAX_LABELS).map(([key, value]) => [word(key) ?? '', word(value) ?? '']),
+  );
+}
+
+function projectOwner(owners: Json[]): PodSnapshot['owner'] {
+  const owner = owners.find(({ controller }) => controller === true) ?? owners[0];
+  const kind = word(owner?.kind);
+  const name = word(owner?.name);
+  return kind && name ? { kind, name } : undefined;
+}
+
+/** `deletionTimestamp` is the deadline, not the time of the request. */
+function projectDeletion(metadata: Json): Deletion | undefined {
+  const deadline = time(metadata.deletionTimestamp);
+  if (deadline === undefined) return undefined;
+  return { requestedAt: deadline - (whole(metadata.deletionGracePeriodSeconds) ?? 0) * SECOND, deadline };
+}
+
+function projectContainers(rawSpecs: unknown, rawStatuses: unknown, init: boolean): Container[] {
+  const statuses = objects(rawStatuses);
+  // An excerpt pasted from a bug report may have statuses and no spec.
+  const specs = objects(rawSpecs).length > 0 ? objects(rawSpecs) : statuses;
+  return specs.slice(0, MAX_CONTAINERS).map((spec) => {
+    const status = statuses.find(({ name }) => name === spec.name) ?? {};
+    const { running, waiting, terminated } = object(status.state);
+    const rules = objects(spec.restartPolicyRules).map((rule) => object(rule.exitCodes));
+    const restartPolicy = word(spec.restartPolicy);
+    const initRole = restartPolicy === 'Always' ? 'sidecar' : 'init';
+    return {
+      name: word(spec.name) ?? '',
+      role: init ? initRole : 'app',
+      image: word(spec.image),
+      memoryLimit: word(object(object(spec.resources).limits).memory),
+      restartPolicy,
+      restartRules: rules.length > 0 ? rules.map(projectRestartRule) : undefined,
+      ready: status.ready === true,
+      restarts: whole(status.restartCount) ?? 0,
+      // A merge patch can leave two states side by side; the later stage is the true one.
+      running: isObject(running) && !isObject(terminated) ? { since: time(running.startedAt) } : undefined,
+      waiting:
+        isObject(waiting) && !isObject(running) && !isObject(terminated)
+          ? { reason: word(waiting.reason), message: message(waiting.message) }
+          : undefined,
+      exit: projectExit(terminated),
+      // A back-off shows that a run ended, even when `lastState` has been lost.
+      lastExit:
+        projectExit(object(status.lastState).terminated) ??
+        (object(waiting).reason === 'CrashLoopBackOff' ? {} : undefined),
+    };
+  });
+}
+
+const projectRestartRule = ({ operator, values }: Json) => ({
+  negated: operator === 'NotIn',
+  codes: array(values).filter((code) => typeof code === 'number'),
+});
+
+function projectExit(raw: unknown): Exit | undefined {
+  if (!isObject(raw)) return undefined;
+  return {
+    code: whole(raw.exitCode),
+    reason: word(raw.reason),
+    message: message(raw.message),
+    startedAt: time(raw.startedAt),
+    finishedAt: time(raw.finishedAt),
+  };
+}

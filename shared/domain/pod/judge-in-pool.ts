@@ -1,0 +1,33 @@
+import { isCaughtUp } from '../../services/status.ts';
+import type { NodeFacts, PodFacts } from '../facts/types.ts';
+import type { PodRecord, StatusRecord } from '../records.ts';
+import { DEFAULT_RULES, poolFor } from '../settings/pools.ts';
+import type { Config, Pool } from '../settings/types.ts';
+import { type Judgement, judge } from '../verdict/judge.ts';
+
+export interface PoolJudgement extends Judgement {
+  pool: Pool | undefined;
+}
+
+/** Judges a pod by the rules of the pool that its latest labels put it in. */
+export function judgeInPool(
+  config: Config,
+  facts: PodFacts,
+  node: NodeFacts | undefined,
+  now: number,
+): PoolJudgement {
+  const pool = facts.newest && poolFor(config.pools, facts.namespace, facts.newest.pod.labels);
+  const { containers, port, startTimeout, lostAfter } = pool ?? DEFAULT_RULES;
+  const judgement = judge(
+    facts,
+    node,
+    { cluster: config.cluster, pool: pool?.name ?? null, containers, port, startTimeout, lostAfter },
+    now,
+  );
+  if (!pool) judgement.verdict.selectable = false;
+  return { ...judgement, pool };
+}
+
+/** Time alone makes a pod stuck or lost only while the table is caught up. Otherwise its clock stands still. */
+export const trustedTime = ({ vouchedAt }: PodRecord, status: StatusRecord, now: number): number =>
+  isCaughtUp(status, now) ? now : Math.min(now, Math.max(status.contactAt ?? 0, vouchedAt));

@@ -1,0 +1,121 @@
+import type { ReapAnswer } from '../../contract.ts';
+import { formatDuration, iso } from '../../lib/time.ts';
+import { KEEP_ANNOTATION } from '../facts/project-pod.ts';
+import { conditionOf, hasNoGraceLeft } from '../facts/snapshot.ts';
+import type { PodSnapshot } from '../facts/types.ts';
+import type { ReapProgress } from '../records.ts';
+import { kindsOf, PRESETS } from '../settings/presets.ts';
+import type { Delay, Pool } from '../settings/types.ts';
+import type { Judgement } from '../verdict/judge.ts';
+
+export interface ReapDecision extends ReapAnswer {
+  /** Delete without waiting for a kubelet. */
+  force?: boolean;
+}
+
+const JOB_TRACKING = 'batch.kubernetes.io/job-tracking';
+
+const keep = (reason: string): ReapDecision => ({ decision: 'keep', reason, dueAt: null });
+
+/**
+ * Whether a pod may be deleted, and otherwise why not and when. Nothing is deleted unless this says `due`
+ * of the pod as it was just read from the API server. Every doubt ends in `keep`.
+ */
+export function decideReap(
+  pod: PodSnapshot | undefined,
+  judgement: Judgement,
+  pool: Pool | undefined,
+  now: number,
+): ReapDecision {
+  const { state, stopped, cause, since } = judgement.verdict;
+  if (!pod || state === 'gone') return keep('It is already gone.');
+  if (!pool) return keep('It is in no pool.');
+  const rules = pool.reap;
+
+  // Is it dead?
+  if (state === 'ready' || state === 'unready' || state === 'starting')
+    return keep(`It is ${state}, not dead.`);
+  if (pod.finalizers.length > 0 && hasNoGraceLeft(pod)) return keep(`It is deleted, but ${heldBy(pod)}.`);
+  const needsForce =
+    pod.deletion !== undefined ||
+    state === 'lost' ||
+    state === 'terminating' ||
+    (state !== 'stuck' && !stopped);
+  if (needsForce && !judgement.abandoned) {
+    if (state === 'lost') return keep('Its node is only out of reach, and it may still be running.');
+    if (pod.deletion)
+      return keep(`It is already being deleted${pod.finalizers.length > 0 ? `, and ${heldBy(pod)}` : ''}.`);
+    return keep('Its main container was last reported running.');
+  }
+  if (needsForce && !rules.force) return keep('Its node is gone or out of service, and reap.force is off.');
+  if (judgement.restsOnGuess)
+    return keep(
+      `Its phase is still ${pod.phase}, and ${judgement.mainContainer} is only guessed to be its main container.`,
+    );
+  if (state === 'stuck' && conditionOf(pod, 'Ready')?.holds)
+    return keep('It is Ready at this moment, and may have recovered.');
+  if (state === 'stuck' && (cause?.kind === 'node-lost' || cause?.kind === 'node-shutdown'))
+    return keep('Its node is out of reach, and it may be running.');
+
+  // Does anyone still want it?
+  if (rules.mode === 'off') return keep('Reaping is off for its pool.');
+  if (pod.keep) return keep(`It has the annotation ${KEEP_ANNOTATION}.`);
+  if (pod.mirror) return keep("It is a mirror pod: the kubelet's own file defines it.");
+  if (pod.finalizers.includes(JOB_TRACKING))
+    return keep(`Its Job has not counted it yet: it still has the finalizer ${JOB_TRACKING}.`);
+  const kinds = [...new Set([...kindsOf(pod.labels), ...(pool.preset ? [pool.preset] : [])])];
+  const awaited = kinds.map((kind) => PRESETS[kind].awaiting?.(pod)).find(Boolean);
+  if (awaited) return keep(`${awaited}.`);
+
+  // Has it been dead for long enough?
+  const setting = state === 'succeeded' ? 'succeededAfter' : state === 'stuck' ? 'stuckAfter' : 'failedAfter';
+  const chosenForItsKind = setting !== 'failedAfter' || rules.failedAfterIsSet;
+  const retentions = kinds.flatMap((kind) =>
+    kind === pool.preset && chosenForItsKind ? [] : (PRESETS[kind].minRetention ?? []),
+  );
+  const longest = retentions.reduce((a, b) => (lengthOf(b.ms) > lengthOf(a.ms) ? b : a), {
+    ms: rules[setting],
+    because: `reap.${setting} says so`,
+  });
+  if (longest.ms === 'never') return keep(`It is never reaped: ${longest.because}.`);
+  const dueAt = Date.parse(since) + longest.ms;
+  if (!(dueAt <= now))
+    return {
+      ...keep(`It is kept for ${formatDuration(longest.ms)} after it became ${state}: ${longest.because}.`),
+      dueAt: iso(dueAt),
+    };
+
+  const reason = `It has been ${state} since ${since}${needsForce ? ', on a node that is gone or out of service' : ''}.`;
+  return {
+    decision: rules.mode === 'on' ? 'due' : 'would-reap',
+    reason,
+    dueAt: iso(dueAt),
+    force: needsForce,
+  };
+}
+
+const lengthOf = (delay: Delay) => (delay === 'never' ? Infinity : delay);
+
+const heldBy = ({ finalizers }: PodSnapshot) =>
+  `held by the finalizer ${finalizers.join(', ')}, which podvigil never removes`;
+
+/** The decision, together with what has become of it. */
+export function reapAnswer(
+  { decision, reason, dueAt }: ReapDecision,
+  progress: ReapProgress,
+  pod: PodSnapshot | undefined,
+  gone: boolean,
+): ReapAnswer {
+  // A pod that was reaped and then stuck on a dying node can fall due again, for force.
+  if (progress.done && (decision !== 'due' || !pod?.deletion)) {
+    const held = pod && !gone && pod.finalizers.length > 0 ? ` It is still ${heldBy(pod)}.` : '';
+    return {
+      decision: 'reaped',
+      reason: `podvigil deleted it at ${iso(progress.done.at)}. ${progress.done.reason}${held}`,
+      dueAt: null,
+    };
+  }
+  if (decision === 'due' && progress.delayed)
+    return { decision, reason: `${reason} ${progress.delayed.reason}`, dueAt: iso(progress.delayed.until) };
+  return { decision, reason, dueAt };
+}

@@ -1,0 +1,33 @@
+import { MINUTE } from '../../lib/time.ts';
+import { matches } from './selector.ts';
+import type { Config, JudgeRules, Pool } from './types.ts';
+
+/** For a pod in no pool. */
+export const DEFAULT_RULES: JudgeRules = {
+  containers: [],
+  port: null,
+  startTimeout: 10 * MINUTE,
+  lostAfter: 5 * MINUTE,
+};
+
+export const covers = (pool: Pool, namespace: string): boolean =>
+  pool.namespaces === '*' || pool.namespaces.includes(namespace);
+
+/** A pod belongs to the first pool that matches it. */
+export const poolFor = (
+  pools: readonly Pool[],
+  namespace: string,
+  labels: Record<string, string>,
+): Pool | undefined =>
+  pools.find(
+    (pool) => covers(pool, namespace) && pool.selectors.some((selector) => matches(selector, labels)),
+  );
+
+export const poolNamed = (config: Config, name: string | null | undefined): Pool | undefined =>
+  config.pools.find((pool) => pool.name === name);
+
+/** The namespaces to watch, each once. `undefined` stands for all of them. */
+export function namespacesOf(pools: readonly Pool[]): (string | undefined)[] {
+  if (pools.some(({ namespaces }) => namespaces === '*')) return [undefined];
+  return [...new Set(pools.flatMap(({ namespaces }) => namespaces))];
+}

@@ -1,0 +1,102 @@
+import { MINUTE } from '../../lib/time.ts';
+import type { PodSnapshot } from '../facts/types.ts';
+import { matches, parseSelector } from './selector.ts';
+
+/** What podvigil knows of each kind of runner. A pod is of a kind when its labels say so, whatever its pool. */
+export interface Preset {
+  /** A pod of this kind matches one of these. */
+  selectors: string[];
+  /** Names of the main container. A trailing `*` makes every container with that prefix part of the work. */
+  containers: string[];
+  port?: number;
+  /** Its owner replaces a dead pod and reads nothing from it. */
+  reapAtOnce?: true;
+  /** Its owner reads the dead pod, so it stays this long, unless a pool of this very preset sets the delay. */
+  minRetention?: { ms: number | 'never'; because: string };
+  /** What its owner has yet to do. No setting overrides this. */
+  awaiting?(pod: PodSnapshot): string | undefined;
+}
+
+const later = (because: string) => ({ ms: 10 * MINUTE, because });
+
+const presets = {
+  buildx: { selectors: [], containers: ['buildkitd'], port: 1234, reapAtOnce: true },
+  'tofu-controller': {
+    selectors: ['app.kubernetes.io/name=tf-runner'],
+    containers: ['tf-runner'],
+    port: 30000,
+    reapAtOnce: true,
+  },
+  skypilot: {
+    selectors: ['parent=skypilot', 'skypilot-cluster-name', 'skypilot-cluster'],
+    containers: ['ray-node'],
+    minRetention: later('SkyPilot reads the cause from the pod'),
+  },
+  gitlab: {
+    selectors: ['job.runner.gitlab.com/pod'],
+    containers: ['build'],
+    minRetention: later('GitLab Runner reports the error from the pod'),
+  },
+  arc: {
+    selectors: ['actions-ephemeral-runner=True', 'actions.github.com/scale-set-name'],
+    containers: ['runner'],
+    minRetention: later('ARC reads the exit code from the pod'),
+  },
+  jenkins: {
+    selectors: ['jenkins=slave', 'jenkins/label'],
+    containers: ['jnlp'],
+    minRetention: later('Jenkins reports the failure from the pod'),
+  },
+  buildkite: {
+    selectors: ['buildkite.com/job-uuid'],
+    containers: ['container-0'],
+    minRetention: later('Buildkite reports the failure from the pod'),
+  },
+  tekton: {
+    selectors: ['tekton.dev/taskRun'],
+    containers: ['step-*'],
+    minRetention: { ms: 'never', because: 'Tekton makes a missing pod again and reruns its steps' },
+  },
+  argo: {
+    selectors: ['workflows.argoproj.io/workflow'],
+    containers: ['main'],
+    awaiting: ({ labels }) =>
+      labels['workflows.argoproj.io/completed'] === 'true'
+        ? undefined
+        : 'Argo has not labelled it workflows.argoproj.io/completed=true',
+  },
+  airflow: {
+    selectors: ['kubernetes_executor=True', 'kubernetes_pod_operator=True'],
+    containers: ['base'],
+    awaiting: ({ labels }) => {
+      const label = labels.kubernetes_executor === 'True' ? 'airflow_executor_done' : 'already_checked';
+      return /^(?!false$)./i.test(labels[label] ?? '') ? undefined : `Airflow has not labelled it ${label}`;
+    },
+  },
+  spark: {
+    selectors: ['spark-role in (driver,executor)'],
+    containers: ['spark-kubernetes-driver', 'spark-kubernetes-executor'],
+  },
+  'spark-driver': {
+    selectors: ['spark-role=driver'],
+    containers: ['spark-kubernetes-driver'],
+    minRetention: { ms: 'never', because: 'a Spark driver holds the result and owns its executors' },
+  },
+  'spark-executor': {
+    selectors: ['spark-role=executor'],
+    containers: ['spark-kubernetes-executor'],
+    minRetention: later('the Spark driver reads the exit code from the pod'),
+  },
+  job: { selectors: ['batch.kubernetes.io/job-name'], containers: [] },
+} satisfies Record<string, Preset>;
+
+export type PresetName = keyof typeof presets;
+export const PRESETS: Record<PresetName, Preset> = presets;
+export const PRESET_NAMES = Object.keys(presets) as PresetName[];
+
+const parsed = PRESET_NAMES.map((name) => ({ name, selectors: PRESETS[name].selectors.map(parseSelector) }));
+
+export const kindsOf = (labels: Record<string, string>): PresetName[] =>
+  parsed
+    .filter(({ selectors }) => selectors.some((selector) => matches(selector, labels)))
+    .map(({ name }) => name);

@@ -1,0 +1,88 @@
+import type { CauseKind, State } from '../../contract.ts';
+import type { PresetName } from './presets.ts';
+import type { Selector } from './selector.ts';
+
+/** The configuration with every default filled in. It is plain JSON, and durations are milliseconds. */
+
+export type Delay = number | 'never';
+
+export interface ReapRules {
+  mode: 'off' | 'dry-run' | 'on';
+  failedAfter: Delay;
+  /** The operator wrote `failedAfter`; it is not a default. */
+  failedAfterIsSet: boolean;
+  succeededAfter: Delay;
+  stuckAfter: Delay;
+  force: boolean;
+}
+
+/** What `judge` needs of a pool. */
+export interface JudgeRules {
+  /** Candidates for the main container, best first. */
+  containers: string[];
+  port: number | null;
+  startTimeout: number;
+  lostAfter: number;
+}
+
+export interface Pool extends JudgeRules {
+  name: string;
+  namespaces: string[] | '*';
+  /** As the operator or the preset wrote it. */
+  selectorText: string | null;
+  /** A pod must match one of these. */
+  selectors: Selector[];
+  preset: PresetName | null;
+  logTail: number;
+  maxLeasesPerPod: number | null;
+  protect: boolean;
+  reap: ReapRules;
+  /** Changes whenever any of the above does. */
+  fingerprint: string;
+}
+
+export const SINK_TYPES = [
+  'webhook',
+  'slack',
+  'discord',
+  'teams',
+  'pagerduty',
+  'alertmanager',
+  'sns',
+  'eventbridge',
+] as const;
+export type SinkType = (typeof SINK_TYPES)[number];
+
+/** The settings of a sink that may hold a secret. On Lambda their `${NAME}`s are filled in at run time. */
+export const SECRET_SETTINGS = ['url', 'secret', 'routingKey'] as const;
+
+export interface SinkConfig {
+  name: string;
+  type: SinkType;
+  url?: string;
+  secret?: string;
+  routingKey?: string;
+  topicArn?: string;
+  eventBus?: string;
+  per: 'incident' | 'pod';
+  groupWait: number;
+  resolveAfter: number;
+  minCount: number;
+  pools?: string[];
+  namespaces?: string[];
+  causes: CauseKind[];
+  states?: State[];
+  logTail: boolean;
+  /** Whether it also takes alerts about podvigil itself. */
+  self: boolean;
+}
+
+export interface Config {
+  cluster: string;
+  historyFor: number;
+  staleAfter: number;
+  publicUrl: string | null;
+  pools: Pool[];
+  reaper: { maxPerMinute: number; pauseAboveNotReadyNodes: number };
+  alerts: SinkConfig[];
+}

@@ -1,0 +1,99 @@
+import { MINUTE } from '../../../lib/time.ts';
+import { REJECTION } from '../../facts/project-event.ts';
+import { looksKilled } from '../containers.ts';
+import type { Evidence } from '../evidence.ts';
+import { lastEvent } from '../node-health.ts';
+import { describeNode, type Rule, sentence, theNode } from './finding.ts';
+import { eventSignal, kubeletSignal, type Signal, signalFields } from './signals.ts';
+
+const REFUSAL = /^Pod was rejected|^(Pod )?The node had condition|^Pod (Node didn't|Predicate)/;
+const OWN_LIMIT = /EmptyDir volume|ephemeral local storage usage|local ephemeral storage limit/;
+
+const SHUTDOWN_LASTS = 5 * MINUTE;
+
+const isRefusal = ({ reason = '', message = '' }: Signal) => REFUSAL.test(message) || REJECTION.test(reason);
+
+export const rejected: Rule = (evidence) => {
+  const { pod, facts, main } = evidence;
+  const everRan = main?.running || main?.exit?.finishedAt;
+  const signal = isRefusal(pod)
+    ? { ...signalFields(pod), at: pod.startedAt ?? pod.createdAt }
+    : eventSignal(evidence, (event) => !everRan && isRefusal(event));
+  return (
+    signal && {
+      kind: 'rejected',
+      by: 'kubelet',
+      ...signalFields(signal),
+      // A kubelet that restarts can refuse a pod that it had been running, long after the pod began.
+      at: facts.memory.wasReady || main?.exit ? undefined : signal.at,
+      summary: sentence(
+        `Rejected by ${theNode(evidence)}${signal.reason ? ` (${signal.reason})` : ''}`,
+        signal.message?.replace(/^Pod was rejected: /, ''),
+      ),
+      hint: `Run it again; if it sets nodeName, let the scheduler choose. If the same node keeps refusing pods: ${describeNode(evidence)}`,
+    }
+  );
+};
+
+/** With no word on the pod itself: it was killed, undeleted, just after the node began to shut down. */
+function caughtInShutdown({ nodeFacts, facts, end, node }: Evidence): Signal | undefined {
+  if (facts.memory.deletion || (end?.exit && !looksKilled(end.exit))) return undefined;
+  const notice = lastEvent(nodeFacts?.events ?? [], ({ reason }) => reason === 'Shutdown');
+  const noticedAt = notice && !/cancellation/.test(notice.message) ? notice.at : undefined;
+  const began = noticedAt ?? (node.shuttingDown ? node.downSince : undefined);
+  const stoppedAt =
+    end?.exit?.finishedAt ?? lastEvent(facts.events, ({ reason }) => reason === 'Killing')?.at;
+  if (began === undefined || stoppedAt === undefined) return undefined;
+  return stoppedAt >= began && stoppedAt <= began + SHUTDOWN_LASTS
+    ? { reason: 'Shutdown', at: began }
+    : undefined;
+}
+
+export const nodeShutDown: Rule = (evidence) => {
+  const signal =
+    kubeletSignal(evidence, ['Terminated', 'Shutdown'], /node shutdown/) ?? caughtInShutdown(evidence);
+  return (
+    signal && {
+      kind: 'node-shutdown',
+      by: 'kubelet',
+      ...signalFields(signal),
+      summary: `Stopped because ${theNode(evidence)} shut down.`,
+      hint: 'Run it again. Spot and preemptible nodes end this way; keep work that cannot be repeated off them.',
+    }
+  );
+};
+
+export const evictedByKubelet: Rule = (evidence) => {
+  const signal = kubeletSignal(evidence, ['Evicted'], /^(?!Evicted pod|.*(node shutdown|critical pod))/);
+  if (!signal) return undefined;
+  const ownLimit = OWN_LIMIT.test(signal.message ?? '');
+  const resource = signal.message?.match(/low on resource: ([\w-]+)/)?.[1];
+  // Nothing can be requested of pids or inodes.
+  const advice =
+    resource === 'memory' || resource === 'ephemeral-storage'
+      ? `Raise its ${resource} request to what it really uses, so that it is not the first to go. `
+      : '';
+  return {
+    kind: 'evicted',
+    by: 'kubelet',
+    ...signalFields(signal),
+    ownFault: ownLimit || undefined,
+    summary: sentence('Evicted by the kubelet', signal.message),
+    hint: ownLimit
+      ? 'It went over its own storage limit, and would again. Raise the limit or write less.'
+      : `Run it again. ${advice}See the node: ${describeNode(evidence)}`,
+  };
+};
+
+export const deadlineExceeded: Rule = (evidence) => {
+  const signal = kubeletSignal(evidence, ['DeadlineExceeded'], /deadline/);
+  return (
+    signal && {
+      kind: 'deadline-exceeded',
+      by: 'kubelet',
+      ...signalFields(signal),
+      summary: 'Stopped for running longer than its activeDeadlineSeconds.',
+      hint: 'Raise activeDeadlineSeconds, or find what made it slow.',
+    }
+  );
+};

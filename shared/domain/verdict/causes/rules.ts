@@ -1,0 +1,120 @@
+import { hasFailed, latestExit } from '../containers.ts';
+import { hasEndedWell } from '../evidence.ts';
+import { deleted } from './deletion.ts';
+import {
+  disruptedByOther,
+  evictedByApi,
+  evictedByAutoscaler,
+  evictedByTaint,
+  evictedOnNotice,
+} from './eviction.ts';
+import { endedUnseen, explainExit } from './exits.ts';
+import { firstFinding, type Rule } from './finding.ts';
+import { deadlineExceeded, evictedByKubelet, nodeShutDown, rejected } from './kubelet.ts';
+import {
+  collectedFromDeadNode,
+  deletedFromDeadNode,
+  evictedFromDeadNode,
+  killedByReboot,
+  nodeIsDown,
+  nodeWasDown,
+  vanishedWithNode,
+} from './node-loss.ts';
+import {
+  cannotCreate,
+  configMissing,
+  gated,
+  imageUnavailable,
+  initFailing,
+  probeFailing,
+  sandboxUnavailable,
+  slowPull,
+  unschedulable,
+  volumeUnavailable,
+} from './obstacles.ts';
+import {
+  evictedByVolcano,
+  preemptedByKubelet,
+  preemptedByKueue,
+  preemptedByScheduler,
+} from './preemption.ts';
+
+/** The first rule that answers names the cause, so a root cause stands above its symptoms. */
+
+const endedByItself: Rule = (evidence) => {
+  const { container, exit } = evidence.end ?? {};
+  if (container && exit) return explainExit(evidence, container, exit);
+  return hasEndedWell(evidence) ? { kind: 'completed', summary: 'Completed.' } : undefined;
+};
+
+const mainExited: Rule = (evidence) => {
+  const { main } = evidence;
+  const exit = main && latestExit(main);
+  return exit && explainExit(evidence, main, exit);
+};
+
+const mainFailed: Rule = (evidence) => {
+  const finding = mainExited(evidence);
+  return finding?.kind === 'completed' ? undefined : finding;
+};
+
+/** The kubelet says that the pod has failed seconds before it has stopped the containers. */
+const beingStopped: Rule = (evidence) =>
+  evidence.ready?.reason === 'PodFailed' || evidence.pod.reason
+    ? firstFinding([preemptedByKubelet, nodeShutDown, evictedByKubelet, deadlineExceeded], evidence)
+    : undefined;
+
+const otherContainerFailed: Rule = (evidence) => {
+  const container = evidence.pod.containers.find(
+    (each) => each.role !== 'init' && hasFailed({ ...each, exit: latestExit(each) }),
+  );
+  const exit = container && latestExit(container);
+  return exit && explainExit(evidence, container, exit);
+};
+
+/** Why a pod ended, is ending, or is gone. */
+export const ENDINGS: Rule[] = [
+  rejected,
+  preemptedByKueue,
+  evictedByVolcano,
+  preemptedByScheduler,
+  preemptedByKubelet,
+  nodeShutDown,
+  evictedByKubelet,
+  deadlineExceeded,
+  collectedFromDeadNode,
+  evictedFromDeadNode,
+  evictedByTaint,
+  evictedByAutoscaler,
+  evictedByApi,
+  deletedFromDeadNode,
+  vanishedWithNode,
+  evictedOnNotice,
+  disruptedByOther,
+  deleted,
+  killedByReboot,
+  endedByItself,
+  endedUnseen,
+];
+
+/** What is in the way of a pod that lives and is not ready. */
+export const OBSTACLES: Rule[] = [
+  beingStopped,
+  nodeIsDown,
+  nodeWasDown,
+  gated,
+  unschedulable,
+  imageUnavailable,
+  configMissing,
+  cannotCreate,
+  killedByReboot,
+  mainFailed,
+  initFailing,
+  otherContainerFailed,
+  mainExited,
+  volumeUnavailable,
+  sandboxUnavailable,
+];
+
+/** Part of any start, and a cause only once the pod is stuck or has been ready before. */
+export const DELAYS: Rule[] = [probeFailing, slowPull];

@@ -1,0 +1,102 @@
+import type { Cause, CauseKind, State, Verdict } from '../../contract.ts';
+import { oneLine } from '../../lib/text.ts';
+import { earliest, iso, isoOrNull } from '../../lib/time.ts';
+import { isTerminal } from '../facts/snapshot.ts';
+import type { NodeFacts, PodFacts } from '../facts/types.ts';
+import type { JudgeRules } from '../settings/types.ts';
+import { exitCodeOf } from './causes/exits.ts';
+import { type Finding, lowerFirst } from './causes/finding.ts';
+import { wouldRestart } from './containers.ts';
+import { collectEvidence, type Evidence } from './evidence.ts';
+import { lastKnownOf } from './last-known.ts';
+import { riskOf } from './node-risk.ts';
+import { podStatusOf } from './status.ts';
+
+export interface Judgement {
+  verdict: Verdict;
+  /** When the verdict could next change with no new observation. */
+  nextChangeAt: number | undefined;
+  /** Only a guess at the main container says that the work has ended; the phase does not. */
+  restsOnGuess: boolean;
+  /** Its node is gone or out of service, so no kubelet will ever finish a delete. */
+  abandoned: boolean;
+  mainContainer: string | undefined;
+}
+
+const RETRYABLE: CauseKind[] = ['deleted', 'preempted', 'evicted', 'node-lost', 'node-shutdown', 'rejected'];
+const PLAIN_SUMMARIES: Partial<Record<State, string>> = { ready: 'Ready.', starting: 'Starting.' };
+
+export const isOver = (state: State): boolean =>
+  state === 'gone' || state === 'failed' || state === 'succeeded';
+
+/** It cannot get ready, or not until someone acts. */
+export const isDoomed = (state: State): boolean =>
+  state !== 'ready' && state !== 'unready' && state !== 'starting';
+
+/** The verdict on one pod: a pure function of facts and time. */
+export function judge(
+  facts: PodFacts,
+  nodeFacts: NodeFacts | undefined,
+  rules: JudgeRules & { cluster: string; pool: string | null },
+  now: number,
+): Judgement {
+  const evidence = collectEvidence(facts, nodeFacts, rules, now);
+  const { pod, main, node } = evidence;
+  const { state, since, finding, until } = podStatusOf(evidence);
+  const stopped = hasStopped(evidence);
+  const risk = isOver(state) || state === 'lost' ? undefined : riskOf(nodeFacts, now);
+  const summary =
+    state === 'ready' && risk
+      ? `Ready, but ${lowerFirst(risk.message)}`
+      : (finding?.summary ?? PLAIN_SUMMARIES[state] ?? 'Not ready.');
+  return {
+    verdict: {
+      cluster: rules.cluster,
+      pool: rules.pool,
+      namespace: facts.namespace,
+      name: facts.name,
+      uid: facts.uid,
+      node: evidence.nodeName ?? null,
+      ip: pod.ip ?? null,
+      port: rules.port,
+      owner: pod.owner ?? null,
+      labels: pod.labels,
+      state,
+      since: iso(since ?? pod.createdAt ?? facts.newest?.at ?? now),
+      cause: finding ? causeOf(finding, evidence) : null,
+      selectable: state === 'ready' && !risk?.doomed,
+      stopped,
+      retryable: finding !== undefined && RETRYABLE.includes(finding.kind) && !finding.ownFault,
+      restarts: main?.restarts ?? 0,
+      risk: risk ? { reason: risk.reason, message: risk.message } : null,
+      deadline: isOver(state) ? null : isoOrNull(facts.memory.deletion?.deadline),
+      summary: oneLine(summary),
+      lastKnown: lastKnownOf(evidence),
+      hint: finding?.hint ? oneLine(finding.hint) : null,
+    },
+    nextChangeAt: earliest(until, risk?.until),
+    restsOnGuess: evidence.guessed && evidence.end !== undefined && !isTerminal(pod),
+    abandoned: node.goneSince !== undefined || node.outOfService,
+    mainContainer: main?.name,
+  };
+}
+
+function causeOf(finding: Finding, { end }: Evidence): Cause {
+  return {
+    kind: finding.kind,
+    by: finding.by ?? null,
+    reason: finding.reason ?? null,
+    message: finding.message ?? null,
+    container: finding.container ?? (end?.exit && end.container?.name) ?? null,
+    exitCode: finding.exitCode ?? (end?.exit && exitCodeOf(end.exit)) ?? null,
+  };
+}
+
+/** A container last reported running is not known to have stopped, whatever became of the pod. */
+function hasStopped({ pod, main, end, facts }: Evidence): boolean {
+  if (!facts.newest || main?.running) return false;
+  if (end) return true;
+  if (main?.exit) return pod.deletion !== undefined || !wouldRestart(pod, main, main.exit);
+  // Deleted before any node had it.
+  return !pod.node && (pod.deletion !== undefined || facts.tombstone?.witnessed === true);
+}

@@ -1,0 +1,106 @@
+import type { State } from '../../contract.ts';
+import { earliest, latest, MINUTE, SECOND } from '../../lib/time.ts';
+import { isDisturbed } from '../facts/snapshot.ts';
+import { type Finding, firstFinding } from './causes/finding.ts';
+import { loss, nodeRebooted } from './causes/node-loss.ts';
+import { DELAYS, ENDINGS, OBSTACLES } from './causes/rules.ts';
+import { unexplainedEnd, unexplainedUnreadiness } from './causes/unexplained.ts';
+import type { Evidence } from './evidence.ts';
+import { hasBeenReady } from './start-clock.ts';
+import { crashLoop, waysToBeStuck } from './stuck.ts';
+
+/** Decides the state: the first of the contract's nine that holds. */
+
+export interface PodStatus {
+  state: State;
+  since: number | undefined;
+  finding?: Finding;
+  /** When it could next change by time alone. */
+  until?: number;
+}
+
+/** How long after a reboot the kubelet may still be showing the containers that died in it. */
+const KUBELET_CATCHES_UP = 2 * MINUTE;
+
+export function podStatusOf(evidence: Evidence): PodStatus {
+  const { goneAt, end, pod, now } = evidence;
+  if (goneAt !== undefined) return { state: 'gone', since: goneAt, finding: ending(evidence) };
+  if (end) return ended(evidence);
+
+  const lost = loss(evidence);
+  if (lost && lost.at <= now) return { state: 'lost', since: lost.at, finding: lost };
+  const status = isDisturbed(pod) ? terminating(evidence, ending(evidence)) : living(evidence);
+  return { ...status, until: earliest(status.until, lost?.at) };
+}
+
+const ending = (evidence: Evidence): Finding => firstFinding(ENDINGS, evidence) ?? unexplainedEnd(evidence);
+
+const terminating = ({ facts, disruptions }: Evidence, finding: Finding): PodStatus => ({
+  state: 'terminating',
+  since: earliest(facts.memory.deletion?.requestedAt, disruptions[0]?.at),
+  finding,
+});
+
+function ended(evidence: Evidence): PodStatus {
+  const { end, facts, ready, pod } = evidence;
+  const finding = ending(evidence);
+  // A rollout fails nothing.
+  if (finding.kind === 'deleted') return terminating(evidence, finding);
+  // Ready is born False, so its time dates the failure only if it is later than the start.
+  const fellAt =
+    ready?.reason === 'PodFailed' && (ready.at ?? 0) > (pod.startedAt ?? Infinity) + 5 * SECOND
+      ? ready.at
+      : undefined;
+  // With no time on record, the first sight of the end is used: a reap delay must never start early.
+  const since =
+    end?.exit?.finishedAt ??
+    latest(finding.kind === 'node-lost' ? undefined : finding.at, fellAt) ??
+    facts.memory.endSeenAt;
+  return { state: finding.kind === 'completed' ? 'succeeded' : 'failed', since, finding };
+}
+
+function living(evidence: Evidence): PodStatus {
+  const rebooting = awaitingKubelet(evidence);
+  if (rebooting) return rebooting;
+  if (isReady(evidence)) {
+    const loop = crashLoop(evidence);
+    return loop ? { state: 'stuck', ...loop } : { state: 'ready', since: evidence.ready?.at };
+  }
+
+  const { pod, main, now } = evidence;
+  const obstacle = firstFinding(OBSTACLES, evidence);
+  const ways = waysToBeStuck(evidence, obstacle);
+  const stuck = ways.find(({ since }) => since <= now);
+  if (stuck) return { state: 'stuck', ...stuck };
+
+  const until = earliest(...ways.map(({ since }) => since));
+  if (!hasBeenReady(evidence) && !main?.exit && !main?.lastExit)
+    return { state: 'starting', since: pod.createdAt, finding: obstacle, until };
+  const finding = obstacle ?? firstFinding(DELAYS, evidence) ?? unexplained(evidence);
+  return { state: 'unready', since: unreadySince(evidence, obstacle), finding, until };
+}
+
+const isReady = ({ pod, ready, main, node }: Evidence) =>
+  pod.phase === 'Running' && ready?.holds && node.downSince === undefined && !main?.exit && !main?.waiting;
+
+/** The node has rebooted, and the pod's status is still the one from before. */
+function awaitingKubelet(evidence: Evidence): PodStatus | undefined {
+  const { ready, main, node, now } = evidence;
+  const since = node.rebootedAt;
+  const startedAt = main?.running?.since;
+  if (!since || !startedAt || Math.max(startedAt, ready?.at ?? 0) >= since) return undefined;
+  const until = since + KUBELET_CATCHES_UP;
+  return now < until ? { state: 'unready', since, finding: nodeRebooted(evidence, since), until } : undefined;
+}
+
+function unreadySince({ ready, node }: Evidence, obstacle: Finding | undefined): number | undefined {
+  if (ready?.holds) return node.downSince ?? obstacle?.at;
+  return latest(ready?.at, obstacle?.exitCode === undefined ? undefined : obstacle.at);
+}
+
+/** A helper container that finished its part leaves the pod unready, and nothing is wrong. */
+function unexplained(evidence: Evidence): Finding | undefined {
+  const { pod, main } = evidence;
+  const helperIsDone = main?.ready && pod.containers.some(({ role, exit }) => role === 'app' && exit);
+  return helperIsDone ? undefined : unexplainedUnreadiness(evidence, 'Not ready');
+}

@@ -1,0 +1,41 @@
+import type { PodRef } from '../domain/facts/types.ts';
+import type { Json } from '../lib/json.ts';
+
+export interface Scope {
+  resource: 'pods' | 'nodes' | 'events';
+  /** Absent for every namespace. */
+  namespace?: string;
+  fieldSelector?: string;
+}
+
+export interface ListPage {
+  items: Json[];
+  resourceVersion: string;
+  next?: string;
+}
+
+export interface WatchEvent {
+  type: string;
+  object: Json;
+}
+
+/** All that podvigil ever asks of Kubernetes. Every call has a deadline, and fails with a `KubeError`. */
+export interface Cluster {
+  ping(): Promise<void>;
+  list(scope: Scope, limit: number, next?: string, signal?: AbortSignal): Promise<ListPage>;
+  /** Resolves once the watch is open. It ends by itself after a while, and throws if it stalls instead. */
+  watch(scope: Scope, resourceVersion: string, signal: AbortSignal): Promise<AsyncIterable<WatchEvent[]>>;
+  /** Undefined for a 404. */
+  getPod(namespace: string, name: string): Promise<Json | undefined>;
+  getNode(name: string): Promise<Json | undefined>;
+  /** That pod, in the state that was judged, or a 409. There is no way to delete by name alone. */
+  deletePod(pod: PodRef, resourceVersion: string, force: boolean): Promise<void>;
+  /** A null value removes the annotation. */
+  annotatePod(
+    pod: PodRef,
+    resourceVersion: string,
+    annotations: Record<string, string | null>,
+  ): Promise<void>;
+  readLog(pod: PodRef, options: { container: string; previous: boolean; lines: number }): Promise<string>;
+  createEvent(namespace: string, event: Json): Promise<void>;
+}

@@ -1,0 +1,29 @@
+import type { NodeObservation, PodObservation } from '../domain/facts/types.ts';
+
+/** What the watcher says of itself. It travels behind the observations, so its arrival shows that they are in. */
+export type WatcherStatus =
+  | { type: 'heartbeat'; at: number; epoch: number; connected: boolean }
+  | { type: 'census'; at: number; total: number; notReady: number };
+
+/** Apart from observations, a message only says "look at this record now". The table remembers what is owed. */
+export interface Tasks {
+  observations:
+    | PodObservation
+    | NodeObservation
+    | WatcherStatus
+    | { type: 'recheck-pod' | 'recheck-node'; id: string };
+  reap: { type: 'reap' | 'leases'; id: string };
+  alerts: { type: 'notices' | 'incident' | 'delivery'; id: string } | { type: 'self' };
+}
+
+export type QueueName = keyof Tasks;
+
+/** At least once, in no fixed order. */
+export interface Queue<Task> {
+  /** Throws unless every task was accepted. Some may have been, and sending those again is harmless. */
+  send(tasks: Task[], delayMs?: number): Promise<void>;
+  /** Resolves once all that was sent so far would survive a crash; with false if some of it was given up on. */
+  flush(): Promise<boolean>;
+}
+
+export type Queues = { [Name in QueueName]: Queue<Tasks[Name]> };

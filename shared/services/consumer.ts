@@ -1,0 +1,64 @@
+import middy from '@middy/core';
+import sqsPartialBatchFailure from '@middy/sqs-partial-batch-failure';
+import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
+import { PodvigilError } from '../lib/errors.ts';
+import { isObject } from '../lib/json.ts';
+import type { QueueName, Tasks } from '../ports/queue.ts';
+import type { Deps, Invocation } from './deps.ts';
+
+export type QueueHandler = (event: SQSEvent, context: Invocation) => Promise<SQSBatchResponse>;
+
+/** A middy handler that runs a batch's tasks side by side, and has only the failed ones sent again. */
+export function consumer<Name extends QueueName>(
+  { log, metrics }: Deps,
+  queue: Name,
+  perform: (task: Tasks[Name]) => Promise<unknown>,
+): QueueHandler {
+  const logger = (error: unknown) => {
+    metrics.count('task_failures_total', { queue });
+    log.warn('a task failed and will be tried again', { queue }, error);
+  };
+  const run = withoutOverlap(perform);
+  const handler = middy<SQSEvent, unknown, Error, Invocation>()
+    .use(sqsPartialBatchFailure({ logger }))
+    .handler(({ Records }) =>
+      Promise.allSettled(Records.map(async ({ body }) => run(parseTask(body) as Tasks[Name]))),
+    );
+  return handler as QueueHandler;
+}
+
+/**
+ * Repeats of "look at this record" that arrive while it is being looked at come to one more look. Otherwise
+ * a slow table would turn repeats into a backlog that slows it further.
+ */
+function withoutOverlap<Task extends { type: string }>(perform: (task: Task) => Promise<unknown>) {
+  const wantedAgain = new Map<string, boolean>();
+  return async (task: Task): Promise<unknown> => {
+    if (!('id' in task)) return perform(task);
+    const key = `${task.type} ${task.id}`;
+    if (wantedAgain.has(key)) return wantedAgain.set(key, true);
+    try {
+      do {
+        wantedAgain.set(key, false);
+        await perform(task);
+      } while (wantedAgain.get(key));
+    } finally {
+      wantedAgain.delete(key);
+    }
+  };
+}
+
+function parseTask(body: string): unknown {
+  try {
+    const task: unknown = JSON.parse(body);
+    if (isObject(task) && typeof task.type === 'string') return task;
+  } catch {
+    // The parser's own message would quote the body.
+  }
+  throw new PodvigilError('the message is not a podvigil task');
+}
+
+/** For the end of a switch: the compiler proves that no known task gets here, and a stranger is dead-lettered. */
+export function unknownTask(_: never): never {
+  throw new PodvigilError('the message is of a type that this queue does not take');
+}

@@ -1,0 +1,50 @@
+import { type Alert, messageId } from '../domain/alerts/alert.ts';
+import type { DeliveryRecord } from '../domain/records.ts';
+import { DAY } from '../lib/time.ts';
+import type { Deps } from './deps.ts';
+import { enqueue } from './enqueue.ts';
+
+const RETRY_FOR = DAY;
+
+const pending = ({ config, clock }: Deps, alert: Alert) => {
+  const now = clock.now();
+  // A sample gets one attempt: someone is waiting for the answer.
+  return {
+    status: 'pending',
+    attempts: 0,
+    dueAt: now,
+    giveUpAt: alert.test ? now : now + RETRY_FOR,
+    expiresAt: now + RETRY_FOR + config.historyFor,
+  } as const;
+};
+
+/** An alert is in the table before it is sent. Posting the same id again changes nothing. */
+export async function storeAlert(deps: Deps, sink: string, alert: Alert, silenced = false): Promise<void> {
+  const fresh: DeliveryRecord = { sink, alert, createdAt: deps.clock.now(), ...pending(deps, alert) };
+  const { before } = await deps.store.deliveries.update(alert.id, (old) => {
+    if (old) return undefined;
+    return silenced ? { ...fresh, status: 'silenced', dueAt: undefined } : fresh;
+  });
+  if (!before && !silenced) await enqueue(deps, 'alerts', { type: 'delivery', id: alert.id });
+}
+
+/** The incident's message that comes `offset` places after this one. */
+export const adjacentMessageId = ({ incident }: Alert, offset: number): string | undefined =>
+  incident && incident.sequence + offset > 0 ? messageId(incident.id, incident.sequence + offset) : undefined;
+
+/** Sends an alert again, and the incident's later messages after it: a late opening would otherwise stay open. */
+export async function resend(deps: Deps, id: string): Promise<DeliveryRecord | undefined> {
+  const chain: string[] = [];
+  for (let next: string | undefined = id; next; ) {
+    const delivery = await deps.store.deliveries.get(next);
+    if (delivery) chain.push(next);
+    next = delivery && adjacentMessageId(delivery.alert, 1);
+  }
+  for (const each of chain) {
+    await deps.store.deliveries.update(each, (old) =>
+      old && old.status !== 'pending' ? { ...old, ...pending(deps, old.alert) } : undefined,
+    );
+  }
+  if (chain.length > 0) await enqueue(deps, 'alerts', { type: 'delivery', id });
+  return deps.store.deliveries.get(id);
+}

@@ -1,0 +1,27 @@
+import type { IncidentRecord } from '../domain/records.ts';
+import { iso } from '../lib/time.ts';
+import type { Deps } from './deps.ts';
+import { pauseOf, readReaperState } from './pauses.ts';
+import { isCaughtUp, readStatus } from './status.ts';
+
+export type SelfTroubles = Partial<Record<NonNullable<IncidentRecord['self']>, string>>;
+
+/** What is wrong with podvigil itself, a sentence for each. */
+export async function selfTroubles(deps: Deps): Promise<SelfTroubles> {
+  const { config, clock } = deps;
+  const [status, reaper] = await Promise.all([readStatus(deps), readReaperState(deps)]);
+  const lastHeard = status.contactAt ?? status.firstBeatAt;
+  const lost =
+    lastHeard !== undefined &&
+    !isCaughtUp(status, clock.now()) &&
+    clock.now() - lastHeard > config.staleAfter;
+  return {
+    watcher: lost
+      ? `The watcher has lost the cluster: it has been out of touch since ${iso(lastHeard)}.`
+      : undefined,
+    reaper: config.pools
+      .filter(({ reap }) => reap.mode === 'on')
+      .map(({ name }) => pauseOf(reaper, name))
+      .find(Boolean),
+  };
+}

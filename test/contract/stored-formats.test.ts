@@ -1,0 +1,66 @@
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { DynamoDBClient, PutItemCommand } from '@aws-sdk/client-dynamodb';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
+import { sqsBackend } from '../../shared/adapters/aws/sqs-poller.ts';
+import { embeddedBackend } from '../../shared/adapters/embedded/backend.ts';
+import { configFrom } from '../../shared/config/load.ts';
+import { KubeError } from '../../shared/lib/errors.ts';
+import { createLog } from '../../shared/ports/log.ts';
+import { FORMAT } from '../../shared/store/collection.ts';
+import { startAwsStandIns } from '../support/aws-stand-ins.ts';
+import { apiAt, temporaryFolder } from '../support/cli.ts';
+import { startReceiver } from '../support/receiver.ts';
+import { startOnLoopback } from '../support/service.ts';
+import { ROOT } from '../support/tools.ts';
+
+// Each sample is what one release stored, on either backend, and what it answered from it. Never regenerate one.
+
+const SAMPLES = readdirSync(join(ROOT, 'test/fixtures')).filter((name) => name.startsWith('format-'));
+const log = createLog(() => {});
+const unreachable = new Proxy({}, { get: () => () => Promise.reject(new KubeError('there is no cluster')) });
+
+const RESTORE = {
+  embedded(read, clock) {
+    const folder = temporaryFolder();
+    writeFileSync(join(folder, 'table.mdb'), gunzipSync(read('table.mdb.gz')));
+    return embeddedBackend(folder, clock, log);
+  },
+  async aws(read) {
+    const aws = await startAwsStandIns();
+    onTestFinished(aws.stop);
+    const names = awsNamesFrom(await aws.createStack());
+    const client = new DynamoDBClient();
+    for (const line of read('dynamodb.jsonl').toString().trim().split('\n')) {
+      const Item = JSON.parse(line, (key, value) => (key === 'B' ? Buffer.from(value, 'base64') : value));
+      await client.send(new PutItemCommand({ TableName: names.table, Item }));
+    }
+    return sqsBackend(names, log);
+  },
+};
+
+test('the present format has a sample', () => expect(SAMPLES).toContain(`format-${FORMAT}`));
+
+describe.each(SAMPLES)('%s', (sample) => {
+  test.each(Object.keys(RESTORE))('opens whole on %s, and what it still owed is done', async (name) => {
+    const read = (file) => readFileSync(join(ROOT, 'test/fixtures', sample, file));
+    const { now, answers, pending } = JSON.parse(read('expected.json'));
+    const clock = { at: Date.parse(now), now: () => clock.at };
+    const [backend, receiver] = await Promise.all([RESTORE[name](read, clock), startReceiver()]);
+    const config = configFrom({
+      pools: {
+        runners: { namespace: '*', selector: 'app=runner', container: 'runner', reap: { mode: 'on' } },
+      },
+      alerts: [{ name: 'ops', type: 'webhook', url: receiver.url, groupWait: 0, self: false }],
+    });
+    const service = await startOnLoopback({ config, cluster: unreachable, backend, clock, log });
+    onTestFinished(service.stop);
+
+    for (const [request, answer] of Object.entries(answers))
+      expect((await apiAt(service.url)(request)).body, request).toMatchObject(answer);
+    clock.at += 60_000;
+    await expect.poll(() => receiver.events.map(({ id }) => id)).toContain(pending[0]);
+  });
+});

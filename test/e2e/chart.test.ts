@@ -1,0 +1,273 @@
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:https';
+import { join } from 'node:path';
+import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { parse, parseAllDocuments } from 'yaml';
+import { rightsFor } from '../../cli/commands/doctor/rights.ts';
+import { parseConfig } from '../../shared/config/load.ts';
+import { VERSION } from '../../shared/lib/version.ts';
+import { startAwsStandIns } from '../support/aws-stand-ins.ts';
+import { startListening, temporaryFolder } from '../support/cli.ts';
+import { hasCluster, kubeClient, startControlPlane } from '../support/control-plane.ts';
+import { execute, kubeconfigOf, temporaryFile } from '../support/deploy.ts';
+import { createKubelet, status } from '../support/kubelet.ts';
+import { startReceiver } from '../support/receiver.ts';
+import { ROOT, tool } from '../support/tools.ts';
+
+const CHART = join(ROOT, 'infra/helm/podvigil');
+const AWS = `
+backend: aws
+replicas: 3
+aws: { region: us-east-1, table: t, observationsQueueUrl: o, reapQueueUrl: r, alertsQueueUrl: a }`;
+
+/** Values are given as text, since how Helm reads YAML is part of what is tested. */
+function helm(args, values = '') {
+  const home = temporaryFolder();
+  return execute(tool('helm'), [...args, '-f', temporaryFile('values.yaml', values)], {
+    env: { ...process.env, HELM_CACHE_HOME: home, HELM_CONFIG_HOME: home, HELM_DATA_HOME: home },
+  });
+}
+
+async function render(values) {
+  const { stdout } = await helm(['template', 'podvigil', CHART, '-n', 'ops'], values);
+  const objects = parseAllDocuments(stdout).map((document) => document.toJS());
+  const { data } = objects.find(({ kind }) => kind === 'ConfigMap');
+  return { objects, config: parseConfig(data['podvigil.yaml'], 'podvigil.yaml', { variables: {} }) };
+}
+
+const pools = (...lines) => `config:\n  pools:\n${lines.map((line) => `    - { ${line} }\n`).join('')}`;
+
+describe.skipIf(!tool('helm'))('the chart', () => {
+  test('it passes helm lint on either backend, and installs this version', async () => {
+    for (const values of ['', AWS])
+      expect((await helm(['lint', '--strict', CHART], values)).stdout).toContain('0 chart(s) failed');
+    expect(parse(readFileSync(join(CHART, 'Chart.yaml'), 'utf8')).appVersion).toBe(VERSION);
+  });
+
+  test('pools keep their order, and a bare on or off is a mode', async () => {
+    const { config } = await render(
+      pools(
+        'name: zebra, namespace: ci, selector: "!a", reap: { mode: on, failedAfter: 0 }',
+        'name: 20241231, namespace: ci, reap: { mode: off }',
+        'name: apple, namespace: "*"',
+      ),
+    );
+    expect(config.pools.map(({ name, reap }) => [name, reap.mode])).toEqual([
+      ['zebra', 'on'],
+      ['20241231', 'off'],
+      ['apple', 'dry-run'],
+    ]);
+  });
+
+  test.for([
+    ['no values', ''],
+    [
+      'pools that differ',
+      pools(
+        'name: a, namespace: [ci, "123"], selector: a, reap: { mode: on }',
+        'name: b, namespace: ci, selector: b, reap: { mode: "on" }, logTail: 0',
+        'name: c, namespace: train, protect: true, logTail: 0, reap: { mode: off }',
+        'name: d, namespace: default, protect: false, reap: { mode: dry-run }, logTail: 5',
+      ),
+    ],
+    [
+      'watching everywhere and reaping in one place',
+      pools('name: a, namespace: ci, selector: a, reap: { mode: on }', 'name: b, namespace: "*"'),
+    ],
+    [
+      'reaping everywhere',
+      pools(
+        'name: a, namespace: ci, protect: true',
+        'name: b, namespace: "*", preset: arc, reap: { mode: on }',
+      ),
+    ],
+  ])('it grants exactly what doctor asks for: %s', async ([, values]) => {
+    const { objects, config } = await render(values);
+    const granted = objects.flatMap(({ rules = [], metadata: { namespace } }) =>
+      rules.flatMap(({ verbs, resources }) => verbs.map((verb) => `${verb} ${resources} ${namespace}`)),
+    );
+    expect(granted.sort()).toEqual(
+      rightsFor(config)
+        .map(({ verb, resource, namespace }) => `${verb} ${resource} ${namespace}`)
+        .sort(),
+    );
+  });
+
+  test.for([
+    ['replicas: 2', 'runs one replica'],
+    ['replica: 2', 'replica'],
+    ['backend: aws', 'needs aws.region'],
+    ['config: { pools: { a: { namespace: ci } } }', 'must be a list'],
+    [pools('namespace: ci'), 'needs a name'],
+    [pools('name: a, namespace: ci', 'name: a, namespace: cd'), 'another pool is named a'],
+    [pools('name: a'), 'pools[0].namespace'],
+    [pools('name: a, namespace: [ci, "*"]'), 'pools[0].namespace'],
+    [pools('name: a, namespace: "${NS}"'), 'pools[0].namespace'],
+    [pools('name: a, namespace: ci, reap: on'), 'reap must be a map'],
+    [pools('name: a, namespace: ci, reap: { mode: "${MODE}" }'), 'reap.mode'],
+    [pools('name: a, namespace: ci, protect: "false"'), 'protect'],
+    ['config: { alerts: [{ name: a, type: slack, url: "https://chat.example/T0" }] }', 'alerts[0].url'],
+    ['config: { alerts: [{ name: a, type: webhook, url: "https://a:b@x.example" }] }', 'alerts[0].url'],
+    ['config: { alerts: [{ name: a, type: pagerduty, routingKey: abc }] }', 'alerts[0].routingKey'],
+  ])('it refuses %j', async ([values, reason]) => {
+    await expect(render(values)).rejects.toMatchObject({ stderr: expect.stringContaining(reason) });
+  });
+});
+
+/** Serves a log where the API server looks for the node's kubelet. */
+async function serveLogs({ folder, kube }, node, text) {
+  const [key, cert] = ['tls.key', 'tls.crt'].map((name) => readFileSync(join(folder, name)));
+  const server = createServer({ key, cert }, (_, response) => response.end(text)).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => void server.close().closeAllConnections());
+  await kube('PATCH', `/api/v1/nodes/${node}/status`, {
+    status: {
+      addresses: [{ type: 'InternalIP', address: '127.0.0.1' }],
+      daemonEndpoints: { kubeletEndpoint: { Port: server.address().port } },
+    },
+  });
+}
+
+describe.skipIf(!tool('helm') || !hasCluster)('the chart on a real API server', () => {
+  let plane: Awaited<ReturnType<typeof startControlPlane>>;
+  let aws: Awaited<ReturnType<typeof startAwsStandIns>>;
+  beforeAll(async () => {
+    [plane, aws] = await Promise.all([startControlPlane(), startAwsStandIns()]);
+    return () => Promise.all([plane.stop(), aws.stop()]);
+  });
+
+  /** Plays the kubelet: runs the container's arguments and environment as a process, with its account's token. */
+  async function runContainer(namespace, pod, secret) {
+    const [{ args, env, envFrom, volumeMounts }] = pod.containers;
+    const { data } = await plane.kube(
+      'GET',
+      `/api/v1/namespaces/${namespace}/configmaps/${pod.volumes[0].configMap.name}`,
+    );
+    const folders = {
+      config: join(temporaryFile(...Object.entries(data)[0]), '..'),
+      data: temporaryFolder(),
+    };
+    const mounted = (arg) =>
+      volumeMounts.reduce(
+        (text, { name, mountPath }) => text.replace(`=${mountPath}`, `=${folders[name]}`),
+        arg,
+      );
+    const variables = env.map(({ name, value, valueFrom }) => [
+      name,
+      value ?? secret[valueFrom.secretKeyRef.key],
+    ]);
+    expect(envFrom).toEqual([{ secretRef: { name: 'podvigil' } }]);
+    return startListening([...args.map(mounted), '--host', '127.0.0.1'], {
+      env: {
+        ...secret,
+        ...Object.fromEntries(variables),
+        KUBECONFIG: await kubeconfigOf(plane, namespace, pod.serviceAccountName),
+      },
+    });
+  }
+
+  test.for([
+    ['embedded', 'statefulsets', 1],
+    ['aws', 'deployments', 2],
+  ])(
+    "the pipeline works with the ServiceAccount's token and no more: %s",
+    async ([backend, kind, replicas]) => {
+      const [ci, watched, hook] = await Promise.all([
+        createKubelet(plane.kube),
+        createKubelet(plane.kube),
+        startReceiver(),
+      ]);
+      await serveLogs(plane, ci.node, 'no space left on device\n');
+      const home = `ops-${backend}`;
+      const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
+      await plane.kube('POST', '/api/v1/namespaces', { metadata: { name: home, labels } });
+      const stack = await aws.createStack();
+      await helm(
+        ['install', 'podvigil', CHART, '-n', home, '--kubeconfig', plane.kubeconfig],
+        `
+backend: ${backend}
+replicas: ${replicas}
+aws:
+  region: us-east-1
+  table: ${stack.PODVIGIL_TABLE}
+  observationsQueueUrl: ${stack.PODVIGIL_OBSERVATIONS_QUEUE_URL}
+  reapQueueUrl: ${stack.PODVIGIL_REAP_QUEUE_URL}
+  alertsQueueUrl: ${stack.PODVIGIL_ALERTS_QUEUE_URL}
+nodeSelector: { kubernetes.io/os: linux }
+tolerations: [{ key: system, operator: Exists }]
+env: [{ name: TZ, value: UTC }]
+${pools(
+  `name: runners, namespace: ${ci.namespace}, selector: app=runner, protect: true, reap: { mode: on, failedAfter: 0 }`,
+  `name: others, namespace: ${watched.namespace}`,
+)}
+  alerts:
+    - { name: ops, type: webhook, per: pod, url: "\${OPS_URL}" }`,
+      );
+
+      // A workload is stored unchecked; it is its pod that the restricted standard would turn away.
+      const { spec } = await plane.kube('GET', `/apis/apps/v1/namespaces/${home}/${kind}/podvigil`);
+      const pod = spec.template.spec;
+      const claims = (spec.volumeClaimTemplates ?? []).map(({ metadata: { name } }) => ({
+        name,
+        persistentVolumeClaim: { claimName: name },
+      }));
+      await plane.kube('POST', `/api/v1/namespaces/${home}/pods`, {
+        metadata: { name: 'podvigil-0' },
+        spec: { ...pod, volumes: [...pod.volumes, ...claims] },
+      });
+      const [{ securityContext, startupProbe, readinessProbe, livenessProbe }] = pod.containers;
+      expect(securityContext.readOnlyRootFilesystem).toBe(true);
+      const service = await plane.kube('GET', `/api/v1/namespaces/${home}/services/podvigil`);
+      expect(spec.template.metadata.labels).toMatchObject(service.spec.selector);
+
+      const secret = { PODVIGIL_TOKEN: 'operator', OPS_URL: hook.url };
+      const running = await Promise.all(
+        Array.from({ length: spec.replicas }, () => runContainer(home, pod, secret)),
+      );
+      const passes = async ({ httpGet }) => (await running[0].api(`GET ${httpGet.path}`)).status === 200;
+      await expect.poll(() => passes(startupProbe)).toBe(true);
+      const api = (line, body) => running.at(-1).api(line, body, { authorization: 'Bearer operator' });
+
+      await ci.create('live', status.ready());
+      expect((await api('GET /v1/pools/runners/select?wait=20s')).body).toMatchObject({
+        pod: { name: 'live' },
+        confirmed: true,
+      });
+      const lease = (await api('POST /v1/pools/runners/leases', {})).body;
+      const annotations = async () => (await ci.get('live')).metadata.annotations ?? {};
+      await expect.poll(annotations).toMatchObject({ 'karpenter.sh/do-not-disrupt': 'true' });
+      await api(`DELETE /v1/leases/${lease.id}`);
+      await expect.poll(annotations).toEqual({});
+
+      await Promise.all([ci.create('dead', status.failed()), watched.create('kept', status.failed())]);
+      await expect.poll(ci.names).toEqual(['live']);
+      await expect
+        .poll(async () => (await api(`GET /v1/pods/${ci.namespace}/dead`)).body)
+        .toMatchObject({ reap: { decision: 'reaped' }, logTail: expect.stringContaining('no space left') });
+      await expect.poll(ci.events).toMatchObject([{ involvedObject: { name: 'dead' } }]);
+      await expect.poll(() => hook.ofType('pod.failed').map(({ data }) => data.name)).toContain('kept');
+      for (const { stderr } of running) expect(stderr).not.toMatch(/forbidden|answered 403/i);
+
+      const asPodvigil = kubeClient(await kubeconfigOf(plane, home, pod.serviceAccountName));
+      for (const call of [
+        ['DELETE', `${watched.pods}/kept`],
+        ['PATCH', `${watched.pods}/kept`, { metadata: { labels: { a: 'b' } } }],
+        ['DELETE', `/api/v1/namespaces/${home}/pods/podvigil-0`],
+        ['DELETE', `/api/v1/nodes/${ci.node}`],
+        ['GET', `/api/v1/namespaces/${home}/secrets`],
+        ['GET', '/api/v1/pods'],
+      ])
+        await expect(asPodvigil(...call), call.join(' ')).rejects.toMatchObject({ status: 403 });
+
+      if (backend === 'aws') return;
+      // The pod must stay in its Service while the API server is away.
+      const apiServer = Number(readFileSync(join(plane.folder, 'kube-apiserver.pid'), 'utf8'));
+      process.kill(apiServer, 'SIGKILL');
+      onTestFinished(() => plane.restartApiServer());
+      await expect.poll(() => passes(startupProbe)).toBe(false);
+      expect([await passes(readinessProbe), await passes(livenessProbe)]).toEqual([true, true]);
+      expect((await api('GET /v1/pools/runners/select')).body).toMatchObject({ confirmed: false });
+    },
+  );
+});

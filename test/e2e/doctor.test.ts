@@ -1,0 +1,162 @@
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { join } from 'node:path';
+import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { startAwsStandIns } from '../support/aws-stand-ins.ts';
+import { runCli, startListening, temporaryFolder } from '../support/cli.ts';
+import { hasCluster, startControlPlane } from '../support/control-plane.ts';
+import { kubeconfigOf, kubeconfigWith, temporaryFile } from '../support/deploy.ts';
+
+const TOKEN = 'a-token-of-a-good-length';
+const CONFIG = 'pools: { runners: { namespace: ci, selector: app=runner, reap: { mode: on } } }';
+
+/** A port of the test's own that hangs up on every caller. */
+async function deadPort() {
+  const server = createServer((socket) => socket.resetAndDestroy()).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => void server.close());
+  return server.address().port;
+}
+
+describe.skipIf(!hasCluster)('podvigil doctor', () => {
+  let plane: Awaited<ReturnType<typeof startControlPlane>>;
+  beforeAll(async () => {
+    plane = await startControlPlane();
+    await plane.kube('POST', '/api/v1/namespaces', { metadata: { name: 'ci' } });
+    return () => plane.stop();
+  });
+
+  /** A good set-up, but for what `args` and `env` replace. */
+  async function run(args = [], env = {}) {
+    const folder = temporaryFolder();
+    const good = ['--kubeconfig', plane.kubeconfig, '--config', temporaryFile('podvigil.yaml', CONFIG)];
+    const result = await runCli(['doctor', ...good, '--port', '0', ...args], {
+      env: { XDG_STATE_HOME: folder, PODVIGIL_URL: '', NO_COLOR: '1', ...env },
+    });
+    expect(result.stderr).toBe('');
+    expect(existsSync(join(folder, 'podvigil'))).toBe(false);
+    return result;
+  }
+  async function doctor(args = [], env = {}) {
+    const { code, stdout } = await run([...args, '-o', 'json'], env);
+    const { checks } = JSON.parse(stdout);
+    const faults = checks.filter(({ status }) => status !== 'ok');
+    return { code, faults, lines: faults.map(({ status, name, detail }) => `${status} ${name}: ${detail}`) };
+  }
+
+  test('a good set-up passes every check, with no service running yet', async () => {
+    const { code, stdout } = await run(['--port', String(await deadPort())]);
+    expect(stdout.match(/^\w+ +\w+/gm)).toEqual(
+      ['cluster', 'config', 'rights', 'backend', 'token', 'service'].map((name) => `ok   ${name}`),
+    );
+    expect(code).toBe(0);
+  });
+
+  test('it names each missing right, and what it advises is enough', async () => {
+    await plane.kube('POST', '/api/v1/namespaces/ci/serviceaccounts', { metadata: { name: 'bare' } });
+    const args = ['--kubeconfig', await kubeconfigOf(plane, 'ci', 'bare')];
+    const { code, faults, lines } = await doctor(args);
+    expect(code).toBe(1);
+    expect(lines.map((line) => line.split(', so ')[0])).toEqual([
+      'fail rights: may not get, list, watch, delete pods in namespace ci',
+      'warn rights: may not list, watch events in namespace ci',
+      'warn rights: may not list, watch events in namespace default',
+      'warn rights: may not create events in namespace ci',
+      'warn rights: may not get pods/log in namespace ci',
+      'warn rights: may not get, list, watch nodes across the cluster',
+    ]);
+
+    // Does what kubectl would with the two commands.
+    const follow = async ({ fix }) => {
+      const [, namespace, name, verbs, resource, user] = fix.match(
+        /^kubectl (?:-n (\S+) )?create \w+ (\S+) --verb=(\S+) --resource=(\S+)\nkubectl .*binding \2 --\w+=\2 --user=(\S+)$/,
+      );
+      const kind = namespace ? 'Role' : 'ClusterRole';
+      const path = `/apis/rbac.authorization.k8s.io/v1/${namespace ? `namespaces/${namespace}/` : ''}${kind.toLowerCase()}`;
+      const rules = [{ apiGroups: [''], resources: [resource], verbs: verbs.split(',') }];
+      await plane.kube('POST', `${path}s`, { metadata: { name }, rules });
+      await plane.kube('POST', `${path}bindings`, {
+        metadata: { name },
+        roleRef: { kind, name },
+        subjects: [{ kind: 'User', name: user }],
+      });
+    };
+    await follow(faults[0]);
+    await expect.poll(async () => (await doctor(args)).code).toBe(0);
+    await Promise.all(faults.slice(1).map(follow));
+    await expect.poll(async () => (await doctor(args)).lines).toEqual([]);
+  });
+
+  test('a bad config is shown with its line, and what depends on it is skipped', async () => {
+    const file = temporaryFile('bad.yaml', 'pools:\n  runners:\n    namespace: ci\n    selecter: a=b\n');
+    expect(await doctor(['--config', file])).toMatchObject({
+      code: 2,
+      lines: [
+        expect.stringMatching(/^fail config: .*bad\.yaml:4: .*selecter.*selector/),
+        'skip rights: needs the config',
+        'skip backend: needs the config',
+      ],
+    });
+  });
+
+  test('no kubeconfig, a cluster that is down and refused credentials are told apart', async () => {
+    const down = JSON.stringify({
+      'current-context': 'down',
+      contexts: [{ name: 'down', context: { cluster: 'down' } }],
+      clusters: [{ name: 'down', cluster: { server: `https://127.0.0.1:${await deadPort()}` } }],
+    });
+    for (const [kubeconfig, detail, fix] of [
+      [join(temporaryFolder(), 'missing'), /no Kubernetes cluster found/, /--kubeconfig/],
+      [temporaryFile('kubeconfig', down), /cannot reach the API server/, /--kubeconfig/],
+      [kubeconfigWith(plane, 'expired'), /401/, /Renew/],
+    ]) {
+      const { code, faults } = await doctor(['--kubeconfig', kubeconfig, '--data', temporaryFolder()]);
+      expect(code).toBe(1);
+      expect(faults).toMatchObject([
+        { name: 'cluster', detail: expect.stringMatching(detail), fix: expect.stringMatching(fix) },
+        { name: 'rights', status: 'skip' },
+      ]);
+    }
+  });
+
+  test('beside a running service it finds it by --port, and notices a wrong token', async () => {
+    const data = ['--data', temporaryFolder()];
+    const env = { PODVIGIL_TOKEN: TOKEN };
+    const service = await startListening(['serve', '--kubeconfig', plane.kubeconfig, ...data], { env });
+    const args = [...data, '--host', '0.0.0.0', '--port', new URL(service.url).port];
+    await expect.poll(async () => (await run(args, env)).stdout).toContain(`${service.url} is caught up`);
+    expect(await doctor(args, { PODVIGIL_TOKEN: `not-${TOKEN}` })).toMatchObject({
+      code: 1,
+      faults: [{ name: 'service', status: 'fail', fix: expect.stringContaining('Set PODVIGIL_TOKEN') }],
+    });
+    expect((await service.api('GET /readyz')).status).toBe(200);
+  });
+
+  test.for([
+    [['--host', '0.0.0.0'], {}, /^fail token: listening on 0.0.0.0 needs PODVIGIL_TOKEN/],
+    [[], { PODVIGIL_TOKEN: 'short' }, /^warn token: .*short/],
+    [[], { PODVIGIL_CLIENT_TOKEN: TOKEN }, /^warn token: only PODVIGIL_CLIENT_TOKEN/],
+    [[], { PODVIGIL_TOKEN: TOKEN, PODVIGIL_CLIENT_TOKEN: TOKEN }, /^fail token: .*the same/],
+    [['--url', 'not a url'], {}, /^fail service: .*URL/],
+    [['--data', join(import.meta.filename, 'data')], {}, /^fail backend: .*is not a folder/],
+  ])('%j with %j is reported', async ([args, env, line]) => {
+    expect((await doctor(args, env)).lines).toEqual([expect.stringMatching(line)]);
+  });
+
+  test('on the aws backend it names the variable, table or queue that is missing', async () => {
+    const aws = await startAwsStandIns();
+    onTestFinished(() => aws.stop());
+    const env = await aws.createStack();
+    const check = (changes) => doctor(['--backend', 'aws'], { ...env, ...changes });
+    expect(await check({})).toMatchObject({ code: 0, lines: [] });
+    expect((await check({ PODVIGIL_TABLE: '' })).lines).toEqual([
+      'fail backend: the aws backend needs these variables: PODVIGIL_TABLE',
+    ]);
+    const queue = `${env.PODVIGIL_REAP_QUEUE_URL}-typo`;
+    expect(await check({ PODVIGIL_TABLE: 'typo', PODVIGIL_REAP_QUEUE_URL: queue })).toMatchObject({
+      code: 1,
+      lines: [expect.stringContaining('backend: table typo: '), expect.stringContaining(`queue ${queue}: `)],
+    });
+  });
+});

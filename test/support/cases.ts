@@ -1,0 +1,54 @@
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll } from 'vitest';
+import { type Explanation, explainFile } from '../../cli/commands/explain/explain-file.ts';
+import type { InputLine } from '../../cli/commands/explain/read-objects.ts';
+import type { Verdict } from '../../shared/contract.ts';
+import type { Json } from '../../shared/lib/json.ts';
+
+const CASES = join(import.meta.dirname, '../fixtures/cases');
+
+const readLines = <T>(file: string): T[] =>
+  readFileSync(file, 'utf8')
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+
+type Expected = Record<string, unknown>;
+
+export const storyFile = (story: string): string => join(CASES, 'stories', `${story}.jsonl`);
+export const storyLines = (story: string) =>
+  readLines<Omit<InputLine, 'at'> & { at: string }>(storyFile(story));
+
+export const MOMENTS = readLines<{ story: string; now: string; uid: string; expect: Expected }>(
+  join(CASES, 'stories-expected.jsonl'),
+);
+export const STORIES = [...new Set(MOMENTS.map(({ story }) => story))];
+export const REPORTS = readLines<{ id: string; objects: Json[]; now: string; expect: Expected }>(
+  join(CASES, 'reports.jsonl'),
+);
+
+/** The fields in which a verdict differs from what is expected. An array accepts any of its values. */
+export function differences(verdict: Verdict | undefined, expected: Expected): string[] {
+  const actual: Expected = { ...verdict, cause: verdict?.cause?.kind ?? null };
+  return Object.entries(expected)
+    .filter(([field, value]) => ![value].flat().includes(actual[field]))
+    .map(([field, value]) => `${field} is ${actual[field]}, not ${value}`);
+}
+
+const folder = mkdtempSync(join(tmpdir(), 'podvigil-input-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+let files = 0;
+
+export function saved(content: string | Uint8Array): string {
+  const file = join(folder, `input-${files++}`);
+  writeFileSync(file, content);
+  return file;
+}
+
+export const explainAt = (file: string, now: string): Promise<Explanation[]> =>
+  explainFile(file, { now: Date.parse(now), container: 'runner' });
+
+export const explainObjects = (objects: unknown[], now: string): Promise<Explanation[]> =>
+  explainAt(saved(JSON.stringify(objects)), now);

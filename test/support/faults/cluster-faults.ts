@@ -1,0 +1,129 @@
+import { expect } from 'vitest';
+import { SINGLETON_ID } from '../../../shared/store/store.ts';
+import { compactAway, refuse, TOO_OLD } from './kube-proxy.ts';
+
+/**
+ * The faults of the cluster and of podvigil's own processes. Each keeps the workload going while it lasts, and
+ * returns only once it has proof that it struck.
+ */
+export function clusterFaults({ world, proxy, workload, fleet, settled, plan }) {
+  const { plane, kubelet } = world;
+  const { churn } = workload;
+  const since = (mark, matches) => proxy.calls.slice(mark).some(matches);
+  const watching = () => expect.poll(() => proxy.isWatching('pods')).toBe(true);
+  const watcher = () => fleet.main.deps.store.watcher.get(SINGLETON_ID);
+  const leader = async () => (await watcher()).leader?.id;
+  const version = async () =>
+    Number((await plane.kube('GET', `${kubelet.pods}?limit=1`)).metadata.resourceVersion);
+  async function killAtWork(process) {
+    await churn();
+    const working = churn();
+    await process.kill('SIGKILL');
+    expect(process.child.signalCode).toBe('SIGKILL');
+    await working;
+    await churn();
+  }
+
+  const everywhere = {
+    async 'an API server restart'() {
+      await churn();
+      await watching();
+      const mark = proxy.calls.length;
+      await plane.restartApiServer();
+      await churn();
+      await expect.poll(() => since(mark, ({ watch }) => watch)).toBe(true);
+    },
+    async 'an etcd restore'() {
+      const { epoch } = (await watcher()).checkpoint;
+      await churn();
+      await plane.snapshot();
+      // More writes than a starting API server makes, so that the versions are still behind when it is up.
+      for (let i = 0; i < 150; i++)
+        await kubelet.patchNode(kubelet.node, { metadata: { annotations: { i: `${i}` } } });
+      await churn();
+      // A failure that is undone before anyone could see it is owed no alert.
+      await settled();
+      const before = await version();
+      await plane.restore();
+      await workload.startOver();
+      expect(await version()).toBeLessThan(before);
+      await expect.poll(async () => (await watcher()).checkpoint.epoch).toBeGreaterThan(epoch);
+      await churn();
+    },
+    async 'a 410'() {
+      for (const form of plan.shuffle(Object.keys(TOO_OLD))) {
+        await watching();
+        const mark = proxy.calls.length;
+        const tooOld = await compactAway(proxy, world, form, churn);
+        await expect.poll(() => since(mark, ({ list, resource }) => list && resource === 'pods')).toBe(true);
+        // A list that was due anyway may have come first.
+        if (tooOld.calls.length === 0) await everywhere['a 410']();
+        tooOld.end();
+      }
+    },
+    async 'a stalled watch'() {
+      const stalled = [];
+      await expect.poll(() => stalled.push(...proxy.stall())).toBeGreaterThan(0);
+      await churn();
+      await expect.poll(() => stalled.every(({ closed }) => closed)).toBe(true);
+    },
+    async '429s'() {
+      const busy = proxy.on(
+        () => true,
+        (response) => refuse(response, 429, 'Too many requests', { 'retry-after': '1' }),
+        10,
+      );
+      proxy.cut();
+      await churn();
+      await expect.poll(() => busy.calls).toHaveLength(10);
+    },
+    async 'an expired token'() {
+      const mark = proxy.calls.length;
+      // The file may happen to be read just before the old token would have been sent.
+      await expect
+        .poll(
+          () => {
+            if (since(mark, ({ status }) => status === 401)) return true;
+            proxy.rotateToken();
+            proxy.cut();
+          },
+          { interval: 500 },
+        )
+        .toBe(true);
+      await churn();
+    },
+  };
+
+  const alone = {
+    async 'kill -9'() {
+      await fleet.main.stop();
+      await killAtWork(await fleet.spawn());
+      await fleet.start();
+    },
+  };
+
+  const shared = {
+    async 'kill -9'() {
+      await killAtWork(await fleet.spawn());
+    },
+    async 'a hand-off'() {
+      const [old, id] = [fleet.main, await leader()];
+      await fleet.start();
+      await Promise.all([churn(), old.stop()]);
+      await churn();
+      await expect.poll(async () => ![id, undefined].includes(await leader())).toBe(true);
+    },
+    async 'a leader that dies'() {
+      await fleet.main.stop();
+      const mark = proxy.calls.length;
+      const doomed = await fleet.spawn();
+      await expect.poll(() => since(mark, ({ watch }) => watch)).toBe(true);
+      await fleet.start();
+      const id = await leader();
+      await killAtWork(doomed);
+      await expect.poll(async () => ![id, undefined].includes(await leader())).toBe(true);
+    },
+  };
+
+  return { ...everywhere, ...(fleet.shared ? shared : alone) };
+}

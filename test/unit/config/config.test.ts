@@ -1,0 +1,189 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import Ajv from 'ajv/dist/2020.js';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { configJsonSchema } from '../../../shared/config/issues.ts';
+import { loadConfig, parseConfig } from '../../../shared/config/load.ts';
+import { poolFor } from '../../../shared/domain/settings/pools.ts';
+import { matches, parseSelector } from '../../../shared/domain/settings/selector.ts';
+import { UsageError } from '../../../shared/lib/errors.ts';
+import { formatDuration, parseDuration } from '../../../shared/lib/time.ts';
+import { temporaryFolder } from '../../support/cli.ts';
+import { ROOT } from '../../support/tools.ts';
+
+const EXAMPLE = readFileSync(join(ROOT, 'examples/podvigil.yaml'), 'utf8');
+const variables = {
+  SLACK_URL: 'https://hooks.example.com/s3cr3t\n',
+  PORT: '8080',
+  TRICK: 'x\nreap: {mode: on}',
+};
+const read = (text) => parseConfig(text, 'podvigil.yaml', { variables });
+const pool = (lines) => `pools:\n  ci:\n    namespace: ci\n${lines.map((line) => `    ${line}\n`).join('')}`;
+
+describe('the config', () => {
+  test('has the defaults of the contract', () => {
+    expect(read(`${pool([])}alerts: [{ name: a, type: pagerduty, routingKey: k }]`)).toMatchObject({
+      cluster: 'default',
+      historyFor: 7 * 86_400_000,
+      pools: [
+        {
+          logTail: 200,
+          startTimeout: 600_000,
+          lostAfter: 300_000,
+          maxLeasesPerPod: null,
+          protect: false,
+          reap: {
+            mode: 'dry-run',
+            failedAfter: 300_000,
+            succeededAfter: 'never',
+            stuckAfter: 'never',
+            force: false,
+          },
+        },
+      ],
+      reaper: { maxPerMinute: 120, pauseAboveNotReadyNodes: 20 },
+      alerts: [
+        {
+          per: 'incident',
+          groupWait: 10_000,
+          minCount: 1,
+          logTail: false,
+          causes: expect.not.arrayContaining(['exit-error']),
+        },
+      ],
+    });
+  });
+
+  test('fills in presets and variables, and a variable cannot change its structure', () => {
+    const config = read(EXAMPLE);
+    expect(config.pools[2]).toMatchObject({
+      selectorText: 'app.kubernetes.io/name=tf-runner',
+      containers: ['tf-runner'],
+      port: 30000,
+      reap: { mode: 'on', failedAfter: 0 },
+    });
+    expect(config.alerts[0].url).toBe('https://hooks.example.com/s3cr3t');
+    expect(read(pool(['port: ${PORT}', 'container: ${TRICK}', '# ${UNSET}'])).pools[0]).toMatchObject({
+      port: 8080,
+      reap: { mode: 'dry-run' },
+    });
+  });
+
+  test('gives a pod to the first pool that matches, in the order of the file', () => {
+    const { pools } = read('pools:\n  gpu: { namespace: "*", selector: gpu }\n  2024: { namespace: ci }');
+    expect([{ gpu: '' }, {}].map((labels) => poolFor(pools, 'ci', labels).name)).toEqual(['gpu', '2024']);
+  });
+
+  test.each([
+    [pool(['selecter: a=b']), 'podvigil.yaml:4: pools.ci.selecter: unknown key; did you mean "selector"?'],
+    [
+      pool(['reap:', '  mode: dryrun']),
+      'podvigil.yaml:5: pools.ci.reap.mode: "dryrun" is not valid; did you mean "dry-run"?',
+    ],
+    [pool(['reap: { mode: on }']), 'podvigil.yaml:4: pools.ci.reap.mode: "on" needs a selector'],
+    [pool(['preset: buildx', 'reap: { mode: on }']), 'needs a selector'],
+    [pool(['selector: " "', 'reap: { mode: on }']), 'needs a selector'],
+    [pool(['selector:', 'reap: { mode: on }']), 'pools.ci.selector: expected text'],
+    [pool(['lostAfter: 5']), 'podvigil.yaml:4: pools.ci.lostAfter: expected a duration'],
+    [pool(['selector: a in b']), 'cannot read "a in b" as a label selector'],
+    [pool(['container: ${UNSET}']), 'podvigil.yaml:4: container: the variable UNSET is not set'],
+    [pool(['namespace: again']), 'podvigil.yaml:4: Map keys must be unique'],
+    ['pools:\n  ci: { selector: a }', 'podvigil.yaml:2: pools.ci.namespace: this is required'],
+    ['pools:\n  ci:\n    namespace: *\n', 'put quotes around'],
+    [
+      `${pool([])}alerts:\n  - { name: a, type: slack }`,
+      'podvigil.yaml:5: alerts[0].url: a slack sink needs this',
+    ],
+    [
+      `${pool([])}alerts:\n  - { name: a, type: slack, url: "http://h", pools: [cj] }`,
+      'alerts[0].pools[0]: "cj" is not valid; did you mean "ci"?',
+    ],
+    [`${pool([])}---\ncluster: b`, 'a second YAML document'],
+    ['# nothing\n', 'is empty'],
+    [
+      `a: &a [x,x,x,x,x,x,x,x,x]\n${[...'bcdefghi'].map((name, i) => `${name}: &${name} [${`*${'abcdefgh'[i]},`.repeat(9)}]`).join('\n')}`,
+      'alias',
+    ],
+  ])('refuses %j', (text, words) => {
+    expect(() => read(text)).toThrow(UsageError);
+    expect(() => read(text)).toThrow(words);
+  });
+
+  test.each(['url: ftp://s3cr3t', 'url: "http://h", secret: s3cr3t', 'url: "http://s3cr3t'])(
+    'never quotes a secret: %s',
+    (settings) => {
+      expect(() => read(`${pool([])}alerts:\n  - { name: a, type: webhook, ${settings} }`)).toThrow(
+        /^podvigil.yaml:\d(?!.*s3cr3t)/s,
+      );
+    },
+  );
+
+  test.each([
+    ['CRLF and a BOM', (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`)],
+    ['UTF-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
+    ['big-endian UTF-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
+    ['document marks and an empty section', (text) => `---\n${text}reaper:\n  # maxPerMinute: 1\n---\n`],
+    ['JSON', (text) => JSON.stringify(parse(text), null, '\t')],
+  ])('reads the same with %s', (_, save) => {
+    const file = join(temporaryFolder(), 'podvigil.yaml');
+    writeFileSync(file, save(EXAMPLE));
+    expect(loadConfig(file, { variables })).toEqual(read(EXAMPLE));
+  });
+
+  test('podvigil.schema.json is what the validator generates; `npx vitest run test/unit/config -u` renews it', async () => {
+    await expect(`${JSON.stringify(configJsonSchema(), null, 2)}\n`).toMatchFileSnapshot(
+      join(ROOT, 'podvigil.schema.json'),
+    );
+    const validate = new Ajv({ strict: false, validateFormats: false }).compile(configJsonSchema());
+    expect([EXAMPLE, pool(['selecter: a'])].map((text) => validate(parse(text)))).toEqual([true, false]);
+  });
+});
+
+describe('selectors and durations', () => {
+  test.each([
+    ['app=ci', true],
+    ['app==ci, tier', true],
+    ['app!=ci', false],
+    ['os!=linux', true],
+    ['app in (cd, ci),!os', true],
+    ['app notin (ci)', false],
+    ['os notin (linux)', true],
+    ['tier>1', true],
+    ['tier<2', false],
+    ['example.com/empty=', true],
+    ['constructor', false],
+    ['', true],
+  ])('%s', (text, expected) => {
+    expect(matches(parseSelector(text), { app: 'ci', tier: '2', 'example.com/empty': '' })).toBe(expected);
+  });
+
+  test('any text is either a selector or a clear error', () => {
+    fc.assert(
+      fc.property(fc.string({ unit: fc.constantFrom(...'ab=!,() in<1/') }), (text) => {
+        try {
+          expect(matches(parseSelector(text), {})).toBeTypeOf('boolean');
+        } catch (error) {
+          expect(error).toBeInstanceOf(UsageError);
+        }
+      }),
+      { seed: 1, numRuns: 500 },
+    );
+  });
+
+  test('durations read and print', () => {
+    expect(['90s', '1h30m', '7d', '0', '250ms', '5', '-1s', '1 h', ''].map(parseDuration)).toEqual([
+      90_000,
+      5_400_000,
+      604_800_000,
+      0,
+      250,
+      undefined,
+      undefined,
+      undefined,
+      undefined,
+    ]);
+    expect([90_000, 5_400_000, 0].map(formatDuration)).toEqual(['1m30s', '1h30m', '0s']);
+  });
+});
