@@ -1,14 +1,24 @@
 import { defineConfig } from 'vitest/config';
 
+const globalSetup = ['test/support/global-setup.ts'];
+
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
-    globalSetup: ['test/support/global-setup.ts'],
+    projects: [
+      { extends: true, test: { name: 'unit', include: ['test/unit/**/*.test.ts'] } },
+      {
+        extends: true,
+        test: { name: 'real', include: ['test/{contract,integration,e2e}/**/*.test.ts'], globalSetup },
+      },
+      {
+        extends: true,
+        test: { name: 'soak', include: ['test/soak/**/*.test.ts'], globalSetup, testTimeout: 600_000 },
+      },
+    ],
     testTimeout: 120_000,
     hookTimeout: 180_000,
     maxWorkers: 3,
-    // Real servers share two cores there. A retry shows in the report, and none is made on a developer's machine.
-    retry: process.env.CI === 'true' ? 2 : 0,
+
     expect: { poll: { timeout: Number(process.env.PODVIGIL_TEST_PATIENCE_MS ?? 45_000), interval: 50 } },
     // No test can reach a real account or cluster.
     env: {

@@ -5,7 +5,7 @@ import { HEARTBEAT_EVERY } from '../../functions/watcher/session.ts';
 import { type Lease, LONGEST_WAIT_MS } from '../../shared/contract.ts';
 import { object } from '../../shared/lib/json.ts';
 import { MINUTE, SECOND, sleep } from '../../shared/lib/time.ts';
-import { invocation } from '../../shared/ports/backend.ts';
+import { invocation } from '../../shared/ports/invocation.ts';
 import { range } from '../support/measure.ts';
 import type { Run } from '../support/run.ts';
 import { deletionOf, type Identity, lastPodOf, nodeObject, type Step, story } from '../support/stories.ts';

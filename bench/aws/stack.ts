@@ -6,19 +6,19 @@ import { createHandler as createNotify } from '../../functions/notify/handler.ts
 import { createHandler as createReap } from '../../functions/reap/handler.ts';
 import { createHandler as createSweep } from '../../functions/sweep/handler.ts';
 import { SendBuffer } from '../../functions/watcher/send-buffer.ts';
-import { EventSource } from '../../functions/watcher/sources/events.ts';
+import { KubeEventSource } from '../../functions/watcher/sources/events.ts';
 import { NodeSource } from '../../functions/watcher/sources/nodes.ts';
 import { PodSource } from '../../functions/watcher/sources/pods.ts';
+import { awsCoordination } from '../../shared/adapters/aws/backend.ts';
 import { configFrom } from '../../shared/config/load.ts';
 import type { Json } from '../../shared/lib/json.ts';
 import { MINUTE, SECOND } from '../../shared/lib/time.ts';
-import { invocation, sqsEvent } from '../../shared/ports/backend.ts';
+import { systemClock } from '../../shared/ports/clock.ts';
+import { invocation, sqsEvent } from '../../shared/ports/invocation.ts';
 import { createLog } from '../../shared/ports/log.ts';
-import { Metrics } from '../../shared/ports/metrics.ts';
 import type { QueueName } from '../../shared/ports/queue.ts';
 import type { Deps } from '../../shared/services/deps.ts';
-import { recordReport } from '../../shared/services/status.ts';
-import { openStore } from '../../shared/store/store.ts';
+import { createDeps } from '../../shared/services/deps.ts';
 import type { Run } from '../support/run.ts';
 import { Meter } from './meter.ts';
 import { meteredTable } from './metered-table.ts';
@@ -33,7 +33,7 @@ export async function awsStack(run: Run) {
   const openTable = await meteredTable(run);
   const meter = new Meter();
   let skew = 0;
-  const clock = { now: () => Date.now() + skew };
+  const clock = { ...systemClock, now: () => Date.now() + skew, monotonic: () => performance.now() + skew };
   const cluster = new PlaybackCluster(clock);
   const config = configFrom({
     pools: {
@@ -52,16 +52,18 @@ export async function awsStack(run: Run) {
           messages.push({ queue, body: JSON.stringify(task), at: clock.now() + delayMs });
       },
     });
-    return {
+    return createDeps({
       config,
-      store: openStore(openTable(payer), config.cluster, clock),
-      queues: { observations: queueOf('observations'), reap: queueOf('reap'), alerts: queueOf('alerts') },
+      backend: {
+        ...awsCoordination(clock),
+        table: openTable(payer),
+        queues: { observations: queueOf('observations'), reap: queueOf('reap'), alerts: queueOf('alerts') },
+      },
       cluster,
       clock,
       log: createLog(console.error, 'warn'),
-      metrics: new Metrics(),
       secrets: async () => ({}),
-    };
+    });
   }
   const consumers = {
     observations: createClassify(container()),
@@ -73,7 +75,7 @@ export async function awsStack(run: Run) {
   const pods = new PodSource(watcher, buffer);
   const feeds = {
     pods,
-    events: new EventSource(watcher, buffer, pods),
+    events: new KubeEventSource(watcher, buffer, pods),
     nodes: new NodeSource(watcher, buffer),
   };
   // Heartbeats and the sweep's own reads are the idle cost, which is counted apart. What the sweep sends is not.
@@ -118,7 +120,7 @@ export async function awsStack(run: Run) {
           ...messages.map(({ at }) => at),
         );
         skew += Math.max(0, next - clock.now());
-        await recordReport(free, { type: 'heartbeat', at: clock.now(), epoch: 0, connected: true });
+        await free.status.record({ type: 'heartbeat', at: clock.now(), epoch: 0, connected: true });
         if (clock.now() >= sweptAt + MINUTE) {
           sweptAt = clock.now();
           await sweep({}, invocation());

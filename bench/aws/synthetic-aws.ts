@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
-import type { PodSummary } from '../../shared/domain/records.ts';
+import type { PodSummary } from '../../shared/domain/records/pod.ts';
 import { sortableTime } from '../../shared/ports/table.ts';
 import { range } from '../support/measure.ts';
 import type { Run } from '../support/run.ts';

@@ -3,10 +3,10 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo, Socket } from 'node:net';
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import type { ApiHandler } from '../../functions/api/handler.ts';
-import { MAX_BODY_BYTES } from '../../functions/api/http/problem.ts';
+import { MAX_BODY_BYTES } from '../../functions/api/http/request.ts';
 import { messageOf, UsageError } from '../../shared/lib/errors.ts';
 import { SECOND } from '../../shared/lib/time.ts';
-import { invocation } from '../../shared/ports/backend.ts';
+import { invocation } from '../../shared/ports/invocation.ts';
 
 export interface HttpServer {
   url: string;

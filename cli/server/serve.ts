@@ -1,8 +1,9 @@
 import { apiServer } from '../../shared/adapters/kubernetes/api-server.ts';
 import { findCluster } from '../../shared/adapters/kubernetes/kubeconfig.ts';
 import { messageOf, UsageError } from '../../shared/lib/errors.ts';
-import { SECOND, systemClock } from '../../shared/lib/time.ts';
-import type { Backend } from '../../shared/ports/backend.ts';
+import { SECOND } from '../../shared/lib/time.ts';
+import type { HostedBackend } from '../../shared/ports/backend.ts';
+import { systemClock } from '../../shared/ports/clock.ts';
 import type { Log, LogLevel } from '../../shared/ports/log.ts';
 import { bundledAssets, stderrLog, stopSignal } from './lifetime.ts';
 import { startService } from './service.ts';
@@ -64,13 +65,13 @@ export async function serve(
 async function openBackend(
   data: string | undefined,
   log: Log,
-): Promise<{ backend: Backend; unlock?: () => Promise<void> }> {
+): Promise<{ backend: HostedBackend; unlock?: () => Promise<void> }> {
   if (data === undefined) {
     const [{ sqsBackend }, { awsNamesFrom }] = await Promise.all([
       import('../../shared/adapters/aws/sqs-poller.ts'),
       import('../../shared/adapters/aws/backend.ts'),
     ]);
-    return { backend: sqsBackend(awsNamesFrom(process.env), log) };
+    return { backend: sqsBackend(awsNamesFrom(process.env), systemClock, log) };
   }
   const [{ lockFolder }, { embeddedBackend }] = await Promise.all([
     import('../../shared/adapters/embedded/data-lock.ts'),

@@ -5,29 +5,23 @@ import { createHandler as createNotify } from '../../functions/notify/handler.ts
 import { createHandler as createReap } from '../../functions/reap/handler.ts';
 import { createHandler as createSweep } from '../../functions/sweep/handler.ts';
 import { createHandler as createWatcher } from '../../functions/watcher/handler.ts';
-import type { Config } from '../../shared/domain/settings/types.ts';
+import { isCaughtUp } from '../../shared/domain/freshness.ts';
 import type { Variables } from '../../shared/domain/settings/variables.ts';
 import { UsageError } from '../../shared/lib/errors.ts';
 import { isLoopback } from '../../shared/lib/loopback.ts';
-import { type Clock, SECOND, sleep } from '../../shared/lib/time.ts';
+import { SECOND } from '../../shared/lib/time.ts';
 import type { Assets } from '../../shared/ports/assets.ts';
-import { type Backend, invocation } from '../../shared/ports/backend.ts';
-import type { Cluster } from '../../shared/ports/cluster.ts';
-import type { Log } from '../../shared/ports/log.ts';
-import { Metrics } from '../../shared/ports/metrics.ts';
-import type { Deps } from '../../shared/services/deps.ts';
-import { isCaughtUp, readStatus } from '../../shared/services/status.ts';
-import { openStore, SINGLETON_ID } from '../../shared/store/store.ts';
+import type { HostedBackend } from '../../shared/ports/backend.ts';
+import { invocation } from '../../shared/ports/invocation.ts';
+import type { Deps, Host } from '../../shared/services/deps.ts';
+import { createDeps } from '../../shared/services/deps.ts';
+import { SINGLETON_ID } from '../../shared/store/keys.ts';
 import { listen } from './http-server.ts';
 
-export interface ServiceOptions {
-  config: Config;
-  cluster: Cluster;
-  backend: Backend;
+export interface ServiceOptions extends Omit<Host, 'secrets'> {
+  backend: HostedBackend;
   host: string;
   port: number;
-  clock: Clock;
-  log: Log;
   variables: Variables;
   assets(): Promise<Assets>;
 }
@@ -44,28 +38,20 @@ const DRAIN_WITHIN = 10 * SECOND;
 
 /** Hosts the six functions in one process, playing the parts of the scheduler, the event sources and the gateway. */
 export async function startService(options: ServiceOptions): Promise<Service> {
-  const { config, cluster, backend, host, port, clock, log, variables, assets } = options;
+  const { backend, host, port, clock, log, variables, assets } = options;
   if (!isLoopback(host) && !variables.PODVIGIL_TOKEN?.trim()) {
     throw new UsageError(
       `listening on ${host} needs PODVIGIL_TOKEN; without a token podvigil listens on loopback only.`,
     );
   }
-  const store = openStore(backend.table, config.cluster, clock);
-  const deps: Deps = {
-    config,
-    store,
-    queues: backend.queues,
-    cluster,
-    clock,
-    log,
-    metrics: new Metrics(),
-    secrets: async () => variables,
-  };
-  // This read refuses data of a newer format. What the last process knew of its own connection is void.
-  await store.status.update(SINGLETON_ID, (status) =>
-    store.exclusive ? { ...status, beat: status?.beat && { ...status.beat, connected: false } } : undefined,
+  const deps = createDeps({ ...options, secrets: async () => variables });
+  // These reads refuse data of a newer format. With no watcher leading, the last heartbeat speaks for nobody.
+  const { leader } = (await deps.store.watcher.get(SINGLETON_ID)) ?? {};
+  await deps.store.status.update(SINGLETON_ID, (status) =>
+    status?.beat && backend.elector.isVacant(leader, clock.now())
+      ? { ...status, beat: { ...status.beat, connected: false } }
+      : undefined,
   );
-  await store.watcher.get(SINGLETON_ID);
 
   const server = await listen(createApi(deps, { withoutToken: 'loopback', assets }), host, port);
   const [producing, consuming] = [new AbortController(), new AbortController()];
@@ -73,7 +59,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   const repeat = async (name: string, everyMs: number, run: () => Promise<unknown>) => {
     while (!producing.signal.aborted) {
       await run().catch((error) => log.error(`the ${name} failed and will run again`, {}, error));
-      await sleep(everyMs, producing.signal);
+      await clock.sleep(everyMs, producing.signal);
     }
   };
   const [watcher, sweep] = [createWatcher(deps), createSweep(deps, backend.sweepEveryMs)];
@@ -90,8 +76,12 @@ export async function startService(options: ServiceOptions): Promise<Service> {
     url: server.url,
     deps,
     async caughtUp(withinMs) {
-      for (const deadline = performance.now() + withinMs; performance.now() < deadline; await sleep(20)) {
-        if (isCaughtUp(await readStatus(deps), clock.now())) return true;
+      for (
+        const deadline = clock.monotonic() + withinMs;
+        clock.monotonic() < deadline;
+        await clock.sleep(20)
+      ) {
+        if (isCaughtUp(await deps.status.read(), clock.now())) return true;
       }
       return false;
     },

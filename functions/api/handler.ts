@@ -3,16 +3,20 @@ import httpRouter from '@middy/http-router';
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 as Reply } from 'aws-lambda';
 import { lazy } from '../../shared/lib/concurrency.ts';
 import { ContentionError } from '../../shared/lib/errors.ts';
-import { isObject } from '../../shared/lib/json.ts';
 import type { Assets } from '../../shared/ports/assets.ts';
-import type { Deps, Invocation } from '../../shared/services/deps.ts';
+import type { Invocation } from '../../shared/ports/invocation.ts';
+import type { Deps } from '../../shared/services/deps.ts';
 import { type Role, requireRole, roleOf, type WithoutToken } from './http/access.ts';
-import { ApiError, MAX_BODY_BYTES, problemReply } from './http/problem.ts';
+import { ApiError, problemReply } from './http/problem.ts';
+import { inputOf } from './http/request.ts';
 import { type Api, jsonReply, type Route } from './http/route.ts';
 import { assetReply, metricsReply } from './http/static.ts';
+import { leaseRoutes } from './leases/routes.ts';
 import { alertRoutes } from './operations/alert-routes.ts';
-import { operatorRoutes } from './operations/status-routes.ts';
+import { brakeRoutes } from './operations/brake-routes.ts';
+import { statusRoutes } from './operations/status-routes.ts';
 import { PoolCaches } from './picks/pool-cache.ts';
+import { pickRoutes } from './picks/routes.ts';
 import { historyRoutes } from './pods/history-routes.ts';
 import { poolRoutes } from './pods/pool-routes.ts';
 import { podRoutes } from './pods/routes.ts';
@@ -29,29 +33,32 @@ export type ApiHandler = (event: APIGatewayProxyEventV2, context: Invocation) =>
 
 const ROUTES = [
   ...poolRoutes,
+  ...pickRoutes,
   ...podRoutes,
   ...waitRoutes,
+  ...leaseRoutes,
   ...historyRoutes,
   ...alertRoutes,
-  ...operatorRoutes,
+  ...statusRoutes,
+  ...brakeRoutes,
 ];
 
 export function createHandler(deps: Deps, { withoutToken, assets }: ApiOptions): ApiHandler {
-  const api: Api = { ...deps, poolCaches: new PoolCaches(deps) };
+  const api: Api = { ...deps, poolCaches: new PoolCaches(deps.store) };
   const description = lazy(async () => jsonReply((await import('./http/openapi.ts')).openApi(ROUTES)));
 
   const guarded = (
     method: Route['method'],
     path: string,
     needs: Role,
-    answer: (event: APIGatewayProxyEventV2, role: Role, context: Invocation) => Promise<Reply>,
+    respond: (event: APIGatewayProxyEventV2, role: Role, context: Invocation) => Promise<Reply>,
   ) => ({
     method,
     path,
     handler: async (event: APIGatewayProxyEventV2, context: Invocation) => {
       const role = roleOf(event.headers, await deps.secrets(), withoutToken);
       requireRole(role, needs);
-      return answer(event, role, context);
+      return respond(event, role, context);
     },
   });
   const page = async ({ requestContext }: APIGatewayProxyEventV2) =>
@@ -89,24 +96,4 @@ function toApiError({ log }: Deps, error: unknown): ApiError {
   return isTransient
     ? new ApiError('busy', 'The table is busy; try again.')
     : new ApiError('internal', "The request failed; the service's log says why.");
-}
-
-/** A parameter that is empty or null counts as left out. */
-function inputOf({ rawQueryString, body, isBase64Encoded }: APIGatewayProxyEventV2): Record<string, unknown> {
-  const given: [string, unknown][] = [...new URLSearchParams(rawQueryString)];
-  const bytes = body ? Buffer.from(body, isBase64Encoded ? 'base64' : 'utf8') : undefined;
-  if (bytes && bytes.length > MAX_BODY_BYTES)
-    throw new ApiError('body-too-large', 'A body may have 64 KB at most.');
-  if (bytes) given.push(...Object.entries(parseBody(bytes.toString().trim() || '{}')));
-  return Object.fromEntries(given.filter(([, value]) => value !== '' && value !== null));
-}
-
-function parseBody(text: string): object {
-  try {
-    const body: unknown = JSON.parse(text);
-    if (isObject(body)) return body;
-  } catch {
-    // Answered below, like any other body that is not an object.
-  }
-  throw new ApiError('invalid-request', 'The body must be a JSON object.');
 }

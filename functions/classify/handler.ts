@@ -1,14 +1,12 @@
 import type { NodeObservation } from '../../shared/domain/facts/types.ts';
+import { withObservation } from '../../shared/domain/records/node.ts';
 import { forEachLimited } from '../../shared/lib/concurrency.ts';
 import { MINUTE, SECOND } from '../../shared/lib/time.ts';
-import { sortableTime } from '../../shared/ports/table.ts';
-import { consumer, type QueueHandler, unknownTask } from '../../shared/services/consumer.ts';
+import type { QueueHandler } from '../../shared/ports/invocation.ts';
+import { consumer, unknownTask } from '../../shared/services/consumer.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { enqueue } from '../../shared/services/enqueue.ts';
-import { withObservation } from '../../shared/services/nodes.ts';
 import { applyObservation, recheckPod } from '../../shared/services/pods.ts';
-import { recordReport } from '../../shared/services/status.ts';
-import { PARTITIONS } from '../../shared/store/indexes.ts';
 
 /** classify: merges observations into the table, and judges every pod that they touch. */
 
@@ -32,7 +30,7 @@ export const createHandler = (deps: Deps): QueueHandler =>
         return recheckNode(deps, task.id);
       case 'heartbeat':
       case 'census':
-        return recordReport(deps, task);
+        return deps.status.record(task);
       default:
         return unknownTask(task);
     }
@@ -59,7 +57,8 @@ async function recheckNode(deps: Deps, name: string): Promise<void> {
 
 async function recheckPodsOn(deps: Deps, node: string): Promise<void> {
   const uids: string[] = [];
-  const above = sortableTime(deps.clock.now() - LATE_EVIDENCE);
-  for await (const { id } of deps.store.scan('node', PARTITIONS.onNode(node), { above })) uids.push(id);
+
+  for await (const { id } of deps.store.pods.onNode(node, deps.clock.now() - LATE_EVIDENCE).scan())
+    uids.push(id);
   await forEachLimited(uids, 32, (uid) => recheckPod(deps, uid));
 }

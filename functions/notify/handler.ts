@@ -1,4 +1,5 @@
-import { consumer, type QueueHandler, unknownTask } from '../../shared/services/consumer.ts';
+import type { QueueHandler } from '../../shared/ports/invocation.ts';
+import { consumer, unknownTask } from '../../shared/services/consumer.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { deliver } from './delivery/deliver.ts';
 import { SinkLimiter } from './delivery/sink-limiter.ts';

@@ -1,12 +1,13 @@
 import type { Alert } from '../../shared/domain/alerts/alert.ts';
 import { isInScope, matchesSink } from '../../shared/domain/alerts/filter.ts';
-import type { PendingNotification } from '../../shared/domain/records.ts';
+import { brakeOn } from '../../shared/domain/pauses.ts';
+import type { PendingNotification } from '../../shared/domain/records/pod.ts';
 import type { Config, SinkConfig } from '../../shared/domain/settings/types.ts';
 import { digest } from '../../shared/lib/digest.ts';
 import { iso } from '../../shared/lib/time.ts';
 import { storeAlert } from '../../shared/services/deliveries.ts';
 import type { Deps } from '../../shared/services/deps.ts';
-import { brakeOn, readBrakes } from '../../shared/services/pauses.ts';
+import { readBrakes } from '../../shared/services/pauses.ts';
 import { updatePod } from '../../shared/services/pods.ts';
 import { joinIncident, withdrawFromIncident } from './incidents/incidents.ts';
 
@@ -14,12 +15,14 @@ import { joinIncident, withdrawFromIncident } from './incidents/incidents.ts';
 export async function routeNotifications(deps: Deps, uid: string): Promise<void> {
   const notices = (await deps.store.pods.get(uid))?.notices ?? [];
   let routed = 0;
-  for (const notice of notices) {
-    if (notice.notBefore > deps.clock.now()) break;
+  for (const notification of notices) {
+    if (notification.notBefore > deps.clock.now()) break;
     await Promise.all(
-      deps.config.alerts.map((sink) => (sink.per === 'pod' ? toPodSink : toIncidentSink)(deps, sink, notice)),
+      deps.config.alerts.map((sink) =>
+        (sink.per === 'pod' ? toPodSink : toIncidentSink)(deps, sink, notification),
+      ),
     );
-    routed = notice.sequence;
+    routed = notification.sequence;
   }
   if (routed > 0)
     await updatePod(deps, uid, (record) => ({
@@ -28,19 +31,23 @@ export async function routeNotifications(deps: Deps, uid: string): Promise<void>
     }));
 }
 
-async function toPodSink(deps: Deps, sink: SinkConfig, notice: PendingNotification): Promise<void> {
-  const { type, verdict, replaces } = notice;
+async function toPodSink(deps: Deps, sink: SinkConfig, notification: PendingNotification): Promise<void> {
+  const { type, verdict, replaces } = notification;
   // A corrected cause is no change of state, unless the first reading had been filtered out.
   const alreadyTold = type === 'correction' && replaces !== undefined && matchesSink(sink, replaces);
   if (type === 'reaped' ? !isInScope(sink, verdict) : alreadyTold || !matchesSink(sink, verdict)) return;
   const silenced = brakeOn(await readBrakes(deps, 'alerts'), verdict.pool) !== undefined;
-  await storeAlert(deps, sink.name, podAlert(deps.config, sink, notice), silenced);
+  await storeAlert(deps, sink.name, podAlert(deps.config, sink, notification), silenced);
 }
 
-async function toIncidentSink(deps: Deps, sink: SinkConfig, notice: PendingNotification): Promise<void> {
-  if (notice.replaces && matchesSink(sink, notice.replaces))
-    await withdrawFromIncident(deps, sink, notice.replaces, notice.sequence);
-  if (matchesSink(sink, notice.verdict)) await joinIncident(deps, sink, notice);
+async function toIncidentSink(
+  deps: Deps,
+  sink: SinkConfig,
+  notification: PendingNotification,
+): Promise<void> {
+  if (notification.replaces && matchesSink(sink, notification.replaces))
+    await withdrawFromIncident(deps, sink, notification.replaces, notification.sequence);
+  if (matchesSink(sink, notification.verdict)) await joinIncident(deps, sink, notification);
 }
 
 function podAlert(

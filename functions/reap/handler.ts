@@ -1,6 +1,7 @@
 import { withEntries } from '../../shared/domain/leases/entries.ts';
 import { poolNamed } from '../../shared/domain/settings/pools.ts';
-import { consumer, type QueueHandler, unknownTask } from '../../shared/services/consumer.ts';
+import type { QueueHandler } from '../../shared/ports/invocation.ts';
+import { consumer, unknownTask } from '../../shared/services/consumer.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { syncProtection } from '../../shared/services/protection.ts';
 import { reap } from './reap.ts';
@@ -18,13 +19,5 @@ async function tidyLeases(deps: Deps, uid: string): Promise<void> {
     if (!record || Object.values(record.holds).every(({ expiresAt }) => expiresAt > now)) return undefined;
     return withEntries(record, record.holds, poolNamed(deps.config, record.pool)?.protect ?? false, now);
   });
-  if (after?.protection !== 'owed') return;
-  // It stays due, so the sweep asks again; a missing right must not fill the dead-letter queue.
-  await syncProtection(deps, after).catch((error) =>
-    deps.log.warn(
-      'cannot update the annotations of a leased pod',
-      { pod: `${after.pod.namespace}/${after.pod.name}` },
-      error,
-    ),
-  );
+  if (after?.protection === 'owed') await syncProtection(deps, after);
 }

@@ -1,5 +1,5 @@
 import { judgeInPool } from '../../shared/domain/pod/judge-in-pool.ts';
-import type { PodRecord } from '../../shared/domain/records.ts';
+import type { PodRecord } from '../../shared/domain/records/pod.ts';
 import { poolNamed } from '../../shared/domain/settings/pools.ts';
 import { plainText } from '../../shared/lib/text.ts';
 import { DAY } from '../../shared/lib/time.ts';

@@ -1,133 +1,146 @@
-import { mergeNode, noNodeFacts } from '../../shared/domain/facts/merge-node.ts';
+import type { Verdict } from '../../shared/contract.ts';
 import { isGone, mergePod } from '../../shared/domain/facts/merge-pod.ts';
 import type { PodSnapshotObservation } from '../../shared/domain/facts/observe.ts';
-import type { NodeFacts } from '../../shared/domain/facts/types.ts';
-import { judgeInPool } from '../../shared/domain/pod/judge-in-pool.ts';
-import { decideReap } from '../../shared/domain/reaping/decide.ts';
-import type { PodRecord, ReapProgress } from '../../shared/domain/records.ts';
+import { pauseOf } from '../../shared/domain/pauses.ts';
+import { spend } from '../../shared/domain/reaping/budget.ts';
+import type { PodRecord, ReapIntent, ReapProgress } from '../../shared/domain/records/pod.ts';
 import { hasKubeStatus, KubeError } from '../../shared/lib/errors.ts';
 import { MINUTE, SECOND } from '../../shared/lib/time.ts';
 import type { Deps } from '../../shared/services/deps.ts';
-import { readPodLive, reportLiveRead, withLiveRead } from '../../shared/services/live-read.ts';
-import { readNode, readNodeLive } from '../../shared/services/nodes.ts';
-import { pauseOf, readReaperState } from '../../shared/services/pauses.ts';
+import { readReaperState } from '../../shared/services/pauses.ts';
 import { updatePod } from '../../shared/services/pods.ts';
-import { takeFromBudget } from './budget.ts';
+import { SINGLETON_ID } from '../../shared/store/keys.ts';
+import type { LastLook } from './last-look.ts';
+import { confirmLive } from './last-look.ts';
 import { saveLogTail } from './log-tail.ts';
 import { recordReap } from './record-reap.ts';
 
-const LOOKS = 3;
+/** The only code that deletes a pod. The intent is stored before the delete, so that a crash completes the same reap. */
 
-/** A message only says which pod to look at. Nothing is deleted on its word, or on the table's. */
+const MAX_ATTEMPTS = 3;
+
+type Outcome = 'reaped' | 'kept' | 'gone' | 'not-yet' | 'changed-under-delete';
+
 export async function reap(deps: Deps, uid: string): Promise<void> {
-  const read = () => deps.store.pods.get(uid);
-  const first = await read();
-  if (first?.log !== 'owed') return tryToDelete(deps, first);
-
-  await saveLogTail(deps, first);
-  // A log can take seconds, in which another function may have begun the reap.
-  const record = await read();
-  const markTaken = () => updatePod(deps, uid, (latest) => ({ ...latest, log: 'taken' }));
-  if (record?.reap.answer?.decision !== 'due') return tryToDelete(deps, await markTaken());
-  // The intent records that the log is taken, which saves a write.
-  await tryToDelete(deps, { ...record, log: 'taken' });
-  if ((await read())?.log === 'owed') await markTaken();
-}
-
-async function tryToDelete(deps: Deps, first: PodRecord | undefined): Promise<void> {
-  let record = first;
+  let record = await deps.store.pods.get(uid);
+  if (record?.log === 'owed') {
+    await saveLogTail(deps, record);
+    record = await updatePod(deps, uid, (latest) => ({ ...latest, log: 'taken' }));
+  }
   try {
-    for (let look = 0; record && look < LOOKS; look++) record = await lookAndDelete(deps, record);
+    for (let attempt = 0; record && attempt < MAX_ATTEMPTS; attempt++) {
+      const outcome = await (record.reap.intent
+        ? resumeIntent(deps, record, record.reap.intent)
+        : beginReap(deps, record));
+      if (outcome !== 'changed-under-delete') return;
+      // The delete was refused, so if the pod has gone by the next look, that is not podvigil's doing.
+      record = await setProgress(deps, record, { intent: undefined });
+    }
   } catch (error) {
     if (!(error instanceof KubeError) || !record) throw error;
-    await putOff(deps, record, error);
+    await postpone(deps, record, error);
   }
 }
+
+async function beginReap(deps: Deps, record: PodRecord): Promise<Outcome> {
+  if (
+    record.reap.answer?.decision !== 'due' ||
+    isDelayed(deps, record) ||
+    (await isPaused(deps, record.verdict))
+  )
+    return 'not-yet';
+  const look = await confirmLive(deps, record);
+  if (look.outcome === 'gone') return 'gone';
+  if (look.outcome === 'keep') return keepPod(deps, look.snapshot);
+
+  if (record.log !== 'taken') await saveLogTail(deps, record);
+  const intent = (await reserveBudget(deps, record)) && (await recordIntent(deps, record, look.intent));
+  return intent ? deletePod(deps, record, { ...look, intent }) : 'not-yet';
+}
+
+/** A delete may have been sent already, so a pod that is gone or going completes this reap. */
+async function resumeIntent(deps: Deps, record: PodRecord, intent: ReapIntent): Promise<Outcome> {
+  if (isGone(record.facts)) return recordReap(deps, intent);
+  if (isDelayed(deps, record)) return 'not-yet';
+  const look = await confirmLive(deps, record);
+  if (look.outcome === 'due') return deletePod(deps, record, { ...look, intent });
+  return look.outcome === 'gone' || look.snapshot.pod.deletion
+    ? recordReap(deps, intent)
+    : keepPod(deps, look.snapshot);
+}
+
+async function deletePod(
+  deps: Deps,
+  record: PodRecord,
+  { snapshot, intent, force }: Extract<LastLook, { outcome: 'due' }>,
+): Promise<Outcome> {
+  // A pause holds at once, so it is read again as the very last step.
+  if (await isPaused(deps, intent.verdict)) {
+    await setProgress(deps, record, { intent: undefined });
+    return 'not-yet';
+  }
+  try {
+    await deps.cluster.deletePod(snapshot.ref, snapshot.stamp.rv, force);
+  } catch (error) {
+    if (!hasKubeStatus(error, 404, 409)) throw error;
+    // A 404 is podvigil's own doing only if it had tried before.
+    if (error.status === 409 || !record.reap.intent) return 'changed-under-delete';
+  }
+  return recordReap(deps, intent);
+}
+
+const isDelayed = ({ clock }: Deps, { reap }: PodRecord) => (reap.delayed?.until ?? 0) > clock.now();
+
+const isPaused = async (deps: Deps, verdict: Verdict | undefined) =>
+  pauseOf(await readReaperState(deps), verdict?.pool ?? null) !== undefined;
 
 const setProgress = (deps: Deps, { facts }: PodRecord, progress: ReapProgress) =>
   updatePod(deps, facts.uid, (record) => ({ ...record, reap: { ...record.reap, ...progress } }));
 
-/** Returns the record if the pod changed under the delete, and is to be judged anew. */
-async function lookAndDelete(deps: Deps, record: PodRecord): Promise<PodRecord | undefined> {
-  const { clock, config, cluster } = deps;
-  const { intent, answer, delayed } = record.reap;
-  if (intent && isGone(record.facts)) return recordReap(deps, record.facts, intent);
-  if ((!intent && answer?.decision !== 'due') || (delayed?.until ?? 0) > clock.now()) return undefined;
-  if (!intent && pauseOf(await readReaperState(deps), record.verdict?.pool ?? null)) return undefined;
-
-  const snapshot = await readPodLive(deps, record.facts);
-  if (snapshot?.ref.uid !== record.facts.uid) {
-    await reportLiveRead(deps, record.facts, snapshot);
-    return intent && recordReap(deps, record.facts, intent);
-  }
-  const facts = withLiveRead(record.facts, snapshot);
-  const judgement = judgeInPool(config, facts, await nodeForLastLook(deps, record, snapshot), clock.now());
-  const {
-    decision,
-    reason,
-    force = false,
-  } = decideReap(snapshot.pod, judgement, judgement.pool, clock.now());
-  if (decision !== 'due') {
-    if (intent && snapshot.pod.deletion) return recordReap(deps, facts, intent);
-    await updatePod(deps, facts.uid, (latest) => ({
-      ...latest,
-      facts: mergePod(latest.facts, snapshot),
-      reap: { ...latest.reap, intent: undefined },
-    }));
-    return undefined;
-  }
-
-  if (record.log !== 'taken') await saveLogTail(deps, record);
-  const retryAt = intent ? undefined : await takeFromBudget(deps);
-  if (retryAt !== undefined) {
-    await setProgress(deps, record, {
-      delayed: { until: retryAt, reason: 'It waits its turn under reaper.maxPerMinute.' },
-    });
-    return undefined;
-  }
-  const planned = intent ?? { at: clock.now(), reason, verdict: judgement.verdict };
-  const latest = await updatePod(deps, facts.uid, (stored) => {
-    // Another function may have finished this very reap in the meantime.
-    const overtaken = stored.reap.done?.at !== record.reap.done?.at;
-    return overtaken
-      ? stored
-      : {
-          ...stored,
-          log: 'taken',
-          reap: { ...stored.reap, intent: stored.reap.intent ?? planned, delayed: undefined },
-        };
-  });
-  if (!latest?.reap.intent) return undefined;
-  if (pauseOf(await readReaperState(deps), judgement.verdict.pool))
-    return void (await setProgress(deps, record, { intent: undefined }));
-
-  try {
-    await cluster.deletePod(facts, snapshot.stamp.rv, force);
-  } catch (error) {
-    // A 404 is podvigil's own doing only if it had tried before.
-    if (hasKubeStatus(error, 409) || (hasKubeStatus(error, 404) && !intent)) return judgeAnew(deps, latest);
-    if (!hasKubeStatus(error, 404)) throw error;
-  }
-  return recordReap(deps, facts, latest.reap.intent);
+async function keepPod(deps: Deps, snapshot: PodSnapshotObservation): Promise<'kept'> {
+  await updatePod(deps, snapshot.ref.uid, (record) => ({
+    ...record,
+    facts: mergePod(record.facts, snapshot),
+    reap: { ...record.reap, intent: undefined },
+  }));
+  return 'kept';
 }
 
-/** The delete was refused, so if the pod has gone by the next look, that is not podvigil's doing. */
-const judgeAnew = (deps: Deps, record: PodRecord) => setProgress(deps, record, { intent: undefined });
+/** False if the pod has to wait its turn. */
+async function reserveBudget(deps: Deps, record: PodRecord): Promise<boolean> {
+  const { store, config, clock } = deps;
+  let until: number | undefined;
+  await store.budget.update(SINGLETON_ID, (budget = { spent: [], lineEndsAt: 0 }) => {
+    const result = spend(budget, config.reaper.maxPerMinute, clock.now());
+    until = result.retryAt;
+    return result.budget;
+  });
+  if (until !== undefined)
+    await setProgress(deps, record, {
+      delayed: { until, reason: 'It waits its turn under reaper.maxPerMinute.' },
+    });
+  return until === undefined;
+}
 
-/** Before a force, the node too is read live. */
-async function nodeForLastLook(
+/** Returns the intent on record. There is none if another function has finished this very reap in the meantime. */
+async function recordIntent(
   deps: Deps,
   record: PodRecord,
-  { pod }: PodSnapshotObservation,
-): Promise<NodeFacts | undefined> {
-  const known = await readNode(deps, pod.node);
-  if (!pod.node || !judgeInPool(deps.config, record.facts, known, deps.clock.now()).abandoned) return known;
-  const { stamp, node, digest, ...rest } = await readNodeLive(deps, pod.node);
-  const merged = mergeNode(known ?? noNodeFacts(pod.node), { ...rest, stamp, node, digest });
-  return node || known?.newest?.node ? { ...merged, newest: { ...stamp, node, digest } } : merged;
+  intent: ReapIntent,
+): Promise<ReapIntent | undefined> {
+  const latest = await updatePod(deps, record.facts.uid, (stored) =>
+    stored.reap.done?.at === record.reap.done?.at
+      ? {
+          ...stored,
+          log: 'taken',
+          reap: { ...stored.reap, intent: stored.reap.intent ?? intent, delayed: undefined },
+        }
+      : stored,
+  );
+  return latest?.reap.intent;
 }
 
-async function putOff(deps: Deps, record: PodRecord, error: KubeError): Promise<void> {
+async function postpone(deps: Deps, record: PodRecord, error: KubeError): Promise<void> {
   const { namespace, name } = record.facts;
   const forbidden = error.status === 403;
   const reason = forbidden

@@ -1,7 +1,6 @@
-import type { PodRef } from '../../shared/domain/facts/types.ts';
-import { extendTimeline } from '../../shared/domain/pod/derive.ts';
 import { notifyReap } from '../../shared/domain/pod/notifications.ts';
-import type { ReapProgress } from '../../shared/domain/records.ts';
+import { extendTimeline } from '../../shared/domain/pod/timeline.ts';
+import type { ReapIntent } from '../../shared/domain/records/pod.ts';
 import { hasKubeStatus } from '../../shared/lib/errors.ts';
 import { truncate } from '../../shared/lib/text.ts';
 import { iso } from '../../shared/lib/time.ts';
@@ -9,15 +8,13 @@ import type { Deps } from '../../shared/services/deps.ts';
 import { writeHistory } from '../../shared/services/history.ts';
 import { updatePod } from '../../shared/services/pods.ts';
 
-type Intent = NonNullable<ReapProgress['intent']>;
-
-/** Leaves a history entry, a Kubernetes Event and a notice. Each has a fixed identity, so a repeat adds none. */
-export async function recordReap(deps: Deps, pod: PodRef, intent: Intent): Promise<undefined> {
+/** Leaves a history entry, a Kubernetes Event and a notification. Each has a fixed identity, so a repeat adds none. */
+export async function recordReap(deps: Deps, intent: ReapIntent): Promise<'reaped'> {
   const { at, reason, verdict } = intent;
-  await Promise.all([writeHistory(deps, 'reaped', verdict, at), leaveEvent(deps, pod, intent)]);
+  await Promise.all([writeHistory(deps, 'reaped', verdict, at), leaveEvent(deps, intent)]);
 
   let first = false;
-  await updatePod(deps, pod.uid, (record) => {
+  await updatePod(deps, verdict.uid, (record) => {
     const next = {
       ...record,
       reap: { ...record.reap, intent: undefined, delayed: undefined, done: { at, reason } },
@@ -37,18 +34,16 @@ export async function recordReap(deps: Deps, pod: PodRef, intent: Intent): Promi
     deps.metrics.count('reaps_total', { pool: verdict.pool ?? '', outcome: 'reaped' });
     deps.log.info('reaped', {
       pool: verdict.pool,
-      pod: `${pod.namespace}/${pod.name}`,
-      uid: pod.uid,
+      pod: `${verdict.namespace}/${verdict.name}`,
+      uid: verdict.uid,
       reason,
     });
   }
+  return 'reaped';
 }
 
-async function leaveEvent(
-  { cluster, log }: Deps,
-  { uid, namespace, name }: PodRef,
-  { at, reason, verdict }: Intent,
-): Promise<void> {
+async function leaveEvent({ cluster, log }: Deps, { at, reason, verdict }: ReapIntent): Promise<void> {
+  const { uid, namespace, name } = verdict;
   const event = {
     metadata: { name: `podvigil-reaped.${uid}` },
     involvedObject: { apiVersion: 'v1', kind: 'Pod', namespace, name, uid },

@@ -1,11 +1,12 @@
 import middy from '@middy/core';
-import type { Checkpoint } from '../../shared/domain/records.ts';
-import { SECOND, sleep } from '../../shared/lib/time.ts';
-import type { Deps, Invocation } from '../../shared/services/deps.ts';
+import type { Checkpoint } from '../../shared/domain/records/watcher.ts';
+import { SECOND } from '../../shared/lib/time.ts';
+import type { Invocation } from '../../shared/ports/invocation.ts';
+import type { Deps } from '../../shared/services/deps.ts';
 import { LeaderElection } from './leader-election.ts';
 import { SendBuffer } from './send-buffer.ts';
-import { HEARTBEAT_EVERY, type Parts, WatchSession } from './session.ts';
-import { EventSource } from './sources/events.ts';
+import { HEARTBEAT_EVERY, type WatchContext, WatchSession } from './session.ts';
+import { KubeEventSource } from './sources/events.ts';
 import { NodeSource } from './sources/nodes.ts';
 import { PodSource } from './sources/pods.ts';
 
@@ -14,7 +15,7 @@ import { PodSource } from './sources/pods.ts';
 const TIME_TO_WIND_DOWN = 10 * SECOND;
 
 export function createHandler(deps: Deps) {
-  const refused: Parts['refused'] = new Set();
+  const forbidden: WatchContext['forbidden'] = new Set();
   return middy<unknown, { led: boolean }, Error, Invocation>().handler(async (_, context) => {
     const remaining = context.signal ? undefined : context.getRemainingTimeInMillis();
     const election = new LeaderElection(deps, remaining && deps.clock.now() + remaining);
@@ -23,18 +24,18 @@ export function createHandler(deps: Deps) {
 
     const stopping = new AbortController();
     const stop = () => stopping.abort();
-    const timer =
+    const cancelTimer =
       remaining === undefined
         ? undefined
-        : setTimeout(stop, Math.max(remaining / 2, remaining - TIME_TO_WIND_DOWN));
+        : deps.clock.setTimer(Math.max(remaining / 2, remaining - TIME_TO_WIND_DOWN), stop);
     context.signal?.addEventListener('abort', stop);
     if (context.signal?.aborted) stop();
     const holding = holdLead(deps, election, stopping.signal).finally(stop);
     try {
-      await watch(deps, { election, refused }, claimed.checkpoint, stopping.signal);
+      await watch(deps, { election, forbidden }, claimed.checkpoint, stopping.signal);
     } finally {
       stop();
-      clearTimeout(timer);
+      cancelTimer?.();
       context.signal?.removeEventListener('abort', stop);
       await holding;
       await election.resign();
@@ -43,9 +44,9 @@ export function createHandler(deps: Deps) {
   });
 }
 
-async function holdLead({ log }: Deps, election: LeaderElection, signal: AbortSignal): Promise<void> {
+async function holdLead({ log, clock }: Deps, election: LeaderElection, signal: AbortSignal): Promise<void> {
   for (;;) {
-    await sleep(HEARTBEAT_EVERY, signal);
+    await clock.sleep(HEARTBEAT_EVERY, signal);
     // An overlap of two watchers is harmless, so an error here is no reason to stop.
     if (signal.aborted || !(await election.renew().catch(() => true))) break;
   }
@@ -54,14 +55,18 @@ async function holdLead({ log }: Deps, election: LeaderElection, signal: AbortSi
 
 async function watch(
   deps: Deps,
-  parts: Pick<Parts, 'election' | 'refused'>,
+  context: Pick<WatchContext, 'election' | 'forbidden'>,
   from: Checkpoint | undefined,
   signal: AbortSignal,
 ): Promise<void> {
   const buffer = new SendBuffer(deps, signal);
   const pods = new PodSource(deps, buffer);
-  const feeds = { pods, nodes: new NodeSource(deps, buffer), events: new EventSource(deps, buffer, pods) };
+  const sources = {
+    pods,
+    nodes: new NodeSource(deps, buffer),
+    events: new KubeEventSource(deps, buffer, pods),
+  };
   let checkpoint = from;
   while (!signal.aborted)
-    checkpoint = await new WatchSession(deps, { ...parts, buffer, feeds }, checkpoint).run(signal);
+    checkpoint = await new WatchSession(deps, { ...context, buffer, sources }, checkpoint).run(signal);
 }

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import type { Checkpoint, WatcherRecord } from '../../shared/domain/records.ts';
+import type { Checkpoint, WatcherRecord } from '../../shared/domain/records/watcher.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import type { Deps } from '../../shared/services/deps.ts';
-import { SINGLETON_ID } from '../../shared/store/store.ts';
+import { SINGLETON_ID } from '../../shared/store/keys.ts';
 
 const LEASE_LASTS = 15 * SECOND;
 /** Longer than the minute between scheduled invocations, so that one always arrives in time to take over. */
@@ -19,14 +19,12 @@ export class LeaderElection {
     this.#handsOverAt = endsAt && endsAt - HANDS_OVER_BEFORE_END;
   }
 
-  /** Takes the lead if the leader is silent or near its time limit. The embedded watcher has no rival. */
+  /** Undefined if another watcher leads. */
   async claim(): Promise<WatcherRecord | undefined> {
-    const { store, clock } = this.#deps;
-    const { after } = await store.watcher.update(SINGLETON_ID, (record = {}) => {
-      const { expiresAt = 0, handsOverAt = Infinity } = record.leader ?? {};
-      const free = store.exclusive || Math.min(expiresAt, handsOverAt) <= clock.now();
-      return free ? { ...record, leader: this.#term() } : undefined;
-    });
+    const { store, clock, elector } = this.#deps;
+    const { after } = await store.watcher.update(SINGLETON_ID, (record = {}) =>
+      elector.isVacant(record.leader, clock.now()) ? { ...record, leader: this.#term() } : undefined,
+    );
     return after?.leader?.id === this.#id ? after : undefined;
   }
 

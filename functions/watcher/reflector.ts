@@ -3,9 +3,12 @@ import type { Stamp } from '../../shared/domain/facts/types.ts';
 import { compareRv } from '../../shared/domain/facts/version.ts';
 import { hasKubeStatus, KubeError, PodvigilError } from '../../shared/lib/errors.ts';
 import { integer, type Json, string } from '../../shared/lib/json.ts';
-import { backOff, MINUTE, SECOND, sleep } from '../../shared/lib/time.ts';
+import { backOff, MINUTE, SECOND } from '../../shared/lib/time.ts';
 import type { Scope, WatchEvent } from '../../shared/ports/cluster.ts';
 import type { Deps } from '../../shared/services/deps.ts';
+import { CatchUpDetector } from './catch-up-detector.ts';
+import type { WatchPlan } from './plan.ts';
+import { scopeKey } from './plan.ts';
 import type { SendBuffer } from './send-buffer.ts';
 
 /** Turns one resource's objects into observations. */
@@ -21,20 +24,16 @@ export interface Source {
 /** The cluster's versions have gone back, as they do when etcd is restored. */
 export class ClusterRestoredError extends PodvigilError {}
 
-export const scopeKey = ({ resource, namespace }: Scope): string => `${resource}/${namespace ?? '*'}`;
-
 const PAGE = 500;
-/** A resumed watch sends its backlog at once, so this much silence means that it has caught up. */
-const BACKLOG_ENDS_AFTER = 200;
 const FORBIDDEN_RETRY = MINUTE;
 
-export interface ReflectorOptions {
-  scope: Scope;
-  feed: Source;
+export type WatchState = 'syncing' | 'live' | 'failing' | 'forbidden';
+
+export interface ReflectorOptions extends WatchPlan {
+  source: Source;
   buffer: SendBuffer;
   epoch: number;
-  position: string | undefined;
-  relist: boolean;
+
   onStateChange(): void;
   onForbidden(error: KubeError): void;
   /** Some changes can no longer be watched, and a list stands in for them. */
@@ -44,9 +43,9 @@ export interface ReflectorOptions {
 /** Lists and watches one resource in one namespace, for as long as the signal allows, through every error. */
 export class Reflector {
   readonly scope: Scope;
-  /** Everything up to this version has been handed to the outbox. */
+  /** Everything up to this version has been handed to the send buffer. */
   position: string | undefined;
-  state: 'syncing' | 'live' | 'failing' | 'forbidden' = 'syncing';
+  state: WatchState = 'syncing';
   readonly #deps: Deps;
   readonly #options: ReflectorOptions;
   #mustList: boolean;
@@ -58,7 +57,7 @@ export class Reflector {
     this.#options = options;
     this.scope = options.scope;
     this.position = options.position;
-    this.#mustList = options.relist || options.position === undefined;
+    this.#mustList = options.mustList;
   }
 
   async run(stop: AbortSignal): Promise<void> {
@@ -75,7 +74,7 @@ export class Reflector {
         await this.#watch(head, signal);
       } catch (error) {
         if (error instanceof ClusterRestoredError) throw error;
-        if (!signal.aborted) await sleep(this.#recover(error), stop);
+        if (!signal.aborted) await this.#deps.clock.sleep(this.#recover(error), stop);
       }
     }
   }
@@ -100,8 +99,8 @@ export class Reflector {
 
   /** Objects are stamped with the list's version, not their own, so that a fresh list always wins. */
   async #list(signal: AbortSignal): Promise<string> {
-    const { feed, buffer } = this.#options;
-    const listing = feed.beginList(this.scope, this.position);
+    const { source, buffer } = this.#options;
+    const listing = source.beginList(this.scope, this.position);
     let page = await this.#deps.cluster.list(this.scope, PAGE, undefined, signal);
     const version = this.#checked(page.resourceVersion);
     for (;;) {
@@ -119,39 +118,33 @@ export class Reflector {
   }
 
   async #watch(head: string, signal: AbortSignal): Promise<void> {
-    const openedAt = performance.now();
-    const batches = await this.#deps.cluster.watch(this.scope, this.position ?? head, signal);
-    let quiet: NodeJS.Timeout | undefined;
+    const { cluster, clock } = this.#deps;
+    const openedAt = clock.monotonic();
+    const hasLasted = () => clock.monotonic() - openedAt > SECOND;
+    const batches = await cluster.watch(this.scope, this.position ?? head, signal);
     const catchingUp = this.state !== 'live';
     const goLive = () => signal.aborted || this.#become('live');
-    const noteProgress = () => {
-      clearTimeout(quiet);
-      if (compareRv(this.position ?? '', head) >= 0) goLive();
-      // A busy process runs its timers before it reads its sockets, so the silence is timed in two halves.
-      else if (this.state !== 'live')
-        quiet = setTimeout(() => {
-          quiet = setTimeout(goLive, BACKLOG_ENDS_AFTER / 2);
-        }, BACKLOG_ENDS_AFTER / 2);
-    };
+    const detector = new CatchUpDetector(clock, goLive);
+    const isBehind = () => compareRv(this.position ?? '', head) < 0;
+    const noteProgress = () => (isBehind() ? this.state === 'live' || detector.idle() : goLive());
     try {
       noteProgress();
       for await (const batch of batches) {
-        clearTimeout(quiet);
+        detector.busy();
         const before = this.position;
         for (const event of batch) this.#handle(event, head);
         // The silence was only a pause: this is still the backlog.
-        const behind = this.position !== before && compareRv(this.position ?? '', head) < 0;
-        if (catchingUp && behind && this.state === 'live') this.#become('syncing');
+        if (catchingUp && this.position !== before && isBehind() && this.state === 'live')
+          this.#become('syncing');
         await this.#options.buffer.room();
         noteProgress();
       }
     } finally {
-      clearTimeout(quiet);
-      if (performance.now() - openedAt > SECOND) this.#failures = 0;
+      detector.busy();
+      if (hasLasted()) this.#failures = 0;
     }
     // A server or proxy that hangs up at once must not be hammered.
-    if (performance.now() - openedAt <= SECOND)
-      await sleep(backOff(this.#failures++, 50, 5 * SECOND), signal);
+    if (!hasLasted()) await clock.sleep(backOff(this.#failures++, 50, 5 * SECOND), signal);
   }
 
   #handle({ type, object }: WatchEvent, head: string): void {
@@ -159,7 +152,7 @@ export class Reflector {
       throw new KubeError(`the watch ended: ${string(object.message)}`, integer(object.code));
     const rv = resourceVersionOf(object);
     if (type !== 'BOOKMARK')
-      this.#options.feed.change(object, this.#stamp(rv), {
+      this.#options.source.change(object, this.#stamp(rv), {
         deleted: type === 'DELETED' || undefined,
         replayed: this.state !== 'live' || compareRv(rv, head) <= 0 || undefined,
       });
@@ -190,7 +183,7 @@ export class Reflector {
     return Math.max(delay, Math.min(MINUTE, (error instanceof KubeError && error.retryAfterMs) || 0));
   }
 
-  #become(state: Reflector['state']): void {
+  #become(state: WatchState): void {
     if (this.state === state) return;
     this.state = state;
     this.#options.onStateChange();

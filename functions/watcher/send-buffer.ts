@@ -1,5 +1,6 @@
-import { Arrivals } from '../../shared/adapters/aws/ingest-barrier.ts';
-import { backOff, SECOND, sleep } from '../../shared/lib/time.ts';
+import { compareVersions } from '../../shared/domain/facts/version.ts';
+import { backOff, SECOND } from '../../shared/lib/time.ts';
+import type { Snapshot } from '../../shared/ports/backend.ts';
 import type { Tasks } from '../../shared/ports/queue.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 
@@ -10,7 +11,6 @@ const HIGH_WATER = 2000;
 
 /** Sends observations in batches, and insists until the queue takes them. While it is full, the watches wait. */
 export class SendBuffer {
-  readonly arrivals: Arrivals;
   readonly #deps: Deps;
   readonly #signal: AbortSignal;
   readonly #tasks: Task[] = [];
@@ -21,13 +21,12 @@ export class SendBuffer {
   constructor(deps: Deps, signal: AbortSignal) {
     this.#deps = deps;
     this.#signal = signal;
-    this.arrivals = new Arrivals(deps);
   }
 
   add(task: Task): void {
     this.#tasks.push(task);
     this.#added++;
-    this.arrivals.expect(task);
+    if (task.type === 'pod' || task.type === 'node') this.#deps.barrier.track(task);
     this.#pump();
   }
 
@@ -42,6 +41,25 @@ export class SendBuffer {
     return this.#sent >= mark && this.#deps.queues.observations.flush();
   }
 
+  /** Resolves once the latest snapshots are in the table, or the backend stops waiting for them. */
+  waitUntilStored(signal: AbortSignal): Promise<void> {
+    const { store, barrier } = this.#deps;
+    const idOf = (sent: Snapshot) => (sent.type === 'pod' ? sent.ref.uid : sent.name);
+    return barrier.wait(async (snapshots) => {
+      const idsOf = (type: Snapshot['type']) => snapshots.filter((sent) => sent.type === type).map(idOf);
+      const [pods, nodes] = await Promise.all([
+        store.pods.getMany(idsOf('pod')),
+        store.nodes.getMany(idsOf('node')),
+      ]);
+      const stored = new Map(
+        [...pods, ...nodes].map(({ facts }) => ['uid' in facts ? facts.uid : facts.name, facts.newest]),
+      );
+      return snapshots.filter(
+        (sent) => compareVersions(stored.get(idOf(sent)) ?? { epoch: -1, rv: '' }, sent.stamp) < 0,
+      );
+    }, signal);
+  }
+
   #pump(): void {
     if (this.#sending || this.#tasks.length === 0) return;
     this.#sending = this.#sendBatch().then((sent) => {
@@ -51,7 +69,7 @@ export class SendBuffer {
   }
 
   async #sendBatch(): Promise<boolean> {
-    const { queues, metrics, log } = this.#deps;
+    const { queues, metrics, log, clock } = this.#deps;
     // What arrived in the same read leaves in the same batch.
     await Promise.resolve();
     const batch = this.#tasks.slice(0, BATCH);
@@ -62,7 +80,7 @@ export class SendBuffer {
       } catch (error) {
         if (this.#signal.aborted) return false;
         if (attempt % 20 === 6) log.warn('the observations queue takes nothing; the watches wait', {}, error);
-        await sleep(backOff(attempt, 10, 2 * SECOND), this.#signal);
+        await clock.sleep(backOff(attempt, 10, 2 * SECOND), this.#signal);
       }
     }
     this.#tasks.splice(0, batch.length);

@@ -1,249 +1,213 @@
 import { setMaxListeners } from 'node:events';
-import type { Checkpoint } from '../../shared/domain/records.ts';
-import { namespacesOf } from '../../shared/domain/settings/pools.ts';
-import type { Config } from '../../shared/domain/settings/types.ts';
+import type { Checkpoint } from '../../shared/domain/records/watcher.ts';
+import { Wakeup } from '../../shared/lib/concurrency.ts';
 import { KubeError } from '../../shared/lib/errors.ts';
-import { backOff, HOUR, MINUTE, SECOND, sleep } from '../../shared/lib/time.ts';
+import { backOff, MINUTE, SECOND } from '../../shared/lib/time.ts';
 import type { Scope } from '../../shared/ports/cluster.ts';
 import type { Deps } from '../../shared/services/deps.ts';
-import { readStatus } from '../../shared/services/status.ts';
 import type { LeaderElection } from './leader-election.ts';
-import { ClusterRestoredError, Reflector, scopeKey } from './reflector.ts';
+import { LIST_INCOMPLETE, nextStep, overallState, planSession, scopeKey } from './plan.ts';
+import type { WatchState } from './reflector.ts';
+import { ClusterRestoredError, Reflector } from './reflector.ts';
 import type { SendBuffer } from './send-buffer.ts';
-import type { EventSource } from './sources/events.ts';
+import type { KubeEventSource } from './sources/events.ts';
 import type { NodeSource } from './sources/nodes.ts';
 import type { PodSource } from './sources/pods.ts';
 
-export interface Parts {
+/** What outlives a session. */
+export interface WatchContext {
   buffer: SendBuffer;
   election: LeaderElection;
-  feeds: { pods: PodSource; nodes: NodeSource; events: EventSource };
-  /** The resources whose refusal has been logged. It outlives a session, so that it is said once. */
-  refused: Set<Scope['resource']>;
+  sources: { pods: PodSource; nodes: NodeSource; events: KubeEventSource };
+  /** The resources whose refusal has been logged, so that it is said once. */
+  forbidden: Set<Scope['resource']>;
 }
 
 export const HEARTBEAT_EVERY = 5 * SECOND;
 
-export function scopesOf({ pools }: Config): Scope[] {
-  const namespaces = namespacesOf(pools);
-  const scopes = namespaces.flatMap((namespace): Scope[] => [
-    { resource: 'pods', namespace },
-    { resource: 'events', namespace },
-  ]);
-  // Events about nodes land in `default`.
-  const seesNodeEvents = namespaces.includes(undefined) || namespaces.includes('default');
-  const nodeEvents: Scope[] = seesNodeEvents
-    ? []
-    : [{ resource: 'events', namespace: 'default', fieldSelector: 'involvedObject.kind=Node' }];
-  return [{ resource: 'nodes' }, ...scopes, ...nodeEvents];
-}
-
 /** One stretch of watching, from a checkpoint until the next full relist. It reports, and saves its place, as it goes. */
 export class WatchSession {
   readonly #deps: Deps;
-  readonly #parts: Parts;
-  readonly #streams: Reflector[];
+  readonly #context: WatchContext;
+  readonly #reflectors: Reflector[];
+  readonly #poolNames: string[];
   readonly #ending = new AbortController();
-  readonly #formerPools: string[];
+  readonly #stateChanged = new Wakeup();
   #checkpoint: Checkpoint;
-  #stir = new AbortController();
+  /** When this session first reported that the table is caught up. */
   #syncedAt: number | undefined;
-  #lostSome = false;
-  /** The last heartbeat said that the table is caught up. */
-  #vouching = false;
 
-  constructor(deps: Deps, parts: Parts, from: Checkpoint | undefined) {
-    const { config, store, clock } = deps;
-    const pools = Object.fromEntries(config.pools.map(({ name, fingerprint }) => [name, fingerprint]));
-    // Compared as text, since order counts: a pod belongs to the first pool that matches.
-    const routine = from !== undefined && JSON.stringify(from.pools) === JSON.stringify(pools);
-    const relist = !routine || from.relistAt <= clock.now();
-    // A shared table may have been behind its queue when it was compared, so an unplanned list is soon repeated.
-    const planned = routine && from.relistAt > 0;
-    const nextRelist = clock.now() + (planned || store.exclusive ? HOUR : MINUTE);
+  constructor(deps: Deps, context: WatchContext, from: Checkpoint | undefined) {
+    const { checkpoint, watches } = planSession(
+      from,
+      deps.config,
+      deps.clock.now(),
+      deps.barrier.repeatListAfterMs,
+    );
     this.#deps = deps;
-    this.#parts = parts;
-    this.#formerPools = Object.keys(from?.pools ?? {});
-    this.#checkpoint = {
-      epoch: from?.epoch ?? 0,
-      positions: from?.positions ?? {},
-      pools,
-      relistAt: relist ? nextRelist : from.relistAt,
-    };
-    this.#streams = scopesOf(config).map((scope) => {
-      const { epoch, positions } = this.#checkpoint;
-      const isEvents = scope.resource === 'events';
-      // Pods that a changed config takes in need the Events that were passed over.
-      const position = isEvents && !routine ? undefined : positions[scopeKey(scope)];
-      return new Reflector(deps, {
-        scope,
-        feed: parts.feeds[scope.resource],
-        buffer: parts.buffer,
-        epoch,
-        position,
-        relist: relist && !isEvents,
-        onStateChange: () => this.#stir.abort(),
-        onForbidden: (error) => this.#warnOnce(scope, error),
-        onGap: () => isEvents || this.#relistSoon(),
-      });
-    });
-  }
-
-  #warnOnce(scope: Scope, error: KubeError): void {
-    const { resource } = scope;
-    if (this.#parts.refused.has(resource)) return;
-    this.#parts.refused.add(resource);
-    const message = `podvigil may not list and watch ${resource}, so it will explain less`;
-    this.#deps.log.warn(message, { watch: scopeKey(scope) }, error);
-  }
-
-  /** A list in mid-session is compared with what was sent, which a queue or a live read may have outrun. */
-  #relistSoon(): void {
-    const relistAt = Math.min(this.#checkpoint.relistAt, this.#deps.clock.now() + MINUTE);
-    this.#checkpoint = { ...this.#checkpoint, relistAt };
+    this.#context = context;
+    this.#checkpoint = checkpoint;
+    this.#poolNames = Object.keys({ ...from?.pools, ...checkpoint.pools });
+    this.#reflectors = watches.map(
+      (watch) =>
+        new Reflector(deps, {
+          ...watch,
+          source: context.sources[watch.scope.resource],
+          buffer: context.buffer,
+          epoch: checkpoint.epoch,
+          onStateChange: this.#stateChanged.wake,
+          onForbidden: (error) => this.#warnOnce(watch.scope, error),
+          // A list in mid-session is compared with what was sent, which a queue or a live read may have outrun.
+          onGap: () => watch.scope.resource === 'events' || this.#relistBy(deps.clock.now() + MINUTE),
+        }),
+    );
   }
 
   /** Returns where the next session starts. */
   async run(stop: AbortSignal): Promise<Checkpoint> {
-    const { feeds } = this.#parts;
+    const { pods, nodes } = this.#context.sources;
+    await Promise.all([pods.loadFromStore(this.#poolNames), nodes.loadFromStore()]);
+
     const end = () => this.#ending.abort();
     const { signal } = this.#ending;
     setMaxListeners(0, signal);
-    signal.addEventListener('abort', () => this.#stir.abort());
-    await Promise.all([
-      feeds.pods.loadFromStore([...new Set([...this.#formerPools, ...Object.keys(this.#checkpoint.pools)])]),
-      feeds.nodes.loadFromStore(),
-    ]);
-
+    signal.addEventListener('abort', this.#stateChanged.wake);
     stop.addEventListener('abort', end);
     if (stop.aborted) end();
-    const results = await Promise.allSettled(
-      [...this.#streams.map((stream) => this.#follow(stream)), this.#report(), this.#explainOrphans()].map(
-        (work) => work.finally(end),
-      ),
-    );
+    const tasks = [
+      ...this.#reflectors.map((each) => this.#follow(each, signal)),
+      this.#report(signal),
+      this.#explainOrphans(signal),
+    ];
+    const results = await Promise.allSettled(tasks.map((task) => task.finally(end)));
     stop.removeEventListener('abort', end);
 
     const failure = results.find((result) => result.status === 'rejected')?.reason;
-    if (failure instanceof ClusterRestoredError) {
-      this.#deps.log.warn(
-        'the cluster was restored to an earlier state; everything is read again',
-        {},
-        failure,
-      );
-      const rewound = {
-        epoch: this.#checkpoint.epoch + 1,
-        positions: {},
-        pools: this.#checkpoint.pools,
-        relistAt: 0,
-      };
-      await this.#insistOn(rewound, stop);
-      return rewound;
-    }
+    if (failure instanceof ClusterRestoredError) return this.#raiseEpoch(failure, stop);
     if (failure) throw failure;
     await this.#save();
     return this.#checkpoint;
   }
 
-  /** The cluster's versions soon pass the old checkpoint again, and then nothing would show the restore. */
-  async #insistOn(checkpoint: Checkpoint, stop: AbortSignal): Promise<void> {
-    for (let attempt = 0; ; attempt++) {
-      try {
-        return void (await this.#parts.election.renew(checkpoint));
-      } catch (error) {
-        if (stop.aborted) throw error;
-        await sleep(backOff(attempt, 100, 5 * SECOND), stop);
-      }
-    }
-  }
-
   /** Nodes, then pods, then Events: each is judged in the light of the one before. */
-  async #follow(stream: Reflector): Promise<void> {
-    const { signal } = this.#ending;
-    const order = ['nodes', 'pods', 'events'];
-    const earlier = this.#streams.filter(
-      ({ scope }) => order.indexOf(scope.resource) < order.indexOf(stream.scope.resource),
-    );
-    while (!signal.aborted && earlier.some(({ state }) => state === 'syncing')) await sleep(10, signal);
-    await stream.run(signal);
+  async #follow(reflector: Reflector, signal: AbortSignal): Promise<void> {
+    const rank = ({ scope }: Reflector) => ['nodes', 'pods', 'events'].indexOf(scope.resource);
+    const earlier = this.#reflectors.filter((other) => rank(other) < rank(reflector));
+    while (!signal.aborted && earlier.some(({ state }) => state === 'syncing'))
+      await this.#deps.clock.sleep(10, signal);
+    await reflector.run(signal);
   }
 
-  async #explainOrphans(): Promise<void> {
-    const { signal } = this.#ending;
-    while (!signal.aborted) {
-      await sleep(SECOND / 2, signal);
-      if (this.#syncedAt === undefined || signal.aborted) continue;
-      await this.#parts.feeds.events
-        .explainOrphans()
-        .catch((error) => this.#deps.log.debug('cannot look for a pod', {}, error));
-    }
+  async #explainOrphans(signal: AbortSignal): Promise<void> {
+    const { clock, log } = this.#deps;
+    for (; !signal.aborted; await clock.sleep(SECOND / 2, signal))
+      if (this.#syncedAt !== undefined)
+        await this.#context.sources.events
+          .explainOrphans()
+          .catch((error) => log.debug('cannot look for a pod', {}, error));
   }
 
-  async #report(): Promise<void> {
-    while (!this.#ending.signal.aborted) {
-      this.#stir = new AbortController();
-      const { signal } = this.#stir;
+  /** Sends heartbeats until it is time for a full relist. */
+  async #report(signal: AbortSignal): Promise<void> {
+    const { clock, log } = this.#deps;
+    for (let synced = false; !signal.aborted; ) {
+      const woken = this.#stateChanged.next();
       try {
-        if (await this.#beat()) return;
+        synced = await this.#heartbeat(synced, signal);
+        if (synced && (await this.#isTimeToRelist())) return;
       } catch (error) {
-        this.#deps.log.warn('cannot save the checkpoint', {}, error);
+        synced = false;
+        log.warn('cannot save the checkpoint', {}, error);
       }
-      await sleep(HEARTBEAT_EVERY, signal);
+      await clock.sleep(HEARTBEAT_EVERY, woken);
     }
   }
 
-  /** Returns true when it is time for a full relist. */
-  async #beat(): Promise<boolean> {
-    const { clock, cluster, metrics } = this.#deps;
-    const vouched = this.#vouching;
-    this.#vouching = false;
-    const failing = this.#streams.some(({ state }) => state === 'failing');
-    if (!failing && this.#streams.some(({ state }) => state === 'syncing')) return false;
-
-    // An idle watch on a dead connection looks healthy, so the server is asked as well. Any answer will do.
-    const at = clock.now();
-    const connected =
-      !failing &&
-      (await cluster.ping().then(
-        () => true,
-        (error) => error instanceof KubeError && (error.status ?? 500) < 500,
-      ));
-    metrics.set('watcher_connected', Number(connected));
-    // The server may answer again long before a watch on a dead connection times out.
-    if (vouched && !failing && !connected) for (const stream of this.#streams) stream.reconnect();
+  /** Returns whether it reported that the table is caught up. */
+  async #heartbeat(wasSynced: boolean, signal: AbortSignal): Promise<boolean> {
+    const { buffer } = this.#context;
+    const [at, state] = [this.#deps.clock.now(), this.#state()];
+    const step = nextStep(state, state === 'live' && (await this.#ping()), wasSynced);
+    if (step === 'wait') return false;
+    if (step === 'reconnect') for (const reflector of this.#reflectors) reflector.reconnect();
+    const connected = step === 'report-synced' || step === 'resync';
+    this.#deps.metrics.set('watcher_connected', Number(connected));
     if (connected) {
       await this.#save();
-      if (!vouched) await this.#parts.buffer.arrivals.wait(this.#ending.signal);
-      const inDoubt = this.#streams.some(({ state }) => state === 'syncing' || state === 'failing');
-      if (inDoubt || this.#ending.signal.aborted) return false;
+      if (step === 'resync') await buffer.waitUntilStored(signal);
+      if (this.#state() !== 'live' || signal.aborted) return false;
+      this.#syncedAt ??= at;
     }
-    this.#vouching = connected;
-    this.#parts.buffer.add({ type: 'heartbeat', at, epoch: this.#checkpoint.epoch, connected });
-    if (!connected) return false;
+    buffer.add({ type: 'heartbeat', at, epoch: this.#checkpoint.epoch, connected });
+    return connected;
+  }
 
-    this.#syncedAt ??= at;
-    const hasDrained = async () => ((await readStatus(this.#deps)).contactAt ?? 0) >= (this.#syncedAt ?? at);
-    return this.#checkpoint.relistAt <= at && (this.#lostSome || (await hasDrained()));
+  /** An idle watch on a dead connection looks healthy, so the server is asked as well. Any answer will do. */
+  #ping(): Promise<boolean> {
+    return this.#deps.cluster.ping().then(
+      () => true,
+      (error) => error instanceof KubeError && (error.status ?? 500) < 500,
+    );
+  }
+
+  /** A list is compared with the table, so it waits until this session's first heartbeat has come through the queue. */
+  async #isTimeToRelist(): Promise<boolean> {
+    const { relistAt } = this.#checkpoint;
+    if (relistAt > this.#deps.clock.now()) return false;
+    return (
+      relistAt === LIST_INCOMPLETE ||
+      ((await this.#deps.status.read()).contactAt ?? 0) >= (this.#syncedAt ?? 0)
+    );
   }
 
   /** Positions are read first, and saved only once all that came before them is safe. */
   async #save(): Promise<void> {
-    if (
-      this.#syncedAt === undefined &&
-      this.#streams.some(({ state }) => state === 'syncing' || state === 'failing')
-    ) {
-      // The list that this session owes is not done, so the next one owes it still.
-      this.#checkpoint = { ...this.#checkpoint, relistAt: 0 };
-      return;
-    }
+    if (this.#syncedAt === undefined && this.#state() !== 'live') return this.#relistBy(LIST_INCOMPLETE);
     const positions = Object.fromEntries(
-      this.#streams.flatMap(({ scope, position }) => (position ? [[scopeKey(scope), position]] : [])),
+      this.#reflectors.flatMap(({ scope, position }) => (position ? [[scopeKey(scope), position]] : [])),
     );
-    const safe = await this.#parts.buffer.flush();
-    this.#lostSome ||= !safe;
-    this.#checkpoint = this.#lostSome
-      ? { ...this.#checkpoint, relistAt: 0 }
-      : { ...this.#checkpoint, positions };
-    await this.#parts.election.renew(this.#checkpoint);
+    if (!(await this.#context.buffer.flush())) this.#relistBy(LIST_INCOMPLETE);
+    if (this.#checkpoint.relistAt !== LIST_INCOMPLETE) this.#checkpoint = { ...this.#checkpoint, positions };
+    await this.#context.election.renew(this.#checkpoint);
+  }
+
+  /** The cluster's versions soon pass the old checkpoint again, and then nothing would show the restore. So it insists. */
+  async #raiseEpoch(cause: ClusterRestoredError, stop: AbortSignal): Promise<Checkpoint> {
+    const { clock, log } = this.#deps;
+    log.warn('the cluster was restored to an earlier state; everything is read again', {}, cause);
+    const checkpoint = {
+      ...this.#checkpoint,
+      epoch: this.#checkpoint.epoch + 1,
+      positions: {},
+      relistAt: LIST_INCOMPLETE,
+    };
+    for (let attempt = 0; ; attempt++) {
+      try {
+        await this.#context.election.renew(checkpoint);
+        return checkpoint;
+      } catch (error) {
+        if (stop.aborted) throw error;
+        await clock.sleep(backOff(attempt, 100, 5 * SECOND), stop);
+      }
+    }
+  }
+
+  #state(): WatchState {
+    return overallState(this.#reflectors.map(({ state }) => state));
+  }
+
+  #relistBy(time: number): void {
+    this.#checkpoint = { ...this.#checkpoint, relistAt: Math.min(this.#checkpoint.relistAt, time) };
+  }
+
+  #warnOnce(scope: Scope, error: KubeError): void {
+    const { forbidden } = this.#context;
+    if (forbidden.has(scope.resource)) return;
+    forbidden.add(scope.resource);
+    this.#deps.log.warn(
+      `podvigil may not list and watch ${scope.resource}, so it will explain less`,
+      { watch: scopeKey(scope) },
+      error,
+    );
   }
 }

@@ -1,5 +1,5 @@
 import { MINUTE } from '../lib/time.ts';
-import type { Invocation } from '../services/deps.ts';
+import type { Invocation } from '../ports/invocation.ts';
 
 export type Handler<Event, Result> = (event: Event, context: Invocation) => Promise<Result>;
 

@@ -3,11 +3,10 @@ import { awsBackend, awsNamesFrom } from '../adapters/aws/backend.ts';
 import { clusterAccess } from '../adapters/aws/cluster-access.ts';
 import { secretVariables } from '../adapters/aws/secrets.ts';
 import { apiServer } from '../adapters/kubernetes/api-server.ts';
-import { systemClock } from '../lib/time.ts';
+import { systemClock } from '../ports/clock.ts';
 import { createLog, LOG_LEVELS } from '../ports/log.ts';
-import { Metrics } from '../ports/metrics.ts';
 import type { Deps } from '../services/deps.ts';
-import { openStore } from '../store/store.ts';
+import { createDeps } from '../services/deps.ts';
 import { type Handler, withMetrics } from './metric-lines.ts';
 
 /** Hosts one function on Lambda. Nothing here touches the network before the function asks for it. */
@@ -24,19 +23,15 @@ export function onLambda<Event, Result>(
     write,
     LOG_LEVELS.find((level) => level === env.PODVIGIL_LOG_LEVEL),
   );
-  const metrics = new Metrics();
-  const { table, queues } = awsBackend(awsNamesFrom(env));
-  const handler = create({
+  const deps = createDeps({
     config,
-    store: openStore(table, config.cluster, clock),
-    queues,
+    backend: awsBackend(awsNamesFrom(env), clock),
     cluster: apiServer(clusterAccess(env, { clock, log })),
     clock,
     log,
-    metrics,
     secrets: secretVariables(env.PODVIGIL_SECRET, { clock, log }),
   });
-  return withMetrics(handler, () =>
-    metrics.drainToCloudWatch(env.PODVIGIL_STACK ?? 'podvigil', clock.now()).forEach(write),
+  return withMetrics(create(deps), () =>
+    deps.metrics.drainToCloudWatch(env.PODVIGIL_STACK ?? 'podvigil', clock.now()).forEach(write),
   );
 }

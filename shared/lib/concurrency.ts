@@ -27,3 +27,16 @@ export function lazy<T>(make: () => Promise<T>): () => Promise<T> {
     return made;
   };
 }
+
+/** Cuts a sleep short. */
+export class Wakeup {
+  #controller = new AbortController();
+
+  readonly wake = (): void => this.#controller.abort(true);
+
+  /** Fires at the next `wake`. Take it before reading, so that a change between the read and the sleep is not missed. */
+  next(): AbortSignal {
+    this.#controller = new AbortController();
+    return this.#controller.signal;
+  }
+}

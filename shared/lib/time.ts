@@ -3,12 +3,6 @@ export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
-export interface Clock {
-  now(): number;
-}
-
-export const systemClock: Clock = { now: () => Date.now() };
-
 export const iso = (ms: number): string => new Date(ms).toISOString().replace('.000Z', 'Z');
 
 export const isoOrNull = (ms: number | undefined): string | null => (ms === undefined ? null : iso(ms));

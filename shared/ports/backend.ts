@@ -1,22 +1,38 @@
-import type { SQSEvent } from 'aws-lambda';
-import type { QueueHandler } from '../services/consumer.ts';
-import type { Invocation } from '../services/deps.ts';
+import type { NodeSnapshotObservation, PodSnapshotObservation } from '../domain/facts/observe.ts';
+import type { Leader } from '../domain/records/watcher.ts';
+import type { ChangeSource } from './changes.ts';
+import type { QueueHandler } from './invocation.ts';
 import type { QueueName, Queues } from './queue.ts';
 import type { Table } from './table.ts';
 
-/** A table, its queues, and what Lambda would otherwise do with them. */
+/** All that differs between AWS and one process. No handler asks which of them it runs on. */
 export interface Backend {
   table: Table;
   queues: Queues;
+  changes: ChangeSource;
+  elector: LeaderElector;
+  barrier: IngestBarrier;
+}
+
+/** A backend for `podvigil serve`, which also does what Lambda's event sources and schedules would. */
+export interface HostedBackend extends Backend {
   sweepEveryMs: number;
   /** Hands batches to the handlers until the signal fires, and resolves once those under way are done. */
   consume(handlers: Record<QueueName, QueueHandler>, signal: AbortSignal): Promise<void>;
 }
 
-/** The handlers read nothing else of Lambda's context when they are given a signal. */
-export const invocation = (signal?: AbortSignal): Invocation => ({ signal }) as Invocation;
+export interface LeaderElector {
+  /** Whether a new watcher may take the lead from the one on record. */
+  isVacant(leader: Leader | undefined, now: number): boolean;
+}
 
-export const sqsEvent = (messages: { id: string; body: string }[]): SQSEvent =>
-  ({
-    Records: messages.map(({ id, body }) => ({ messageId: id, body, eventSource: 'aws:sqs' })),
-  }) as SQSEvent;
+export type Snapshot = PodSnapshotObservation | NodeSnapshotObservation;
+
+/** Lets the watcher wait until what the queue has accepted is in the table. */
+export interface IngestBarrier {
+  /** A list is compared with the table, which may be behind its queue. An unplanned one is repeated after this. */
+  repeatListAfterMs: number;
+  track(snapshot: Snapshot): void;
+  /** `unstored` returns those of the snapshots that the table does not have yet. */
+  wait(unstored: (snapshots: Snapshot[]) => Promise<Snapshot[]>, signal: AbortSignal): Promise<void>;
+}

@@ -1,11 +1,7 @@
 import type { NodeObservation, PodObservation } from '../domain/facts/types.ts';
+import type { WatcherStatus } from '../domain/freshness.ts';
 
-/** What the watcher says of itself. It travels behind the observations, so its arrival shows that they are in. */
-export type WatcherStatus =
-  | { type: 'heartbeat'; at: number; epoch: number; connected: boolean }
-  | { type: 'census'; at: number; total: number; notReady: number };
-
-/** Apart from observations, a message only says "look at this record now". The table remembers what is owed. */
+/** Apart from observations, a message only says "look at this record now". The record says what is pending. */
 export interface Tasks {
   observations:
     | PodObservation
@@ -27,3 +23,5 @@ export interface Queue<Task> {
 }
 
 export type Queues = { [Name in QueueName]: Queue<Tasks[Name]> };
+
+export const QUEUE_NAMES = ['observations', 'reap', 'alerts'] as const;

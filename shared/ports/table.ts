@@ -25,6 +25,7 @@ export interface Item extends Key {
   version: number;
   format: number;
   body: unknown;
+  /** The summary of the body that is projected into the `list` and `changed` indexes. */
   brief?: unknown;
   indexes: Partial<Record<IndexName, IndexKey>>;
   expiresAt?: number;
@@ -51,8 +52,8 @@ export interface Page<T> {
 }
 
 export interface Table {
-  /** Only this process writes to it, so every change is heard of at once and nothing needs polling. */
-  readonly exclusive: boolean;
+  /** The indexes that it keeps. */
+  readonly indexes: readonly IndexName[];
   /** A consistent read. */
   get(key: Key): Promise<Item | undefined>;
   /** Consistent reads, in no order, leaving out what does not exist. */

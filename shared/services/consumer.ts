@@ -1,12 +1,11 @@
 import middy from '@middy/core';
 import sqsPartialBatchFailure from '@middy/sqs-partial-batch-failure';
-import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
+import type { SQSEvent } from 'aws-lambda';
 import { PodvigilError } from '../lib/errors.ts';
 import { isObject } from '../lib/json.ts';
+import type { Invocation, QueueHandler } from '../ports/invocation.ts';
 import type { QueueName, Tasks } from '../ports/queue.ts';
-import type { Deps, Invocation } from './deps.ts';
-
-export type QueueHandler = (event: SQSEvent, context: Invocation) => Promise<SQSBatchResponse>;
+import type { Deps } from './deps.ts';
 
 /** A middy handler that runs a batch's tasks side by side, and has only the failed ones sent again. */
 export function consumer<Name extends QueueName>(

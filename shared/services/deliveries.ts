@@ -1,5 +1,5 @@
 import { type Alert, messageId } from '../domain/alerts/alert.ts';
-import type { DeliveryRecord } from '../domain/records.ts';
+import type { DeliveryRecord } from '../domain/records/alert.ts';
 import { DAY } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
 import { enqueue } from './enqueue.ts';

@@ -1,11 +1,8 @@
-import type { HistoryEntry, State, Verdict } from '../contract.ts';
+import type { HistoryEntry, Verdict } from '../contract.ts';
+import type { JudgedPodRecord } from '../domain/records/pod.ts';
+import { isDoomed } from '../domain/verdict/judge.ts';
 import { iso } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
-
-const RECORDED: State[] = ['terminating', 'stuck', 'lost', 'failed', 'succeeded', 'gone'];
-
-export const belongsInHistory = ({ state, pool }: Verdict): boolean =>
-  pool !== null && RECORDED.includes(state);
 
 /** One entry for each pod and state, so that neither a repeat nor a flapping pod adds any. */
 export async function writeHistory(
@@ -21,4 +18,12 @@ export async function writeHistory(
     pod,
     expiresAt,
   }));
+}
+
+/** Records a pod's present state, and says whether that state is one that the history keeps. */
+export async function recordState(deps: Deps, { verdict, timeline }: JudgedPodRecord): Promise<boolean> {
+  if (verdict.pool === null || !isDoomed(verdict.state)) return false;
+  const at = Math.min(deps.clock.now(), Date.parse(timeline.at(-1)?.at ?? verdict.since));
+  await writeHistory(deps, 'state', verdict, at);
+  return true;
 }

@@ -1,13 +1,12 @@
-import { mergePod } from '../domain/facts/merge-pod.ts';
 import { observePod, observePodMissing, type PodSnapshotObservation } from '../domain/facts/observe.ts';
 import { resourceVersionOf } from '../domain/facts/project-common.ts';
-import type { PodFacts, PodRef } from '../domain/facts/types.ts';
+import type { PodFacts, PodName } from '../domain/facts/types.ts';
+import { KubeError } from '../lib/errors.ts';
 import { SECOND } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
 import { enqueue } from './enqueue.ts';
-import { readStatus } from './status.ts';
 
-/** Live reads: the store proposes and the cluster confirms. */
+/** Reads a pod from the API server, to confirm what the table says of it. */
 
 /** The watcher's own report of a delete says more than a 404 does, so it gets a head start. */
 const WATCHER_HEAD_START = 5 * SECOND;
@@ -15,9 +14,9 @@ const WATCHER_HEAD_START = 5 * SECOND;
 /** Whichever pod bears the name right now. */
 export async function readPodLive(
   deps: Deps,
-  { namespace, name }: Omit<PodRef, 'uid'>,
+  { namespace, name }: PodName,
 ): Promise<PodSnapshotObservation | undefined> {
-  const [raw, status] = await Promise.all([deps.cluster.getPod(namespace, name), readStatus(deps)]);
+  const [raw, status] = await Promise.all([deps.cluster.getPod(namespace, name), deps.status.read()]);
   return (
     raw &&
     observePod(
@@ -26,13 +25,6 @@ export async function readPodLive(
       deps.config.pools,
     )
   );
-}
-
-/** The facts with a live read on top. Whatever the versions say, what was just read is the truth. */
-export function withLiveRead(facts: PodFacts, snapshot: PodSnapshotObservation): PodFacts {
-  const { stamp, pod, digest } = snapshot;
-  const merged = digest === facts.newest?.digest ? facts : mergePod(facts, snapshot);
-  return { ...merged, newest: { ...stamp, pod, digest }, tombstone: undefined };
 }
 
 /** A live read that contradicts the table becomes an observation. */
@@ -48,3 +40,13 @@ export async function reportLiveRead(
   const now = deps.clock.now();
   await enqueue(deps, 'observations', observePodMissing(facts, now), now + WATCHER_HEAD_START);
 }
+
+export type LiveRead =
+  { status: 'found'; snapshot: PodSnapshotObservation } | { status: 'missing' | 'unreachable' };
+
+/** For a caller that can do without the API server. */
+export const tryReadPodLive = (deps: Deps, pod: PodName): Promise<LiveRead> =>
+  readPodLive(deps, pod).then(
+    (snapshot) => (snapshot ? { status: 'found', snapshot } : { status: 'missing' }),
+    (error) => (error instanceof KubeError ? { status: 'unreachable' } : Promise.reject(error)),
+  );

@@ -2,40 +2,27 @@ import { resourceVersionOf } from '../domain/facts/project-common.ts';
 import { podRefOf } from '../domain/facts/project-pod.ts';
 import type { PodRef } from '../domain/facts/types.ts';
 import { activeLeaseCount } from '../domain/leases/entries.ts';
-import type { LeasesRecord } from '../domain/records.ts';
+import { protectionPatch } from '../domain/leases/protection.ts';
+import type { LeasesRecord } from '../domain/records/lease.ts';
 import { poolNamed } from '../domain/settings/pools.ts';
 import { ContentionError, hasKubeStatus } from '../lib/errors.ts';
-import { type Json, object, string } from '../lib/json.ts';
+import { object } from '../lib/json.ts';
 import type { Deps } from './deps.ts';
 
-const PROTECTIONS: Record<string, string> = {
-  'controller.kubernetes.io/pod-deletion-cost': '2147483647',
-  'karpenter.sh/do-not-disrupt': 'true',
-  'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
-};
-/** Lists what podvigil added. It goes on in the same patch, so no crash can blur whose annotation is whose. */
-const RECEIPT = 'podvigil.dev/protected';
 const ATTEMPTS = 6;
 
-/** The patch that protects a pod or stops doing so. Annotations that are someone else's stay as they are. */
-function protectionPatch(annotations: Json, wanted: boolean): Record<string, string | null> | undefined {
-  const ours = string(annotations[RECEIPT])?.split(',');
-  if (wanted) {
-    const missing = Object.entries(PROTECTIONS).filter(([key]) => !(key in annotations));
-    if (missing.length === 0) return undefined;
-    return {
-      ...Object.fromEntries(missing),
-      [RECEIPT]: [...new Set([...(ours ?? []), ...missing.map(([key]) => key)])].join(','),
-    };
-  }
-  const untouched = ours?.filter(
-    (key) => Object.hasOwn(PROTECTIONS, key) && annotations[key] === PROTECTIONS[key],
+/** Makes the pod's annotations match its leases. If that fails the record stays due, and the sweep asks again. */
+export const syncProtection = (deps: Deps, record: LeasesRecord): Promise<void> =>
+  annotateUntilSettled(deps, record).catch((error) =>
+    deps.log.warn(
+      'cannot update the annotations of a leased pod',
+      { pod: `${record.pod.namespace}/${record.pod.name}` },
+      error,
+    ),
   );
-  return untouched && Object.fromEntries([...untouched, RECEIPT].map((key) => [key, null]));
-}
 
-/** Makes the pod's annotations match its leases. It looks again afterwards, since a lease may have come or gone. */
-export async function syncProtection(deps: Deps, record: LeasesRecord): Promise<void> {
+/** It looks again after each patch, since a lease may have come or gone. */
+async function annotateUntilSettled(deps: Deps, record: LeasesRecord): Promise<void> {
   const { store, config, clock } = deps;
   const isWanted = (leases: LeasesRecord) =>
     poolNamed(config, leases.pool)?.protect === true && activeLeaseCount(leases, clock.now()) > 0;

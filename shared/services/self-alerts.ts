@@ -1,15 +1,16 @@
-import type { IncidentRecord } from '../domain/records.ts';
+import { isCaughtUp } from '../domain/freshness.ts';
+import { pauseOf } from '../domain/pauses.ts';
+import type { IncidentRecord } from '../domain/records/alert.ts';
 import { iso } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
-import { pauseOf, readReaperState } from './pauses.ts';
-import { isCaughtUp, readStatus } from './status.ts';
+import { readReaperState } from './pauses.ts';
 
 export type SelfTroubles = Partial<Record<NonNullable<IncidentRecord['self']>, string>>;
 
 /** What is wrong with podvigil itself, a sentence for each. */
 export async function selfTroubles(deps: Deps): Promise<SelfTroubles> {
   const { config, clock } = deps;
-  const [status, reaper] = await Promise.all([readStatus(deps), readReaperState(deps)]);
+  const [status, reaper] = await Promise.all([deps.status.read(), readReaperState(deps)]);
   const lastHeard = status.contactAt ?? status.firstBeatAt;
   const lost =
     lastHeard !== undefined &&

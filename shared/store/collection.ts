@@ -1,33 +1,28 @@
 import { ContentionError, NewerFormatError } from '../lib/errors.ts';
-import { backOff, type Clock, sleep } from '../lib/time.ts';
-import { type IndexKey, type Item, type Key, sortableTime, type Table } from '../ports/table.ts';
-import { feedOf, placeInFeed } from './change-feed.ts';
-import type { Changes } from './changes.ts';
+import { backOff } from '../lib/time.ts';
+import type { IndexKey, Item, Key } from '../ports/table.ts';
+import type { StoreContext } from './context.ts';
+import { dueKey, feedKey, feedOf, idOf } from './keys.ts';
 
 /** The version of what is stored. Raise it with a migration in `#open`, and keep the old sample in the tests. */
 export const FORMAT = 1;
 const WRITE_ATTEMPTS = 40;
 
-/** How one kind of record is filed. Everything is derived from the record, so an index cannot disagree with it. */
-export interface IndexSpec<T> {
-  kind: string;
-  /** Its lists are kept in memory, so a shared table gives it a change feed. */
-  followed?: true;
-  file?(record: T): {
-    list?: IndexKey & { brief: unknown };
-    name?: IndexKey;
-    node?: IndexKey;
-    dueAt?: number;
-    expiresAt?: number;
-  };
+export interface IndexKeys {
+  list?: IndexKey & { summary: unknown };
+  name?: IndexKey;
+  node?: IndexKey;
+  /** When the sweep is to take up the record's pending work. */
+  dueAt?: number;
+  expiresAt?: number;
 }
 
-export interface StoreContext {
-  table: Table;
-  changes: Changes;
-  clock: Clock;
-  /** Puts the cluster before a name, since several clusters may share one table. */
-  topic(name: string): string;
+/** How one kind of record is indexed. Everything is derived from the record, so an index cannot disagree with it. */
+export interface IndexSpec<T> {
+  kind: string;
+  /** Its lists are cached in memory, so other processes need to hear of its changes. */
+  hasChangeFeed?: true;
+  indexKeys?(record: T): IndexKeys;
 }
 
 /** Returns the new record, or undefined to leave it as it is. It may be run again, on a newer record. */
@@ -44,37 +39,31 @@ interface Pending<T> {
   reject(error: unknown): void;
 }
 
-/** An id is `name`, or `parent|child` for records that are read together. */
-export const idOf = ({ pk, sk }: Key): string =>
-  pk.split('#').slice(2).join('#') + (sk === '-' ? '' : `|${sk}`);
-
-export const kindOf = ({ pk }: Key): string | undefined => pk.split('#')[1];
-
 /** Typed records of one kind, written by compare-and-set. */
 export class Collection<T> {
-  readonly #shelf: StoreContext;
-  readonly #filing: IndexSpec<T>;
+  readonly #context: StoreContext;
+  readonly #spec: IndexSpec<T>;
   readonly #prefix: string;
   readonly #waiting = new Map<string, Pending<T>[]>();
 
-  constructor(shelf: StoreContext, filing: IndexSpec<T>) {
-    this.#shelf = shelf;
-    this.#filing = filing;
-    this.#prefix = shelf.topic(`${filing.kind}#`);
+  constructor(context: StoreContext, spec: IndexSpec<T>) {
+    this.#context = context;
+    this.#spec = spec;
+    this.#prefix = context.scopedKey(`${spec.kind}#`);
   }
 
-  /** The topic on which writes to this record are announced. */
-  topic(id: string): string {
+  /** The channel on which writes to this record are announced. */
+  channel(id: string): string {
     return this.#key(id).pk;
   }
 
   async get(id: string): Promise<T | undefined> {
-    return this.#open(await this.#shelf.table.get(this.#key(id)));
+    return this.#open(await this.#context.table.get(this.#key(id)));
   }
 
   /** In the order of `ids`, leaving out what does not exist. */
   async getMany(ids: string[]): Promise<T[]> {
-    const items = await this.#shelf.table.getMany([...new Set(ids)].map((id) => this.#key(id)));
+    const items = await this.#context.table.getMany([...new Set(ids)].map((id) => this.#key(id)));
     const byId = new Map(items.map((item) => [idOf(item), item]));
     return ids.flatMap((id) => this.#open(byId.get(id)) ?? []);
   }
@@ -82,7 +71,7 @@ export class Collection<T> {
   async *children(parent: string): AsyncGenerator<T> {
     let after: string | undefined;
     do {
-      const { items, more } = await this.#shelf.table.children(this.#key(parent).pk, after);
+      const { items, more } = await this.#context.table.children(this.#key(parent).pk, after);
       yield* items.flatMap((item) => this.#open(item) ?? []);
       after = more ? items.at(-1)?.sk : undefined;
     } while (after);
@@ -112,7 +101,7 @@ export class Collection<T> {
   }
 
   async #commit(id: string, batch: Pending<T>[]): Promise<(() => void)[]> {
-    const { table, changes } = this.#shelf;
+    const { table, subscriptions, clock } = this.#context;
     for (let attempt = 0; attempt < WRITE_ATTEMPTS; attempt++) {
       const old = await table.get(this.#key(id));
       const original = this.#open(old);
@@ -131,12 +120,12 @@ export class Collection<T> {
 
       const item = this.#toItem(id, record, old);
       if (await table.put(item)) {
-        changes.publish(item, old);
+        subscriptions.publish(item, old);
         return answers;
       }
-      await sleep(Math.random() * backOff(attempt, 4, 200));
+      await clock.sleep(Math.random() * backOff(attempt, 4, 200));
     }
-    throw new ContentionError(`too many writers on ${this.#filing.kind} ${id}`);
+    throw new ContentionError(`too many writers on ${this.#spec.kind} ${id}`);
   }
 
   #key(id: string): Key {
@@ -146,7 +135,7 @@ export class Collection<T> {
   }
 
   #open(item: Item | undefined): T | undefined {
-    if (!item || (item.expiresAt !== undefined && item.expiresAt <= this.#shelf.clock.now()))
+    if (!item || (item.expiresAt !== undefined && item.expiresAt <= this.#context.clock.now()))
       return undefined;
     if (item.format > FORMAT) {
       throw new NewerFormatError(
@@ -157,22 +146,30 @@ export class Collection<T> {
   }
 
   #toItem(id: string, record: T, old: Item | undefined): Item {
-    const { table, topic, clock } = this.#shelf;
-    const { kind, followed } = this.#filing;
-    const { list, name, node, dueAt, expiresAt } = this.#filing.file?.(record) ?? {};
-    const place = ({ partition, sort }: IndexKey) => ({ partition: topic(partition), sort });
-    const indexes: Item['indexes'] = {};
-    if (list) indexes.list = place(list);
-    if (name) indexes.name = place(name);
-    if (node) indexes.node = place(node);
-    if (dueAt !== undefined)
-      indexes.due = place({ partition: 'due', sort: `${sortableTime(dueAt)}#${kind}#${id}` });
-
+    const { table, scopedKey, clock } = this.#context;
+    const { kind, hasChangeFeed, indexKeys } = this.#spec;
+    const { list, name, node, dueAt, expiresAt } = indexKeys?.(record) ?? {};
+    const scoped = (key: IndexKey | undefined) =>
+      key && { partition: scopedKey(key.partition), sort: key.sort };
     const { pk, sk } = this.#key(id);
-    const version = (old?.version ?? 0) + 1;
-    const item = { pk, sk, version, format: FORMAT, body: record, brief: list?.brief, indexes, expiresAt };
-    if (followed && !table.exclusive)
-      indexes.changed = placeInFeed(topic(feedOf(kind)), item, old, clock.now());
+    const item: Item = {
+      pk,
+      sk,
+      version: (old?.version ?? 0) + 1,
+      format: FORMAT,
+      body: record,
+      brief: list?.summary,
+      indexes: {},
+      expiresAt,
+    };
+    const keys = {
+      list: () => scoped(list),
+      name: () => scoped(name),
+      node: () => scoped(node),
+      due: () => (dueAt === undefined ? undefined : scoped(dueKey(kind, id, dueAt))),
+      changed: () => hasChangeFeed && feedKey(scopedKey(feedOf(kind)), item, old, clock.now()),
+    };
+    for (const index of table.indexes) item.indexes[index] = keys[index]();
     return item;
   }
 }

@@ -1,88 +1,69 @@
-import type {
-  BrakesRecord,
-  BudgetRecord,
-  LogRecord,
-  MemberRecord,
-  StatusRecord,
-  WatcherRecord,
-} from '../domain/records.ts';
-import type { Clock } from '../lib/time.ts';
-import type { IndexName, Range, Table } from '../ports/table.ts';
-import { Changes } from './changes.ts';
-import { Collection, type IndexSpec, idOf, kindOf } from './collection.ts';
-import * as filings from './indexes.ts';
-
-/** The id of a record of which there is only one. */
-export const SINGLETON_ID = 'only';
-
-const PAGE = 2000;
-
-export interface IndexEntry<Summary> {
-  id: string;
-  kind: string | undefined;
-  sort: string;
-  brief: Summary;
-}
+import type { BrakesRecord } from '../domain/pauses.ts';
+import type { BudgetRecord } from '../domain/reaping/budget.ts';
+import type { IncidentRecord, MemberRecord } from '../domain/records/alert.ts';
+import type { LogRecord } from '../domain/records/pod.ts';
+import type { StatusRecord, WatcherRecord } from '../domain/records/watcher.ts';
+import type { Backend } from '../ports/backend.ts';
+import type { Clock } from '../ports/clock.ts';
+import type { Entry } from '../ports/table.ts';
+import { deliveryStore, incidentLogStore } from './alerts.ts';
+import { Collection } from './collection.ts';
+import type { StoreContext } from './context.ts';
+import { historyStore } from './history.ts';
+import { DUE, idOf, kindOf, timeIn } from './keys.ts';
+import { leaseStore } from './leases.ts';
+import { nodeStore } from './nodes.ts';
+import { podStore } from './pods.ts';
+import { Query } from './query.ts';
+import { Subscriptions } from './subscriptions.ts';
 
 export type Store = ReturnType<typeof openStore>;
 
-/** Every kind of record of one cluster, on either table. */
-export function openStore(table: Table, cluster: string, clock: Clock) {
-  const changes = new Changes();
-  /** The stored name of a partition, which is also the topic on which its changes are announced. */
-  const topic = (partition: string) => `${cluster}#${partition}`;
-  const collection = <T>(filing: IndexSpec<T>) => new Collection<T>({ table, changes, clock, topic }, filing);
+export interface DueRecord {
+  kind: string | undefined;
+  id: string;
+  dueAt: number;
+}
 
-  /** One page of an index, which may lag behind the records. `next` is the bound for the page after it. */
-  async function page<Summary>(index: IndexName, partition: string, range: Range) {
-    const { items, more } = await table.query(index, topic(partition), range);
-    const now = clock.now();
-    const found = items
-      // In a feed, the entry of an expired item is the only news that it has left its list.
-      .filter(({ expiresAt = Infinity }) => expiresAt > now || index === 'changed')
-      .map(
-        (entry): IndexEntry<Summary> => ({
-          id: idOf(entry),
-          kind: kindOf(entry),
-          sort: entry.sort,
-          brief: entry.brief as Summary,
-        }),
-      );
-    return { items: found, next: more ? items.at(-1)?.sort : undefined };
-  }
+/** Every kind of record of one cluster, on any backend. */
+export function openStore(
+  { table, changes }: Pick<Backend, 'table' | 'changes'>,
+  cluster: string,
+  clock: Clock,
+) {
+  const subscriptions = new Subscriptions();
+  const context: StoreContext = {
+    table,
+    changes,
+    subscriptions,
+    clock,
+    scopedKey: (key) => `${cluster}#${key}`,
+  };
+  const timed = <T extends { dueAt?: number; expiresAt?: number }>(kind: string) =>
+    new Collection<T>(context, { kind, indexKeys: ({ dueAt, expiresAt }) => ({ dueAt, expiresAt }) });
+  const toDueRecord = (entry: Entry): DueRecord => ({
+    kind: kindOf(entry),
+    id: idOf(entry),
+    dueAt: timeIn(entry),
+  });
 
   return {
-    exclusive: table.exclusive,
     changes,
-    topic,
-    page,
-    pods: collection(filings.pods),
-    nodes: collection(filings.nodes),
-    history: collection(filings.history),
-    logs: collection(filings.expiring<LogRecord>('log')),
-    leases: collection(filings.leases),
-    incidents: collection(filings.incidents),
-    members: collection(filings.expiring<MemberRecord>('member')),
-    incidentLog: collection(filings.incidentLog),
-    deliveries: collection(filings.deliveries),
-    status: collection<StatusRecord>({ kind: 'status' }),
-    watcher: collection<WatcherRecord>({ kind: 'watcher' }),
-    brakes: collection<BrakesRecord>({ kind: 'brakes' }),
-    budget: collection<BudgetRecord>({ kind: 'budget' }),
-
-    /** Reads an index to its end, a page of `range.limit` at a time. */
-    async *scan<Summary = undefined>(
-      index: IndexName,
-      partition: string,
-      range: Partial<Range> = {},
-    ): AsyncGenerator<IndexEntry<Summary>> {
-      const rest: Range = { ...range, limit: range.limit ?? PAGE };
-      for (;;) {
-        const { items, next } = await page<Summary>(index, partition, rest);
-        for (const entry of items) yield entry;
-        if (next === undefined) return;
-        rest[rest.descending ? 'below' : 'above'] = next;
-      }
-    },
+    subscriptions,
+    pods: podStore(context),
+    nodes: nodeStore(context),
+    history: historyStore(context),
+    logs: timed<LogRecord>('log'),
+    leases: leaseStore(context),
+    incidents: timed<IncidentRecord>('incident'),
+    members: timed<MemberRecord>('member'),
+    incidentLog: incidentLogStore(context),
+    deliveries: deliveryStore(context),
+    status: new Collection<StatusRecord>(context, { kind: 'status' }),
+    watcher: new Collection<WatcherRecord>(context, { kind: 'watcher' }),
+    brakes: new Collection<BrakesRecord>(context, { kind: 'brakes' }),
+    budget: new Collection<BudgetRecord>(context, { kind: 'budget' }),
+    /** Records of any kind whose pending work falls due by then, oldest first. */
+    dueBefore: (before: number) => new Query(context, 'due', DUE, toDueRecord, { before }),
   };
 }

@@ -1,27 +1,28 @@
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { until } from '../../functions/api/waits/long-poll.ts';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { longPoll } from '../../functions/api/waits/long-poll.ts';
 import { awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
 import { sqsBackend } from '../../shared/adapters/aws/sqs-poller.ts';
 import { embeddedBackend } from '../../shared/adapters/embedded/backend.ts';
-import { systemClock } from '../../shared/lib/time.ts';
+import { systemClock } from '../../shared/ports/clock.ts';
 import { createLog } from '../../shared/ports/log.ts';
 import { Metrics } from '../../shared/ports/metrics.ts';
+import { sortableTime } from '../../shared/ports/table.ts';
 import { consumer } from '../../shared/services/consumer.ts';
+import { Query, summaryIn } from '../../shared/store/query.ts';
 import { openStore } from '../../shared/store/store.ts';
-import { startAwsStandIns } from '../support/aws-stand-ins.ts';
+import { createAwsStack } from '../support/aws-stand-ins.ts';
 import { temporaryFolder } from '../support/cli.ts';
 import { times } from '../support/kubelet.ts';
 
 const log = createLog(() => {});
-const shared = {};
-beforeAll(async () => {
-  shared.aws = await startAwsStandIns();
-});
-afterAll(() => shared.aws.stop());
 
 const item = (pk, more = {}) => ({ pk, sk: '-', version: 1, format: 1, body: { pk }, indexes: {}, ...more });
 const listed = (sort, more = {}) =>
-  item(`c#k#${sort}`, { brief: { sort }, indexes: { list: { partition: 'c#p', sort } }, ...more });
+  item(`c#k#${sort}`, {
+    brief: { sort },
+    indexes: { list: { partition: 'c#p', sort: sortableTime(sort) } },
+    ...more,
+  });
 const collect = async (entries) => {
   const all = [];
   for await (const entry of entries) all.push(entry);
@@ -32,10 +33,10 @@ describe.each(['embedded', 'aws'])('the contract of a backend: %s', (name) => {
   async function open() {
     const backend =
       name === 'aws'
-        ? sqsBackend(awsNamesFrom(await shared.aws.createStack()), log)
+        ? sqsBackend(awsNamesFrom(await createAwsStack()), systemClock, log)
         : embeddedBackend(temporaryFolder(), systemClock, log);
     onTestFinished(() => backend.table.close());
-    return { ...backend, store: openStore(backend.table, 'c', systemClock) };
+    return { ...backend, store: openStore(backend, 'c', systemClock) };
   }
 
   test('a write succeeds only over the version before it, and reads back whole', async () => {
@@ -54,25 +55,28 @@ describe.each(['embedded', 'aws'])('the contract of a backend: %s', (name) => {
   });
 
   test('an index reads in order, within its bounds, through any number of pages, and follows a move', async () => {
-    const { table, store } = await open();
-    const sorts = Array.from({ length: 150 }, (_, i) => String(1000 + i));
+    const { table } = await open();
+    const sorts = Array.from({ length: 150 }, (_, i) => 1000 + i);
     await times(150, (i) => table.put(listed(sorts[i])));
-    await table.put(listed('0999', { expiresAt: Date.now() - 5000 }));
-    const scan = async (range) =>
-      (await collect(store.scan('list', 'p', range))).map(({ brief }) => brief.sort);
+    await table.put(listed(999, { expiresAt: Date.now() - 5000 }));
+    const context = { table, clock: systemClock, scopedKey: (key) => `c#${key}` };
+    const scan = async ({ limit, ...options }) =>
+      (await collect(new Query(context, 'list', 'p', summaryIn, options).scan(undefined, limit))).map(
+        ({ value }) => value.sort,
+      );
 
     expect(await scan({ limit: 7 })).toEqual(sorts);
-    expect(await scan({ limit: 100, descending: true })).toEqual(sorts.toReversed());
-    expect(await scan({ limit: 1, above: '1010', below: '1014' })).toEqual(['1011', '1012', '1013']);
+    expect(await scan({ limit: 100, newestFirst: true })).toEqual(sorts.toReversed());
+    expect(await scan({ limit: 1, since: 1010, before: 1014 })).toEqual([1011, 1012, 1013]);
     await table.put(
-      listed('1012', { version: 2, indexes: { list: { partition: 'c#elsewhere', sort: '1012' } } }),
+      listed(1012, { version: 2, indexes: { list: { partition: 'c#elsewhere', sort: '1012' } } }),
     );
-    expect(await scan({ above: '1010', below: '1014', descending: true })).toEqual(['1013', '1011']);
+    expect(await scan({ since: 1010, before: 1014, newestFirst: true })).toEqual([1013, 1011]);
   });
 
   test('no edit is lost between two writers, and a failed one spoils no other', async () => {
-    const { table, store } = await open();
-    const stores = [store, openStore(table, 'c', systemClock)];
+    const { store, ...backend } = await open();
+    const stores = [store, openStore(backend, 'c', systemClock)];
     const add = (i) =>
       stores[i % 2].budget.update('only', (old) =>
         i === 7 ? Promise.reject(new Error('no')) : { lineEndsAt: (old?.lineEndsAt ?? 0) + 1 },
@@ -84,12 +88,16 @@ describe.each(['embedded', 'aws'])('the contract of a backend: %s', (name) => {
 
   test("a change that lands between a waiter's read and its sleep is not missed", async () => {
     const { store } = await open();
-    const seen = await until({ store, metrics: new Metrics() }, { timeoutMs: 600_000 }, async (listen) => {
-      listen(store.budget.topic('only'));
-      const value = await store.budget.get('only');
-      await store.budget.update('only', (old) => old ?? { lineEndsAt: 1 });
-      return { value, done: value !== undefined, againInMs: 600_000 };
-    });
+    const seen = await longPoll(
+      { store, metrics: new Metrics(), clock: systemClock },
+      { timeoutMs: 600_000 },
+      async (listen) => {
+        listen(store.budget.channel('only'));
+        const value = await store.budget.get('only');
+        await store.budget.update('only', (old) => old ?? { lineEndsAt: 1 });
+        return { value, done: value !== undefined, againInMs: 600_000 };
+      },
+    );
     expect(seen).toEqual({ lineEndsAt: 1 });
   });
 

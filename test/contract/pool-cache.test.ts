@@ -1,17 +1,18 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { PoolCaches } from '../../functions/api/picks/pool-cache.ts';
+import { PoolCache } from '../../functions/api/picks/pool-cache.ts';
 import { awsBackend, awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
 import { noFacts } from '../../shared/domain/facts/merge-pod.ts';
 import { forEachLimited } from '../../shared/lib/concurrency.ts';
 import { iso, MINUTE, SECOND } from '../../shared/lib/time.ts';
+import { systemClock } from '../../shared/ports/clock.ts';
 import { openStore } from '../../shared/store/store.ts';
-import { startAwsStandIns } from '../support/aws-stand-ins.ts';
+import { createAwsStack } from '../support/aws-stand-ins.ts';
 
 /** A pool too large to be read whole for each refresh, written by one process and read by another. */
 
 const PODS = 1300;
 const shared = {};
-const clock = { at: Date.now(), now: () => clock.at };
+const clock = { ...systemClock, at: Date.now(), now: () => clock.at };
 const numbers = (count, from = 0) => Array.from({ length: count }, (_, i) => from + i);
 const names = (list) => list.map((i) => `runner-${i}`).sort();
 
@@ -19,7 +20,7 @@ const names = (list) => list.map((i) => `runner-${i}`).sort();
 function write(i, { pool = 'runners', state = 'ready', lateBy = 0, expiresAt } = {}) {
   const ref = { uid: `uid-${i}`, namespace: 'ci', name: `runner-${i}` };
   const verdict = { ...ref, pool, state, since: iso(clock.at), labels: {}, risk: null };
-  const store = openStore(shared.table, 'c', { now: () => clock.at - lateBy });
+  const store = openStore(shared, 'c', { ...clock, now: () => clock.at - lateBy });
   return store.pods.update(ref.uid, () => ({ facts: noFacts(ref), verdict, expiresAt }));
 }
 const writeAll = (list, how) => forEachLimited(list, 16, (i) => write(i, how));
@@ -31,12 +32,12 @@ async function reader() {
     entriesRead += page.items.length;
     return page;
   };
-  const store = openStore({ exclusive: false, query }, 'c', clock);
-  const roster = new PoolCaches({ store, clock }).of('runners');
+  const store = openStore({ ...shared, table: { query } }, 'c', clock);
+  const cache = new PoolCache(store, 'runners');
   const after = async (ms) => {
     clock.at += ms;
     entriesRead = 0;
-    const pods = [...(await roster.seats.read()).values()].map(({ pod }) => pod);
+    const pods = [...(await cache.pods.read()).values()].map(({ pod }) => pod);
     const namesOf = (state) => pods.flatMap((pod) => (pod.state === state ? pod.name : [])).sort();
     return { ready: namesOf('ready'), failed: namesOf('failed'), entriesRead };
   };
@@ -49,14 +50,10 @@ const restoreLater = (changed, added = []) =>
   onTestFinished(() => Promise.all([writeAll(changed), writeAll(added, { state: 'gone' })]));
 
 beforeAll(async () => {
-  shared.aws = await startAwsStandIns();
-  shared.table = awsBackend(awsNamesFrom(await shared.aws.createStack())).table;
+  Object.assign(shared, awsBackend(awsNamesFrom(await createAwsStack()), clock));
   await writeAll(numbers(PODS));
 });
-afterAll(async () => {
-  await shared.table.close();
-  await shared.aws.stop();
-});
+afterAll(() => shared.table.close());
 
 test('a refresh brings every kind of change, and reads less than half of the pool', async () => {
   const after = await reader();

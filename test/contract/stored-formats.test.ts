@@ -10,8 +10,9 @@ import { configFrom } from '../../shared/config/load.ts';
 import { KubeError } from '../../shared/lib/errors.ts';
 import { createLog } from '../../shared/ports/log.ts';
 import { FORMAT } from '../../shared/store/collection.ts';
-import { startAwsStandIns } from '../support/aws-stand-ins.ts';
+import { createAwsStack } from '../support/aws-stand-ins.ts';
 import { apiAt, temporaryFolder } from '../support/cli.ts';
+import { testClock } from '../support/clock.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { startOnLoopback } from '../support/service.ts';
 import { ROOT } from '../support/tools.ts';
@@ -28,26 +29,24 @@ const RESTORE = {
     writeFileSync(join(folder, 'table.mdb'), gunzipSync(read('table.mdb.gz')));
     return embeddedBackend(folder, clock, log);
   },
-  async aws(read) {
-    const aws = await startAwsStandIns();
-    onTestFinished(aws.stop);
-    const names = awsNamesFrom(await aws.createStack());
+  async aws(read, clock) {
+    const names = awsNamesFrom(await createAwsStack());
     const client = new DynamoDBClient();
     for (const line of read('dynamodb.jsonl').toString().trim().split('\n')) {
       const Item = JSON.parse(line, (key, value) => (key === 'B' ? Buffer.from(value, 'base64') : value));
       await client.send(new PutItemCommand({ TableName: names.table, Item }));
     }
-    return sqsBackend(names, log);
+    return sqsBackend(names, clock, log);
   },
 };
 
 test('the present format has a sample', () => expect(SAMPLES).toContain(`format-${FORMAT}`));
 
 describe.each(SAMPLES)('%s', (sample) => {
-  test.each(Object.keys(RESTORE))('opens whole on %s, and what it still owed is done', async (name) => {
+  test.each(Object.keys(RESTORE))('opens whole on %s, and its pending work is done', async (name) => {
     const read = (file) => readFileSync(join(ROOT, 'test/fixtures', sample, file));
     const { now, answers, pending } = JSON.parse(read('expected.json'));
-    const clock = { at: Date.parse(now), now: () => clock.at };
+    const clock = testClock(Date.parse(now)).stop();
     const [backend, receiver] = await Promise.all([RESTORE[name](read, clock), startReceiver()]);
     const config = configFrom({
       pools: {
@@ -56,11 +55,12 @@ describe.each(SAMPLES)('%s', (sample) => {
       alerts: [{ name: 'ops', type: 'webhook', url: receiver.url, groupWait: 0, self: false }],
     });
     const service = await startOnLoopback({ config, cluster: unreachable, backend, clock, log });
-    onTestFinished(service.stop);
+    onTestFinished(() => clock.resume() ?? service.stop());
 
     for (const [request, answer] of Object.entries(answers))
       expect((await apiAt(service.url)(request)).body, request).toMatchObject(answer);
-    clock.at += 60_000;
+    clock.advance(60_000);
+    clock.resume();
     await expect.poll(() => receiver.events.map(({ id }) => id)).toContain(pending[0]);
   });
 });

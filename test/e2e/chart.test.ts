@@ -7,7 +7,7 @@ import { parse, parseAllDocuments } from 'yaml';
 import { rightsFor } from '../../cli/commands/doctor/rights.ts';
 import { parseConfig } from '../../shared/config/load.ts';
 import { VERSION } from '../../shared/lib/version.ts';
-import { startAwsStandIns } from '../support/aws-stand-ins.ts';
+import { createAwsStack } from '../support/aws-stand-ins.ts';
 import { startListening, temporaryFolder } from '../support/cli.ts';
 import { hasCluster, kubeClient, startControlPlane } from '../support/control-plane.ts';
 import { execute, kubeconfigOf, temporaryFile } from '../support/deploy.ts';
@@ -131,10 +131,10 @@ async function serveLogs({ folder, kube }, node, text) {
 
 describe.skipIf(!tool('helm') || !hasCluster)('the chart on a real API server', () => {
   let plane: Awaited<ReturnType<typeof startControlPlane>>;
-  let aws: Awaited<ReturnType<typeof startAwsStandIns>>;
+
   beforeAll(async () => {
-    [plane, aws] = await Promise.all([startControlPlane(), startAwsStandIns()]);
-    return () => Promise.all([plane.stop(), aws.stop()]);
+    plane = await startControlPlane();
+    return plane.stop;
   });
 
   /** Plays the kubelet: runs the container's arguments and environment as a process, with its account's token. */
@@ -182,7 +182,7 @@ describe.skipIf(!tool('helm') || !hasCluster)('the chart on a real API server', 
       const home = `ops-${backend}`;
       const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
       await plane.kube('POST', '/api/v1/namespaces', { metadata: { name: home, labels } });
-      const stack = await aws.createStack();
+      const stack = await createAwsStack();
       await helm(
         ['install', 'podvigil', CHART, '-n', home, '--kubeconfig', plane.kubeconfig],
         `

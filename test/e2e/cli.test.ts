@@ -6,7 +6,7 @@ import { LmdbTable } from '../../shared/adapters/embedded/lmdb-table.ts';
 import { runCli, startListening, temporaryFolder } from '../support/cli.ts';
 import { status } from '../support/kubelet.ts';
 import { ROOT } from '../support/tools.ts';
-import { onBothBackends } from '../support/world.ts';
+import { newWorld, withCluster } from '../support/world.ts';
 
 const NOWHERE = ['--url', 'http://127.0.0.1:9'];
 
@@ -87,54 +87,50 @@ describe('the command line', () => {
   });
 });
 
-onBothBackends(
-  'podvigil serve',
-  (newWorld) => {
-    test("with no config it serves the context's namespace, holds its folder, and answers its waiters when told to stop", async () => {
-      const { kubelet, plane, folder } = await newWorld();
-      const kubeconfig = join(folder, 'kubeconfig');
-      writeFileSync(
-        kubeconfig,
-        readFileSync(plane.kubeconfig, 'utf8').replace(
-          'user: admin',
-          `user: admin, namespace: ${kubelet.namespace}`,
-        ),
-      );
-      await kubelet.create('dead', status.failed({ since: 3_600_000 }));
-      const serve = ['serve', '--kubeconfig', kubeconfig, '--data', folder];
-      const service = await startListening(serve);
-      await expect
-        .poll(async () => (await service.api(`GET /v1/pods/${kubelet.namespace}/dead`)).body)
-        .toMatchObject({ pool: 'default', reap: { decision: 'would-reap' } });
-      expect(await runCli([...serve, '--port', '0'])).toMatchObject({
-        code: 2,
-        stderr: expect.stringContaining('in use by another podvigil'),
-      });
-
-      const waiter = service.api(`GET /v1/pods/${kubelet.namespace}/later/wait`);
-      await expect
-        .poll(async () => (await service.api('GET /metrics')).body)
-        .toContain('podvigil_open_waits 1');
-      expect((await service.kill('SIGTERM')).code).toBe(0);
-      expect((await waiter).body.outcome).toBe('timeout');
-      expect(
-        service.stderr
-          .trim()
-          .split('\n')
-          .map((line) => JSON.parse(line).message),
-      ).toContain('stopping');
+withCluster('podvigil serve', () => {
+  test("with no config it serves the context's namespace, holds its folder, and answers its waiters when told to stop", async () => {
+    const { kubelet, plane, folder } = await newWorld();
+    const kubeconfig = join(folder, 'kubeconfig');
+    writeFileSync(
+      kubeconfig,
+      readFileSync(plane.kubeconfig, 'utf8').replace(
+        'user: admin',
+        `user: admin, namespace: ${kubelet.namespace}`,
+      ),
+    );
+    await kubelet.create('dead', status.failed({ since: 3_600_000 }));
+    const serve = ['serve', '--kubeconfig', kubeconfig, '--data', folder];
+    const service = await startListening(serve);
+    await expect
+      .poll(async () => (await service.api(`GET /v1/pods/${kubelet.namespace}/dead`)).body)
+      .toMatchObject({ pool: 'default', reap: { decision: 'would-reap' } });
+    expect(await runCli([...serve, '--port', '0'])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('in use by another podvigil'),
     });
 
-    test('data of a newer format is refused', async () => {
-      const { plane, folder } = await newWorld();
-      const table = new LmdbTable(folder);
-      await table.put({ pk: 'default#status#only', sk: '-', version: 1, format: 99, body: {}, indexes: {} });
-      await table.close();
-      expect(await runCli(['serve', '--kubeconfig', plane.kubeconfig, '--data', folder])).toMatchObject({
-        code: 2,
-        stderr: expect.stringContaining('newer release'),
-      });
+    const waiter = service.api(`GET /v1/pods/${kubelet.namespace}/later/wait`);
+    await expect
+      .poll(async () => (await service.api('GET /metrics')).body)
+      .toContain('podvigil_open_waits 1');
+    expect((await service.kill('SIGTERM')).code).toBe(0);
+    expect((await waiter).body.outcome).toBe('timeout');
+    expect(
+      service.stderr
+        .trim()
+        .split('\n')
+        .map((line) => JSON.parse(line).message),
+    ).toContain('stopping');
+  });
+
+  test('data of a newer format is refused', async () => {
+    const { plane, folder } = await newWorld();
+    const table = new LmdbTable(folder);
+    await table.put({ pk: 'default#status#only', sk: '-', version: 1, format: 99, body: {}, indexes: {} });
+    await table.close();
+    expect(await runCli(['serve', '--kubeconfig', plane.kubeconfig, '--data', folder])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('newer release'),
     });
-  },
-  { backends: ['embedded'] },
-);
+  });
+});

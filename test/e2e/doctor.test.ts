@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { startAwsStandIns } from '../support/aws-stand-ins.ts';
+import { createAwsStack } from '../support/aws-stand-ins.ts';
 import { runCli, startListening, temporaryFolder } from '../support/cli.ts';
 import { hasCluster, startControlPlane } from '../support/control-plane.ts';
 import { kubeconfigOf, kubeconfigWith, temporaryFile } from '../support/deploy.ts';
@@ -145,9 +145,7 @@ describe.skipIf(!hasCluster)('podvigil doctor', () => {
   });
 
   test('on the aws backend it names the variable, table or queue that is missing', async () => {
-    const aws = await startAwsStandIns();
-    onTestFinished(() => aws.stop());
-    const env = await aws.createStack();
+    const env = await createAwsStack();
     const check = (changes) => doctor(['--backend', 'aws'], { ...env, ...changes });
     expect(await check({})).toMatchObject({ code: 0, lines: [] });
     expect((await check({ PODVIGIL_TABLE: '' })).lines).toEqual([

@@ -6,97 +6,93 @@ import { expect, test } from 'vitest';
 import { startCli } from '../support/cli.ts';
 import { status, times } from '../support/kubelet.ts';
 import { ROOT, tool } from '../support/tools.ts';
-import { onBothBackends } from '../support/world.ts';
+import { newWorld, withCluster } from '../support/world.ts';
 
 const example = (name) => join(ROOT, 'examples', name);
 
-onBothBackends(
-  'the recipes',
-  (newWorld) => {
-    test('buildx: each attempt makes and removes its own builder', async () => {
-      const { kubelet, folder, start } = await newWorld();
-      await times(2, (i) => kubelet.create(`builder-${i}`, status.ready()));
-      const service = await start({ pool: { preset: 'buildx' } });
-      await service.counts({ ready: 2 });
-      // A real build needs a kubelet. This docker reports its calls, and its first build hangs as one on a dead pod does.
-      writeFileSync(
-        join(folder, 'docker'),
-        `#!/bin/sh\necho "$2 $POD_NAME $7"\n[ "$2" != build ] || ! mkdir ${folder}/hung 2>/dev/null || sleep 300\n`,
-        { mode: 0o755 },
-      );
-      const args = [
-        'run',
-        '--url',
-        service.url,
-        '--pool',
-        'runners',
-        '--retries',
-        '1',
-        '--',
-        example('buildx-build.sh'),
-        '.',
-      ];
-      const build = startCli(args, { env: { PATH: `${folder}:${process.env.PATH}` } });
-
-      await expect.poll(() => build.stdout).toMatch(/^build /m);
-      const [, first] = build.stdout.split(' ');
-      const second = first === 'builder-0' ? 'builder-1' : 'builder-0';
-      await kubelet.set(first, status.disrupted(status.failed({ code: 143 }), 'EvictionByEvictionAPI'));
-      const attempt = (pod) =>
-        `create ${pod} kube-pod://${pod}?namespace=${kubelet.namespace}&container=buildkitd\nbuild ${pod} \nrm ${pod} \n`;
-      expect(await build.done).toMatchObject({ code: 0, stdout: attempt(first) + attempt(second) });
-    });
-
-    test('Kueue: a launch hears of its eviction, and that it may be submitted again', async () => {
-      const { kubelet, start } = await newWorld();
-      const service = await start();
-      const launch = (name) =>
-        startCli([`${kubelet.namespace}/${name}`], {
-          command: [process.execPath, example('kueue-launch.mjs')],
-          env: { PODVIGIL_URL: service.url },
-        }).done;
-      const launches = [launch('evicted'), launch('admitted')];
-      await kubelet.create(
-        'evicted',
-        status.disrupted(status.waiting(), 'WorkloadEvictedDueToPreempted', 'TerminationTarget'),
-      );
-      await kubelet.create('admitted', status.ready());
-
-      expect(await Promise.all(launches)).toMatchObject([
-        { code: 75, stderr: expect.stringContaining('Preempted by Kueue') },
-        { code: 0, stdout: 'admitted is ready at 192.0.2.10\n' },
-      ]);
-    });
-
-    test.skipIf(!tool('go'))(
-      "Terraform: a Go controller's context is cancelled when its runner's node reboots",
-      { timeout: 240_000 },
-      async () => {
-        const { kubelet, folder, start } = await newWorld();
-        const program = join(folder, 'controller');
-        execFileSync(tool('go'), ['build', '-o', program, example('terraform-lease.go')], {
-          env: {
-            ...process.env,
-            CGO_ENABLED: '0',
-            GOTOOLCHAIN: 'local',
-            GOCACHE: join(tmpdir(), 'podvigil-go-cache'),
-          },
-        });
-        await kubelet.create('tf-runner', status.ready());
-        const service = await start();
-        const controller = startCli(['runners', 'tf-runner'], {
-          command: [program],
-          env: { PODVIGIL_URL: service.url },
-        });
-        await expect.poll(() => controller.stdout).toBe('leased\n');
-
-        await kubelet.reboot(kubelet.node);
-        expect(await controller.done).toMatchObject({
-          code: 75,
-          stderr: `Killed when node ${kubelet.node} rebooted.\n`,
-        });
-      },
+withCluster('the recipes', () => {
+  test('buildx: each attempt makes and removes its own builder', async () => {
+    const { kubelet, folder, start } = await newWorld();
+    await times(2, (i) => kubelet.create(`builder-${i}`, status.ready()));
+    const service = await start({ pool: { preset: 'buildx' } });
+    await service.counts({ ready: 2 });
+    // A real build needs a kubelet. This docker reports its calls, and its first build hangs as one on a dead pod does.
+    writeFileSync(
+      join(folder, 'docker'),
+      `#!/bin/sh\necho "$2 $POD_NAME $7"\n[ "$2" != build ] || ! mkdir ${folder}/hung 2>/dev/null || sleep 300\n`,
+      { mode: 0o755 },
     );
-  },
-  { backends: ['embedded'] },
-);
+    const args = [
+      'run',
+      '--url',
+      service.url,
+      '--pool',
+      'runners',
+      '--retries',
+      '1',
+      '--',
+      example('buildx-build.sh'),
+      '.',
+    ];
+    const build = startCli(args, { env: { PATH: `${folder}:${process.env.PATH}` } });
+
+    await expect.poll(() => build.stdout).toMatch(/^build /m);
+    const [, first] = build.stdout.split(' ');
+    const second = first === 'builder-0' ? 'builder-1' : 'builder-0';
+    await kubelet.set(first, status.disrupted(status.failed({ code: 143 }), 'EvictionByEvictionAPI'));
+    const attempt = (pod) =>
+      `create ${pod} kube-pod://${pod}?namespace=${kubelet.namespace}&container=buildkitd\nbuild ${pod} \nrm ${pod} \n`;
+    expect(await build.done).toMatchObject({ code: 0, stdout: attempt(first) + attempt(second) });
+  });
+
+  test('Kueue: a launch hears of its eviction, and that it may be submitted again', async () => {
+    const { kubelet, start } = await newWorld();
+    const service = await start();
+    const launch = (name) =>
+      startCli([`${kubelet.namespace}/${name}`], {
+        command: [process.execPath, example('kueue-launch.mjs')],
+        env: { PODVIGIL_URL: service.url },
+      }).done;
+    const launches = [launch('evicted'), launch('admitted')];
+    await kubelet.create(
+      'evicted',
+      status.disrupted(status.waiting(), 'WorkloadEvictedDueToPreempted', 'TerminationTarget'),
+    );
+    await kubelet.create('admitted', status.ready());
+
+    expect(await Promise.all(launches)).toMatchObject([
+      { code: 75, stderr: expect.stringContaining('Preempted by Kueue') },
+      { code: 0, stdout: 'admitted is ready at 192.0.2.10\n' },
+    ]);
+  });
+
+  test.skipIf(!tool('go'))(
+    "Terraform: a Go controller's context is cancelled when its runner's node reboots",
+    { timeout: 240_000 },
+    async () => {
+      const { kubelet, folder, start } = await newWorld();
+      const program = join(folder, 'controller');
+      execFileSync(tool('go'), ['build', '-o', program, example('terraform-lease.go')], {
+        env: {
+          ...process.env,
+          CGO_ENABLED: '0',
+          GOTOOLCHAIN: 'local',
+          GOCACHE: join(tmpdir(), 'podvigil-go-cache'),
+        },
+      });
+      await kubelet.create('tf-runner', status.ready());
+      const service = await start();
+      const controller = startCli(['runners', 'tf-runner'], {
+        command: [program],
+        env: { PODVIGIL_URL: service.url },
+      });
+      await expect.poll(() => controller.stdout).toBe('leased\n');
+
+      await kubelet.reboot(kubelet.node);
+      expect(await controller.done).toMatchObject({
+        code: 75,
+        stderr: `Killed when node ${kubelet.node} rebooted.\n`,
+      });
+    },
+  );
+});

@@ -1,66 +1,84 @@
 import { expect, test } from 'vitest';
+import { SECOND } from '../../shared/lib/time.ts';
 import { runCli } from '../support/cli.ts';
 import { ago, status, times } from '../support/kubelet.ts';
 import { startReceiver } from '../support/receiver.ts';
-import { onBothBackends } from '../support/world.ts';
+import { BACKENDS, newWorld, withCluster } from '../support/world.ts';
 
 const sink = (receiver, more = {}) => ({
   name: 'ops',
   type: 'webhook',
   url: receiver.url,
-  groupWait: '1s',
+
   ...more,
 });
 const told = (receiver) =>
   receiver.events.map(
     ({ type, data }) => `${type.split('.').at(-1)} ${data.cause.kind} ${data.count ?? data.name}`,
   );
-const setUp = (newWorld) => Promise.all([newWorld(), startReceiver()]);
+async function setUp(backend = undefined) {
+  const world = await newWorld(backend);
+  return [world, await startReceiver(world.clock)];
+}
+/** On the embedded backend, resolves once the pods' changes so far have reached their incidents. */
+const routed = ({ deps }) => deps.queues.observations.flush().then(() => deps.queues.alerts.flush());
 
-onBothBackends('alerts', (newWorld) => {
-  test('200 pods lost with one node make one incident, in at most 3 messages', async () => {
-    const [{ kubelet, start }, receiver] = await setUp(newWorld);
+withCluster('alerts', () => {
+  test('200 pods lost with one node make one incident, in one message', async () => {
+    const [{ kubelet, clock, start }, receiver] = await setUp();
     const owned = (i) => ({
       metadata: {
         ownerReferences: [{ apiVersion: 'batch/v1', kind: 'Job', name: `job-${i % 7}`, uid: `uid-${i % 7}` }],
       },
     });
     await times(200, (i) => kubelet.create(`runner-${i}`, status.ready(), owned(i)));
-    // The default groupWait: three messages then span 40 s, which a busy AWS stand-in needs for 200 pods.
-    const service = await start({ alerts: [{ name: 'ops', type: 'webhook', url: receiver.url }] });
+    const service = await start({ alerts: [sink(receiver)] });
     await service.counts({ ready: 200 });
 
+    clock.stop();
     await kubelet.deleteNode(kubelet.node);
-    await expect.poll(() => receiver.events.at(-1)?.data.count, { timeout: 90_000 }).toBe(200);
-    expect(receiver.events.length).toBeLessThanOrEqual(3);
-    expect(new Set(receiver.events.map(({ data }) => data.incident)).size).toBe(1);
+    await service.counts({ lost: 200 });
+    await routed(service);
+    await clock.poll(() => receiver.events.at(-1)?.data.count).toBe(200);
+    expect(receiver.events).toHaveLength(1);
     expect(receiver.events.at(-1).data).toMatchObject({
       cause: { kind: 'node-lost' },
       scope: `node ${kubelet.node}`,
       pods: expect.objectContaining({ length: 20 }),
     });
-  }, 180_000);
-
-  test('a pod that goes terminating, failed, gone counts once; after the resolve the next pod opens the next', async () => {
-    const [{ kubelet, start }, receiver] = await setUp(newWorld);
-    const service = await start({ alerts: [sink(receiver, { resolveAfter: '2s' })] });
-    const preempted = (base) => status.disrupted(base, 'PreemptionByScheduler');
-    await kubelet.create('first', preempted(status.ready()));
-    await kubelet.delete('first', 30);
-    await kubelet.set('first', preempted(status.failed({ code: 143 })));
-    await expect.poll(() => told(receiver)).toEqual(['opened preempted 1', 'resolved preempted 1']);
-
-    await kubelet.delete('first');
-    await service.sees('first', 'gone');
-    await kubelet.create('second', preempted(status.ready()));
-    await expect.poll(() => told(receiver).slice(2)).toEqual(['opened preempted 1', 'resolved preempted 1']);
-    expect(receiver.events[2].data.pods).toMatchObject([{ name: 'second' }]);
-    expect(new Set(receiver.events.map(({ data }) => data.incident)).size).toBe(2);
   });
 
+  test.each(BACKENDS)(
+    'a pod that goes terminating, failed, gone counts once; after the resolve the next pod opens the next (%s)',
+    async (backend) => {
+      const [{ kubelet, clock, start }, receiver] = await setUp(backend);
+      const service = await start({ alerts: [sink(receiver, { groupWait: 0 })] });
+      const preempted = (base) => status.disrupted(base, 'PreemptionByScheduler');
+      await kubelet.create('first', preempted(status.ready()));
+      await kubelet.delete('first', 30);
+      await kubelet.set('first', preempted(status.failed({ code: 143 })));
+      await service.sees('first', 'failed');
+      await expect.poll(() => told(receiver)).toEqual(['opened preempted 1']);
+      await clock
+        .poll(() => told(receiver), 10 * SECOND)
+        .toEqual(['opened preempted 1', 'resolved preempted 1']);
+
+      await kubelet.delete('first');
+      await service.sees('first', 'gone');
+      await kubelet.create('second', preempted(status.ready()));
+      await expect.poll(() => told(receiver).slice(2)).toEqual(['opened preempted 1']);
+      await clock
+        .poll(() => told(receiver).slice(2), 10 * SECOND)
+        .toEqual(['opened preempted 1', 'resolved preempted 1']);
+      expect(receiver.events[2].data.pods).toMatchObject([{ name: 'second' }]);
+      expect(new Set(receiver.events.map(({ data }) => data.incident)).size).toBe(2);
+    },
+  );
+
   test('a flapping pod makes one incident, which stays open while it is stuck', async () => {
-    const [{ kubelet, start }, receiver] = await setUp(newWorld);
-    const service = await start({ alerts: [sink(receiver, { resolveAfter: '3s' })] });
+    const [{ kubelet, clock, start }, receiver] = await setUp();
+    const service = await start({ alerts: [sink(receiver, { resolveAfter: '30s' })] });
+    clock.stop();
     await kubelet.create('flapper', status.waiting('InvalidImageName'));
     for (let i = 0; i < 3; i++) {
       await kubelet.set('flapper', status.ready());
@@ -68,31 +86,34 @@ onBothBackends('alerts', (newWorld) => {
     }
     // This one's incident comes and goes, which shows that the quiet spell has passed.
     await kubelet.create('clock', status.failed());
-    await expect
+    await service.sees('clock', 'failed');
+    await routed(service);
+    await clock
       .poll(() => told(receiver).sort())
       .toEqual(['opened exit-error 1', 'opened image-pull 1', 'resolved exit-error 1']);
 
     await kubelet.set('flapper', status.ready());
-    await expect.poll(() => told(receiver).at(-1)).toBe('resolved image-pull 1');
+    await clock.poll(() => told(receiver).at(-1), 2 * SECOND).toBe('resolved image-pull 1');
     expect((await runCli(['alerts', 'list', '--url', service.url])).stdout).toMatch(
       /ops +runners +resolved +image-pull.*incident.opened +delivered/s,
     );
   });
 
   test('old dead pods, completions, deletes and a corrected cause make no noise; filters route the rest', async () => {
-    const [[{ kubelet, start }, receiver], machines, team] = await Promise.all([
-      setUp(newWorld),
+    const [[{ kubelet, clock, start }, receiver], machines, team] = await Promise.all([
+      setUp(),
       startReceiver(),
       startReceiver(),
     ]);
     await times(20, (i) => kubelet.create(`old-${i}`, status.failed({ since: 3_600_000 })));
     await kubelet.create('old-undated', { phase: 'Failed', reason: 'Evicted', startTime: ago(86_400_000) });
     const alerts = [
-      sink(receiver, { groupWait: '4s' }),
+      sink(receiver),
       sink(machines, { name: 'machines', per: 'pod' }),
       sink(team, { name: 'team', causes: ['evicted'], minCount: 2 }),
     ];
     const service = await start({ alerts });
+    clock.stop();
     await kubelet.delete('old-0');
     await kubelet.create('done', status.succeeded());
     await kubelet.create('scaled-down', status.ready());
@@ -101,45 +122,47 @@ onBothBackends('alerts', (newWorld) => {
 
     const evicted = await kubelet.create('evicted', status.ready());
     await kubelet.set('evicted', status.failed({ code: 137 }));
+    await service.sees('evicted', { cause: { kind: 'exit-error' } });
     await kubelet.emit(evicted, 'Evicted', 'The node was low on resource: memory. ');
-    await expect.poll(() => told(receiver)).toEqual(['opened evicted 1']);
+    await service.sees('evicted', { cause: { kind: 'evicted' } });
+    await routed(service);
+    await clock.poll(() => told(receiver)).toEqual(['opened evicted 1']);
     expect(machines.events.map(({ data }) => data.name)).toEqual(['evicted']);
     expect(
       (await service.api('GET /v1/alerts/deliveries')).body.deliveries.map((each) => each.sink).sort(),
     ).toEqual(['machines', 'ops']);
   });
 
-  test('with the receiver answering 503 and the service killed twice, all of 60 failures arrive, each under one id', {
-    timeout: 240_000,
-  }, async () => {
-    const [{ kubelet, spawn }, receiver] = await setUp(newWorld);
-    receiver.answer = 503;
-    const settings = { alerts: [sink(receiver, { per: 'pod' })] };
-    for (const round of [0, 1]) {
-      const service = await spawn(settings);
-      const before = receiver.attempts.length;
-      await times(30, (i) => kubelet.create(`runner-${round}-${i}`, status.failed()));
-      await expect.poll(() => receiver.attempts.length).toBeGreaterThan(before);
-      await service.kill();
-    }
-    receiver.answer = 200;
-    await spawn(settings);
+  test.each(BACKENDS)(
+    'with the receiver answering 503 and the service killed twice, all of 60 failures arrive, each under one id (%s)',
+    async (backend) => {
+      const [{ kubelet, clock, spawn, start }, receiver] = await setUp(backend);
+      receiver.answer = 503;
+      const settings = { alerts: [sink(receiver, { per: 'pod' })] };
+      for (const round of [0, 1]) {
+        const service = await spawn(settings);
+        const before = receiver.attempts.length;
+        await times(30, (i) => kubelet.create(`runner-${round}-${i}`, status.failed()));
+        await expect.poll(() => receiver.attempts.length).toBeGreaterThan(before);
+        await service.kill();
+      }
+      receiver.answer = 200;
+      await start(settings, { waits: false });
 
-    await expect
-      .poll(() => new Set(receiver.events.map(({ data }) => data.name)).size, { timeout: 120_000 })
-      .toBe(60);
-    expect(
-      new Set(
-        receiver.attempts.map(
-          ({ event, headers }) => `${event.data.name} ${event.id} ${headers['webhook-id']}`,
-        ),
-      ).size,
-    ).toBe(60);
-  });
+      await clock.poll(() => new Set(receiver.events.map(({ data }) => data.name)).size).toBe(60);
+      expect(
+        new Set(
+          receiver.attempts.map(
+            ({ event, headers }) => `${event.data.name} ${event.id} ${headers['webhook-id']}`,
+          ),
+        ).size,
+      ).toBe(60);
+    },
+  );
 
   test('a resolve never overtakes its opening, Retry-After is honoured, and a hanging sink holds up no other', async () => {
-    const [[{ kubelet, start }, receiver], hanging, quick] = await Promise.all([
-      setUp(newWorld),
+    const [[{ kubelet, clock, start }, receiver], hanging, quick] = await Promise.all([
+      setUp(),
       startReceiver(),
       startReceiver(),
     ]);
@@ -149,37 +172,38 @@ onBothBackends('alerts', (newWorld) => {
     const alerts = [
       sink(hanging, { name: 'hanging', per: 'pod' }),
       sink(quick, { name: 'quick', per: 'pod' }),
-      sink(receiver, { resolveAfter: '1s', causes: ['oom-killed'] }),
+      sink(receiver, { groupWait: '1s', resolveAfter: '1s', causes: ['oom-killed'] }),
     ];
     await start({ alerts });
+    clock.stop();
     await kubelet.create('oom', status.failed({ code: 137, reason: 'OOMKilled' }));
     await times(40, (i) => kubelet.create(`runner-${i}`, status.failed()));
 
-    await expect.poll(() => quick.events).toHaveLength(41);
+    await clock.poll(() => quick.events, 20).toHaveLength(41);
     expect(hanging.attempts.length).toBeLessThan(41);
-    await expect.poll(() => told(receiver)).toEqual(['opened oom-killed 1', 'resolved oom-killed 1']);
+    await clock.poll(() => told(receiver)).toEqual(['opened oom-killed 1', 'resolved oom-killed 1']);
     expect(receiver.attempts[1].at - receiver.attempts[0].at).toBeGreaterThanOrEqual(6000);
     hanging.answer = 200;
   });
 
   test('a silence holds back an alert that is being retried', async () => {
-    const [{ kubelet, start }, receiver] = await setUp(newWorld);
+    const [{ kubelet, clock, start }, receiver] = await setUp();
     const service = await start({ alerts: [sink(receiver, { per: 'pod' })] });
     const held = new Promise((resolve) => {
       receiver.answer = (_, response) => resolve(response) ?? 'hang';
     });
     await kubelet.create('runner', status.failed());
     const response = await held;
-    const { until } = (await service.api('PUT /v1/alerts/silence?for=5s')).body.brakes[0];
+    const { until } = (await service.api('PUT /v1/alerts/silence?for=1m')).body.brakes[0];
     receiver.answer = 200;
     response.writeHead(503).end();
 
-    await expect.poll(() => receiver.events).toHaveLength(1);
+    await clock.poll(() => receiver.events, 2 * SECOND).toHaveLength(1);
     expect(receiver.attempts[1].at).toBeGreaterThanOrEqual(Date.parse(until));
   });
 
   test('an operator can test a sink, silence it, and send again what was given up on', async () => {
-    const [{ kubelet, start }, receiver] = await setUp(newWorld);
+    const [{ kubelet, start }, receiver] = await setUp();
     const wrapCluster = (cluster) => ({ ...cluster, readLog: async () => 'the last words\n' });
     const service = await start({ alerts: [sink(receiver, { per: 'pod', logTail: true })] }, { wrapCluster });
     const alerts = (...args) => runCli(['alerts', ...args, '--url', service.url]);

@@ -4,13 +4,13 @@ import addFormats from 'ajv-formats';
 import { expect, test } from 'vitest';
 import { status } from '../support/kubelet.ts';
 import { startReceiver } from '../support/receiver.ts';
-import { onBothBackends } from '../support/world.ts';
+import { BACKENDS, newWorld, withCluster } from '../support/world.ts';
 
 const bearer = (token) => ({ authorization: `Bearer ${token}` });
 
-onBothBackends('the HTTP API', (newWorld) => {
-  test('a real answer of every route holds to the OpenAPI document', async () => {
-    const [{ kubelet, start }, receiver] = await Promise.all([newWorld(), startReceiver()]);
+withCluster('the HTTP API', () => {
+  test.each(BACKENDS)('a real answer of every route holds to the OpenAPI document (%s)', async (backend) => {
+    const [{ kubelet, start }, receiver] = await Promise.all([newWorld(backend), startReceiver()]);
     const service = await start({
       alerts: [{ name: 'ops', type: 'webhook', url: receiver.url, groupWait: 0 }],
     });

@@ -1,129 +1,118 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { createHandler } from '../../functions/watcher/handler.ts';
-import { awsBackend, awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
-import { MINUTE, SECOND, systemClock } from '../../shared/lib/time.ts';
-import { kindOf } from '../../shared/store/collection.ts';
-import { openStore, SINGLETON_ID } from '../../shared/store/store.ts';
+import { awsBackend, awsCoordination, awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
+import { MINUTE, SECOND } from '../../shared/lib/time.ts';
+import { createDeps } from '../../shared/services/deps.ts';
+import { SINGLETON_ID } from '../../shared/store/keys.ts';
+import { openStore } from '../../shared/store/store.ts';
 import { startKubeProxy } from '../support/faults/kube-proxy.ts';
 import { readiness, spyOnObservations, withTable } from '../support/faults/spy.ts';
 import { status } from '../support/kubelet.ts';
-import { onBothBackends } from '../support/world.ts';
+import { newWorld, withCluster } from '../support/world.ts';
 
-/** The service's own watcher is told that another leads, so the test plays the schedule. */
-const withoutWatcher = (backend) =>
-  withTable(backend, {
-    get: async (key) =>
-      kindOf(key) === 'watcher'
-        ? {
-            ...key,
-            version: 1,
-            format: 1,
-            indexes: {},
-            body: { leader: { id: 'other', expiresAt: Infinity } },
-          }
-        : backend.table.get(key),
+/** The service's own watcher never leads, so the test plays the schedule. */
+const withoutWatcher = (backend) => ({ ...backend, elector: { isVacant: () => false } });
+
+withCluster('watchers on Lambda', () => {
+  async function stack() {
+    const world = await newWorld('aws');
+    const proxy = await startKubeProxy(world);
+    const service = await world.start({}, { wrapBackend: withoutWatcher, waits: false });
+    const { config } = service.deps;
+    const backend = awsBackend(awsNamesFrom(world.env), world.clock);
+    const store = openStore(backend, config.cluster, world.clock);
+    const record = () => store.watcher.get(SINGLETON_ID);
+
+    const runs = [];
+    // A Lambda cannot be told to stop, but it leaves once it finds that it no longer leads.
+    onTestFinished(async () => {
+      for (const run of runs) run.dead = false;
+      await store.watcher.update(SINGLETON_ID, () => ({}));
+      world.clock.advance(5 * SECOND);
+      await Promise.allSettled(runs.map(({ done }) => done));
+    });
+
+    /** One invocation. With `aheadMs` it finds the others that much older, without the wait. */
+    function invoke(remainingMs, aheadMs = 0) {
+      const spy = spyOnObservations();
+      const run = { ...spy, dead: false, outcome: undefined };
+      const guard = (work) => (run.dead ? Promise.reject(new Error('dead')) : work());
+      const mortal = withTable(backend, { put: (item) => guard(() => backend.table.put(item)) });
+      const { observations } = spy.wrapBackend(backend).queues;
+      const clock = { ...world.clock, now: () => world.clock.now() + aheadMs };
+      const context = { getRemainingTimeInMillis: () => remainingMs };
+      const queues = {
+        observations: { ...observations, send: (tasks) => guard(() => observations.send(tasks)) },
+      };
+      const deps = createDeps({
+        ...service.deps,
+        clock,
+        cluster: proxy.via().wrapCluster(),
+        backend: { ...mortal, ...awsCoordination(clock), queues },
+      });
+      const done = createHandler(deps)({}, context).then((outcome) => {
+        run.outcome = outcome;
+        return outcome;
+      });
+      runs.push(run);
+      return Object.assign(run, { done });
+    }
+    return { ...world, proxy, service, invoke, record };
+  }
+
+  test('a leader near its time limit hands over, with nothing missed and no new list', async () => {
+    const { kubelet, clock, proxy, service, invoke } = await stack();
+    await kubelet.create('same', status.ready());
+    await kubelet.create('goes', status.ready());
+    const old = invoke(80 * SECOND);
+    await expect.poll(() => readiness(service)).toBe(200);
+    await service.counts({ ready: 2 });
+    proxy.calls.length = 0;
+
+    const successor = invoke(15 * MINUTE);
+    await kubelet.create('during', status.ready());
+    await clock.poll(() => old.outcome, 100).toEqual({ led: true });
+    await kubelet.delete('goes');
+    await kubelet.create('after', status.ready());
+
+    await service.sees('goes', 'gone');
+    await service.counts({ ready: 3 });
+    expect(successor.takePods()).not.toContain('same');
+    expect(old.takePods()).not.toContain('after');
+    expect(proxy.calls.filter(({ list }) => list)).toEqual([]);
+    expect(await invoke(15 * MINUTE).done).toEqual({ led: false });
   });
 
-onBothBackends(
-  'watchers on Lambda',
-  (newWorld) => {
-    async function stack() {
-      const world = await newWorld();
-      const proxy = await startKubeProxy(world);
-      const service = await world.start({}, { wrapBackend: withoutWatcher, waits: false });
-      const { config } = service.deps;
-      const backend = awsBackend(awsNamesFrom(world.env));
-      const store = openStore(backend.table, config.cluster, systemClock);
-      const record = () => store.watcher.get(SINGLETON_ID);
+  test('a leader that dies is replaced once its lease runs out, from where it last saved', async () => {
+    const { kubelet, service, invoke, record } = await stack();
+    await kubelet.create('same', status.ready());
+    await kubelet.create('goes', status.ready());
+    const old = invoke(15 * MINUTE);
+    await expect.poll(() => readiness(service)).toBe(200);
+    await service.counts({ ready: 2 });
+    const { leader } = await record();
 
-      const runs = [];
-      // A Lambda cannot be told to stop, but it leaves once it finds that it no longer leads.
-      onTestFinished(async () => {
-        for (const run of runs) run.dead = false;
-        await store.watcher.update(SINGLETON_ID, () => ({}));
-        await Promise.allSettled(runs.map(({ done }) => done));
-      });
+    old.dead = true;
+    await kubelet.delete('goes');
+    await kubelet.create('unseen', status.ready());
+    expect(await invoke(15 * MINUTE, -MINUTE).done).toEqual({ led: false });
+    expect((await service.pod('goes')).state).toBe('ready');
 
-      /** One invocation. With `aheadMs` it finds the others that much older, without the wait. */
-      function invoke(remainingMs, aheadMs = 0) {
-        const spy = spyOnObservations();
-        const run = { ...spy, dead: false, outcome: undefined };
-        const guard = (work) => (run.dead ? Promise.reject(new Error('dead')) : work());
-        const mortal = withTable(backend, { put: (item) => guard(() => backend.table.put(item)) });
-        const { observations } = spy.wrapBackend(backend).queues;
-        const clock = { now: () => Date.now() + aheadMs };
-        const context = { getRemainingTimeInMillis: () => remainingMs };
-        const done = createHandler({
-          ...service.deps,
-          clock,
-          store: openStore(mortal.table, config.cluster, clock),
-          cluster: proxy.via().wrapCluster(),
-          queues: {
-            observations: { ...observations, send: (tasks) => guard(() => observations.send(tasks)) },
-          },
-        })({}, context).then((outcome) => {
-          run.outcome = outcome;
-          return outcome;
-        });
-        runs.push(run);
-        return Object.assign(run, { done });
-      }
-      return { ...world, proxy, service, invoke, record };
-    }
+    const successor = invoke(15 * MINUTE, 20 * SECOND);
+    await service.sees('goes', 'gone');
+    await service.sees('unseen', 'ready');
+    expect(successor.takePods()).toEqual(['goes', 'unseen']);
+    expect((await record()).leader.id).not.toBe(leader.id);
+  });
 
-    test('a leader near its time limit hands over, with nothing missed and no new list', async () => {
-      const { kubelet, proxy, service, invoke } = await stack();
-      await kubelet.create('same', status.ready());
-      await kubelet.create('goes', status.ready());
-      const old = invoke(80 * SECOND);
-      await expect.poll(() => readiness(service)).toBe(200);
-      await service.counts({ ready: 2 });
-      proxy.calls.length = 0;
+  test('a leader that nobody relieves saves its place and resigns before its time is up', async () => {
+    const { kubelet, clock, service, invoke, record } = await stack();
+    await kubelet.create('builder', status.ready());
+    const leader = invoke(15 * MINUTE);
+    await expect.poll(() => readiness(service)).toBe(200);
 
-      const successor = invoke(15 * MINUTE);
-      await kubelet.create('during', status.ready());
-      await expect.poll(() => old.outcome).toEqual({ led: true });
-      await kubelet.delete('goes');
-      await kubelet.create('after', status.ready());
-
-      await service.sees('goes', 'gone');
-      await service.counts({ ready: 3 });
-      expect(successor.takePods()).not.toContain('same');
-      expect(old.takePods()).not.toContain('after');
-      expect(proxy.calls.filter(({ list }) => list)).toEqual([]);
-      expect(await invoke(15 * MINUTE).done).toEqual({ led: false });
-    });
-
-    test('a leader that dies is replaced once its lease runs out, from where it last saved', async () => {
-      const { kubelet, service, invoke, record } = await stack();
-      await kubelet.create('same', status.ready());
-      await kubelet.create('goes', status.ready());
-      const old = invoke(15 * MINUTE);
-      await expect.poll(() => readiness(service)).toBe(200);
-      await service.counts({ ready: 2 });
-      const { leader } = await record();
-
-      old.dead = true;
-      await kubelet.delete('goes');
-      await kubelet.create('unseen', status.ready());
-      expect(await invoke(15 * MINUTE, -MINUTE).done).toEqual({ led: false });
-      expect((await service.pod('goes')).state).toBe('ready');
-
-      const successor = invoke(15 * MINUTE, 20 * SECOND);
-      await service.sees('goes', 'gone');
-      await service.sees('unseen', 'ready');
-      expect(successor.takePods()).toEqual(['goes', 'unseen']);
-      expect((await record()).leader.id).not.toBe(leader.id);
-    });
-
-    test('a leader that nobody relieves saves its place and resigns before its time is up', async () => {
-      const { kubelet, invoke, record } = await stack();
-      await kubelet.create('builder', status.ready());
-      // On a slow machine the first may run out of time before its list is done.
-      await expect
-        .poll(async () => [await invoke(3 * SECOND).done.catch(() => {}), await record()])
-        .toEqual([{ led: true }, { checkpoint: expect.objectContaining({ epoch: 0 }) }]);
-    });
-  },
-  { backends: ['aws'] },
-);
+    clock.advance(15 * MINUTE - 10 * SECOND);
+    expect(await leader.done).toEqual({ led: true });
+    expect(await record()).toEqual({ checkpoint: expect.objectContaining({ epoch: 0 }) });
+  });
+});

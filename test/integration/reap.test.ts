@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest';
 import { KubeError } from '../../shared/lib/errors.ts';
+import { MINUTE } from '../../shared/lib/time.ts';
 import { runCli } from '../support/cli.ts';
 import { status, times } from '../support/kubelet.ts';
 import { startReceiver } from '../support/receiver.ts';
-import { holdableWatches, onBothBackends } from '../support/world.ts';
+import { BACKENDS, holdableWatches, newWorld, withCluster } from '../support/world.ts';
 
 const reaping = (reap = {}, more = {}) => ({
   pool: { reap: { mode: 'on', failedAfter: 0, ...reap } },
@@ -82,42 +83,45 @@ const DEAD = {
   held: [status.failed(), { metadata: { finalizers: ['example.com/hold'] } }],
 };
 
-onBothBackends('reaping', (newWorld) => {
-  test('every pod that must survive does, and the dead beside them go; the default mode deletes nothing', async () => {
-    const { kubelet, start } = await newWorld();
-    const all = Object.entries({
-      ...SURVIVORS,
-      ...DEAD,
-      stranger: [status.failed(), labelled({ app: 'web' })],
-    });
-    await Promise.all(all.map(([name, [state, shape]]) => kubelet.create(name, state, shape)));
-    await kubelet.create('terminating', status.ready());
-    await kubelet.delete('terminating', 900);
-    const touched = async () => {
-      const pods = await Promise.all(all.map(async ([name]) => [name, await kubelet.get(name)]));
-      return pods.filter(([, pod]) => !pod || pod.metadata.deletionTimestamp).map(([name]) => name);
-    };
+withCluster('reaping', () => {
+  test.each(BACKENDS)(
+    'every pod that must survive does, and the dead beside them go; the default mode deletes nothing (%s)',
+    async (backend) => {
+      const { kubelet, start } = await newWorld(backend);
+      const all = Object.entries({
+        ...SURVIVORS,
+        ...DEAD,
+        stranger: [status.failed(), labelled({ app: 'web' })],
+      });
+      await Promise.all(all.map(([name, [state, shape]]) => kubelet.create(name, state, shape)));
+      await kubelet.create('terminating', status.ready());
+      await kubelet.delete('terminating', 900);
+      const touched = async () => {
+        const pods = await Promise.all(all.map(async ([name]) => [name, await kubelet.get(name)]));
+        return pods.filter(([, pod]) => !pod || pod.metadata.deletionTimestamp).map(([name]) => name);
+      };
 
-    const dryRun = await start({ pool: { reap: { failedAfter: 0 } } });
-    for (const name of Object.keys(DEAD)) await dryRun.sees(name, { reap: { decision: 'would-reap' } });
-    const plan = await runCli(['reap', '--plan', '--url', dryRun.url]);
-    expect(plan.stdout).toMatch(/\/plain +failed +would-reap/);
-    expect(plan.stdout).toMatch(/\/kept +failed +keep +.*podvigil.dev\/keep/);
-    await dryRun.stop();
-    expect(await touched()).toEqual([]);
+      const dryRun = await start({ pool: { reap: { failedAfter: 0 } } });
+      for (const name of Object.keys(DEAD)) await dryRun.sees(name, { reap: { decision: 'would-reap' } });
+      const plan = await runCli(['reap', '--plan', '--url', dryRun.url]);
+      expect(plan.stdout).toMatch(/\/plain +failed +would-reap/);
+      expect(plan.stdout).toMatch(/\/kept +failed +keep +.*podvigil.dev\/keep/);
+      await dryRun.stop();
+      expect(await touched()).toEqual([]);
 
-    const service = await start(reaping());
-    for (const name of Object.keys(DEAD)) await service.sees(name, reaped);
-    for (const [name, [, , reason]] of Object.entries(SURVIVORS))
-      await service.sees(name, { reap: { decision: 'keep', reason: expect.stringContaining(reason) } });
-    expect(await touched()).toEqual(Object.keys(DEAD));
-    expect((await kubelet.get('terminating')).metadata.deletionGracePeriodSeconds).toBe(900);
-    expect((await kubelet.get('held')).metadata.finalizers).toEqual(['example.com/hold']);
-    await service.sees('held', { reap: { reason: expect.stringContaining('example.com/hold') } });
-  });
+      const service = await start(reaping());
+      for (const name of Object.keys(DEAD)) await service.sees(name, reaped);
+      for (const [name, [, , reason]] of Object.entries(SURVIVORS))
+        await service.sees(name, { reap: { decision: 'keep', reason: expect.stringContaining(reason) } });
+      expect(await touched()).toEqual(Object.keys(DEAD));
+      expect((await kubelet.get('terminating')).metadata.deletionGracePeriodSeconds).toBe(900);
+      expect((await kubelet.get('held')).metadata.finalizers).toEqual(['example.com/hold']);
+      await service.sees('held', { reap: { reason: expect.stringContaining('example.com/hold') } });
+    },
+  );
 
   test('the delay counts from the failure, and the log is saved long before it ends', async () => {
-    const { kubelet, start } = await newWorld();
+    const { kubelet, clock, start } = await newWorld();
     // There is no kubelet to serve a log, so the real request fails for every pod but this one.
     const wrapCluster = (cluster) => ({
       ...cluster,
@@ -129,7 +133,9 @@ onBothBackends('reaping', (newWorld) => {
       { wrapCluster },
     );
     await kubelet.create('recent', status.failed());
-    await kubelet.create('nearly', status.failed({ since: 3_597_000 }));
+    await kubelet.create('nearly', status.failed({ since: 50 * MINUTE }));
+    await service.sees('nearly', { reap: { decision: 'keep' } });
+    clock.advance(10 * MINUTE);
 
     await service.sees('nearly', { state: 'gone', logTail: null, ...reaped });
     const recent = await service.sees('recent', { logTail: 'two\nthree\n', reap: { decision: 'keep' } });
@@ -170,10 +176,15 @@ onBothBackends('reaping', (newWorld) => {
     expect(await kubelet.events()).toEqual([]);
   });
 
-  test.each(['before', 'after'])(
-    'repeated messages and a crash %s the delete give one reap and one record',
-    async (when) => {
-      const [{ kubelet, start }, receiver] = await Promise.all([newWorld(), startReceiver()]);
+  test.each(
+    BACKENDS.flatMap((backend) => [
+      ['before', backend],
+      ['after', backend],
+    ]),
+  )(
+    'repeated messages and a crash %s the delete give one reap and one record (%s)',
+    async (when, backend) => {
+      const [{ kubelet, start }, receiver] = await Promise.all([newWorld(backend), startReceiver()]);
       const settings = reaping(
         {},
         { alerts: [{ name: 'hook', type: 'webhook', url: receiver.url, per: 'pod' }] },
@@ -216,7 +227,7 @@ onBothBackends('reaping', (newWorld) => {
   );
 
   test("a delete whose answer was lost is podvigil's, and one that someone else got to first is not", async () => {
-    const { kubelet, start } = await newWorld();
+    const { kubelet, clock, start } = await newWorld();
     const watches = holdableWatches();
     const refusals = [];
     const wrapCluster = (cluster) => ({
@@ -235,7 +246,7 @@ onBothBackends('reaping', (newWorld) => {
     await kubelet.create('theirs', status.failed());
     await service.sees('theirs', { state: 'gone', reap: { decision: 'keep' } });
     await kubelet.create('ours', status.failed());
-    await service.sees('ours', reaped);
+    await clock.poll(() => service.pod('ours')).toMatchObject(reaped);
     expect((await kubelet.events()).map(({ involvedObject }) => involvedObject.name)).toEqual(['ours']);
   });
 
@@ -302,7 +313,7 @@ onBothBackends('reaping', (newWorld) => {
   });
 
   test('the breaker and the brake each pause reaping; one node of three does not', async () => {
-    const [{ kubelet, start }, receiver] = await Promise.all([newWorld(), startReceiver()]);
+    const [{ kubelet, clock, start }, receiver] = await Promise.all([newWorld(), startReceiver()]);
     const [second, third] = await times(2, () => kubelet.addNode());
     const settings = reaping(
       {},
@@ -312,7 +323,9 @@ onBothBackends('reaping', (newWorld) => {
         ],
       },
     );
-    const service = await start(settings);
+    const service = await start(settings, {
+      wrapCluster: (cluster) => ({ ...cluster, readLog: async () => 'the last words' }),
+    });
     const reaper = async () => (await service.api('GET /v1/status')).body;
     const paused = (words) => ({
       state: 'failed',
@@ -323,17 +336,17 @@ onBothBackends('reaping', (newWorld) => {
     await expect.poll(reaper).toMatchObject({ nodes: { total: 3, notReady: 1 }, reaper: { paused: false } });
     await kubelet.setNodeReady(third, 'False');
     await expect.poll(reaper).toMatchObject({ reaper: { paused: true } });
-    const first = await kubelet.create('first', status.failed());
-    // Or its log would be read again every few seconds, for as long as the pause lasts.
-    await expect.poll(() => service.deps.store.pods.get(first.metadata.uid)).toMatchObject({ log: 'taken' });
-    await expect
+    await kubelet.create('first', status.failed());
+    // A pause holds back the delete, and not the saving of the log.
+    await service.sees('first', { logTail: 'the last words' });
+    await clock
       .poll(() => receiver.ofType('incident.opened'))
       .toMatchObject([{ data: { cause: { reason: 'ReapingPaused' } } }]);
     await service.sees('first', paused('2 of 3 nodes'));
     expect((await service.api('GET /metrics')).body).toContain('podvigil_reaper_paused 1');
     await kubelet.setNodeReady(third, 'True');
-    await service.sees('first', reaped);
-    await expect.poll(() => receiver.ofType('incident.resolved')).toHaveLength(1);
+    await clock.poll(() => service.pod('first')).toMatchObject(reaped);
+    await clock.poll(() => receiver.ofType('incident.resolved')).toHaveLength(1);
 
     expect((await runCli(['reap', 'pause', '--pool', 'runners', '--url', service.url])).stdout).toContain(
       'paused for pool runners',
@@ -341,9 +354,9 @@ onBothBackends('reaping', (newWorld) => {
     await service.stop();
     await kubelet.create('second', status.failed());
     const restarted = await start(settings);
-    await expect.poll(() => receiver.ofType('incident.opened')).toHaveLength(2);
+    await clock.poll(() => receiver.ofType('incident.opened')).toHaveLength(2);
     await restarted.sees('second', paused('operator'));
     await runCli(['reap', 'resume', '--url', restarted.url]);
-    await restarted.sees('second', reaped);
+    await clock.poll(() => restarted.pod('second')).toMatchObject(reaped);
   });
 });

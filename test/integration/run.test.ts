@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { runCli, startCli } from '../support/cli.ts';
 import { status, times } from '../support/kubelet.ts';
-import { onBothBackends } from '../support/world.ts';
+import { newWorld, withCluster } from '../support/world.ts';
 
 const run = (service, flags, script, options = {}) =>
   startCli(['run', '--url', service.url, '--pool', 'runners', ...flags, '--', 'sh', '-c', script], options);
@@ -16,7 +16,7 @@ const isAlive = (pid) =>
 const preempted = () => status.disrupted(status.failed({ code: 137 }), 'PreemptionByScheduler');
 const BLOCK = 'echo $POD_NAME; sleep 300';
 
-onBothBackends('podvigil run', (newWorld) => {
+withCluster('podvigil run', () => {
   async function withPods(count, pool = {}) {
     const world = await newWorld();
     await times(count, (i) => world.kubelet.create(`runner-${i}`, status.ready()));

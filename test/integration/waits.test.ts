@@ -2,12 +2,12 @@ import { expect, test } from 'vitest';
 import { Client, DoomedError, WaitTimeoutError } from '../../client/index.ts';
 import { runCli } from '../support/cli.ts';
 import { status, times } from '../support/kubelet.ts';
-import { holdableWatches, onBothBackends } from '../support/world.ts';
+import { BACKENDS, holdableWatches, newWorld, withCluster } from '../support/world.ts';
 
 const openWaits = async (service) =>
   Number((await service.api('GET /metrics')).body.match(/^podvigil_open_waits (\d+)/m)?.[1] ?? 0);
 
-onBothBackends('waiting', (newWorld) => {
+withCluster('waiting', () => {
   test('a waiter hears of a Kueue eviction and of a start error, with the reason', async () => {
     const { kubelet, start } = await newWorld();
     const service = await start();
@@ -51,80 +51,89 @@ onBothBackends('waiting', (newWorld) => {
     ).toBe(124);
   });
 
-  test('a dead predecessor dooms nothing if it was gone at the start, or is ruled out', async () => {
-    const { kubelet, start } = await newWorld();
-    const watches = holdableWatches();
-    const service = await start({}, watches);
-    const client = new Client({ url: service.url });
-    const name = `${kubelet.namespace}/runner`;
-    const { metadata } = await kubelet.create('runner', status.failed());
-    await service.sees('runner', 'failed');
+  test.each(BACKENDS)(
+    'a dead predecessor dooms nothing if it was gone at the start, or is ruled out (%s)',
+    async (backend) => {
+      const { kubelet, start } = await newWorld(backend);
+      const watches = holdableWatches();
+      const service = await start({}, watches);
+      const client = new Client({ url: service.url });
+      const name = `${kubelet.namespace}/runner`;
+      const { metadata } = await kubelet.create('runner', status.failed());
+      await service.sees('runner', 'failed');
 
-    await expect(client.waitUntilReady(name)).rejects.toThrow(DoomedError);
-    for (const ruledOut of [
-      { notUid: metadata.uid },
-      { createdAfter: new Date() },
-      { createdAfter: metadata.creationTimestamp },
-    ]) {
-      await expect(client.waitUntilReady(name, { ...ruledOut, timeout: 200 })).rejects.toThrow(
-        WaitTimeoutError,
-      );
-    }
+      await expect(client.waitUntilReady(name)).rejects.toThrow(DoomedError);
+      for (const ruledOut of [
+        { notUid: metadata.uid },
+        { createdAfter: new Date() },
+        { createdAfter: metadata.creationTimestamp },
+      ]) {
+        await expect(client.waitUntilReady(name, { ...ruledOut, timeout: 200 })).rejects.toThrow(
+          WaitTimeoutError,
+        );
+      }
 
-    // The table has not heard of the delete when the wait begins.
-    watches.hold();
-    await kubelet.delete('runner');
-    const waiting = client.waitUntilReady(name);
-    await expect.poll(() => openWaits(service)).toBe(1);
-    watches.release();
-    const successor = await kubelet.create('runner', status.ready());
-    expect((await waiting).uid).toBe(successor.metadata.uid);
-    await expect
-      .poll(() => client.wait(name, { uid: metadata.uid }))
-      .toMatchObject({
+      // The table has not heard of the delete when the wait begins.
+      watches.hold();
+      await kubelet.delete('runner');
+      const waiting = client.waitUntilReady(name);
+      await expect.poll(() => openWaits(service)).toBe(1);
+      watches.release();
+      const successor = await kubelet.create('runner', status.ready());
+      expect((await waiting).uid).toBe(successor.metadata.uid);
+      await expect
+        .poll(() => client.wait(name, { uid: metadata.uid }))
+        .toMatchObject({
+          outcome: 'doomed',
+          pod: { state: 'gone' },
+        });
+    },
+  );
+
+  test.each(BACKENDS)(
+    'a pod that comes and goes between two requests of one wait is not missed (%s)',
+    async (backend) => {
+      const { kubelet, start } = await newWorld(backend);
+      const service = await start();
+      const path = `GET /v1/pods/${kubelet.namespace}/brief/wait?timeout=0`;
+      const { resume } = (await service.api(path)).body;
+      await kubelet.create('brief', status.failed());
+      await kubelet.delete('brief');
+      await service.sees('brief', 'gone');
+
+      expect((await service.api(`${path}&resume=${resume}`)).body).toMatchObject({
         outcome: 'doomed',
-        pod: { state: 'gone' },
+        pod: { cause: { kind: 'exit-error' } },
       });
-  });
+      expect((await service.api(path)).body).toMatchObject({ outcome: 'timeout', pod: null });
+    },
+  );
 
-  test('a pod that comes and goes between two requests of one wait is not missed', async () => {
-    const { kubelet, start } = await newWorld();
-    const service = await start();
-    const path = `GET /v1/pods/${kubelet.namespace}/brief/wait?timeout=0`;
-    const { resume } = (await service.api(path)).body;
-    await kubelet.create('brief', status.failed());
-    await kubelet.delete('brief');
-    await service.sees('brief', 'gone');
+  test.each(BACKENDS)(
+    'a group is met at its count, and doomed by any one of its pods (%s)',
+    async (backend) => {
+      const { kubelet, start } = await newWorld(backend);
+      const service = await start();
+      const client = new Client({ url: service.url });
+      const of = (job) => ({ metadata: { labels: { job } } });
+      await times(3, (i) => kubelet.create(`good-${i}`, undefined, of('good')));
+      await times(3, (i) => kubelet.create(`bad-${i}`, undefined, of('bad')));
+      const [good, bad] = ['good', 'bad'].map((job) =>
+        client.waitForGroup('runners', { selector: `job=${job}`, count: 3 }),
+      );
+      await expect.poll(() => openWaits(service)).toBe(2);
 
-    expect((await service.api(`${path}&resume=${resume}`)).body).toMatchObject({
-      outcome: 'doomed',
-      pod: { cause: { kind: 'exit-error' } },
-    });
-    expect((await service.api(path)).body).toMatchObject({ outcome: 'timeout', pod: null });
-  });
-
-  test('a group is met at its count, and doomed by any one of its pods', async () => {
-    const { kubelet, start } = await newWorld();
-    const service = await start();
-    const client = new Client({ url: service.url });
-    const of = (job) => ({ metadata: { labels: { job } } });
-    await times(3, (i) => kubelet.create(`good-${i}`, undefined, of('good')));
-    await times(3, (i) => kubelet.create(`bad-${i}`, undefined, of('bad')));
-    const [good, bad] = ['good', 'bad'].map((job) =>
-      client.waitForGroup('runners', { selector: `job=${job}`, count: 3 }),
-    );
-    await expect.poll(() => openWaits(service)).toBe(2);
-
-    await kubelet.set('bad-0', status.ready());
-    await kubelet.delete('bad-2');
-    await times(3, (i) => kubelet.set(`good-${i}`, status.ready()));
-    expect(await good).toMatchObject({
-      outcome: 'met',
-      pods: [{ state: 'ready' }, { state: 'ready' }, { state: 'ready' }],
-    });
-    expect((await bad).outcome).toBe('doomed');
-    expect((await bad).pods[0]).toMatchObject({ name: 'bad-2', cause: { kind: 'deleted' } });
-  });
+      await kubelet.set('bad-0', status.ready());
+      await kubelet.delete('bad-2');
+      await times(3, (i) => kubelet.set(`good-${i}`, status.ready()));
+      expect(await good).toMatchObject({
+        outcome: 'met',
+        pods: [{ state: 'ready' }, { state: 'ready' }, { state: 'ready' }],
+      });
+      expect((await bad).outcome).toBe('doomed');
+      expect((await bad).pods[0]).toMatchObject({ name: 'bad-2', cause: { kind: 'deleted' } });
+    },
+  );
 
   test('a client that hangs up leaves no wait and no lease behind', async () => {
     const { kubelet, start } = await newWorld();

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -16,27 +16,38 @@ export function kubeClient(kubeconfig) {
     JSON.parse(await readBody(await open(connect, { method, path, body, timeoutMs: 60_000 })));
 }
 
-/** A real etcd and kube-apiserver on loopback, with no kubelet. `full` adds the controller manager and the scheduler. */
-export async function startControlPlane({ full = false, env = {} } = {}) {
-  const folder = mkdtempSync(join(tmpdir(), 'podvigil-cluster-'));
+function script(args, env = {}) {
   const PATH = [dirname(tool('etcd')), dirname(tool('kube-apiserver')), process.env.PATH].join(delimiter);
-  const script = (...args) =>
-    promisify(execFile)('bash', [join(ROOT, 'test/support/control-plane.sh'), ...args], {
-      env: { ...process.env, PATH, ETCD_UNSAFE_NO_FSYNC: 'true', ...env },
-    });
-  await script('up', folder, ...(full ? ['--full'] : []));
+  return promisify(execFile)('bash', [join(ROOT, 'test/support/control-plane.sh'), ...args], {
+    env: { ...process.env, PATH, ETCD_UNSAFE_NO_FSYNC: 'true', ...env },
+  });
+}
+
+export async function stopControlPlane(folder) {
+  await script(['down', folder]);
+  rmSync(folder, { recursive: true, force: true });
+}
+
+/**
+ * A real etcd and kube-apiserver on loopback, with no kubelet. `full` adds the controller manager and the scheduler.
+ * One that already runs in `folder` is used again.
+ */
+export async function startControlPlane({
+  full = false,
+  env = {},
+  folder = mkdtempSync(join(tmpdir(), 'podvigil-cluster-')),
+} = {}) {
+  if (!existsSync(join(folder, 'kube-apiserver.pid')))
+    await script(['up', folder, ...(full ? ['--full'] : [])], env);
   const kubeconfig = join(folder, 'kubeconfig');
   return {
     folder,
     kubeconfig,
     server: readFileSync(join(folder, 'server'), 'utf8').trim(),
     kube: kubeClient(kubeconfig),
-    restartApiServer: () => script('restart-apiserver', folder),
-    snapshot: () => script('snapshot', folder),
-    restore: () => script('restore', folder),
-    async stop() {
-      await script('down', folder);
-      rmSync(folder, { recursive: true, force: true });
-    },
+    restartApiServer: () => script(['restart-apiserver', folder], env),
+    snapshot: () => script(['snapshot', folder], env),
+    restore: () => script(['restore', folder], env),
+    stop: () => stopControlPlane(folder),
   };
 }

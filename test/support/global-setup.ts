@@ -1,11 +1,27 @@
+import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { stopControlPlane } from './control-plane.ts';
 import { installTools } from './tools.ts';
 
-export function setup() {
+/** Each worker keeps its control plane in a folder below this one, from its first use to the end of the run. */
+export function setup(project) {
+  const planes = mkdtempSync(join(tmpdir(), 'podvigil-planes-'));
+  project.provide('planes', planes);
+  const warning = checkTools();
+  if (warning) console.error(warning);
+  return async () => {
+    await Promise.all(readdirSync(planes).map((name) => stopControlPlane(join(planes, name))));
+    rmSync(planes, { recursive: true });
+    if (warning) console.error(warning);
+  };
+}
+
+function checkTools() {
   const advice = installTools();
   if (advice.length === 0) return;
   const rule = '='.repeat(100);
   const message = `\n${rule}\nTESTS THAT NEED THESE PROGRAMS ARE SKIPPED\n${advice.map((line) => `  ${line}`).join('\n')}\n${rule}\n`;
   if (process.env.CI === 'true') throw new Error(`With CI=true no test may be skipped.${message}`);
-  console.error(message);
-  return () => console.error(message);
+  return message;
 }

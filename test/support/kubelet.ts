@@ -76,7 +76,7 @@ export async function times(count, work, width = 16) {
 export async function createKubelet(kube) {
   const namespace = unique('ns');
   const pods = `/api/v1/namespaces/${namespace}/pods`;
-  const nodes = [];
+
   const kubelet = {
     namespace,
     pods,
@@ -89,7 +89,7 @@ export async function createKubelet(kube) {
           conditions: [condition('Ready', 'True', { lastTransitionTime: ago(3_600_000) })],
         },
       });
-      nodes.push(name);
+
       return name;
     },
     setNodeReady: (name, value, since = 0) =>
@@ -134,8 +134,6 @@ export async function createKubelet(kube) {
         lastTimestamp: ago(),
         count: 1,
       }),
-    /** Nodes belong to no namespace, and a dead one would count towards another test's breaker. */
-    removeNodes: () => Promise.allSettled(nodes.map(kubelet.deleteNode)),
   };
   await kube('POST', '/api/v1/namespaces', { metadata: { name: namespace } });
   kubelet.node = await kubelet.addNode();

@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 
 /** A webhook receiver. Set `answer` to a status, a function of the event and the response, or 'hang'. */
-export async function startReceiver() {
+export async function startReceiver(clock = Date) {
   const receiver = {
     url: '',
     answer: 200,
@@ -17,7 +17,7 @@ export async function startReceiver() {
     if (!body) return;
     const event = JSON.parse(body);
     const answer = typeof receiver.answer === 'function' ? receiver.answer(event, response) : receiver.answer;
-    receiver.attempts.push({ event, body, headers: request.headers, answer, at: Date.now() });
+    receiver.attempts.push({ event, body, headers: request.headers, answer, at: clock.now() });
     if (answer === 'hang') return;
     if (answer === 200) receiver.events.push(event);
     response.writeHead(answer).end();

@@ -1,41 +1,40 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, onTestFinished } from 'vitest';
+import { describe, expect, inject, onTestFinished } from 'vitest';
 import { awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
 import { sqsBackend } from '../../shared/adapters/aws/sqs-poller.ts';
 import { embeddedBackend } from '../../shared/adapters/embedded/backend.ts';
 import { apiServer } from '../../shared/adapters/kubernetes/api-server.ts';
 import { findCluster } from '../../shared/adapters/kubernetes/kubeconfig.ts';
 import { configFrom } from '../../shared/config/load.ts';
-import { systemClock } from '../../shared/lib/time.ts';
+import { lazy } from '../../shared/lib/concurrency.ts';
 import { createLog } from '../../shared/ports/log.ts';
-import { startAwsStandIns } from './aws-stand-ins.ts';
+import { createAwsStack } from './aws-stand-ins.ts';
 import { apiAt, startListening, temporaryFolder } from './cli.ts';
+import { testClock } from './clock.ts';
 import { hasCluster, startControlPlane } from './control-plane.ts';
 import { createKubelet } from './kubelet.ts';
 import { startOnLoopback } from './service.ts';
 
-/**
- * Declares tests that run against a real API server, once for each backend. `declare` is given `newWorld`,
- * which makes a namespace, a node and a store for one test, and the backend's name.
- */
-export function onBothBackends(title, declare, { backends = ['embedded', 'aws'], ...controlPlane } = {}) {
-  describe.skipIf(!hasCluster)(title, () => {
-    const shared = {};
-    beforeAll(async () => {
-      [shared.plane, shared.aws] = await Promise.all([startControlPlane(controlPlane), startAwsStandIns()]);
-      return () => shared.plane.stop();
-    });
-    afterAll(() => shared.aws?.stop());
-    describe.each(backends)('%s', (backend) => declare(() => createWorld(shared, backend), backend));
-  });
-}
+export const BACKENDS = ['embedded', 'aws'];
 
-async function createWorld({ plane, aws }, backendName) {
+/** For tests that need a real API server. */
+export const withCluster = describe.skipIf(!hasCluster);
+
+/** A worker runs one test at a time, so its tests can share a control plane, and even restart it. */
+const workersPlane = lazy(() =>
+  startControlPlane({ folder: join(inject('planes'), process.env.VITEST_POOL_ID) }),
+);
+
+/** A namespace, a node, a store and a clock for one test. `full` adds the controller manager, on a plane of its own. */
+export async function newWorld(backendName = 'embedded', { full = false } = {}) {
+  const plane = await (full ? startControlPlane({ full }) : workersPlane());
   const kubelet = await createKubelet(plane.kube);
-  onTestFinished(kubelet.removeNodes);
+  // Nodes belong to no namespace, and a dead one would count towards the next test's breaker.
+  onTestFinished(() => (full ? plane.stop() : plane.kube('DELETE', '/api/v1/nodes')));
   const folder = temporaryFolder();
-  const env = backendName === 'aws' ? await aws.createStack() : {};
+  const clock = testClock();
+  const env = backendName === 'aws' ? await createAwsStack() : {};
   /** One pool, `runners`, over the test's namespace. */
   const settingsOf = ({ pool = {}, ...rest } = {}) => ({
     pools: {
@@ -67,6 +66,7 @@ async function createWorld({ plane, aws }, backendName) {
     kubelet,
     folder,
     env,
+    clock,
     /** The service in this process. `wrap` may stand between it and the cluster, or the backend. */
     async start(
       settings = {},
@@ -82,19 +82,20 @@ async function createWorld({ plane, aws }, backendName) {
       const log = createLog((line) => lines.push(line), 'debug');
       const backend =
         backendName === 'aws'
-          ? sqsBackend(awsNamesFrom(env), log)
-          : embeddedBackend(folder, systemClock, log);
+          ? sqsBackend(awsNamesFrom(env), clock, log)
+          : embeddedBackend(folder, clock, log);
       const cluster = wrapCluster(apiServer(findCluster({ kubeconfig }, {}).connect));
       const service = await startOnLoopback({
         config: configFrom(settingsOf(settings)),
         cluster,
         backend: wrapBackend(backend),
-        clock: systemClock,
+        clock,
         log,
         variables,
       });
       const once = {};
       const stop = () => {
+        clock.resume();
         once.stopping ??= service.stop();
         return once.stopping;
       };

@@ -2,7 +2,8 @@ import { podRefOf } from '../../../shared/domain/facts/project-pod.ts';
 import type { PodRef } from '../../../shared/domain/facts/types.ts';
 import { KubeError } from '../../../shared/lib/errors.ts';
 import { type Json, object, string } from '../../../shared/lib/json.ts';
-import { type Clock, iso } from '../../../shared/lib/time.ts';
+import { iso } from '../../../shared/lib/time.ts';
+import type { Clock } from '../../../shared/ports/clock.ts';
 import type { Cluster, Scope, WatchEvent } from '../../../shared/ports/cluster.ts';
 
 const RESOURCES: Record<string, Scope['resource']> = { Pod: 'pods', Node: 'nodes', Event: 'events' };

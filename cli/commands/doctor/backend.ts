@@ -2,9 +2,11 @@ import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Config } from '../../../shared/domain/settings/types.ts';
 import { messageOf, NewerFormatError, UsageError } from '../../../shared/lib/errors.ts';
-import { systemClock } from '../../../shared/lib/time.ts';
-import type { Table } from '../../../shared/ports/table.ts';
-import { openStore, SINGLETON_ID } from '../../../shared/store/store.ts';
+import type { Backend } from '../../../shared/ports/backend.ts';
+import { systemClock } from '../../../shared/ports/clock.ts';
+import { SINGLETON_ID } from '../../../shared/store/keys.ts';
+import { openStore } from '../../../shared/store/store.ts';
+import { stderrLog } from '../../server/lifetime.ts';
 import { type Finding, fail, ok } from './check.ts';
 
 const faultOf = (place: string, error: unknown, fix: string) =>
@@ -13,10 +15,10 @@ const faultOf = (place: string, error: unknown, fix: string) =>
     error instanceof NewerFormatError ? 'Run the release that wrote it, or a later one.' : fix,
   );
 
-async function readOnce(table: Table, { cluster }: Config): Promise<void> {
-  await openStore(table, cluster, systemClock)
+async function readOnce(backend: Backend, { cluster }: Config): Promise<void> {
+  await openStore(backend, cluster, systemClock)
     .status.get(SINGLETON_ID)
-    .finally(() => table.close());
+    .finally(() => backend.table.close());
 }
 
 export async function checkFolder(folder: string, config: Config): Promise<Finding> {
@@ -25,11 +27,10 @@ export async function checkFolder(folder: string, config: Config): Promise<Findi
     while (!existsSync(existing)) existing = dirname(existing);
     if (!statSync(existing).isDirectory()) throw new UsageError(`${existing} is not a folder`);
     accessSync(existing, constants.W_OK | constants.X_OK);
-    if (existsSync(join(folder, 'table.mdb')))
-      await readOnce(
-        new (await import('../../../shared/adapters/embedded/lmdb-table.ts')).LmdbTable(folder),
-        config,
-      );
+    if (existsSync(join(folder, 'table.mdb'))) {
+      const { embeddedBackend } = await import('../../../shared/adapters/embedded/backend.ts');
+      await readOnce(embeddedBackend(folder, systemClock, stderrLog('error')), config);
+    }
     return ok(`embedded, in ${folder}`);
   } catch (error) {
     return faultOf(`cannot use ${folder}`, error, 'Choose a folder that this user can write with --data.');
@@ -57,7 +58,7 @@ export async function checkAws(config: Config): Promise<Finding[]> {
       ],
     );
   const faults = await Promise.all([
-    faultsOf(`table ${names.table}`, readOnce(awsBackend(names).table, config)),
+    faultsOf(`table ${names.table}`, readOnce(awsBackend(names, systemClock), config)),
     ...Object.values(names.queueUrls).map((QueueUrl) =>
       faultsOf(
         `queue ${QueueUrl}`,

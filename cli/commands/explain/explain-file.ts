@@ -7,11 +7,13 @@ import type {
   PodFacts,
   PodObservation,
 } from '../../../shared/domain/facts/types.ts';
-import { extendTimeline, hasChanged } from '../../../shared/domain/pod/derive.ts';
+import { hasChanged } from '../../../shared/domain/pod/derive.ts';
+import { extendTimeline } from '../../../shared/domain/pod/timeline.ts';
 import { DEFAULT_RULES } from '../../../shared/domain/settings/pools.ts';
 import { nodeNameIn } from '../../../shared/domain/verdict/evidence.ts';
 import { type Judgement, judge } from '../../../shared/domain/verdict/judge.ts';
-import { iso, latest, systemClock } from '../../../shared/lib/time.ts';
+import { iso, latest } from '../../../shared/lib/time.ts';
+import { systemClock } from '../../../shared/ports/clock.ts';
 import { ObservationCollector, type PodInput } from './gather.ts';
 import { readObjects } from './read-objects.ts';
 

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { CAUSE_KINDS, LONGEST_WAIT_MS, STATES, STRATEGIES } from '../../../shared/contract.ts';
-import type { PodPlacement } from '../../../shared/domain/records.ts';
+import type { PodName } from '../../../shared/domain/facts/types.ts';
+import type { PodPlacement } from '../../../shared/domain/records/pod.ts';
 import { matches, parseSelector, type Selector } from '../../../shared/domain/settings/selector.ts';
 import { duration } from '../../../shared/lib/duration-schema.ts';
 import { messageOf } from '../../../shared/lib/errors.ts';
@@ -102,17 +103,20 @@ export const picking = {
     .describe('Whether to read the pod live before answering.'),
 };
 
-export const isWithin = (
-  { namespace, selector, node }: { namespace?: string; selector?: Selector; node?: string },
-  pod: PodPlacement,
-): boolean =>
+export interface Narrowing {
+  namespace?: string;
+  selector?: Selector;
+  node?: string;
+}
+
+export const isWithin = ({ namespace, selector, node }: Narrowing, pod: PodPlacement): boolean =>
   (!namespace || pod.namespace === namespace) &&
   (!node || pod.node === node) &&
   (!selector || matches(selector, pod.labels));
 
 const podPath = z.object({ namespace: name, name });
 
-export function podInPath(params: Record<string, string | undefined>): { namespace: string; name: string } {
+export function podInPath(params: Record<string, string | undefined>): PodName {
   const parsed = podPath.safeParse(params);
   if (parsed.success) return parsed.data;
   throw new ApiError(

@@ -28,7 +28,7 @@ export function openApi(routes: Route[]) {
   };
 }
 
-function operationOf({ method, path, summary, needs, input, answer, status }: Route) {
+function operationOf({ method, path, summary, needs, input, response, status }: Route) {
   const { $schema, ...schema } = z.toJSONSchema(input, { io: 'input' });
   const inPath = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({
     name,
@@ -54,7 +54,7 @@ function operationOf({ method, path, summary, needs, input, answer, status }: Ro
       [status ?? 200]:
         status === 204
           ? { description: 'Done.' }
-          : { description: summary, content: { 'application/json': { schema: ref(answer) } } },
+          : { description: summary, content: { 'application/json': { schema: ref(response) } } },
       default: {
         description: `A problem, whose code is one of: ${Object.keys(PROBLEMS).join(', ')}.`,
         content: { 'application/problem+json': { schema: ref('Problem') } },

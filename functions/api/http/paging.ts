@@ -1,38 +1,32 @@
-import type { IndexEntry, Store } from '../../../shared/store/store.ts';
+import type { Query } from '../../../shared/store/query.ts';
 import { toToken } from './inputs.ts';
 
-export interface Listing<Summary> {
-  /** Read one after the other. */
-  parts: { partition: string; newestFirst?: boolean; above?: string }[];
+export interface Listing<T> {
   limit: number;
   cursor?: { part: number; after?: string };
-  keep?(brief: Summary): boolean;
+  keep?(value: T): boolean;
 }
 
 /** A narrow filter on a long index gives a short page and a cursor, not a slow request. */
 const MAX_ENTRIES_READ = 20_000;
 
-/** One page of the list index. The cursor is null only when there is nothing more. */
-export async function pageOf<Summary>(
-  store: Store,
-  { parts, limit, cursor, keep }: Listing<Summary>,
-): Promise<{ found: IndexEntry<Summary>[]; cursor: string | null }> {
-  const found: IndexEntry<Summary>[] = [];
+/** One page of the queries, which are read one after the other. The cursor is null only when there is nothing more. */
+export async function pageOf<T>(queries: Query<T>[], { limit, cursor, keep }: Listing<T>) {
+  const page = { ids: [] as string[], values: [] as T[], cursor: null as string | null };
   let read = 0;
-  for (const [part, { partition, newestFirst, above }] of parts.entries()) {
+  for (const [part, query] of queries.entries()) {
     if (part < (cursor?.part ?? 0)) continue;
     let after = part === cursor?.part ? cursor.after : undefined;
-    const bounds = newestFirst ? { above, below: after, descending: true } : { above: after ?? above };
-    for await (const entry of store.scan<Summary>('list', partition, {
-      ...bounds,
-      limit: Math.max(limit + 1, keep ? 200 : 0),
-    })) {
-      const wanted = keep?.(entry.brief) ?? true;
-      if ((wanted && found.length === limit) || read++ === MAX_ENTRIES_READ)
-        return { found, cursor: toToken({ part, after }) };
-      if (wanted) found.push(entry);
-      after = entry.sort;
+    for await (const row of query.scan(after, Math.max(limit + 1, keep ? 200 : 0))) {
+      const wanted = keep?.(row.value) ?? true;
+      if ((wanted && page.ids.length === limit) || read++ === MAX_ENTRIES_READ)
+        return { ...page, cursor: toToken({ part, after }) };
+      if (wanted) {
+        page.ids.push(row.id);
+        page.values.push(row.value);
+      }
+      after = row.cursor;
     }
   }
-  return { found, cursor: null };
+  return page;
 }

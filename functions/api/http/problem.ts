@@ -26,8 +26,6 @@ export const PROBLEMS = {
   busy: 503,
 } as const;
 
-export const MAX_BODY_BYTES = 64 * 1024;
-
 export class ApiError extends PodvigilError {
   readonly code: keyof typeof PROBLEMS;
   readonly extra: Pick<Problem, 'counts' | 'pod'>;

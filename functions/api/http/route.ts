@@ -35,7 +35,7 @@ interface Description {
 /** One declaration both validates a route's input and describes it in the OpenAPI document. */
 export interface Route extends Description {
   input: z.ZodObject;
-  answer: SchemaName;
+  response: SchemaName;
   run(call: Call<Record<string, unknown>>): Promise<Reply>;
 }
 
@@ -50,7 +50,7 @@ export const jsonReply = (body: unknown, statusCode = 200): Reply => ({
 });
 
 export function route<Schema extends z.ZodObject, Name extends SchemaName>(
-  declaration: Description & { input: Schema; answer: Name },
+  declaration: Description & { input: Schema; response: Name },
   handle: (call: Call<z.output<Schema>>) => Promise<Responses[Name]>,
 ): Route {
   const { input: schema, status } = declaration;
@@ -59,8 +59,8 @@ export function route<Schema extends z.ZodObject, Name extends SchemaName>(
     async run(call) {
       const parsed = schema.safeParse(call.input);
       if (!parsed.success) throw invalid(parsed.error.issues[0], Object.keys(schema.shape));
-      const answer = await handle({ ...call, input: parsed.data });
-      return status === 204 ? { statusCode: status } : jsonReply(answer, status);
+      const response = await handle({ ...call, input: parsed.data });
+      return status === 204 ? { statusCode: status } : jsonReply(response, status);
     },
   };
 }

@@ -2,16 +2,19 @@ import { randomBytes } from 'node:crypto';
 import type { Lease, LeaseStatus } from '../../../shared/contract.ts';
 import { activeLeaseCount, withEntries } from '../../../shared/domain/leases/entries.ts';
 import { heldOrDraining, leaseStatus } from '../../../shared/domain/leases/status.ts';
-import type { LeaseEntry, LeasesRecord } from '../../../shared/domain/records.ts';
+import type { PoolJudgement } from '../../../shared/domain/pod/judge-in-pool.ts';
+import type { LeaseEntry, LeasesRecord } from '../../../shared/domain/records/lease.ts';
+import { isJudged } from '../../../shared/domain/records/pod.ts';
 import { poolNamed } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { iso } from '../../../shared/lib/time.ts';
 import { syncProtection } from '../../../shared/services/protection.ts';
 import { ApiError } from '../http/problem.ts';
 import type { Api } from '../http/route.ts';
-import type { Candidate } from '../picks/pick.ts';
-import { catchUp, isJudged, type Listen, rejudge } from '../pods/lookup.ts';
-import { until } from '../waits/long-poll.ts';
+import type { Candidate } from '../picks/confirm.ts';
+import { catchUp, rejudge } from '../pods/lookup.ts';
+import type { Listen } from '../waits/long-poll.ts';
+import { longPoll } from '../waits/long-poll.ts';
 
 /** Keeps a pod's item well under the table's size limit. */
 const MAX_LEASES_PER_POD = 1000;
@@ -26,11 +29,7 @@ function partsOf(id: string): { uid: string; key: string } {
 const notFound = () =>
   new ApiError('lease-not-found', 'There is no such lease; it may have expired or been released.');
 
-export const newEntry = (
-  { verdict, node }: Pick<Candidate, 'verdict' | 'node'>,
-  ttl: number,
-  now: number,
-): LeaseEntry => ({
+export const newEntry = ({ verdict, node }: PoolJudgement, ttl: number, now: number): LeaseEntry => ({
   ttl,
   grantedAt: now,
   expiresAt: now + ttl,
@@ -51,11 +50,7 @@ async function editEntries(
     const holds = record && edit(record, now);
     return holds && withEntries(record, holds, poolNamed(api.config, record.pool)?.protect ?? false, now);
   });
-  if (after?.protection === 'owed' && before?.protection !== 'owed') {
-    await syncProtection(api, after).catch((error) =>
-      api.log.warn('cannot update the annotations of a leased pod', { pod: after.pod.name }, error),
-    );
-  }
+  if (after?.protection === 'owed' && before?.protection !== 'owed') await syncProtection(api, after);
   return after;
 }
 
@@ -63,7 +58,7 @@ async function editEntries(
 export async function grant(
   api: Api,
   pool: Pool,
-  candidate: Pick<Candidate, 'verdict' | 'node' | 'snapshot'>,
+  candidate: Candidate,
   ttl: number,
 ): Promise<Lease | undefined> {
   const { verdict, snapshot } = candidate;
@@ -77,7 +72,7 @@ export async function grant(
       activeLeaseCount(record, now) < (pool.maxLeasesPerPod ?? Infinity) && all < MAX_LEASES_PER_POD;
     return hasRoom ? { ...record.holds, [key]: newEntry(candidate, ttl, now) } : undefined;
   };
-  const hold = (
+  const entry = (
     await editEntries(api, uid, add, {
       pod: { uid, namespace, name },
       pool: pool.name,
@@ -85,11 +80,11 @@ export async function grant(
       writtenAt: 0,
     })
   )?.holds[key];
-  if (!hold) return undefined;
+  if (!entry) return undefined;
   return {
     id: `${uid}_${key}`,
     ...heldOrDraining(verdict),
-    expiresAt: iso(hold.expiresAt),
+    expiresAt: iso(entry.expiresAt),
     pod: verdict,
   };
 }
@@ -103,8 +98,8 @@ export function renew(
 ): Promise<Lease> {
   const { uid, key } = partsOf(id);
   let first = true;
-  return until(api, { timeoutMs: wait, signal }, async (listen) => {
-    const lease = await look(api, uid, key, first, listen);
+  return longPoll(api, { timeoutMs: wait, signal }, async (listen) => {
+    const lease = await readAndRenew(api, uid, key, first, listen);
     first = false;
     return {
       value: { id, ...lease },
@@ -114,37 +109,37 @@ export function renew(
   });
 }
 
-async function look(
+async function readAndRenew(
   api: Api,
   uid: string,
   key: string,
   mustRenew: boolean,
   listen: Listen,
 ): Promise<Omit<Lease, 'id'>> {
-  const { store, clock, config } = api;
-  listen(store.pods.topic(uid));
-  listen(store.leases.topic(uid));
+  const { store, clock } = api;
+  listen(store.pods.channel(uid));
+  listen(store.leases.channel(uid));
   const [leases, record] = await Promise.all([store.leases.get(uid), store.pods.get(uid)]);
-  let hold = leases?.holds[key];
-  if (!leases || !hold || hold.expiresAt <= clock.now() || !isJudged(record)) throw notFound();
+  let entry = leases?.holds[key];
+  if (!leases || !entry || entry.expiresAt <= clock.now() || !isJudged(record)) throw notFound();
 
-  const fresh = await rejudge(api, record, listen);
-  const leaseState = leaseStatus(hold, leases.pool, record, fresh, config, clock.now());
+  const judgement = await rejudge(api, record, listen);
+  const leaseState = leaseStatus(entry, leases.pool, record, judgement);
   const { cause, summary } = leaseState;
   const broke =
-    leaseState.status === 'broken' && !hold.broken && cause && summary ? { cause, summary } : undefined;
+    leaseState.status === 'broken' && !entry.broken && cause && summary ? { cause, summary } : undefined;
   // A wait may be longer than the lease's own life, so it is renewed along the way.
-  if (mustRenew || broke || hold.expiresAt - clock.now() < hold.ttl * 0.55) {
+  if (mustRenew || broke || entry.expiresAt - clock.now() < entry.ttl * 0.55) {
     const after = await editEntries(api, uid, ({ holds }, now) => {
       const own = holds[key];
       return own && own.expiresAt > now
         ? { ...holds, [key]: { ...own, expiresAt: now + own.ttl, broken: own.broken ?? broke } }
         : undefined;
     });
-    hold = after?.holds[key];
-    if (!hold || hold.expiresAt <= clock.now()) throw notFound();
+    entry = after?.holds[key];
+    if (!entry || entry.expiresAt <= clock.now()) throw notFound();
   }
-  return { ...leaseState, expiresAt: iso(hold.expiresAt), pod: fresh.verdict };
+  return { ...leaseState, expiresAt: iso(entry.expiresAt), pod: judgement.verdict };
 }
 
 export async function release(api: Api, id: string): Promise<void> {

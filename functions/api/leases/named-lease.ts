@@ -1,34 +1,27 @@
 import type { Lease } from '../../../shared/contract.ts';
 import { observePodMissing } from '../../../shared/domain/facts/observe.ts';
-import type { PodRef } from '../../../shared/domain/facts/types.ts';
+import type { PodName } from '../../../shared/domain/facts/types.ts';
+import { isStale } from '../../../shared/domain/freshness.ts';
 import { leaseStatus } from '../../../shared/domain/leases/status.ts';
-import { covers } from '../../../shared/domain/settings/pools.ts';
-import type { Selector } from '../../../shared/domain/settings/selector.ts';
+import type { JudgedPodRecord } from '../../../shared/domain/records/pod.ts';
+import { isJudged } from '../../../shared/domain/records/pod.ts';
+import { covers, onlyNamespaceOf } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { applyObservation } from '../../../shared/services/pods.ts';
-import { isStale, readStatus } from '../../../shared/services/status.ts';
+import type { Narrowing } from '../http/inputs.ts';
 import { isWithin } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
 import type { Api } from '../http/route.ts';
-import { stale } from '../picks/pick.ts';
 import { countStates } from '../picks/pool-cache.ts';
-import {
-  catchUp,
-  isJudged,
-  type JudgedPodRecord,
-  podsNamed,
-  rejudge,
-  trySight,
-  UNREACHABLE,
-} from '../pods/lookup.ts';
-import { until } from '../waits/long-poll.ts';
+import { staleError } from '../picks/refusal.ts';
+import { lookUpName, rejudge } from '../pods/lookup.ts';
+import { resolvePod } from '../pods/resolve.ts';
+import { longPoll } from '../waits/long-poll.ts';
 import { grant, newEntry } from './leases.ts';
 
-export interface NamedLeaseRequest {
+export interface NamedLeaseRequest extends Narrowing {
   pod: string;
   uid?: string;
-  namespace?: string;
-  selector?: Selector;
   ttl: number;
   wait: number;
 }
@@ -40,92 +33,70 @@ export async function grantNamed(
   request: NamedLeaseRequest,
   signal: AbortSignal | undefined,
 ): Promise<Lease> {
-  const ref = await resolveName(api, pool, request);
-  const result = await until<Lease | ApiError>(api, { timeoutMs: request.wait, signal }, async (listen) => {
-    const record = await findNamed(api, ref, request.uid);
-    listen(api.store.leases.topic(record.facts.uid));
-    const fresh = await rejudge(api, record);
-    const { verdict } = fresh;
-    const now = api.clock.now();
-    if (
-      verdict.state === 'failed' ||
-      leaseStatus(newEntry(fresh, request.ttl, now), pool.name, record, fresh, api.config, now).status ===
-        'broken'
-    ) {
-      throw new ApiError(
-        'pod-dead',
-        `Pod ${ref.namespace}/${ref.name} is ${verdict.state}. ${verdict.summary}`,
-        { pod: verdict },
-      );
-    }
+  const ref = await qualifyName(api, pool, request);
+  const subject = `Pod ${ref.namespace}/${ref.name}`;
+  const { lease, verdict } = await longPoll(api, { timeoutMs: request.wait, signal }, async (listen) => {
+    const record = await findRecord(api, ref, request.uid);
+    listen(api.store.leases.channel(record.facts.uid));
+    const judgement = await rejudge(api, record);
+    const { verdict } = judgement;
+    const { status } = leaseStatus(
+      newEntry(judgement, request.ttl, api.clock.now()),
+      pool.name,
+      record,
+      judgement,
+    );
+    if (verdict.state === 'failed' || status === 'broken')
+      throw new ApiError('pod-dead', `${subject} is ${verdict.state}. ${verdict.summary}`, { pod: verdict });
     if (verdict.pool !== pool.name || !isWithin(request, verdict))
       throw new ApiError(
         'pod-not-in-pool',
-        `Pod ${ref.namespace}/${ref.name} is not in pool ${pool.name}, or the request rules it out.`,
+        `${subject} is not in pool ${pool.name}, or the request rules it out.`,
       );
-    const lease = await grant(api, pool, { ...fresh, snapshot: undefined }, request.ttl);
-    return {
-      done: lease !== undefined,
-      value:
-        lease ??
-        new ApiError('no-pod-available', `Pod ${ref.namespace}/${ref.name} is fully leased.`, {
-          counts: countStates([verdict]),
-        }),
-    };
+    const lease = await grant(api, pool, judgement, request.ttl);
+    return { done: lease !== undefined, value: { lease, verdict } };
   });
-  if (result instanceof ApiError) throw result;
-  return result;
+  if (lease) return lease;
+  throw new ApiError('no-pod-available', `${subject} is fully leased.`, { counts: countStates([verdict]) });
 }
 
-async function resolveName(
-  api: Api,
-  pool: Pool,
-  { pod, namespace }: NamedLeaseRequest,
-): Promise<Omit<PodRef, 'uid'>> {
-  const [name = pod, given = namespace] = pod.split('/').reverse();
-  const onlyOne = pool.namespaces !== '*' && pool.namespaces.length === 1 ? pool.namespaces : undefined;
-  const found = given
+/** Finds the namespace of a pod that was named without one. */
+async function qualifyName(api: Api, pool: Pool, request: NamedLeaseRequest): Promise<PodName> {
+  const [name = request.pod, given = request.namespace ?? onlyNamespaceOf(pool)] = request.pod
+    .split('/')
+    .reverse();
+  const [namespace, another] = given
     ? [given]
-    : (onlyOne ?? [
-        ...new Set(
-          (await api.poolCaches.pods(pool.name, true))
-            .filter((each) => each.name === name)
-            .map((each) => each.namespace),
+    : new Set(
+        (await api.poolCaches.pods(pool.name, true)).flatMap((pod) =>
+          pod.name === name ? pod.namespace : [],
         ),
-      ]);
-  if (found.length > 1)
+      );
+  if (another)
     throw new ApiError('invalid-request', `Several namespaces have a pod ${name}; write NAMESPACE/NAME.`);
-  if (!found[0] || !covers(pool, found[0]))
-    throw new ApiError('pod-not-found', `Pool ${pool.name} has no pod ${pod}.`);
-  return { namespace: found[0], name };
+  if (!namespace || !covers(pool, namespace))
+    throw new ApiError('pod-not-found', `Pool ${pool.name} has no pod ${request.pod}.`);
+  return { namespace, name };
 }
 
 /** The record of the pod that is meant, brought up to a live read. */
-async function findNamed(
-  api: Api,
-  ref: Omit<PodRef, 'uid'>,
-  uid: string | undefined,
-): Promise<JudgedPodRecord> {
-  // Read before the cluster is: a 404 says nothing of a pod that is stored after it.
-  const known = (await podsNamed(api, ref, uid)).at(-1);
-  const [live, status] = await Promise.all([trySight(api, ref), readStatus(api)]);
-  if (live === UNREACHABLE && isStale(status, api.clock.now(), api.config.staleAfter)) throw stale(status);
-  const current = live && live !== UNREACHABLE ? await catchUp(api, live) : undefined;
-  if (isJudged(current) && (uid ?? current.facts.uid) === current.facts.uid) return current;
-
-  if (live && live !== UNREACHABLE && (uid ?? live.ref.uid) === live.ref.uid)
-    throw new ApiError('pod-not-in-pool', `Pod ${ref.namespace}/${ref.name} is in no pool.`);
-
-  const hasVanished = known && live !== UNREACHABLE && known.verdict.state !== 'gone';
-  const record = hasVanished
-    ? await applyObservation(api, observePodMissing(known.facts, api.clock.now()))
-    : known;
-  if (isJudged(record)) return record;
-  if (isJudged(current))
-    throw new ApiError(
-      'pod-dead',
-      `Pod ${ref.namespace}/${ref.name} has been replaced by another of that name.`,
-      { pod: current.verdict },
-    );
-  throw new ApiError('pod-not-found', `There is no pod ${ref.namespace}/${ref.name}.`);
+async function findRecord(api: Api, ref: PodName, uid: string | undefined): Promise<JudgedPodRecord> {
+  const { clock, config } = api;
+  const [lookup, status] = await Promise.all([lookUpName(api, ref, uid), api.status.read()]);
+  if (lookup.live.status === 'unreachable' && isStale(status, clock.now(), config.staleAfter))
+    throw staleError(status);
+  const pod = `${ref.namespace}/${ref.name}`;
+  const resolved = resolvePod(lookup, uid);
+  if (resolved.status === 'found') return resolved.record;
+  if (resolved.status === 'in-no-pool') throw new ApiError('pod-not-in-pool', `Pod ${pod} is in no pool.`);
+  if (resolved.status === 'replaced')
+    throw new ApiError('pod-dead', `Pod ${pod} has been replaced by another of that name.`, {
+      pod: resolved.record.verdict,
+    });
+  const buried =
+    resolved.status === 'vanished'
+      ? await applyObservation(api, observePodMissing(resolved.record.facts, clock.now()))
+      : undefined;
+  if (isJudged(buried)) return buried;
+  throw new ApiError('pod-not-found', `There is no pod ${pod}.`);
 }

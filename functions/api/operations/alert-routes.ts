@@ -1,17 +1,12 @@
 import * as z from 'zod';
-import {
-  DELIVERY_STATUSES,
-  type DeliverySummary,
-  type IncidentSummary,
-  LONGEST_WAIT_MS,
-} from '../../../shared/contract.ts';
+import { DELIVERY_STATUSES, type DeliverySummary, LONGEST_WAIT_MS } from '../../../shared/contract.ts';
+import { summarize } from '../../../shared/domain/records/alert.ts';
 import { resend, storeAlert } from '../../../shared/services/deliveries.ts';
-import { PARTITIONS, summarize } from '../../../shared/store/indexes.ts';
 import { cursor, limit } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
 import { ApiError } from '../http/problem.ts';
 import { route } from '../http/route.ts';
-import { until } from '../waits/long-poll.ts';
+import { longPoll } from '../waits/long-poll.ts';
 import { sampleAlert } from './sample-alert.ts';
 
 export const alertRoutes = [
@@ -22,14 +17,11 @@ export const alertRoutes = [
       summary: 'Incidents that were announced, newest first.',
       needs: 'operator',
       input: z.strictObject({ limit, cursor }),
-      answer: 'Incidents',
+      response: 'Incidents',
     },
     async ({ api, input }) => {
-      const page = await pageOf<IncidentSummary>(api.store, {
-        ...input,
-        parts: [{ partition: PARTITIONS.incidents, newestFirst: true }],
-      });
-      return { incidents: page.found.map(({ brief }) => brief), cursor: page.cursor };
+      const page = await pageOf([api.store.incidentLog.newestFirst()], input);
+      return { incidents: page.values, cursor: page.cursor };
     },
   ),
 
@@ -40,16 +32,12 @@ export const alertRoutes = [
       summary: 'Alerts and what became of them, newest first.',
       needs: 'operator',
       input: z.strictObject({ status: z.enum(DELIVERY_STATUSES).optional(), limit, cursor }),
-      answer: 'Deliveries',
+      response: 'Deliveries',
     },
     async ({ api, input }) => {
       const keep = ({ status }: DeliverySummary) => status === (input.status ?? status);
-      const page = await pageOf(api.store, {
-        ...input,
-        parts: [{ partition: PARTITIONS.deliveries, newestFirst: true }],
-        keep,
-      });
-      return { deliveries: page.found.map(({ brief }) => brief), cursor: page.cursor };
+      const page = await pageOf([api.store.deliveries.newestFirst()], { ...input, keep });
+      return { deliveries: page.values, cursor: page.cursor };
     },
   ),
 
@@ -60,7 +48,7 @@ export const alertRoutes = [
       summary: 'Sends an alert again, under the same id.',
       needs: 'operator',
       input: z.strictObject({}),
-      answer: 'Delivery',
+      response: 'Delivery',
     },
     async ({ api, params: { id = '' } }) => {
       const delivery = /^[\w-]{1,64}$/.test(id) ? await resend(api, id) : undefined;
@@ -76,7 +64,7 @@ export const alertRoutes = [
       summary: "Sends a sample the way real alerts go, and gives each receiver's answer.",
       needs: 'operator',
       input: z.strictObject({ sink: z.string().optional().describe('One sink; all of them by default.') }),
-      answer: 'Deliveries',
+      response: 'Deliveries',
     },
     async ({ api, input, signal }) => {
       const { config, store } = api;
@@ -93,8 +81,8 @@ export const alertRoutes = [
         alert: sampleAlert(config, sink, api.clock.now()),
       }));
       await Promise.all(samples.map(({ sink, alert }) => storeAlert(api, sink, alert)));
-      return until(api, { timeoutMs: LONGEST_WAIT_MS, signal }, async (listen) => {
-        for (const { alert } of samples) listen(store.deliveries.topic(alert.id));
+      return longPoll(api, { timeoutMs: LONGEST_WAIT_MS, signal }, async (listen) => {
+        for (const { alert } of samples) listen(store.deliveries.channel(alert.id));
         const deliveries = (await store.deliveries.getMany(samples.map(({ alert }) => alert.id))).map(
           summarize,
         );

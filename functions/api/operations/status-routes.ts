@@ -1,77 +1,14 @@
 import * as z from 'zod';
-import type { Brake } from '../../../shared/contract.ts';
-import { duration } from '../../../shared/lib/duration-schema.ts';
-import { iso, isoOrNull } from '../../../shared/lib/time.ts';
+import { isCaughtUp } from '../../../shared/domain/freshness.ts';
+import { isPausedAnywhere } from '../../../shared/domain/pauses.ts';
+import { isoOrNull } from '../../../shared/lib/time.ts';
 import { VERSION } from '../../../shared/lib/version.ts';
-import {
-  type BrakeName,
-  type Brakes,
-  isPausedAnywhere,
-  readBrakes,
-  readReaperState,
-  stillOn,
-} from '../../../shared/services/pauses.ts';
-import { isCaughtUp, readStatus } from '../../../shared/services/status.ts';
+import { readBrakes, readReaperState } from '../../../shared/services/pauses.ts';
 import { ApiError } from '../http/problem.ts';
-import { type Api, poolOf, route } from '../http/route.ts';
+import { route } from '../http/route.ts';
+import { formatBrakes } from './brake-routes.ts';
 
-const nothing = z.strictObject({});
-const pool = z.string().optional().describe('One pool; all of them by default.');
-
-const shown = (brakes: Brakes): Brake[] =>
-  brakes.map(({ pool, since, until }) => ({ pool, since: iso(since), until: isoOrNull(until) }));
-
-function brakeRoutes(name: BrakeName, path: string, on: string, off: string) {
-  const edit = async (api: Api, change: (brakes: Brakes, now: number) => Brakes) => {
-    const { after } = await api.store.brakes.update(name, (record) => ({
-      brakes: change(stillOn(record?.brakes ?? [], api.clock.now()), api.clock.now()),
-    }));
-    return { brakes: shown(after?.brakes ?? []) };
-  };
-  return [
-    route(
-      {
-        method: 'PUT',
-        path,
-        summary: on,
-        needs: 'operator',
-        input: z.strictObject({
-          pool,
-          for: duration
-            .refine((ms) => ms > 0, 'expected more than 0')
-            .optional()
-            .describe('How long; until it is lifted by default.'),
-        }),
-        answer: 'Brakes',
-      },
-      async ({ api, input }) => {
-        const target = input.pool === undefined ? null : poolOf(api, input.pool).name;
-        api.log.info(on, { pool: target, forMs: input.for });
-        return edit(api, (brakes, now) => [
-          ...brakes.filter((brake) => brake.pool !== target),
-          { pool: target, since: now, until: input.for && now + input.for },
-        ]);
-      },
-    ),
-    route(
-      {
-        method: 'DELETE',
-        path,
-        summary: off,
-        needs: 'operator',
-        input: z.strictObject({ pool }),
-        answer: 'Brakes',
-      },
-      async ({ api, input }) => {
-        const target = input.pool && poolOf(api, input.pool).name;
-        api.log.info(off, { pool: target });
-        return edit(api, (brakes) => (target ? brakes.filter((brake) => brake.pool !== target) : []));
-      },
-    ),
-  ];
-}
-
-export const operatorRoutes = [
+export const statusRoutes = [
   route(
     {
       method: 'GET',
@@ -79,7 +16,7 @@ export const operatorRoutes = [
       summary: 'The process is alive.',
       needs: 'anyone',
       input: z.object({}),
-      answer: 'Health',
+      response: 'Health',
     },
     async () => ({ status: 'ok' as const }),
   ),
@@ -91,10 +28,10 @@ export const operatorRoutes = [
       summary: 'The table is caught up with the cluster.',
       needs: 'anyone',
       input: z.object({}),
-      answer: 'Health',
+      response: 'Health',
     },
     async ({ api }) => {
-      if (isCaughtUp(await readStatus(api), api.clock.now())) return { status: 'ok' as const };
+      if (isCaughtUp(await api.status.read(), api.clock.now())) return { status: 'ok' as const };
       throw new ApiError('not-ready', 'The table is not caught up with the cluster.');
     },
   ),
@@ -105,12 +42,12 @@ export const operatorRoutes = [
       path: '/v1/status',
       summary: 'How fresh the table is, and which brakes are on.',
       needs: 'client',
-      input: nothing,
-      answer: 'Status',
+      input: z.strictObject({}),
+      response: 'Status',
     },
     async ({ api }) => {
       const [status, reaper, silences] = await Promise.all([
-        readStatus(api),
+        api.status.read(),
         readReaperState(api),
         readBrakes(api, 'alerts'),
       ]);
@@ -123,16 +60,13 @@ export const operatorRoutes = [
         reaper: {
           paused: isPausedAnywhere(reaper),
           breaker: reaper.breaker ?? null,
-          pauses: shown(reaper.pauses),
+          pauses: formatBrakes(reaper.pauses),
         },
         alerts: {
           sinks: api.config.alerts.map(({ name, type }) => ({ name, type })),
-          silences: shown(silences),
+          silences: formatBrakes(silences),
         },
       };
     },
   ),
-
-  ...brakeRoutes('reaper', '/v1/reaper/pause', 'Pauses reaping.', 'Resumes reaping.'),
-  ...brakeRoutes('alerts', '/v1/alerts/silence', 'Silences alerts.', 'Ends a silence.'),
 ];

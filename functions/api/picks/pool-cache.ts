@@ -1,54 +1,65 @@
-import { View } from '../../../shared/adapters/aws/polled-index-cache.ts';
-import { type Counts, STATES } from '../../../shared/contract.ts';
-import type { LeaseCount, PodSummary } from '../../../shared/domain/records.ts';
-import type { Deps } from '../../../shared/services/deps.ts';
-import { leases, PARTITIONS, pods } from '../../../shared/store/indexes.ts';
-import { type Fingerprint, fingerprintOf } from './rendezvous.ts';
+import type { Counts } from '../../../shared/contract.ts';
+import { STATES } from '../../../shared/contract.ts';
+import type { PodSummary } from '../../../shared/domain/records/pod.ts';
+import type { IndexCache } from '../../../shared/ports/changes.ts';
+import type { Store } from '../../../shared/store/store.ts';
+import type { Fingerprint } from './rendezvous.ts';
+import { fingerprintOf } from './rendezvous.ts';
 
 export interface CachedPod {
   pod: PodSummary;
   fingerprint: Fingerprint;
-  /** It failed a live check, so it is tried last until the table says something new of it. */
-  suspect: boolean;
+  /** It is tried last until the table says something new of it. */
+  failedCheck: boolean;
 }
 
-export interface PoolCache {
-  seats: View<PodSummary, CachedPod>;
-  loads: View<LeaseCount, number>;
-  /** Leases that this process is granting right now, so that a burst does not pile onto one pod. */
-  granting: Map<string, number>;
+/** A pool's pods and their leases, in memory, which lets a steady pick read one pod and not the pool. */
+export class PoolCache {
+  readonly pods: IndexCache<CachedPod>;
+  readonly leaseCounts: IndexCache<number>;
+  readonly #granting = new Map<string, number>();
+
+  constructor(store: Store, pool: string) {
+    this.pods = store.pods.cacheLiveIn(pool, (pod) => ({
+      pod,
+      fingerprint: fingerprintOf(`${pod.namespace}/${pod.name}`),
+      failedCheck: false,
+    }));
+    this.leaseCounts = store.leases.cacheCountsIn(pool);
+  }
+
+  /** Leases that this process is granting right now. They count as load, so that a burst does not pile onto one pod. */
+  granting(uid: string): number {
+    return this.#granting.get(uid) ?? 0;
+  }
+
+  async whileGranting<T>(uid: string, work: () => Promise<T>): Promise<T> {
+    this.#granting.set(uid, this.granting(uid) + 1);
+    try {
+      return await work();
+    } finally {
+      if (this.granting(uid) > 1) this.#granting.set(uid, this.granting(uid) - 1);
+      else this.#granting.delete(uid);
+    }
+  }
 }
 
-/** The cached roster of each pool, which lets a steady pick read one pod and not the pool. */
 export class PoolCaches {
-  readonly #deps: Deps;
+  readonly #store: Store;
   readonly #byPool = new Map<string, PoolCache>();
 
-  constructor(deps: Deps) {
-    this.#deps = deps;
+  constructor(store: Store) {
+    this.#store = store;
   }
 
   of(pool: string): PoolCache {
-    const roster = this.#byPool.get(pool) ?? {
-      seats: new View(
-        this.#deps,
-        pods.kind,
-        PARTITIONS.live(pool),
-        (pod: PodSummary): CachedPod => ({
-          pod,
-          fingerprint: fingerprintOf(`${pod.namespace}/${pod.name}`),
-          suspect: false,
-        }),
-      ),
-      loads: new View(this.#deps, leases.kind, PARTITIONS.leased(pool), (load: LeaseCount) => load.leases),
-      granting: new Map(),
-    };
-    this.#byPool.set(pool, roster);
-    return roster;
+    const cache = this.#byPool.get(pool) ?? new PoolCache(this.#store, pool);
+    this.#byPool.set(pool, cache);
+    return cache;
   }
 
-  async pods(pool: string, urgently = false): Promise<PodSummary[]> {
-    return [...(await this.of(pool).seats.read(urgently)).values()].map(({ pod }) => pod);
+  async pods(pool: string, urgent = false): Promise<PodSummary[]> {
+    return [...(await this.of(pool).pods.read(urgent)).values()].map(({ pod }) => pod);
   }
 }
 

@@ -1,9 +1,7 @@
 import * as z from 'zod';
 import type { DeathCounts } from '../../../shared/contract.ts';
-import type { HistorySummary } from '../../../shared/domain/records.ts';
+import type { HistorySummary } from '../../../shared/domain/records/history.ts';
 import { DAY, HOUR, iso, MINUTE, SECOND } from '../../../shared/lib/time.ts';
-import { sortableTime } from '../../../shared/ports/table.ts';
-import { PARTITIONS } from '../../../shared/store/indexes.ts';
 import { causes, cursor, isWithin, limit, name, narrowing, since, states } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
 import { poolOf, route } from '../http/route.ts';
@@ -40,24 +38,23 @@ export const historyRoutes = [
         limit,
         cursor,
       }),
-      answer: 'History',
+      response: 'History',
     },
     async ({ api, input }) => {
       const pool = input.pool && poolOf(api, input.pool).name;
       const { cause, state, event } = input;
-      const above = input.since && sortableTime(input.since(api.clock.now()));
+
       const keep = (entry: HistorySummary) =>
         isWithin(input, entry) &&
         (!pool || entry.pool === pool) &&
         (!event || entry.event === event) &&
         (!state || state.includes(entry.state)) &&
         (!cause || cause.some((kind) => kind === entry.cause));
-      const page = await pageOf(api.store, {
+      const page = await pageOf([api.store.history.since(input.since?.(api.clock.now()))], {
         ...input,
-        parts: [{ partition: PARTITIONS.history, newestFirst: true, above }],
         keep,
       });
-      const records = await api.store.history.getMany(page.found.map(({ id }) => id));
+      const records = await api.store.history.getMany(page.ids);
       return { entries: records.map(({ at, event, pod }) => ({ at, event, pod })), cursor: page.cursor };
     },
   ),
@@ -69,7 +66,7 @@ export const historyRoutes = [
       summary: 'Pods that died, counted once each, by cause and time.',
       needs: 'client',
       input: z.strictObject(filters),
-      answer: 'Deaths',
+      response: 'Deaths',
     },
     async ({ api, input }) => {
       const pool = input.pool && poolOf(api, input.pool).name;
@@ -87,18 +84,14 @@ export const historyRoutes = [
         entry.state !== 'stuck' &&
         isWithin(input, entry) &&
         (!pool || entry.pool === pool);
-      const page = await pageOf(api.store, {
-        parts: [{ partition: PARTITIONS.history, newestFirst: true, above: sortableTime(from) }],
+      const page = await pageOf<HistorySummary & { at: number }>([api.store.history.since(from)], {
         limit: MAX_COUNTED,
         keep,
       });
       // A pod counts when it was first doomed, under the cause that it was last given.
       const deaths = new Map<string, { at: number; cause: HistorySummary['cause'] }>();
-      for (const { brief, sort } of page.found)
-        deaths.set(brief.uid, {
-          at: Number.parseInt(sort, 10),
-          cause: deaths.get(brief.uid)?.cause ?? brief.cause,
-        });
+      for (const { uid, at, cause } of page.values)
+        deaths.set(uid, { at, cause: deaths.get(uid)?.cause ?? cause });
       for (const { at, cause } of deaths.values()) {
         const counts = buckets[Math.floor(at / width) - first]?.counts;
         if (counts && cause && cause !== 'completed') counts[cause] = (counts[cause] ?? 0) + 1;

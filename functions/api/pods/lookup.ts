@@ -1,27 +1,22 @@
-import type { Verdict } from '../../../shared/contract.ts';
 import type { PodSnapshotObservation } from '../../../shared/domain/facts/observe.ts';
-import type { NodeFacts, PodRef } from '../../../shared/domain/facts/types.ts';
+import type { PodName } from '../../../shared/domain/facts/types.ts';
 import { compareVersions } from '../../../shared/domain/facts/version.ts';
-import { judgeInPool, type PoolJudgement, trustedTime } from '../../../shared/domain/pod/judge-in-pool.ts';
-import type { PodRecord } from '../../../shared/domain/records.ts';
-import { poolFor } from '../../../shared/domain/settings/pools.ts';
+import { trustedTime } from '../../../shared/domain/freshness.ts';
+import type { PoolJudgement } from '../../../shared/domain/pod/judge-in-pool.ts';
+import { judgeInPool } from '../../../shared/domain/pod/judge-in-pool.ts';
+import type { JudgedPodRecord, PodRecord } from '../../../shared/domain/records/pod.ts';
+import { createdAtOf, isJudged } from '../../../shared/domain/records/pod.ts';
+import { covers, poolFor } from '../../../shared/domain/settings/pools.ts';
 import { nodeNameIn } from '../../../shared/domain/verdict/evidence.ts';
-import { KubeError } from '../../../shared/lib/errors.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
-import { readPodLive } from '../../../shared/services/live-read.ts';
+import type { LiveRead } from '../../../shared/services/live-read.ts';
+import { tryReadPodLive } from '../../../shared/services/live-read.ts';
 import { applyObservation } from '../../../shared/services/pods.ts';
-import { readStatus } from '../../../shared/services/status.ts';
-import { createdAtOf, PARTITIONS } from '../../../shared/store/indexes.ts';
+import type { Listen } from '../waits/long-poll.ts';
 
-export type JudgedPodRecord = PodRecord & { verdict: Verdict };
-export type Listen = (topic: string) => void;
+const MAX_SAME_NAME_PODS = 6;
 
-const NAMESAKES = 6;
-
-export const isJudged = (record: PodRecord | undefined): record is JudgedPodRecord =>
-  record?.verdict !== undefined;
-
-/** Creation times have whole seconds, so quick namesakes are told apart by which is left, and then by version. */
+/** Creation times have whole seconds, so pods that share a name and a second are told apart by which is left, and then by version. */
 const byAge = (a: JudgedPodRecord, b: JudgedPodRecord) =>
   createdAtOf(a) - createdAtOf(b) ||
   Number(b.verdict.state === 'gone') - Number(a.verdict.state === 'gone') ||
@@ -30,37 +25,24 @@ const byAge = (a: JudgedPodRecord, b: JudgedPodRecord) =>
 /** The latest pods to bear a name, oldest first; or only the one with that UID. */
 export async function podsNamed(
   { store }: Deps,
-  { namespace, name }: Omit<PodRef, 'uid'>,
+  { namespace, name }: PodName,
   uid?: string,
 ): Promise<JudgedPodRecord[]> {
   const uids = uid ? [uid] : [];
-  if (!uid) {
-    for await (const { id } of store.scan('name', PARTITIONS.named(namespace, name), {
-      descending: true,
-      limit: NAMESAKES,
-    })) {
-      if (uids.push(id) === NAMESAKES) break;
-    }
-  }
+  if (!uid)
+    for await (const { id } of store.pods.named({ namespace, name }).scan(undefined, MAX_SAME_NAME_PODS))
+      if (uids.push(id) === MAX_SAME_NAME_PODS) break;
   const records = (await store.pods.getMany(uids)).filter(isJudged);
   return records.filter(({ facts }) => facts.namespace === namespace && facts.name === name).sort(byAge);
 }
 
-export interface CurrentJudgement extends PoolJudgement {
-  node: NodeFacts | undefined;
-}
-
-/** Judges afresh, from the pod's record and a consistent read of its node's. A gone pod keeps the verdict it had. */
-export async function rejudge(
-  deps: Deps,
-  record: JudgedPodRecord,
-  listen?: Listen,
-): Promise<CurrentJudgement> {
+/** Judges again, from the pod's record and a consistent read of its node's. A gone pod keeps the verdict it had. */
+export async function rejudge(deps: Deps, record: JudgedPodRecord, listen?: Listen): Promise<PoolJudgement> {
   const { store, config, clock } = deps;
   const nodeName = nodeNameIn(record.facts);
-  if (nodeName) listen?.(store.nodes.topic(nodeName));
+  if (nodeName) listen?.(store.nodes.channel(nodeName));
   const [status, stored] = await Promise.all([
-    readStatus(deps),
+    deps.status.read(),
     nodeName ? store.nodes.get(nodeName) : undefined,
   ]);
   const judgement = judgeInPool(
@@ -69,20 +51,8 @@ export async function rejudge(
     stored?.facts,
     trustedTime(record, status, clock.now()),
   );
-  return {
-    ...judgement,
-    verdict: record.verdict.state === 'gone' ? record.verdict : judgement.verdict,
-    node: stored?.facts,
-  };
+  return record.verdict.state === 'gone' ? { ...judgement, verdict: record.verdict } : judgement;
 }
-
-export const UNREACHABLE = 'unreachable' as const;
-
-export const trySight = (
-  deps: Deps,
-  ref: Omit<PodRef, 'uid'>,
-): Promise<PodSnapshotObservation | undefined | typeof UNREACHABLE> =>
-  readPodLive(deps, ref).catch((error) => (error instanceof KubeError ? UNREACHABLE : Promise.reject(error)));
 
 /** Brings the table up to a live read at once, for a caller that is about to go by the table. */
 export async function catchUp(deps: Deps, snapshot: PodSnapshotObservation): Promise<PodRecord | undefined> {
@@ -91,4 +61,22 @@ export async function catchUp(deps: Deps, snapshot: PodSnapshotObservation): Pro
   return record?.facts.newest || poolFor(deps.config.pools, snapshot.ref.namespace, snapshot.pod.labels)
     ? applyObservation(deps, snapshot)
     : undefined;
+}
+
+/** All that the table and the cluster say of one pod name. */
+export interface NameLookup {
+  /** The stored pods of that name, oldest first. */
+  known: JudgedPodRecord[];
+  live: LiveRead;
+  /** The record of the pod that the cluster has, unless that pod is in no pool. */
+  current?: JudgedPodRecord;
+}
+
+export async function lookUpName(deps: Deps, pod: PodName, uid: string | undefined): Promise<NameLookup> {
+  // The table is read first: a 404 says nothing of a pod that is stored after it.
+  const known = await podsNamed(deps, pod, uid);
+  const isWatched = deps.config.pools.some((pool) => covers(pool, pod.namespace));
+  const live: LiveRead = isWatched ? await tryReadPodLive(deps, pod) : { status: 'unreachable' };
+  const current = live.status === 'found' ? await catchUp(deps, live.snapshot) : undefined;
+  return { known, live, current: isJudged(current) ? current : undefined };
 }

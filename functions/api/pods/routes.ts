@@ -1,19 +1,20 @@
 import * as z from 'zod';
 import type { ReapAnswer } from '../../../shared/contract.ts';
+import type { ReaperState } from '../../../shared/domain/pauses.ts';
+import { pauseOf } from '../../../shared/domain/pauses.ts';
 import { decideReap, reapAnswer } from '../../../shared/domain/reaping/decide.ts';
-import type { PodSummary } from '../../../shared/domain/records.ts';
+import { isJudged } from '../../../shared/domain/records/pod.ts';
 import { isDoomed } from '../../../shared/domain/verdict/judge.ts';
-import { pauseOf, type ReaperState, readReaperState } from '../../../shared/services/pauses.ts';
-import { PARTITIONS } from '../../../shared/store/indexes.ts';
+import { readReaperState } from '../../../shared/services/pauses.ts';
 import { cursor, isWithin, limit, narrowing, podInPath, uid } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
 import { ApiError } from '../http/problem.ts';
 import { poolOf, route } from '../http/route.ts';
-import { isJudged, podsNamed, rejudge } from './lookup.ts';
+import { podsNamed, rejudge } from './lookup.ts';
 
-function withPause(answer: ReapAnswer, reaper: ReaperState, pool: string | null): ReapAnswer {
-  const pause = answer.decision === 'due' && pauseOf(reaper, pool);
-  return pause ? { ...answer, reason: `${answer.reason} ${pause}` } : answer;
+function withPause(response: ReapAnswer, reaper: ReaperState, pool: string | null): ReapAnswer {
+  const pause = response.decision === 'due' && pauseOf(reaper, pool);
+  return pause ? { ...response, reason: `${response.reason} ${pause}` } : response;
 }
 
 export const podRoutes = [
@@ -24,7 +25,7 @@ export const podRoutes = [
       summary: 'The verdict on the newest pod of a name, with its timeline.',
       needs: 'client',
       input: z.strictObject({ uid: uid.optional() }),
-      answer: 'PodDetail',
+      response: 'PodDetail',
     },
     async ({ api, input, params, role }) => {
       const ref = podInPath(params);
@@ -38,22 +39,24 @@ export const podRoutes = [
             : `No pool has, or lately had, a pod ${ref.namespace}/${ref.name}.`,
         );
       }
-      const [fresh, log] = await Promise.all([
+      const [judgement, log] = await Promise.all([
         rejudge(api, record),
         role === 'operator' && record.log ? api.store.logs.get(record.facts.uid) : undefined,
       ]);
       const pod = record.facts.newest?.pod;
       const reap = reapAnswer(
-        decideReap(pod, fresh, fresh.pool, api.clock.now()),
+        decideReap(pod, judgement, judgement.pool, api.clock.now()),
         record.reap,
         pod,
-        fresh.verdict.state === 'gone',
+        judgement.verdict.state === 'gone',
       );
       return {
-        ...fresh.verdict,
+        ...judgement.verdict,
         history: record.timeline,
         reap:
-          reap.decision === 'due' ? withPause(reap, await readReaperState(api), fresh.verdict.pool) : reap,
+          reap.decision === 'due'
+            ? withPause(reap, await readReaperState(api), judgement.verdict.pool)
+            : reap,
         logTail: log?.text ?? null,
       };
     },
@@ -66,20 +69,16 @@ export const podRoutes = [
       summary: 'What the reaper makes of each dead or doomed pod that still exists.',
       needs: 'operator',
       input: z.strictObject({ ...narrowing, pool: z.string().optional(), limit, cursor }),
-      answer: 'Plan',
+      response: 'Plan',
     },
     async ({ api, input }) => {
       const pools = input.pool ? [poolOf(api, input.pool)] : api.config.pools;
-      const parts = pools.map(({ name }) => ({ partition: PARTITIONS.live(name) }));
-      const page = await pageOf<PodSummary>(api.store, {
+      const queries = pools.map(({ name }) => api.store.pods.liveIn(name));
+      const page = await pageOf(queries, {
         ...input,
-        parts,
         keep: (pod) => isDoomed(pod.state) && isWithin(input, pod),
       });
-      const [records, reaper] = await Promise.all([
-        api.store.pods.getMany(page.found.map(({ id }) => id)),
-        readReaperState(api),
-      ]);
+      const [records, reaper] = await Promise.all([api.store.pods.getMany(page.ids), readReaperState(api)]);
       const plan = records
         .filter(isJudged)
         .flatMap(({ verdict, reap }) =>

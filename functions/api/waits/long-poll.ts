@@ -1,58 +1,53 @@
-import { SECOND, sleep } from '../../../shared/lib/time.ts';
+import { Wakeup } from '../../../shared/lib/concurrency.ts';
+import { SECOND } from '../../../shared/lib/time.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
+
+export type Listen = (channel: string) => void;
 
 export interface PollResult<T> {
   value: T;
   done: boolean;
-  /** Look again within this long, even if nothing was heard. */
+  /** Read again within this long, even if nothing was heard. */
   againInMs?: number;
 }
 
 export interface PollOptions {
   timeoutMs: number;
   signal: AbortSignal | undefined;
-  /** For a look that is costly, on a topic that is busy. */
-  restMs?: number;
+  /** For a read that is costly, on a channel that is busy. */
+  minIntervalMs?: number;
 }
 
-/**
- * Looks until `look` is done or time is up, and returns what it last saw. `look` calls `listen` before each
- * read, so a write that lands between the read and the sleep is not missed. Writes by other processes are
- * not heard, so with a shared table it also re-reads, with back-off.
- */
-export async function until<T>(
-  { store, metrics }: Deps,
-  patience: PollOptions,
-  look: (listen: (topic: string) => void) => Promise<PollResult<T>>,
+/** Repeats `read` until it is done or time is up, and returns what it last saw. It calls `listen` before it reads. */
+export async function longPoll<T>(
+  { store, metrics, clock }: Deps,
+  { timeoutMs, signal, minIntervalMs }: PollOptions,
+  read: (listen: Listen) => Promise<PollResult<T>>,
 ): Promise<T> {
-  const { timeoutMs, signal, restMs = 0 } = patience;
-  if (timeoutMs === 0) return (await look(() => {})).value;
+  if (timeoutMs === 0) return (await read(() => {})).value;
 
-  const deadline = performance.now() + timeoutMs;
+  const deadline = clock.monotonic() + timeoutMs;
   const subscriptions = new Map<string, () => void>();
-  let stirred = new AbortController();
-  const stir = () => stirred.abort(true);
-  const listen = (topic: string) => {
-    if (!subscriptions.has(topic)) subscriptions.set(topic, store.changes.subscribe(topic, stir));
+  const wakeup = new Wakeup();
+  const listen = (channel: string) => {
+    if (!subscriptions.has(channel))
+      subscriptions.set(channel, store.subscriptions.subscribe(channel, wakeup.wake));
   };
-  signal?.addEventListener('abort', stir);
+  signal?.addEventListener('abort', wakeup.wake);
   metrics.count('open_waits');
   try {
     for (let round = 0; ; round++) {
-      stirred = new AbortController();
-      const { value, done, againInMs = 5 * SECOND } = await look(listen);
-      const left = deadline - performance.now();
+      const woken = wakeup.next();
+      const { value, done, againInMs = 5 * SECOND } = await read(listen);
+      const left = deadline - clock.monotonic();
       if (done || left <= 0 || signal?.aborted) return value;
-      await sleep(
-        Math.min(left, againInMs, store.exclusive ? Infinity : Math.min(SECOND, 100 * 2 ** round)),
-        stirred.signal,
-      );
-      if (restMs > 0) await sleep(restMs);
+      await clock.sleep(Math.min(left, againInMs, store.changes.pollDelay(round)), woken);
+      if (minIntervalMs) await clock.sleep(minIntervalMs);
       if (signal?.aborted) return value;
     }
   } finally {
     metrics.count('open_waits', {}, -1);
-    signal?.removeEventListener('abort', stir);
-    for (const end of subscriptions.values()) end();
+    signal?.removeEventListener('abort', wakeup.wake);
+    for (const unsubscribe of subscriptions.values()) unsubscribe();
   }
 }

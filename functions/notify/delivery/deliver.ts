@@ -1,5 +1,6 @@
 import type { Alert } from '../../../shared/domain/alerts/alert.ts';
-import type { DeliveryRecord } from '../../../shared/domain/records.ts';
+import { brakeOn } from '../../../shared/domain/pauses.ts';
+import type { DeliveryRecord } from '../../../shared/domain/records/alert.ts';
 import { sinkProblems } from '../../../shared/domain/settings/sink-settings.ts';
 import { SECRET_SETTINGS, type SinkConfig } from '../../../shared/domain/settings/types.ts';
 import { expandVariables } from '../../../shared/domain/settings/variables.ts';
@@ -8,7 +9,7 @@ import { backOff, HOUR, MINUTE, SECOND } from '../../../shared/lib/time.ts';
 import { adjacentMessageId } from '../../../shared/services/deliveries.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import { enqueue } from '../../../shared/services/enqueue.ts';
-import { brakeOn, readBrakes } from '../../../shared/services/pauses.ts';
+import { readBrakes } from '../../../shared/services/pauses.ts';
 import { loadSink } from '../sinks/load.ts';
 import { SEND_TIMEOUT, type SendResult } from '../sinks/sink.ts';
 import type { SinkLimiter } from './sink-limiter.ts';

@@ -1,14 +1,15 @@
-import { type Clock, SECOND, sleep } from '../../../shared/lib/time.ts';
+import { SECOND } from '../../../shared/lib/time.ts';
+import type { Clock } from '../../../shared/ports/clock.ts';
 import { SEND_TIMEOUT, type SendResult } from '../sinks/sink.ts';
 
-const WIDTH = 10;
-const PATIENCE_MS = 500;
-const REST_AFTER_HANGING = 20 * SECOND;
+const MAX_CONCURRENT = 10;
+const MAX_WAIT_MS = 500;
+const PAUSE_AFTER_TIMEOUT = 20 * SECOND;
 
 /** Keeps a slow sink from taking up every worker: few sends at a time, and none for a while after one has hung. */
 export class SinkLimiter {
   readonly #clock: Clock;
-  readonly #limiter = new Map<string, { busy: number; restsUntil: number }>();
+  readonly #bySink = new Map<string, { busy: number; pausedUntil: number }>();
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -16,22 +17,23 @@ export class SinkLimiter {
 
   /** If `send` could not be run, returns when to try again, spread out so that a backlog stays cheap. */
   async run(sink: string, send: () => Promise<SendResult | undefined>): Promise<number | undefined> {
-    const lane = this.#limiter.get(sink) ?? { busy: 0, restsUntil: 0 };
-    this.#limiter.set(sink, lane);
-    for (let waited = 0; lane.busy >= WIDTH && waited < PATIENCE_MS; waited += 20) await sleep(20);
+    const state = this.#bySink.get(sink) ?? { busy: 0, pausedUntil: 0 };
+    this.#bySink.set(sink, state);
+    for (let waited = 0; state.busy >= MAX_CONCURRENT && waited < MAX_WAIT_MS; waited += 20)
+      await this.#clock.sleep(20);
     const began = this.#clock.now();
-    if (lane.busy >= WIDTH || lane.restsUntil > began)
-      return Math.max(lane.restsUntil, began + SECOND) + Math.random() * 4 * SECOND;
+    if (state.busy >= MAX_CONCURRENT || state.pausedUntil > began)
+      return Math.max(state.pausedUntil, began + SECOND) + Math.random() * 4 * SECOND;
 
-    lane.busy++;
+    state.busy++;
     try {
       const result = await send();
       const now = this.#clock.now();
       if (result?.outcome === 'retry' && now - began >= SEND_TIMEOUT * 0.9)
-        lane.restsUntil = now + REST_AFTER_HANGING;
+        state.pausedUntil = now + PAUSE_AFTER_TIMEOUT;
       return undefined;
     } finally {
-      lane.busy--;
+      state.busy--;
     }
   }
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Cause, Verdict } from '../../../shared/contract.ts';
 import { messageId } from '../../../shared/domain/alerts/alert.ts';
+import { isOngoing } from '../../../shared/domain/alerts/filter.ts';
 import {
   advance,
   type IncidentStats,
@@ -8,7 +9,9 @@ import {
   nextMessageAt,
   scopeOf,
 } from '../../../shared/domain/alerts/incident.ts';
-import type { IncidentRecord, MemberRecord, PendingNotification } from '../../../shared/domain/records.ts';
+import { brakeOn } from '../../../shared/domain/pauses.ts';
+import type { IncidentRecord, MemberRecord } from '../../../shared/domain/records/alert.ts';
+import type { PendingNotification } from '../../../shared/domain/records/pod.ts';
 import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
 import { chunks } from '../../../shared/lib/concurrency.ts';
 import { digest } from '../../../shared/lib/digest.ts';
@@ -16,7 +19,7 @@ import { DAY, earliest, iso, isoOrNull } from '../../../shared/lib/time.ts';
 import { storeAlert } from '../../../shared/services/deliveries.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import { enqueue } from '../../../shared/services/enqueue.ts';
-import { brakeOn, readBrakes } from '../../../shared/services/pauses.ts';
+import { readBrakes } from '../../../shared/services/pauses.ts';
 import { selfTroubles } from '../../../shared/services/self-alerts.ts';
 import type { Edit } from '../../../shared/store/collection.ts';
 import { loadSink } from '../sinks/load.ts';
@@ -95,7 +98,7 @@ export async function joinIncident(
 
     const isSame = (record: IncidentRecord | undefined): record is IncidentRecord =>
       isActive(record) && record.id === incident.id;
-    const stirred = await edit(deps, key, (old) =>
+    const touched = await edit(deps, key, (old) =>
       isSame(old)
         ? {
             ...old,
@@ -104,7 +107,7 @@ export async function joinIncident(
           }
         : undefined,
     );
-    if (isSame(stirred)) return;
+    if (isSame(touched)) return;
   }
 }
 
@@ -219,21 +222,21 @@ async function enqueueDelivery(deps: Deps, incident: IncidentRecord): Promise<vo
 async function statsOf(deps: Deps, { id, self }: IncidentRecord): Promise<IncidentStats> {
   if (self)
     return { count: 0, pods: [], action: null, ongoing: (await selfTroubles(deps))[self] !== undefined };
-  const isOngoing = (verdict?: Verdict) => verdict?.state === 'stuck' || verdict?.state === 'lost';
+
   let count = 0;
   let latest: MemberRecord[] = [];
-  const suspects: string[] = [];
+  const troubled: string[] = [];
   for await (const member of deps.store.members.children(id)) {
     if (member.withdrawn) continue;
     count++;
     latest = [...latest, member].sort((a, b) => b.at - a.at).slice(0, PODS_SHOWN);
-    if (isOngoing(member.verdict)) suspects.push(member.verdict.uid);
+    if (isOngoing(member.verdict)) troubled.push(member.verdict.uid);
   }
-  // A recovery sends no notice, so the pods themselves are asked.
+  // A recovery sends no notification, so the pods themselves are asked.
   let ongoing = false;
-  for (const uids of chunks(suspects, 25)) {
+  for (const uids of chunks(troubled, 25)) {
     ongoing ||= (await deps.store.pods.getMany(uids)).some(
-      ({ verdict }) => isOngoing(verdict) && verdict?.pool !== null,
+      ({ verdict }) => verdict && isOngoing(verdict) && verdict.pool !== null,
     );
   }
   return {

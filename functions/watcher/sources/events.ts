@@ -34,7 +34,7 @@ const isRepetitive = ({ reason, message }: KubeEvent) =>
     : /^(Failed(Mount|Scheduling|AttachVolume|CreatePodSandBox)?|Pulling|NetworkNotReady)$/.test(reason);
 
 /** Passes on the Events that bear on a pool's pods or on a node. */
-export class EventSource implements Source {
+export class KubeEventSource implements Source {
   readonly #deps: Deps;
   readonly #buffer: SendBuffer;
   readonly #pods: PodSource;

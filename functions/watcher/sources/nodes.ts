@@ -1,10 +1,9 @@
 import { observeNode, observeNodeGone } from '../../../shared/domain/facts/observe.ts';
 import { nodeNameOf } from '../../../shared/domain/facts/project-node.ts';
 import type { Stamp } from '../../../shared/domain/facts/types.ts';
-import type { NodeSummary } from '../../../shared/domain/records.ts';
+import type { NodeSummary } from '../../../shared/domain/records/node.ts';
 import type { Json } from '../../../shared/lib/json.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
-import { PARTITIONS } from '../../../shared/store/indexes.ts';
 import type { Source } from '../reflector.ts';
 import type { SendBuffer } from '../send-buffer.ts';
 
@@ -13,10 +12,10 @@ export class NodeSource implements Source {
   readonly #deps: Deps;
   readonly #buffer: SendBuffer;
   readonly #nodes = new Map<string, NodeSummary>();
-  /** Recalled from a shared table, while a newer observation may still have been in the queue. */
+  /** Loaded from the table, while a newer observation may still have been in the queue. */
   readonly #unsure = new Set<string>();
-  #lastCensus = '';
-  #censusAt = 0;
+  #lastCounts = '';
+  #countedAt = 0;
 
   constructor(deps: Deps, buffer: SendBuffer) {
     this.#deps = deps;
@@ -25,9 +24,9 @@ export class NodeSource implements Source {
 
   async loadFromStore(): Promise<void> {
     for (const node of this.#nodes.values()) node.digest = '';
-    for await (const { brief } of this.#deps.store.scan<NodeSummary>('list', PARTITIONS.nodes)) {
-      this.#nodes.set(brief.name, brief);
-      if (!this.#deps.store.exclusive) this.#unsure.add(brief.name);
+    for await (const { value: node } of this.#deps.store.nodes.existing().scan()) {
+      this.#nodes.set(node.name, node);
+      this.#unsure.add(node.name);
     }
   }
 
@@ -41,14 +40,14 @@ export class NodeSource implements Source {
       },
       end: (stamp: Stamp) => {
         for (const name of unseen) this.#lose(name, stamp);
-        this.#takeCensus(stamp.at);
+        this.#sendCounts(stamp.at);
       },
     };
   }
 
   change(raw: Json, stamp: Stamp, { deleted }: { deleted?: true }): void {
     if (deleted) this.#lose(nodeNameOf(raw), stamp);
-    if (deleted || this.#see(raw, stamp)) this.#takeCensus(stamp.at);
+    if (deleted || this.#see(raw, stamp)) this.#sendCounts(stamp.at);
   }
 
   #see(raw: Json, stamp: Stamp): boolean {
@@ -66,13 +65,13 @@ export class NodeSource implements Source {
     this.#buffer.add(observeNodeGone(name, stamp));
   }
 
-  #takeCensus(now: number): void {
+  #sendCounts(now: number): void {
     const total = this.#nodes.size;
     const notReady = [...this.#nodes.values()].filter(({ down }) => down).length;
-    if (this.#lastCensus === `${notReady}/${total}`) return;
-    this.#lastCensus = `${notReady}/${total}`;
+    if (this.#lastCounts === `${notReady}/${total}`) return;
+    this.#lastCounts = `${notReady}/${total}`;
     // Two counts in one millisecond must still have an order.
-    this.#censusAt = Math.max(now, this.#censusAt + 1);
-    this.#buffer.add({ type: 'census', at: this.#censusAt, total, notReady });
+    this.#countedAt = Math.max(now, this.#countedAt + 1);
+    this.#buffer.add({ type: 'census', at: this.#countedAt, total, notReady });
   }
 }

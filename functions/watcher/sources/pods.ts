@@ -6,15 +6,12 @@ import {
 } from '../../../shared/domain/facts/observe.ts';
 import { podRefOf, projectLabels } from '../../../shared/domain/facts/project-pod.ts';
 import { hasNoGraceLeft, isTerminal } from '../../../shared/domain/facts/snapshot.ts';
-import type { PodRef, PodSnapshot, Stamp } from '../../../shared/domain/facts/types.ts';
-import type { PodSummary } from '../../../shared/domain/records.ts';
+import type { PodName, PodRef, PodSnapshot, Stamp } from '../../../shared/domain/facts/types.ts';
 import { covers, poolFor } from '../../../shared/domain/settings/pools.ts';
 import { type Json, object } from '../../../shared/lib/json.ts';
 import { HOUR } from '../../../shared/lib/time.ts';
 import type { Scope } from '../../../shared/ports/cluster.ts';
-import { sortableTime } from '../../../shared/ports/table.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
-import { PARTITIONS } from '../../../shared/store/indexes.ts';
 import { ClusterRestoredError, type Source } from '../reflector.ts';
 import type { SendBuffer } from '../send-buffer.ts';
 
@@ -23,7 +20,7 @@ export interface KnownPod extends PodRef {
   goneAt?: number;
   /** Of what was last sent. */
   digest: string;
-  /** The digest is from a shared table, and a newer observation may still have been in the queue. */
+  /** The digest is from the table, and a newer observation may still have been in the queue. */
   unsure?: boolean;
 }
 
@@ -35,7 +32,7 @@ const MAX_REMEMBERED = 20_000;
 const isAboutToVanish = (pod: PodSnapshot) =>
   isTerminal(pod) && pod.finalizers.length === 0 && hasNoGraceLeft(pod);
 
-export const nameKey = ({ namespace, name }: Omit<PodRef, 'uid'>): string => `${namespace}/${name}`;
+export const nameKey = ({ namespace, name }: PodName): string => `${namespace}/${name}`;
 
 /** Matches the pools' selectors itself: a filtered watch would report a relabelled pod as deleted. */
 export class PodSource implements Source {
@@ -59,25 +56,24 @@ export class PodSource implements Source {
     const { store, config, clock } = this.#deps;
     for (const pod of this.#live.values()) pod.digest = '';
     for (const pool of [...poolNames, null]) {
-      for await (const { brief } of store.scan<PodSummary>('list', PARTITIONS.live(pool))) {
-        const { uid, namespace, name, createdAt, digest } = brief;
+      for await (const { value } of store.pods.liveIn(pool).scan()) {
+        const { uid, namespace, name, createdAt, digest } = value;
         if (config.pools.some((each) => covers(each, namespace)))
-          this.#remember({ uid, namespace, name, createdAt, digest, unsure: !store.exclusive });
+          this.#remember({ uid, namespace, name, createdAt, digest, unsure: true });
         // Its namespace is no longer watched; judging it again takes it out of the pool.
         else if (pool !== null) this.#buffer.add({ type: 'recheck-pod', id: uid });
       }
       let count = 0;
-      const lately = { above: sortableTime(clock.now() - HOUR), descending: true };
-      for await (const { brief, sort } of store.scan<PodSummary>('list', PARTITIONS.gone(pool), lately)) {
-        const { uid, namespace, name, createdAt } = brief;
-        this.#rememberGone({ uid, namespace, name, createdAt, digest: '' }, Number.parseInt(sort, 10));
+      for await (const { value } of store.pods.goneSince(pool, clock.now() - HOUR).scan()) {
+        const { uid, namespace, name, createdAt, goneAt } = value;
+        this.#rememberGone({ uid, namespace, name, createdAt, digest: '' }, goneAt);
         if (++count === MAX_REMEMBERED) break;
       }
     }
   }
 
   /** The pods that bear or lately bore a name. */
-  sameNamePods(ref: Omit<PodRef, 'uid'>): KnownPod[] {
+  sameNamePods(ref: PodName): KnownPod[] {
     const live = this.#liveByName.get(nameKey(ref));
     return [...(this.#goneByName.get(nameKey(ref)) ?? []), ...(live ? [live] : [])];
   }

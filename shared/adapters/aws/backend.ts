@@ -2,9 +2,14 @@ import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import type { Variables } from '../../domain/settings/variables.ts';
 import { lazy } from '../../lib/concurrency.ts';
 import { UsageError } from '../../lib/errors.ts';
-import type { QueueName, Queues } from '../../ports/queue.ts';
+import { SECOND } from '../../lib/time.ts';
+import type { Backend } from '../../ports/backend.ts';
+import type { Clock } from '../../ports/clock.ts';
+import type { QueueName } from '../../ports/queue.ts';
 import { awsClientOptions } from './client-options.ts';
 import { DynamoTable } from './dynamo-table.ts';
+import { sqsBarrier } from './ingest-barrier.ts';
+import { PolledIndexCache } from './polled-index-cache.ts';
 import { SqsQueue } from './sqs-queue.ts';
 
 export interface AwsNames {
@@ -32,7 +37,7 @@ export function awsNamesFrom(env: Variables): AwsNames {
 }
 
 /** DynamoDB and SQS, with the region and credentials that the SDK finds by itself. */
-export function awsBackend({ table, queueUrls }: AwsNames): { table: DynamoTable; queues: Queues } {
+export function awsBackend({ table, queueUrls }: AwsNames, clock: Clock): Backend {
   const loadSqs = lazy(async () => {
     const { SQSClient, SendMessageBatchCommand } = await import('@aws-sdk/client-sqs');
     return { client: new SQSClient(awsClientOptions()), sdk: { SendMessageBatchCommand } };
@@ -44,5 +49,19 @@ export function awsBackend({ table, queueUrls }: AwsNames): { table: DynamoTable
       reap: new SqsQueue(loadSqs, queueUrls.reap),
       alerts: new SqsQueue(loadSqs, queueUrls.alerts),
     },
+    ...awsCoordination(clock),
   };
 }
+
+/** How several processes share a table that tells none of them of another's writes. */
+export const awsCoordination = (clock: Clock): Omit<Backend, 'table' | 'queues'> => ({
+  changes: {
+    pollDelay: (round) => Math.min(SECOND, 100 * 2 ** round),
+    cache: (index) => new PolledIndexCache(index, clock),
+  },
+  // The leader is silent, or near its time limit.
+  elector: {
+    isVacant: (leader, now) => !leader || Math.min(leader.expiresAt, leader.handsOverAt ?? Infinity) <= now,
+  },
+  barrier: sqsBarrier(clock),
+});

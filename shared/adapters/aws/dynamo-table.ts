@@ -32,7 +32,7 @@ const PLAIN_BODY_BYTES = 600;
 const BATCH_ATTEMPTS = 8;
 
 export class DynamoTable implements Table {
-  readonly exclusive = false;
+  readonly indexes = INDEXES;
   readonly #client: DynamoDBClient;
   readonly #name: string;
 

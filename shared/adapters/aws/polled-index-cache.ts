@@ -1,8 +1,7 @@
 import { MINUTE, SECOND } from '../../lib/time.ts';
-import { type Item, sortableTime } from '../../ports/table.ts';
-import type { Deps } from '../../services/deps.ts';
-import { feedOf, isListedIn } from '../../store/change-feed.ts';
-import { idOf } from '../../store/collection.ts';
+import type { Change, IndexReader } from '../../ports/changes.ts';
+import type { Clock } from '../../ports/clock.ts';
+import { LocalIndexCache } from '../embedded/local-index-cache.ts';
 
 /** Up to this size, reading all of a list costs no more than following it. */
 const SMALL = 1000;
@@ -11,116 +10,68 @@ const OVERLAP = 5 * SECOND;
 /** After this long, most of a busy list has changed. */
 const TOO_FAR_BEHIND = 5 * MINUTE;
 /** The repair reads a step for each 3 s that have passed, within what one request can wait for. */
-const REPAIR = { step: 500, every: 3 * SECOND, mostSteps: 10 };
+const REPAIR = { step: 500, every: 3 * SECOND, maxSteps: 10 };
 
-/**
- * One partition of the list index, in memory. It hears this process's own writes at once. For others' it reads a
- * small list again, and follows the change feed for a large one.
- */
-export class View<Summary, Value> {
-  #values = new Map<string, Value>();
-  /** When the last refresh began, and when it ended. */
-  #knownUpTo = -Infinity;
-  #refreshedAt = -Infinity;
+/** Also learns of other processes' writes: it reads a small list again, and follows the change feed for a large one. */
+export class PolledIndexCache<T> extends LocalIndexCache<T> {
+  readonly #clock: Clock;
+  #lastRefresh = { beganAt: -Infinity, endedAt: -Infinity };
   /** When the feed last turned out to be longer than the list. */
   #floodedAt = -Infinity;
-  #refreshing: Promise<void> | undefined;
-  #heardMeanwhile: Item[] = [];
-  #repair: { above?: string; unseen: Set<string> } | undefined;
-  readonly #deps: Pick<Deps, 'store' | 'clock'>;
-  readonly #kind: string;
-  readonly #partition: string;
-  readonly #toValue: (brief: Summary) => Value;
+  #repair: { after?: string; unseen: Set<string> } | undefined;
 
-  constructor(
-    deps: Pick<Deps, 'store' | 'clock'>,
-    kind: string,
-    partition: string,
-    toValue: (brief: Summary) => Value,
-  ) {
-    this.#deps = deps;
-    this.#kind = kind;
-    this.#partition = partition;
-    this.#toValue = toValue;
-    deps.store.changes.subscribe(deps.store.topic(partition), (item) => {
-      if (this.#refreshing) this.#heardMeanwhile.push(item);
-      this.#hear(item);
-    });
+  constructor(index: IndexReader<T>, clock: Clock) {
+    super(index);
+    this.#clock = clock;
   }
 
-  /** `urgently` is for a caller that is about to give up. A longer list is refreshed less often. */
-  async read(urgently = false): Promise<ReadonlyMap<string, Value>> {
-    const { store, clock } = this.#deps;
-    const goodFor = (SECOND + 2 * Math.min(this.#values.size, SMALL)) / (urgently ? 10 : 1);
-    const age = clock.now() - this.#refreshedAt;
-    if (store.exclusive ? age === Infinity : age > goodFor) {
-      this.#refreshing ??= this.#refresh().finally(() => {
-        this.#refreshing = undefined;
-        this.#heardMeanwhile = [];
-      });
-      await this.#refreshing;
-    }
-    return this.#values;
+  /** A longer list is refreshed less often. */
+  protected override isOutdated(urgent: boolean): boolean {
+    const goodFor = (SECOND + 2 * Math.min(this.values.size, SMALL)) / (urgent ? 10 : 1);
+    return this.#clock.now() - this.#lastRefresh.endedAt > goodFor;
   }
 
-  async #refresh(): Promise<void> {
-    const { clock } = this.#deps;
-    const beganAt = clock.now();
-    const behind = beganAt - this.#knownUpTo;
+  protected override async refresh(): Promise<void> {
+    const beganAt = this.#clock.now();
+    const behind = beganAt - this.#lastRefresh.beganAt;
     const mayFollow =
-      this.#values.size > SMALL && behind < TOO_FAR_BEHIND && beganAt - this.#floodedAt > MINUTE;
-    const followed = mayFollow && (await this.#follow(behind));
-    if (mayFollow && !followed) this.#floodedAt = beganAt;
-    if (!followed) await this.#load();
-    this.#knownUpTo = beganAt;
-    this.#refreshedAt = clock.now();
-    for (const item of this.#heardMeanwhile) this.#hear(item);
+      this.values.size > SMALL && behind < TOO_FAR_BEHIND && beganAt - this.#floodedAt > MINUTE;
+    // The feed comes second, so that it corrects a list that lags behind it.
+    if (mayFollow) await this.#repairSome(Math.min(REPAIR.maxSteps, Math.floor(behind / REPAIR.every) || 1));
+    if (!mayFollow || !(await this.#followFeed(beganAt))) {
+      await super.refresh();
+      this.#repair = undefined;
+    }
+    this.#lastRefresh = { beganAt, endedAt: this.#clock.now() };
   }
 
-  async #load(): Promise<void> {
-    const values = new Map<string, Value>();
-    for await (const { id, brief } of this.#deps.store.scan<Summary>('list', this.#partition))
-      values.set(id, this.#toValue(brief));
-    this.#values = values;
-    this.#repair = undefined;
+  protected override apply(change: Change<T>): void {
+    this.#repair?.unseen.delete(change.id);
+    super.apply(change);
   }
 
   /** False if the feed, which all pools share, is longer than the list itself. */
-  async #follow(behind: number): Promise<boolean> {
-    const { store } = this.#deps;
-    // The feed comes second, so that it corrects a list that lags behind it.
-    await this.#repairSome(Math.min(REPAIR.mostSteps, Math.floor(behind / REPAIR.every) || 1));
-    const partition = store.topic(this.#partition);
-    const above = sortableTime(this.#knownUpTo - OVERLAP);
-    let allowance = this.#values.size;
-    for await (const { id, sort, brief } of store.scan<Summary>('changed', feedOf(this.#kind), { above })) {
-      if (allowance-- === 0) return false;
-      this.#apply(id, isListedIn(sort, partition) ? brief : undefined);
+  async #followFeed(now: number): Promise<boolean> {
+    let allowance = this.values.size;
+    for await (const change of this.index.changesSince(this.#lastRefresh.beganAt - OVERLAP)) {
+      if (allowance-- === 0) {
+        this.#floodedAt = now;
+        return false;
+      }
+      this.apply(change);
     }
     return true;
   }
 
   /** A change that took longer than the overlap to show is missed, so the list is read too, a step at a time. */
   async #repairSome(steps: number): Promise<void> {
-    this.#repair ??= { unseen: new Set(this.#values.keys()) };
+    this.#repair ??= { unseen: new Set(this.values.keys()) };
     const repair = this.#repair;
-    const range = { above: repair.above, limit: steps * REPAIR.step };
-    const { items, next } = await this.#deps.store.page<Summary>('list', this.#partition, range);
-    for (const { id, brief } of items) this.#apply(id, brief);
-    repair.above = next;
+    const { rows, next } = await this.index.page(repair.after, steps * REPAIR.step);
+    for (const row of rows) this.apply(row);
+    repair.after = next;
     if (next !== undefined) return;
-    for (const id of repair.unseen) this.#values.delete(id);
+    for (const id of repair.unseen) this.values.delete(id);
     this.#repair = undefined;
-  }
-
-  #hear(item: Item): void {
-    const belongs = item.indexes.list?.partition === this.#deps.store.topic(this.#partition);
-    this.#apply(idOf(item), belongs ? (item.brief as Summary) : undefined);
-  }
-
-  #apply(id: string, brief: Summary | undefined): void {
-    this.#repair?.unseen.delete(id);
-    if (brief === undefined) this.#values.delete(id);
-    else this.#values.set(id, this.#toValue(brief));
   }
 }

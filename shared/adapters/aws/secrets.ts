@@ -3,12 +3,16 @@ import { lazy } from '../../lib/concurrency.ts';
 import { UsageError } from '../../lib/errors.ts';
 import { isObject } from '../../lib/json.ts';
 import { MINUTE, SECOND } from '../../lib/time.ts';
-import type { Deps } from '../../services/deps.ts';
+import type { Clock } from '../../ports/clock.ts';
+import type { Log } from '../../ports/log.ts';
 import { awsClientOptions } from './client-options.ts';
 
 /** Secrets Manager, read on first use and then once a minute, so that a new value needs no deploy. */
 
-export type SecretsContext = Pick<Deps, 'clock' | 'log'>;
+export interface SecretsContext {
+  clock: Clock;
+  log: Log;
+}
 
 const FRESH_FOR = MINUTE;
 
@@ -48,7 +52,7 @@ export function secretText(id: string, { clock, log }: SecretsContext): () => Pr
 }
 
 /** A JSON object of names and values. A function that is given no secret has no variables. */
-export function secretVariables(id: string | undefined, context: SecretsContext): Deps['secrets'] {
+export function secretVariables(id: string | undefined, context: SecretsContext): () => Promise<Variables> {
   if (!id) return async () => ({});
   const read = secretText(id, context);
   return async () => parseVariables((await read()) ?? '{}', id);

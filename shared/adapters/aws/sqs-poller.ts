@@ -5,10 +5,13 @@ import {
   SQSClient,
 } from '@aws-sdk/client-sqs';
 import { backOff, SECOND, sleep } from '../../lib/time.ts';
-import { type Backend, invocation, sqsEvent } from '../../ports/backend.ts';
+import type { HostedBackend } from '../../ports/backend.ts';
+import type { Clock } from '../../ports/clock.ts';
+import type { QueueHandler } from '../../ports/invocation.ts';
+import { invocation, sqsEvent } from '../../ports/invocation.ts';
 import type { Log } from '../../ports/log.ts';
 import type { QueueName } from '../../ports/queue.ts';
-import type { QueueHandler } from '../../services/consumer.ts';
+import { QUEUE_NAMES } from '../../ports/queue.ts';
 import { type AwsNames, awsBackend } from './backend.ts';
 import { awsClientOptions } from './client-options.ts';
 
@@ -16,14 +19,14 @@ const LONG_POLL_SECONDS = 10;
 const BATCHES_AT_ONCE: Record<QueueName, number> = { observations: 16, reap: 8, alerts: 64 };
 
 /** DynamoDB and SQS, polled from this process as Lambda's event source would. */
-export function sqsBackend(names: AwsNames, log: Log): Backend {
+export function sqsBackend(names: AwsNames, clock: Clock, log: Log): HostedBackend {
   return {
-    ...awsBackend(names),
+    ...awsBackend(names, clock),
     sweepEveryMs: 2 * SECOND,
     async consume(handlers, signal) {
       const client = new SQSClient(awsClientOptions((LONG_POLL_SECONDS + 10) * SECOND));
       await Promise.all(
-        (['observations', 'reap', 'alerts'] as const).map((queue) =>
+        QUEUE_NAMES.map((queue) =>
           poll({ client, log, queue, url: names.queueUrls[queue] }, handlers[queue], signal),
         ),
       );
@@ -32,15 +35,15 @@ export function sqsBackend(names: AwsNames, log: Log): Backend {
   };
 }
 
-interface Source {
+interface Poller {
   client: SQSClient;
   log: Log;
   queue: QueueName;
   url: string;
 }
 
-async function poll(source: Source, handler: QueueHandler, signal: AbortSignal): Promise<void> {
-  const { client, log, queue, url } = source;
+async function poll(poller: Poller, handler: QueueHandler, signal: AbortSignal): Promise<void> {
+  const { client, log, queue, url } = poller;
   const running = new Set<Promise<void>>();
   let failures = 0;
   while (!signal.aborted) {
@@ -55,7 +58,7 @@ async function poll(source: Source, handler: QueueHandler, signal: AbortSignal):
       );
       failures = 0;
       if (Messages.length === 0) continue;
-      const run = handle(source, handler, Messages).then(() => void running.delete(run));
+      const run = handle(poller, handler, Messages).then(() => void running.delete(run));
       running.add(run);
       if (running.size >= BATCHES_AT_ONCE[queue]) await Promise.race(running);
     } catch (error) {
@@ -69,7 +72,7 @@ async function poll(source: Source, handler: QueueHandler, signal: AbortSignal):
 
 /** A message that is not deleted comes back after the queue's visibility timeout. */
 async function handle(
-  { client, log, queue, url }: Source,
+  { client, log, queue, url }: Poller,
   handler: QueueHandler,
   messages: Message[],
 ): Promise<void> {

@@ -21,7 +21,9 @@ import {
 const PAGE = 500;
 const LAST = '\uffff';
 const EXPIRY = 'expiry';
-const ALL_INDEXES = [...INDEXES, EXPIRY] as const;
+/** Only this process writes, so nothing needs the change feed. */
+const KEPT_INDEXES = INDEXES.filter((index) => index !== 'changed');
+const ALL_INDEXES = [...KEPT_INDEXES, EXPIRY] as const;
 const PARSED_CHARACTERS = 12_000_000;
 /** Address space only. A map that has to grow leaves the smaller ones mapped, and each counts as resident. */
 const MAP = process.platform !== 'win32' && process.arch.endsWith('64') ? { mapSize: 2 ** 33 } : {};
@@ -30,7 +32,7 @@ type EntryKey = [index: string, partition: string, sort: string];
 
 /** The embedded table. An item and its index entries are written in one transaction. */
 export class LmdbTable implements Table {
-  readonly exclusive = true;
+  readonly indexes = KEPT_INDEXES;
   readonly #root: RootDatabase;
   readonly #items: Database<string, [string, string]>;
   readonly #entries: Database<string, EntryKey>;

@@ -1,9 +1,10 @@
 import { PodvigilError } from '../../lib/errors.ts';
 import { backOff, SECOND } from '../../lib/time.ts';
-import { invocation, sqsEvent } from '../../ports/backend.ts';
+import type { Clock } from '../../ports/clock.ts';
+import type { QueueHandler } from '../../ports/invocation.ts';
+import { invocation, sqsEvent } from '../../ports/invocation.ts';
 import type { Log } from '../../ports/log.ts';
 import type { Queue } from '../../ports/queue.ts';
-import type { QueueHandler } from '../../services/consumer.ts';
 
 interface Message {
   id: string;
@@ -15,17 +16,18 @@ interface Message {
 const CAPACITY = 5000;
 const ATTEMPTS = 8;
 
-export interface Shape {
+export interface BatchOptions {
   batchSize: number;
   concurrency: number;
 }
 
 /** The embedded queue: bounded, and handing the same batches to the same handlers as SQS does. */
 export class MemoryQueue<Task> implements Queue<Task> {
-  readonly #shape: Shape;
+  readonly #options: BatchOptions;
+  readonly #clock: Clock;
   readonly #log: Log;
   readonly #ready: Message[] = [];
-  readonly #timers = new Set<NodeJS.Timeout>();
+  readonly #timers = new Set<() => void>();
   /** Numbers of the messages that were sent with no delay and are not done, oldest first. */
   readonly #unfinished = new Set<number>();
   readonly #running = new Set<Promise<void>>();
@@ -36,8 +38,9 @@ export class MemoryQueue<Task> implements Queue<Task> {
   #closed = false;
   #scheduled = false;
 
-  constructor(shape: Shape, log: Log) {
-    this.#shape = shape;
+  constructor(options: BatchOptions, clock: Clock, log: Log) {
+    this.#clock = clock;
+    this.#options = options;
     this.#log = log;
   }
 
@@ -65,17 +68,17 @@ export class MemoryQueue<Task> implements Queue<Task> {
     if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve));
     this.#closed = true;
     await Promise.all(this.#running);
-    for (const timer of this.#timers) clearTimeout(timer);
+    for (const cancel of this.#timers) cancel();
     for (const { resolve } of this.#flushes.splice(0)) resolve(false);
   }
 
   #enqueue(message: Message, delayMs: number): void {
     if (delayMs > 0) {
-      const timer = setTimeout(() => {
-        this.#timers.delete(timer);
+      const cancel = this.#clock.setTimer(delayMs, () => {
+        this.#timers.delete(cancel);
         this.#enqueue(message, 0);
-      }, delayMs);
-      this.#timers.add(timer);
+      });
+      this.#timers.add(cancel);
       return;
     }
     this.#ready.push(message);
@@ -93,9 +96,9 @@ export class MemoryQueue<Task> implements Queue<Task> {
       this.#handler &&
       !this.#closed &&
       this.#ready.length > 0 &&
-      this.#running.size < this.#shape.concurrency
+      this.#running.size < this.#options.concurrency
     ) {
-      const run = this.#run(this.#handler, this.#ready.splice(0, this.#shape.batchSize)).then(() => {
+      const run = this.#run(this.#handler, this.#ready.splice(0, this.#options.batchSize)).then(() => {
         this.#running.delete(run);
         this.#settleFlushes();
         this.#pump();

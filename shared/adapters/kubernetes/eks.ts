@@ -2,7 +2,8 @@ import { Agent } from 'node:https';
 import { DescribeClusterCommand, EKSClient } from '@aws-sdk/client-eks';
 import { SignatureV4 } from '@smithy/signature-v4';
 import { KubeError, messageOf } from '../../lib/errors.ts';
-import { type Clock, MINUTE, SECOND } from '../../lib/time.ts';
+import { MINUTE, SECOND } from '../../lib/time.ts';
+import type { Clock } from '../../ports/clock.ts';
 import { awsClientOptions } from '../aws/client-options.ts';
 import type { Access, Connect } from './http.ts';
 

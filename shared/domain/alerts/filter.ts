@@ -13,6 +13,9 @@ export const isTrouble = ({ state, cause }: Verdict): boolean =>
   state !== 'ready' &&
   (state !== 'unready' || cause.exitCode !== null);
 
+/** Trouble that lasts until someone acts, and so keeps an incident open. */
+export const isOngoing = ({ state }: Verdict): boolean => state === 'stuck' || state === 'lost';
+
 export function matchesSink(sink: SinkConfig, verdict: Verdict): boolean {
   const { state, cause } = verdict;
   if (!isInScope(sink, verdict) || (cause && !sink.causes.includes(cause.kind))) return false;

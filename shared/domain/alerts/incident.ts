@@ -1,10 +1,10 @@
 import type { Verdict } from '../../contract.ts';
-import { DAY, earliest, iso, MINUTE, SECOND } from '../../lib/time.ts';
-import type { IncidentRecord } from '../records.ts';
+import { DAY, iso, MINUTE, SECOND } from '../../lib/time.ts';
+import type { IncidentRecord } from '../records/alert.ts';
 import type { Config, SinkConfig } from '../settings/types.ts';
 import { type Alert, messageId } from './alert.ts';
 
-/** When an incident opens, is updated and resolves. Pure. */
+/** When an incident opens, is updated and resolves. */
 
 export interface IncidentStats {
   count: number;
@@ -55,41 +55,65 @@ export const nextMessageAt = ({ sent, openedAt }: IncidentRecord, { groupWait }:
     ? sent.at + Math.min(15 * MINUTE, Math.max(groupWait, 5 * SECOND) * 2 ** sent.updates)
     : openedAt + groupWait;
 
-export function advance(
-  old: IncidentRecord,
-  stats: IncidentStats,
-  circumstances: IncidentContext,
-): IncidentRecord {
-  const { sink, silenced, repeatEveryMs, now } = circumstances;
+/** When it will have been quiet for long enough to end. */
+function quietAt({ self, ongoing, activeAt }: IncidentRecord, { sink, now }: IncidentContext): number {
+  if (!self) return activeAt + sink.resolveAfter;
+  return ongoing ? Infinity : now;
+}
+
+/** There is something that the sink has not been told. */
+function hasNews({ sent, self, ongoing, count }: IncidentRecord, sink: SinkConfig): boolean {
+  if (sent) return count > sent.count;
+  return self ? ongoing : count >= sink.minCount;
+}
+
+export function nextAction(
+  incident: IncidentRecord,
+  context: IncidentContext,
+): 'open' | 'update' | 'resolve' | 'drop' | 'wait' {
+  const { sink, silenced, repeatEveryMs, now } = context;
+  const { sent } = incident;
+  const isOver = !incident.ongoing && quietAt(incident, context) <= now;
+  if (sent && isOver) return 'resolve';
+  const mayAnnounce = hasNews(incident, sink) && !silenced;
+  if (mayAnnounce && nextMessageAt(incident, sink) <= now) return sent ? 'update' : 'open';
+  if (sent && repeatEveryMs && sent.at + repeatEveryMs <= now) return 'update';
+  return isOver && !mayAnnounce ? 'drop' : 'wait';
+}
+
+function nextCheckAt(incident: IncidentRecord, context: IncidentContext): number {
+  const { sink, silenced, repeatEveryMs, now } = context;
+  const { self, sent, outgoing } = incident;
+  const soon = now + 5 * SECOND;
+  const endsAt = quietAt(incident, context);
+  const at = Math.min(
+    self ? soon : now + Math.min(MINUTE, Math.max(SECOND, sink.resolveAfter)),
+    endsAt > now ? endsAt : Infinity,
+    // Should a crash come between deciding on a message and storing it for delivery.
+    outgoing ? soon : Infinity,
+    hasNews(incident, sink) ? Math.max(nextMessageAt(incident, sink), silenced ? soon : now) : Infinity,
+    sent && repeatEveryMs ? sent.at + repeatEveryMs : Infinity,
+  );
+  return Math.max(at, now + SECOND / 10);
+}
+
+/** Takes in a new count, and does what is due. */
+export function advance(old: IncidentRecord, stats: IncidentStats, context: IncidentContext): IncidentRecord {
+  const { now } = context;
   // It recovered at some point since the last count, so the quiet spell starts only now.
   const activeAt = stats.ongoing || old.ongoing ? now : Math.max(old.activeAt, stats.joinedAt ?? 0);
   const incident = { ...old, count: stats.count, ongoing: stats.ongoing, activeAt };
-  const quietAt = old.self ? (stats.ongoing ? Infinity : now) : activeAt + sink.resolveAfter;
-  const isOver = !stats.ongoing && quietAt <= now;
-  const { sent } = old;
-  const hasNews = sent ? stats.count > sent.count : old.self ? stats.ongoing : stats.count >= sink.minCount;
-
-  let next = incident;
-  if (sent && isOver) return close(tell(incident, 'resolved', stats, circumstances), 'resolved', now);
-  if (hasNews && !silenced && nextMessageAt(old, sink) <= now)
-    next = tell(incident, sent ? 'updated' : 'opened', stats, circumstances);
-  else if (sent && repeatEveryMs && sent.at + repeatEveryMs <= now)
-    next = tell(incident, 'updated', stats, circumstances);
-  else if (isOver && !(hasNews && !silenced)) return close(incident, 'dropped', now);
-
-  const stillToTell = hasNews && next === incident;
-  const dueAt = earliest(
-    now + (old.self ? 5 * SECOND : Math.min(MINUTE, Math.max(SECOND, sink.resolveAfter))),
-    quietAt > now ? quietAt : undefined,
-    // Should a crash come between deciding on a message and handing it over.
-    next.outgoing ? now + 5 * SECOND : undefined,
-    stillToTell ? Math.max(nextMessageAt(old, sink), silenced ? now + 5 * SECOND : now) : undefined,
-    next.sent && repeatEveryMs ? next.sent.at + repeatEveryMs : undefined,
-  );
-  return { ...next, dueAt: Math.max(dueAt ?? now, now + SECOND / 10) };
+  const action = nextAction(incident, context);
+  if (action === 'drop') return close(incident, 'dropped', now);
+  if (action === 'resolve') return close(withMessage(incident, 'resolved', stats, context), 'resolved', now);
+  const next =
+    action === 'wait'
+      ? incident
+      : withMessage(incident, action === 'open' ? 'opened' : 'updated', stats, context);
+  return { ...next, dueAt: nextCheckAt(next, context) };
 }
 
-/** It stays due until its last message is handed over. */
+/** It stays due until its last message is stored for delivery. */
 const close = (incident: IncidentRecord, status: 'resolved' | 'dropped', now: number): IncidentRecord => ({
   ...incident,
   status,
@@ -98,7 +122,7 @@ const close = (incident: IncidentRecord, status: 'resolved' | 'dropped', now: nu
   expiresAt: now + DAY,
 });
 
-function tell(
+function withMessage(
   incident: IncidentRecord,
   status: 'opened' | 'updated' | 'resolved',
   stats: IncidentStats,

@@ -1,5 +1,6 @@
 import { compareText } from '../../lib/text.ts';
 import { earliest } from '../../lib/time.ts';
+import type { PodSnapshotObservation } from './observe.ts';
 import { tellsOfEnding } from './project-event.ts';
 import { conditionOf, isDisruption, isDisturbed, isTerminal, progressOf } from './snapshot.ts';
 import type {
@@ -136,4 +137,11 @@ function runsOf({ name, restarts, waiting, exit, lastExit }: Container): Run[] {
   ];
   // The kubelet invents ContainerStatusUnknown, and it must not replace a real exit.
   return runs.filter((run): run is Run => run !== undefined && run.reason !== 'ContainerStatusUnknown');
+}
+
+/** The facts with a live read on top. Whatever the versions say, what was just read is the truth. */
+export function withLiveRead(facts: PodFacts, snapshot: PodSnapshotObservation): PodFacts {
+  const { stamp, pod, digest } = snapshot;
+  const merged = digest === facts.newest?.digest ? facts : mergePod(facts, snapshot);
+  return { ...merged, newest: { ...stamp, pod, digest }, tombstone: undefined };
 }

@@ -14,10 +14,13 @@ export interface Stamp extends Version {
   at: number;
 }
 
-export interface PodRef {
-  uid: string;
+export interface PodName {
   namespace: string;
   name: string;
+}
+
+export interface PodRef extends PodName {
+  uid: string;
 }
 
 export interface Exit {

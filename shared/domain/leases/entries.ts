@@ -1,4 +1,4 @@
-import type { LeaseEntry, LeasesRecord } from '../records.ts';
+import type { LeaseEntry, LeasesRecord } from '../records/lease.ts';
 
 export const activeLeaseCount = (record: LeasesRecord | undefined, now: number): number =>
   Object.values(record?.holds ?? {}).filter(({ broken, expiresAt }) => !broken && expiresAt > now).length;

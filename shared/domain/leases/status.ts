@@ -1,9 +1,8 @@
-import type { CurrentJudgement, JudgedPodRecord } from '../../../functions/api/pods/lookup.ts';
 import type { Cause, Lease, Verdict } from '../../contract.ts';
 import { SECOND } from '../../lib/time.ts';
-import { judgeInPool } from '../pod/judge-in-pool.ts';
-import type { LeaseEntry } from '../records.ts';
-import type { Config } from '../settings/types.ts';
+import type { PoolJudgement } from '../pod/judge-in-pool.ts';
+import type { LeaseEntry } from '../records/lease.ts';
+import type { JudgedPodRecord } from '../records/pod.ts';
 
 type LeaseState = Pick<Lease, 'status' | 'cause' | 'summary'>;
 
@@ -28,52 +27,40 @@ export const heldOrDraining = ({ state, risk, cause, summary }: Verdict): LeaseS
     ? { status: 'held', cause: null, summary: null }
     : { status: 'draining', cause, summary };
 
-/** Whether the work of a lease's holder goes on, should move, or is lost. Pure. */
+/** Whether the work of a lease's holder goes on, should move, or is lost. */
 export function leaseStatus(
-  hold: LeaseEntry,
+  entry: LeaseEntry,
   pool: string,
   record: JudgedPodRecord,
-  { verdict, node, mainContainer }: CurrentJudgement,
-  config: Config,
-  now: number,
+  { verdict, node, mainContainer, lastRun }: PoolJudgement,
 ): LeaseState {
-  if (hold.broken) return broken(hold.broken);
+  if (entry.broken) return broken(entry.broken);
   const { state, stopped, restarts } = verdict;
   if (stopped || state === 'gone' || state === 'lost') return broken(verdict);
 
   const bootId = node?.newest?.node?.bootId;
   const rebooted =
-    (hold.bootId && bootId && bootId !== hold.bootId) ||
-    node?.events.some(({ reason, at }) => reason === 'Rebooted' && at > hold.grantedAt);
+    (entry.bootId && bootId && bootId !== entry.bootId) ||
+    node?.events.some(({ reason, at }) => reason === 'Rebooted' && at > entry.grantedAt);
   if (rebooted || verdict.cause?.reason === 'Rebooted')
     return broken({
       cause: cause('node-lost', 'Rebooted'),
       summary: `Killed when node ${verdict.node} rebooted.`,
     });
 
-  const { newest } = record.facts;
-  const main = newest?.pod.containers.find(({ name }) => name === mainContainer);
-  if (newest && main && (restarts > hold.restarts || main.exit || (main.waiting && main.lastExit))) {
-    // It may be Ready again by now. Judged as it was between the two runs, it says why the first one ended.
-    const containers = newest.pod.containers.map((each) =>
-      each === main ? { ...main, running: undefined, ready: false, waiting: {} } : each,
-    );
-    const between = judgeInPool(
-      config,
-      { ...record.facts, newest: { ...newest, pod: { ...newest.pod, containers } } },
-      node,
-      now,
-    ).verdict;
+  const main = record.facts.newest?.pod.containers.find(({ name }) => name === mainContainer);
+  if (main?.exit || (main?.waiting && main.lastExit)) return broken(verdict);
+  // It may be Ready again by now, and then only its last run says why the work was lost.
+  if (main && restarts > entry.restarts)
     return broken(
-      main.exit || main.lastExit
-        ? between
-        : { cause: cause('unknown', 'Restarted'), summary: `Container ${main.name} restarted.` },
+      state === 'stuck'
+        ? verdict
+        : (lastRun ?? { cause: cause('unknown', 'Restarted'), summary: `Container ${main.name} restarted.` }),
     );
-  }
 
   // Broken is final, also when the pod was lost and found again between two renewals.
   const loss = record.timeline.find(
-    (entry) => entry.state === 'lost' && Date.parse(entry.at) > hold.grantedAt + SECOND,
+    (past) => past.state === 'lost' && Date.parse(past.at) > entry.grantedAt + SECOND,
   );
   if (loss) return broken(loss);
 

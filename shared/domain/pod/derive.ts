@@ -1,13 +1,17 @@
-import type { TimelineEntry, Verdict } from '../../contract.ts';
-import { DAY, earliest, HOUR, iso, MINUTE, SECOND } from '../../lib/time.ts';
+import type { Verdict } from '../../contract.ts';
+import { DAY, earliest, HOUR, iso, MINUTE } from '../../lib/time.ts';
 import { isGone, noFacts } from '../facts/merge-pod.ts';
 import type { NodeFacts, PodFacts, PodRef } from '../facts/types.ts';
+import { trustedTime } from '../freshness.ts';
 import { decideReap, reapAnswer } from '../reaping/decide.ts';
-import type { PodRecord, StatusRecord } from '../records.ts';
+import type { PodRecord } from '../records/pod.ts';
+import type { StatusRecord } from '../records/watcher.ts';
 import type { Config } from '../settings/types.ts';
 import { isDoomed } from '../verdict/judge.ts';
-import { judgeInPool, trustedTime } from './judge-in-pool.ts';
+import { judgeInPool } from './judge-in-pool.ts';
 import { notifyChange } from './notifications.ts';
+import { dueAtOf, pendingWork } from './pending-work.ts';
+import { extendTimeline } from './timeline.ts';
 
 export interface PodContext {
   config: Config;
@@ -18,11 +22,7 @@ export interface PodContext {
   initial?: boolean;
 }
 
-const TIMELINE_HEAD = 6;
-const TIMELINE_TAIL = 26;
 const OLD_NEWS_AFTER = 5 * MINUTE;
-/** Effects are asked for at once; the sweep steps in only if they are still owed after this. */
-const RETRY_AFTER = 2 * SECOND;
 
 export const newRecord = (ref: PodRef): PodRecord => ({
   facts: noFacts(ref),
@@ -32,16 +32,6 @@ export const newRecord = (ref: PodRef): PodRecord => ({
   notices: [],
   sequence: 0,
 });
-
-/** A flapping pod keeps how it began and how it goes now, and loses the middle. */
-export function extendTimeline(timeline: TimelineEntry[], entry: TimelineEntry): TimelineEntry[] {
-  const previous = timeline.at(-1);
-  const at = previous && Date.parse(previous.at) > Date.parse(entry.at) ? previous.at : entry.at;
-  const all = [...timeline, { ...entry, at }];
-  return all.length > TIMELINE_HEAD + TIMELINE_TAIL
-    ? [...all.slice(0, TIMELINE_HEAD), ...all.slice(-TIMELINE_TAIL)]
-    : all;
-}
 
 export const hasChanged = (was: Verdict | undefined, verdict: Verdict): boolean =>
   was?.state !== verdict.state || was.cause?.kind !== verdict.cause?.kind;
@@ -53,7 +43,7 @@ function isOldNews({ memory, newest }: PodFacts, { state, since }: Verdict, now:
   return isDoomed(state) && at < now - OLD_NEWS_AFTER;
 }
 
-/** Derives all that follows from a record's facts: its verdict, its timeline, and what is owed and when. Pure. */
+/** Derives all that follows from a record's facts: its verdict, its timeline, and its pending work. */
 export function derivePodState(
   record: PodRecord,
   { config, node, status, now, initial }: PodContext,
@@ -83,23 +73,12 @@ export function derivePodState(
     next = notifyChange(next, was, verdict, answer, config, now);
   }
 
-  const reapAt =
-    answer.dueAt === null || answer.decision === 'would-reap' ? undefined : Date.parse(answer.dueAt);
-  const owedAt = earliest(
-    next.notices[0]?.notBefore,
-    next.reap.intent?.at,
-    next.log === 'owed' ? next.vouchedAt : undefined,
-  );
-  const dueAt = earliest(
-    judgement.nextChangeAt,
-    reapAt,
-    owedAt === undefined ? undefined : owedAt + RETRY_AFTER,
-  );
+  const keptUntil = answer.decision === 'keep' && answer.dueAt ? Date.parse(answer.dueAt) : undefined;
+  next.recheckAt = earliest(judgement.nextChangeAt, keptUntil);
+  next.dueAt = dueAtOf(pendingWork(next));
   const keptFrom = gone ? facts.tombstone?.at : pool ? undefined : facts.newest?.at;
-  // What is still owed must outlive even a very short `historyFor`.
-  const expiresAt =
-    keptFrom === undefined
-      ? undefined
-      : keptFrom + (owedAt === undefined && gone ? config.historyFor : config.historyFor + DAY);
-  return { ...next, dueAt, expiresAt };
+  // Pending work must outlive even a very short `historyFor`.
+  const margin = gone && next.dueAt === undefined ? 0 : DAY;
+  next.expiresAt = keptFrom === undefined ? undefined : keptFrom + config.historyFor + margin;
+  return next;
 }

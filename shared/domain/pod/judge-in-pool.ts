@@ -1,12 +1,11 @@
-import { isCaughtUp } from '../../services/status.ts';
 import type { NodeFacts, PodFacts } from '../facts/types.ts';
-import type { PodRecord, StatusRecord } from '../records.ts';
 import { DEFAULT_RULES, poolFor } from '../settings/pools.ts';
 import type { Config, Pool } from '../settings/types.ts';
 import { type Judgement, judge } from '../verdict/judge.ts';
 
 export interface PoolJudgement extends Judgement {
   pool: Pool | undefined;
+  node: NodeFacts | undefined;
 }
 
 /** Judges a pod by the rules of the pool that its latest labels put it in. */
@@ -25,9 +24,5 @@ export function judgeInPool(
     now,
   );
   if (!pool) judgement.verdict.selectable = false;
-  return { ...judgement, pool };
+  return { ...judgement, pool, node };
 }
-
-/** Time alone makes a pod stuck or lost only while the table is caught up. Otherwise its clock stands still. */
-export const trustedTime = ({ vouchedAt }: PodRecord, status: StatusRecord, now: number): number =>
-  isCaughtUp(status, now) ? now : Math.min(now, Math.max(status.contactAt ?? 0, vouchedAt));

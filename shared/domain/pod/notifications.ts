@@ -1,10 +1,10 @@
 import type { ReapAnswer, Verdict } from '../../contract.ts';
 import { SECOND } from '../../lib/time.ts';
-import { isInScope, isTrouble, matchesSink } from '../alerts/filter.ts';
-import type { PendingNotification, PodRecord } from '../records.ts';
-import type { Config } from '../settings/types.ts';
+import { isInScope, isOngoing, isTrouble, matchesSink } from '../alerts/filter.ts';
+import type { PendingNotification, PodRecord } from '../records/pod.ts';
+import type { Config, SinkConfig } from '../settings/types.ts';
 
-/** Decides what the alert sinks are owed when a pod changes. */
+/** Decides what the alert sinks are to be told when a pod changes. */
 
 const MAX_NOTICES = 40;
 const WAIT_FOR_EVIDENCE = 1.5 * SECOND;
@@ -25,9 +25,25 @@ function actionOf({ decision, reason, dueAt }: ReapAnswer, { state }: Verdict): 
   return state === 'gone' ? null : `podvigil left it alone. ${reason}`;
 }
 
-function append(record: PodRecord, notice: Omit<PendingNotification, 'sequence'>): PodRecord {
+function append(record: PodRecord, notification: Omit<PendingNotification, 'sequence'>): PodRecord {
   const sequence = record.sequence + 1;
-  return { ...record, sequence, notices: [...record.notices, { ...notice, sequence }].slice(-MAX_NOTICES) };
+  return {
+    ...record,
+    sequence,
+    notices: [...record.notices, { ...notification, sequence }].slice(-MAX_NOTICES),
+  };
+}
+
+/** How a change is passed on. A reading that still waits for evidence is replaced, so nobody hears the wrong one. */
+function kindOfChange(
+  { notices }: PodRecord,
+  was: Verdict | undefined,
+  verdict: Verdict,
+  now: number,
+): 'new-state' | 'replace-unsent' | 'correction' {
+  if (was?.state !== verdict.state) return 'new-state';
+  const unsent = notices.at(-1);
+  return unsent?.verdict.state === verdict.state && unsent.notBefore > now ? 'replace-unsent' : 'correction';
 }
 
 /** `record` already holds the new verdict; `was` is the one before, with another state or cause. */
@@ -40,37 +56,27 @@ export function notifyChange(
   now: number,
 ): PodRecord {
   const recovered = verdict.state === 'ready' || verdict.state === 'starting';
-  const next = recovered ? { ...record, counted: undefined, quiet: undefined } : record;
-  if (next.quiet) return next;
-
+  const current = recovered ? { ...record, counted: undefined, quiet: undefined } : record;
   const kind = verdict.cause?.kind;
-  const ongoing = verdict.state === 'stuck' || verdict.state === 'lost';
-  const fresh = isTrouble(verdict) && (next.counted !== kind || ongoing);
   const replaces = was && isDying(was) && was.cause?.kind !== kind ? was : undefined;
-  const wanted = config.alerts.some(
-    (sink) => matchesSink(sink, verdict) || (replaces && matchesSink(sink, replaces)),
-  );
-  if (!wanted) return next;
+  const isWanted = (sink: SinkConfig) =>
+    matchesSink(sink, verdict) || (replaces && matchesSink(sink, replaces));
+  if (current.quiet || !config.alerts.some(isWanted)) return current;
 
-  const counted = fresh ? kind : next.counted;
-  const notice = {
-    at: now,
-    notBefore: isAmbiguous(verdict) ? now + WAIT_FOR_EVIDENCE : now,
-    verdict,
-    action: actionOf(reap, verdict),
-    fresh,
-    replaces,
-  };
-  const unsent = next.notices.at(-1);
-  if (was?.state !== verdict.state) return append({ ...next, counted }, { ...notice, type: 'state' });
-  // A reading that is still waiting for evidence is replaced, so that nobody hears the wrong one.
-  if (unsent?.verdict.state === verdict.state && unsent.notBefore > now) {
-    return append(
-      { ...next, counted, notices: next.notices.slice(0, -1) },
-      { ...notice, type: unsent.type, replaces: unsent.replaces },
-    );
+  const fresh = isTrouble(verdict) && (current.counted !== kind || isOngoing(verdict));
+  const next = fresh ? { ...current, counted: kind } : current;
+  const notBefore = isAmbiguous(verdict) ? now + WAIT_FOR_EVIDENCE : now;
+  const notification = { at: now, notBefore, verdict, action: actionOf(reap, verdict), fresh };
+  switch (kindOfChange(next, was, verdict, now)) {
+    case 'new-state':
+      return append(next, { ...notification, type: 'state', replaces });
+    case 'correction':
+      return append(next, { ...notification, type: 'correction', replaces: was });
+    case 'replace-unsent': {
+      const { type = 'state', replaces } = next.notices.at(-1) ?? {};
+      return append({ ...next, notices: next.notices.slice(0, -1) }, { ...notification, type, replaces });
+    }
   }
-  return append({ ...next, counted }, { ...notice, type: 'correction', replaces: was });
 }
 
 export function notifyReap(record: PodRecord, verdict: Verdict, config: Config, now: number): PodRecord {

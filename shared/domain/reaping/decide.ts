@@ -3,7 +3,7 @@ import { formatDuration, iso } from '../../lib/time.ts';
 import { KEEP_ANNOTATION } from '../facts/project-pod.ts';
 import { conditionOf, hasNoGraceLeft } from '../facts/snapshot.ts';
 import type { PodSnapshot } from '../facts/types.ts';
-import type { ReapProgress } from '../records.ts';
+import type { ReapProgress } from '../records/pod.ts';
 import { kindsOf, PRESETS } from '../settings/presets.ts';
 import type { Delay, Pool } from '../settings/types.ts';
 import type { Judgement } from '../verdict/judge.ts';

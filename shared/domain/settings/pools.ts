@@ -13,6 +13,9 @@ export const DEFAULT_RULES: JudgeRules = {
 export const covers = (pool: Pool, namespace: string): boolean =>
   pool.namespaces === '*' || pool.namespaces.includes(namespace);
 
+export const onlyNamespaceOf = ({ namespaces }: Pool): string | undefined =>
+  namespaces !== '*' && namespaces.length === 1 ? namespaces[0] : undefined;
+
 /** A pod belongs to the first pool that matches it. */
 export const poolFor = (
   pools: readonly Pool[],

@@ -4,8 +4,9 @@ import { earliest, iso, isoOrNull } from '../../lib/time.ts';
 import { isTerminal } from '../facts/snapshot.ts';
 import type { NodeFacts, PodFacts } from '../facts/types.ts';
 import type { JudgeRules } from '../settings/types.ts';
-import { exitCodeOf } from './causes/exits.ts';
+import { exitCodeOf, explainExit } from './causes/exits.ts';
 import { type Finding, lowerFirst } from './causes/finding.ts';
+import { rebootBehind } from './causes/node-loss.ts';
 import { wouldRestart } from './containers.ts';
 import { collectEvidence, type Evidence } from './evidence.ts';
 import { lastKnownOf } from './last-known.ts';
@@ -21,6 +22,8 @@ export interface Judgement {
   /** Its node is gone or out of service, so no kubelet will ever finish a delete. */
   abandoned: boolean;
   mainContainer: string | undefined;
+  /** Why the main container's previous run ended, once it runs again. */
+  lastRun: Pick<Verdict, 'cause' | 'summary'> | undefined;
 }
 
 const RETRYABLE: CauseKind[] = ['deleted', 'preempted', 'evicted', 'node-lost', 'node-shutdown', 'rejected'];
@@ -78,7 +81,15 @@ export function judge(
     restsOnGuess: evidence.guessed && evidence.end !== undefined && !isTerminal(pod),
     abandoned: node.goneSince !== undefined || node.outOfService,
     mainContainer: main?.name,
+    lastRun: explainLastRun(evidence),
   };
+}
+
+function explainLastRun(evidence: Evidence): Judgement['lastRun'] {
+  const { main } = evidence;
+  if (!main?.running || !main.lastExit) return undefined;
+  const finding = rebootBehind(evidence, main.lastExit) ?? explainExit(evidence, main, main.lastExit);
+  return { cause: causeOf(finding, evidence), summary: oneLine(finding.summary) };
 }
 
 function causeOf(finding: Finding, { end }: Evidence): Cause {

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { SINGLETON_ID } from '../../../shared/store/store.ts';
+import { SINGLETON_ID } from '../../../shared/store/keys.ts';
 import { compactAway, refuse, TOO_OLD } from './kube-proxy.ts';
 
 /**

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { spend } from '../../../functions/reap/budget.ts';
 import { configFrom } from '../../../shared/config/load.ts';
 import { mergePod, noFacts } from '../../../shared/domain/facts/merge-pod.ts';
 import { observePod } from '../../../shared/domain/facts/observe.ts';
 import { judgeInPool } from '../../../shared/domain/pod/judge-in-pool.ts';
+import { spend } from '../../../shared/domain/reaping/budget.ts';
 import { decideReap } from '../../../shared/domain/reaping/decide.ts';
 import { status } from '../../support/kubelet.ts';
 

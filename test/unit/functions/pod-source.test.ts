@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { PodSource } from '../../../functions/watcher/sources/pods.ts';
 import { configFrom } from '../../../shared/config/load.ts';
-import { systemClock } from '../../../shared/lib/time.ts';
+import { systemClock } from '../../../shared/ports/clock.ts';
 
 const config = configFrom({ pools: { runners: { namespace: 'ci', selector: 'app=runner' } } });
 const stamp = { epoch: 0, rv: '1', at: 0 };

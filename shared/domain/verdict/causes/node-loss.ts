@@ -1,5 +1,6 @@
 import { formatDuration, iso, MINUTE, SECOND } from '../../../lib/time.ts';
 import { isMarkedUnreachable } from '../../facts/snapshot.ts';
+import type { Exit } from '../../facts/types.ts';
 import { latestExit } from '../containers.ts';
 import { type Evidence, eventOf, hasEndedWell, wasOnlyFoundMissing } from '../evidence.ts';
 import { DEAD_NODE_TAINT, statusAt, troubleAt } from '../node-health.ts';
@@ -164,11 +165,16 @@ function deadNodeAt(evidence: Evidence, moment: number): Finding | undefined {
   return wasDown ? nodeDown(evidence, downSince) : undefined;
 }
 
-/** After a reboot the runtime reports an exit that it never saw. Only the node can say that it was one. */
 export const killedByReboot: Rule = (evidence) => {
-  const { end, main, node, nodeFacts, pod } = evidence;
+  const { end, main } = evidence;
   const exit = end?.exit ?? (main && latestExit(main));
-  if (!exit || !(exit.reason === 'Unknown' || exit.reason === 'ContainerStatusUnknown' || exit.code === 255))
+  return exit && rebootBehind(evidence, exit);
+};
+
+/** After a reboot the runtime reports an exit that it never saw. Only the node can say that it was one. */
+export function rebootBehind(evidence: Evidence, exit: Exit): Finding | undefined {
+  const { node, nodeFacts, pod } = evidence;
+  if (!(exit.reason === 'Unknown' || exit.reason === 'ContainerStatusUnknown' || exit.code === 255))
     return undefined;
   const from = exit.startedAt ?? pod.startedAt ?? pod.createdAt ?? 0;
   const isNear = (at: number | undefined) =>
@@ -188,4 +194,4 @@ export const killedByReboot: Rule = (evidence) => {
       summary: `Killed when ${theNode(evidence)} went down.`,
     }
   );
-};
+}

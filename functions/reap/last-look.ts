@@ -1,0 +1,42 @@
+import { mergeNode } from '../../shared/domain/facts/merge-node.ts';
+import { withLiveRead } from '../../shared/domain/facts/merge-pod.ts';
+import type { NodeSnapshotObservation, PodSnapshotObservation } from '../../shared/domain/facts/observe.ts';
+import type { NodeFacts } from '../../shared/domain/facts/types.ts';
+import { judgeInPool } from '../../shared/domain/pod/judge-in-pool.ts';
+import { decideReap } from '../../shared/domain/reaping/decide.ts';
+import type { PodRecord, ReapIntent } from '../../shared/domain/records/pod.ts';
+import type { Deps } from '../../shared/services/deps.ts';
+import { readPodLive, reportLiveRead } from '../../shared/services/live-read.ts';
+
+/** What the cluster itself says of a pod that the table calls due. */
+export type LastLook =
+  | { outcome: 'gone' }
+  | { outcome: 'keep'; snapshot: PodSnapshotObservation }
+  | { outcome: 'due'; snapshot: PodSnapshotObservation; intent: ReapIntent; force: boolean };
+
+/** Reads the pod live and decides again. Nothing is deleted on the word of a message, or of the table. */
+export async function confirmLive(deps: Deps, { facts }: PodRecord): Promise<LastLook> {
+  const snapshot = await readPodLive(deps, facts);
+  if (snapshot?.ref.uid !== facts.uid) {
+    await reportLiveRead(deps, facts, snapshot);
+    return { outcome: 'gone' };
+  }
+  const live = withLiveRead(facts, snapshot);
+  const judgeOn = (node: NodeFacts | undefined) => judgeInPool(deps.config, live, node, deps.clock.now());
+  let judgement = judgeOn(await deps.nodes.read(snapshot.pod.node));
+  // Before a force, the node too is read live.
+  if (judgement.abandoned && judgement.node)
+    judgement = judgeOn(withLiveNode(judgement.node, await deps.nodes.readLive(judgement.node.name)));
+
+  const at = deps.clock.now();
+  const { decision, reason, force = false } = decideReap(snapshot.pod, judgement, judgement.pool, at);
+  if (decision !== 'due') return { outcome: 'keep', snapshot };
+  return { outcome: 'due', snapshot, intent: { at, reason, verdict: judgement.verdict }, force };
+}
+
+/** Whatever the versions say, what was just read is the truth. A node already known to be gone keeps its time. */
+function withLiveNode(known: NodeFacts, live: NodeSnapshotObservation): NodeFacts {
+  const { stamp, node, digest } = live;
+  const merged = mergeNode(known, live);
+  return node || known.newest?.node ? { ...merged, newest: { ...stamp, node, digest } } : merged;
+}

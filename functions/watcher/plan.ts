@@ -1,0 +1,83 @@
+import type { Checkpoint } from '../../shared/domain/records/watcher.ts';
+import { namespacesOf } from '../../shared/domain/settings/pools.ts';
+import type { Config } from '../../shared/domain/settings/types.ts';
+import { HOUR } from '../../shared/lib/time.ts';
+import type { Scope } from '../../shared/ports/cluster.ts';
+import type { WatchState } from './reflector.ts';
+
+/** The watcher's decisions: what to watch and from where, and what to say of itself. */
+
+/** As a checkpoint's `relistAt`: a list is unfinished, or some of what it found was lost. */
+export const LIST_INCOMPLETE = 0;
+
+export type RelistReason = 'config-changed' | 'incomplete' | 'scheduled';
+
+export interface WatchPlan {
+  scope: Scope;
+  position: string | undefined;
+  mustList: boolean;
+}
+
+export const scopeKey = ({ resource, namespace }: Scope): string => `${resource}/${namespace ?? '*'}`;
+
+function scopesOf({ pools }: Config): Scope[] {
+  const namespaces = namespacesOf(pools);
+  const scopes = namespaces.flatMap((namespace): Scope[] => [
+    { resource: 'pods', namespace },
+    { resource: 'events', namespace },
+  ]);
+  // Events about nodes land in `default`.
+  const seesNodeEvents = namespaces.includes(undefined) || namespaces.includes('default');
+  const nodeEvents: Scope[] = seesNodeEvents
+    ? []
+    : [{ resource: 'events', namespace: 'default', fieldSelector: 'involvedObject.kind=Node' }];
+  return [{ resource: 'nodes' }, ...scopes, ...nodeEvents];
+}
+
+function relistReason(
+  from: Checkpoint | undefined,
+  pools: Checkpoint['pools'],
+  now: number,
+): RelistReason | undefined {
+  // Compared as text, since order counts: a pod belongs to the first pool that matches.
+  if (!from || JSON.stringify(from.pools) !== JSON.stringify(pools)) return 'config-changed';
+  if (from.relistAt === LIST_INCOMPLETE) return 'incomplete';
+  return from.relistAt <= now ? 'scheduled' : undefined;
+}
+
+export function planSession(
+  from: Checkpoint | undefined,
+  config: Config,
+  now: number,
+  repeatListAfterMs: number,
+): { checkpoint: Checkpoint; watches: WatchPlan[] } {
+  const pools = Object.fromEntries(config.pools.map(({ name, fingerprint }) => [name, fingerprint]));
+  const reason = relistReason(from, pools, now);
+  const { epoch = 0, positions = {} } = from ?? {};
+  const relistAt =
+    from && !reason ? from.relistAt : now + (reason === 'scheduled' ? HOUR : repeatListAfterMs);
+  const watches = scopesOf(config).map((scope) => {
+    const isEvents = scope.resource === 'events';
+    // Pods that a changed config takes in need the Events that were passed over.
+    const position = isEvents && reason === 'config-changed' ? undefined : positions[scopeKey(scope)];
+    return { scope, position, mustList: position === undefined || (reason !== undefined && !isEvents) };
+  });
+  return { checkpoint: { epoch, positions, pools, relistAt }, watches };
+}
+
+/** The state of the watches as a whole. One that is forbidden is done without. */
+export const overallState = (states: WatchState[]): WatchState =>
+  (['failing', 'syncing'] as const).find((state) => states.includes(state)) ?? 'live';
+
+/** `answered`: the API server answered a ping. `wasSynced`: the last heartbeat said that the table is caught up. */
+export function nextStep(
+  state: WatchState,
+  answered: boolean,
+  wasSynced: boolean,
+): 'wait' | 'report-outage' | 'reconnect' | 'report-synced' | 'resync' {
+  if (state === 'syncing') return 'wait';
+  if (state === 'failing') return 'report-outage';
+  // The server may answer again long before a watch on a dead connection times out.
+  if (!answered) return wasSynced ? 'reconnect' : 'report-outage';
+  return wasSynced ? 'report-synced' : 'resync';
+}

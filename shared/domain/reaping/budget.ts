@@ -1,0 +1,39 @@
+import { SECOND } from '../../lib/time.ts';
+
+export interface BudgetRecord {
+  /** Reaps in each of the last sixty seconds. */
+  spent: [second: number, count: number][];
+  /** The next free place in the line of pods that were refused. */
+  lineEndsAt: number;
+}
+
+/** One more than sixty, since the seconds at either end are partial. */
+const WINDOW_SECONDS = 61;
+
+/**
+ * Spends one reap, so that no minute holds more than `maxPerMinute`. A pod that is refused is given its own place in
+ * line, so a backlog comes back at the budget's rate and not all at once.
+ */
+export function spend(
+  budget: BudgetRecord,
+  maxPerMinute: number,
+  now: number,
+): { budget: BudgetRecord; retryAt?: number } {
+  const second = Math.floor(now / SECOND);
+  const spent = budget.spent.filter(([at]) => at > second - WINDOW_SECONDS);
+  const [oldest] = spent;
+  if (oldest && spent.reduce((sum, [, count]) => sum + count, 0) >= maxPerMinute) {
+    const retryAt = Math.max(budget.lineEndsAt, (oldest[0] + WINDOW_SECONDS) * SECOND);
+    return {
+      budget: { spent, lineEndsAt: retryAt + (WINDOW_SECONDS * SECOND) / maxPerMinute },
+      retryAt: Math.ceil(retryAt),
+    };
+  }
+  const last = spent.at(-1);
+  return {
+    budget: {
+      ...budget,
+      spent: last && last[0] >= second ? spent.with(-1, [last[0], last[1] + 1]) : [...spent, [second, 1]],
+    },
+  };
+}

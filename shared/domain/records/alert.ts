@@ -1,0 +1,75 @@
+import type { Cause, DeliverySummary, IncidentSummary, Verdict } from '../../contract.ts';
+import { iso, isoOrNull } from '../../lib/time.ts';
+import type { Alert } from '../alerts/alert.ts';
+
+/** The latest incident of one sink, pool, cause and scope. */
+export interface IncidentRecord {
+  id: string;
+  sink: string;
+  pool: string | null;
+  scope: string;
+  cause: Cause;
+  summary: string;
+  /** Set for an alert about podvigil itself, which has no pods. */
+  self?: 'watcher' | 'reaper';
+  status: IncidentSummary['status'] | 'dropped';
+  openedAt: number;
+  /** The last time a pod joined or was found still in trouble. */
+  activeAt: number;
+  /** At the last count, one of its pods was still stuck or lost. */
+  ongoing: boolean;
+  count: number;
+  sent?: { messages: number; updates: number; count: number; at: number };
+  /** A message that is decided on and not yet handed to delivery. */
+  outgoing?: Alert;
+  resolvedAt?: number;
+  dueAt?: number;
+  expiresAt?: number;
+}
+
+export interface MemberRecord {
+  sequence: number;
+  at: number;
+  verdict: Verdict;
+  action: string | null;
+  /** Its cause was corrected before the incident was announced. */
+  withdrawn?: true;
+  expiresAt: number;
+}
+
+export interface IncidentLogRecord {
+  incident: IncidentSummary;
+  expiresAt: number;
+}
+
+export interface DeliveryRecord {
+  sink: string;
+  alert: Alert;
+  status: DeliverySummary['status'];
+  attempts: number;
+  createdAt: number;
+  giveUpAt: number;
+  answer?: string;
+  dueAt?: number;
+  expiresAt: number;
+}
+
+export const summarize = ({
+  alert,
+  sink,
+  status,
+  attempts,
+  createdAt,
+  dueAt,
+  answer,
+}: DeliveryRecord): DeliverySummary => ({
+  id: alert.id,
+  sink,
+  type: alert.type,
+  summary: alert.summary,
+  status,
+  attempts,
+  createdAt: iso(createdAt),
+  nextAttemptAt: isoOrNull(dueAt),
+  answer: answer ?? null,
+});

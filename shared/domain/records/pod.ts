@@ -1,0 +1,88 @@
+import type { CauseKind, ReapAnswer, State, TimelineEntry, Verdict } from '../../contract.ts';
+import type { PodFacts, PodRef } from '../facts/types.ts';
+
+/** A change that the alert sinks have yet to hear of. */
+export interface PendingNotification {
+  sequence: number;
+  type: 'state' | 'correction' | 'reaped';
+  at: number;
+  /** An ambiguous death waits a moment for the Event that may explain it. */
+  notBefore: number;
+  verdict: Verdict;
+  /** What podvigil did, or will do, about the pod. */
+  action: string | null;
+  /** This trouble has not been counted in an incident yet. */
+  fresh: boolean;
+  /** The earlier reading of the same death, with another cause. */
+  replaces?: Verdict;
+}
+
+export interface ReapIntent {
+  at: number;
+  reason: string;
+  verdict: Verdict;
+}
+
+export interface ReapProgress {
+  /** Written before the delete, so that after a crash the same reap is completed. */
+  intent?: ReapIntent;
+  done?: { at: number; reason: string };
+  /** The budget or the API server said no; when to try again. */
+  delayed?: { until: number; reason: string };
+}
+
+/** The field names of every record are part of the stored format, so some differ from the words in the code. */
+export interface PodRecord {
+  facts: PodFacts;
+  /** Absent while only an Event has arrived, ahead of the pod itself. */
+  verdict?: Verdict;
+  /** The last moment at which the facts were confirmed to be true. */
+  vouchedAt: number;
+  timeline: TimelineEntry[];
+  reap: ReapProgress & { answer?: ReapAnswer };
+  /** Whether the end of its log is still to be saved. */
+  log?: 'owed' | 'taken';
+  notices: PendingNotification[];
+  /** The number of its latest notification. */
+  sequence: number;
+  /** The cause under which its present trouble has been counted. */
+  counted?: CauseKind;
+  /** It was long dead when podvigil first ran, so it raises no alert. */
+  quiet?: true;
+  /** When its verdict or the reaper's decision can next change by time alone. */
+  recheckAt?: number;
+  /** When the sweep takes up its pending work. */
+  dueAt?: number;
+  expiresAt?: number;
+}
+
+/** What a listing can be narrowed by. */
+export interface PodPlacement {
+  namespace: string;
+  node: string | null;
+  labels: Record<string, string>;
+}
+
+/** A pod as its pool's index shows it. */
+export interface PodSummary extends PodRef, PodPlacement {
+  createdAt: number;
+  state: State;
+  cause: CauseKind | null;
+  selectable: boolean;
+  atRisk: boolean;
+  digest: string;
+}
+
+export type JudgedPodRecord = PodRecord & { verdict: Verdict };
+
+export const isJudged = (record: PodRecord | undefined): record is JudgedPodRecord =>
+  record?.verdict !== undefined;
+
+export const createdAtOf = ({ facts }: PodRecord): number =>
+  facts.newest?.pod.createdAt ??
+  Math.min(facts.newest?.at ?? facts.tombstone?.at ?? 0, ...facts.events.map(({ firstAt }) => firstAt));
+
+export interface LogRecord {
+  text: string;
+  expiresAt: number;
+}

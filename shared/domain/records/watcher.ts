@@ -1,0 +1,29 @@
+export interface StatusRecord {
+  /** The latest heartbeat. */
+  beat?: { at: number; epoch: number; connected: boolean };
+  /** The last moment at which the table is known to have matched the cluster. */
+  contactAt?: number;
+  /** When the watcher first ran, for one that has never reached the cluster. */
+  firstBeatAt?: number;
+  nodes?: { at: number; total: number; notReady: number };
+}
+
+export interface Checkpoint {
+  epoch: number;
+  /** Where each watch may resume. */
+  positions: Record<string, string>;
+  /** Pool names and their fingerprints. When these change, the positions no longer serve. */
+  pools: Record<string, string>;
+  relistAt: number;
+}
+
+export interface Leader {
+  id: string;
+  expiresAt: number;
+  handsOverAt?: number;
+}
+
+export interface WatcherRecord {
+  leader?: Leader;
+  checkpoint?: Checkpoint;
+}

@@ -1,0 +1,23 @@
+import { sleep } from '../lib/time.ts';
+
+/** Time is passed in, so that tests can drive it. */
+export interface Clock {
+  /** The time of day, in epoch milliseconds. */
+  now(): number;
+  /** Milliseconds that never go back, for measuring how long something takes. */
+  monotonic(): number;
+  /** Resolves early, without an error, when the signal fires. */
+  sleep(ms: number, signal?: AbortSignal): Promise<void>;
+  /** Returns the function that cancels it. */
+  setTimer(ms: number, callback: () => void): () => void;
+}
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  monotonic: () => performance.now(),
+  sleep,
+  setTimer(ms, callback) {
+    const timer = setTimeout(callback, ms);
+    return () => clearTimeout(timer);
+  },
+};

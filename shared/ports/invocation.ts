@@ -1,0 +1,16 @@
+import type { Context, SQSBatchResponse, SQSEvent } from 'aws-lambda';
+
+/** Lambda's context. In one process there is no time limit, and `signal` says when to stop instead. */
+export interface Invocation extends Context {
+  signal?: AbortSignal;
+}
+
+export type QueueHandler = (event: SQSEvent, context: Invocation) => Promise<SQSBatchResponse>;
+
+/** The handlers read nothing else of Lambda's context when they are given a signal. */
+export const invocation = (signal?: AbortSignal): Invocation => ({ signal }) as Invocation;
+
+export const sqsEvent = (messages: { id: string; body: string }[]): SQSEvent =>
+  ({
+    Records: messages.map(({ id, body }) => ({ messageId: id, body, eventSource: 'aws:sqs' })),
+  }) as SQSEvent;

@@ -1,0 +1,43 @@
+import { isSameJson } from '../lib/json.ts';
+import type { Entry, IndexKey, Item, Key } from '../ports/table.ts';
+import { sortableTime } from '../ports/table.ts';
+
+/** The keys that all kinds of record share. */
+
+/** The id of a record of which there is only one. */
+export const SINGLETON_ID = 'only';
+
+/** An id is `name`, or `parent|child` for records that are read together. */
+export const idOf = ({ pk, sk }: Key): string =>
+  pk.split('#').slice(2).join('#') + (sk === '-' ? '' : `|${sk}`);
+
+export const kindOf = ({ pk }: Key): string | undefined => pk.split('#')[1];
+
+export const DUE = 'due';
+
+export const dueKey = (kind: string, id: string, dueAt: number): IndexKey => ({
+  partition: DUE,
+  sort: `${sortableTime(dueAt)}#${kind}#${id}`,
+});
+
+/** The time with which a sort key begins. */
+export const timeIn = ({ sort }: Entry): number => Number.parseInt(sort, 10);
+
+/** A partition of the `changed` index, by which one process learns of another's writes without reading a whole list. */
+export const feedOf = (kind: string): string => `changed#${kind}`;
+
+const listing = (item: Item | undefined) => [item?.indexes.list?.partition, item?.brief];
+
+/** An item moves to the end of its feed when what a list shows of it changes, and otherwise costs no write. */
+export function feedKey(
+  partition: string,
+  item: Item,
+  old: Item | undefined,
+  now: number,
+): IndexKey | undefined {
+  if (isSameJson(listing(item), listing(old))) return old?.indexes.changed;
+  return { partition, sort: `${sortableTime(now)} ${item.pk} ${item.indexes.list?.partition ?? ''}` };
+}
+
+/** Whether an entry of a feed says that its item is now in this partition of the `list` index. */
+export const isListedIn = ({ sort }: Entry, partition: string): boolean => sort.endsWith(` ${partition}`);

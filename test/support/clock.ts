@@ -1,0 +1,61 @@
+import { expect } from 'vitest';
+
+/** A clock that runs in real time until a test stops it or puts it forward. */
+export function testClock(start = Date.now()) {
+  const timers = new Set();
+  const origin = performance.now();
+  let skipped = 0;
+  let stoppedAt: number | undefined;
+
+  const monotonic = () => (stoppedAt ?? performance.now()) - origin + skipped;
+  function schedule(timer) {
+    clearTimeout(timer.handle);
+    const left = timer.at - monotonic();
+    if (left <= 0 || stoppedAt === undefined)
+      timer.handle = setTimeout(
+        () => timers.delete(timer) && timer.callback(),
+        Math.min(Math.max(0, Math.ceil(left)), 2 ** 31 - 1),
+      );
+  }
+
+  const clock = {
+    monotonic,
+    now: () => Math.floor(start + monotonic()),
+    setTimer(ms, callback) {
+      const timer = { at: monotonic() + ms, callback };
+      timers.add(timer);
+      schedule(timer);
+      return () => timers.delete(timer) && clearTimeout(timer.handle);
+    },
+    sleep: (ms, signal) =>
+      new Promise((resolve) => {
+        if (signal?.aborted) return resolve();
+        const wake = () => {
+          cancel();
+          signal?.removeEventListener('abort', wake);
+          resolve();
+        };
+        const cancel = clock.setTimer(ms, wake);
+        signal?.addEventListener('abort', wake);
+      }),
+
+    advance(ms) {
+      skipped += ms;
+      timers.forEach(schedule);
+    },
+    /** Whatever happens next happens within one instant, however slow the machine is. */
+    stop() {
+      stoppedAt ??= performance.now();
+      timers.forEach(schedule);
+      return clock;
+    },
+    resume() {
+      skipped -= performance.now() - (stoppedAt ?? performance.now());
+      stoppedAt = undefined;
+      timers.forEach(schedule);
+    },
+    /** Like `expect.poll`, and puts the clock forward before each try. */
+    poll: (read, stepMs = 500) => expect.poll(() => clock.advance(stepMs) ?? read(), { interval: 25 }),
+  };
+  return clock;
+}

@@ -1,0 +1,115 @@
+import { setImmediate } from 'node:timers/promises';
+import { expect, onTestFinished, test } from 'vitest';
+import { PlaybackCluster } from '../../cli/commands/demo/playback-cluster.ts';
+import { awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
+import { sqsBackend } from '../../shared/adapters/aws/sqs-poller.ts';
+import { embeddedBackend } from '../../shared/adapters/embedded/backend.ts';
+import { configFrom } from '../../shared/config/load.ts';
+import { systemClock } from '../../shared/ports/clock.ts';
+import { createLog } from '../../shared/ports/log.ts';
+import { createAwsStack } from './aws-stand-ins.ts';
+import { differences, MOMENTS, REPORTS, STORIES, storyLines } from './cases.ts';
+import { apiAt, temporaryFolder } from './cli.ts';
+import { startReceiver } from './receiver.ts';
+import { startOnLoopback } from './service.ts';
+
+// An API server would stamp its own times on the objects, so the recordings are played to the real watcher
+// from memory, on a clock that follows them.
+
+async function startPipeline(backendName, start, alerts = []) {
+  const clock = { ...systemClock, at: Date.parse(start), now: () => clock.at };
+  const log = createLog(() => {});
+  const cluster = new PlaybackCluster(clock);
+  const backend =
+    backendName === 'aws'
+      ? sqsBackend(awsNamesFrom(await createAwsStack()), clock, log)
+      : embeddedBackend(temporaryFolder(), clock, log);
+  const config = configFrom({
+    pools: { runners: { namespace: '*', selector: 'app=runner', container: 'runner' } },
+    alerts,
+  });
+  const service = await startOnLoopback({ config, cluster, backend, clock, log });
+  onTestFinished(service.stop);
+  expect(await service.caughtUp(30_000)).toBe(true);
+  const api = apiAt(service.url);
+
+  return {
+    api,
+    async play(lines) {
+      for (const { at, type, object } of lines) {
+        clock.at = Math.max(clock.at, Date.parse(at));
+        cluster.play(type, object);
+        await setImmediate();
+      }
+    },
+    /** The watcher's own heartbeat goes by real time, so one is sent along with the jump. */
+    async jumpTo(time) {
+      clock.at = Math.max(clock.at, Date.parse(time));
+      await backend.queues.observations.send([
+        { type: 'heartbeat', at: clock.at, epoch: 0, connected: true },
+      ]);
+    },
+    /** Both what is stored and what is judged afresh. */
+    async expectVerdict(uid, expected) {
+      const both = async () => {
+        const stored = (await service.deps.store.pods.get(uid))?.verdict;
+        const fresh =
+          stored && (await api(`GET /v1/pods/${stored.namespace}/${stored.name}?uid=${uid}`)).body;
+        return [...differences(stored, expected), ...differences(fresh, expected)];
+      };
+      await expect.poll(both, { interval: 20 }).toEqual([]);
+    },
+  };
+}
+
+/** Declares a test for every recorded case, through the whole pipeline. */
+export function testEveryCase(backend) {
+  test.each(STORIES)('%s', async (story) => {
+    const lines = storyLines(story);
+    const pipeline = await startPipeline(backend, lines[0].at);
+    let played = '';
+    for (const { now, uid, expect: expected } of MOMENTS.filter((moment) => moment.story === story)) {
+      await pipeline.play(lines.filter(({ at }) => at > played && at <= now));
+      played = now;
+      await pipeline.jumpTo(now);
+      await pipeline.expectVerdict(uid, expected);
+    }
+  });
+
+  test.each(REPORTS)('$id', async ({ objects, now, expect: expected }) => {
+    const pipeline = await startPipeline(backend, now);
+    await pipeline.play(objects.map((object) => ({ at: now, type: 'ADDED', object })));
+    await pipeline.jumpTo(new Date(Date.parse(now) + 2000).toISOString());
+    await pipeline.expectVerdict(
+      objects.find(({ kind }) => kind === 'Pod')?.metadata.uid ?? objects[0].involvedObject.uid,
+      expected,
+    );
+  });
+
+  test('a rolling update, a completion and a slow pull send nothing, and the failure after them does', async () => {
+    const receiver = await startReceiver();
+    const quiet = [
+      'rolling-update',
+      'delete-graceful',
+      'delete-sigterm-ignored',
+      'exit-0',
+      'native-sidecar-completed',
+      'image-slow-pull',
+      'image-429-then-ok',
+      'statefulset-recreate',
+    ];
+    const lines = [...quiet, 'oom-killed'].flatMap(storyLines).sort((a, b) => a.at.localeCompare(b.at));
+    const sink = (per) => ({ name: per, type: 'webhook', url: receiver.url, per, groupWait: 0 });
+    const pipeline = await startPipeline(backend, lines[0].at, [sink('incident'), sink('pod')]);
+    await pipeline.play(lines);
+    await expect
+      .poll(async () => (await pipeline.api('GET /v1/pools')).body.pools[0].counts)
+      .toMatchObject({ gone: 6, ready: 6, succeeded: 2, failed: 1 });
+    await pipeline.jumpTo(new Date(Date.parse(lines.at(-1).at) + 5000).toISOString());
+
+    await expect
+      .poll(() => receiver.events.map(({ type }) => type).sort())
+      .toEqual(['dev.podvigil.incident.opened', 'dev.podvigil.pod.failed']);
+    expect((await pipeline.api('GET /v1/alerts/deliveries')).body.deliveries).toHaveLength(2);
+  });
+}

@@ -1,0 +1,92 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { bestPod } from '../../../functions/api/picks/rank.ts';
+import { explainRefusal } from '../../../functions/api/picks/refusal.ts';
+import { affinity, fingerprintOf } from '../../../functions/api/picks/rendezvous.ts';
+import { resolvePod } from '../../../functions/api/pods/resolve.ts';
+
+const cached = (name, { failedCheck = false, ...more } = {}) => ({
+  pod: { uid: name, name, selectable: true, atRisk: false, ...more },
+  fingerprint: fingerprintOf(`ci/${name}`),
+  failedCheck,
+});
+const sticky = (key, more = {}) => ({
+  score: (pod) => affinity(fingerprintOf(key), pod),
+  loadOf: () => 0,
+  isEligible: () => true,
+  ...more,
+});
+
+describe('ranking', () => {
+  test("sticky keys spread evenly, and only a lost pod's keys move", () => {
+    const pods = Array.from({ length: 10 }, (_, i) => cached(`builder-${i}`));
+    const assign = (among) => Array.from({ length: 2000 }, (_, i) => bestPod(among, sticky(`project-${i}`)));
+    const [before, after] = [assign(pods), assign(pods.slice(1))];
+    expect(Math.max(...pods.map((pod) => before.filter((each) => each === pod).length))).toBeLessThanOrEqual(
+      1.25 * 200,
+    );
+    expect(after.filter((_, i) => before[i] !== pods[0])).toEqual(before.filter((pod) => pod !== pods[0]));
+  });
+
+  test('a failed check counts more than risk, and risk more than any load, in whatever order they come', () => {
+    const pods = [
+      cached('idle'),
+      cached('busy'),
+      cached('risky', { atRisk: true }),
+      cached('doubted', { failedCheck: true }),
+      cached('dead', { selectable: false }),
+    ];
+    fc.assert(
+      fc.property(fc.shuffledSubarray(pods, { minLength: pods.length }), fc.string(), (shuffled, key) => {
+        const order = [];
+        const ranking = sticky(key, {
+          loadOf: (uid) => (uid === 'busy' ? 1e6 : 0),
+          isEligible: ({ name }) => !order.includes(name),
+        });
+        for (let best = bestPod(shuffled, ranking); best; best = bestPod(shuffled, ranking))
+          order.push(best.pod.name);
+        expect(order).toEqual(['idle', 'busy', 'risky', 'doubted']);
+      }),
+      { seed: 1 },
+    );
+  });
+
+  test('a refusal counts each pod once, by what a closer look showed', () => {
+    const reasons = ['failed', 'full', 'full', 'ready', 'ruled-out'];
+    const { message, extra } = explainRefusal('ci', reasons, (reason) => reason);
+    expect(message).toBe(
+      'No pod of pool ci can take work: 1 failed, 2 fully leased, 1 on a node that is about to be removed, 1 ruled out by the request.',
+    );
+    expect(extra.counts).toMatchObject({ failed: 1, ready: 3 });
+  });
+});
+
+describe('the pod that a name means', () => {
+  const record = (uid, state) => ({ facts: { uid }, verdict: { uid, state } });
+  const [old, gone, current] = [record('old', 'ready'), record('old', 'gone'), record('new', 'ready')];
+  const found = { status: 'found', snapshot: { ref: { uid: 'new' } } };
+
+  test.each([
+    ['the one that the cluster has', { known: [old], live: found, current }, undefined, 'found', current],
+    ['an earlier one, by its UID', { known: [gone], live: found, current }, 'old', 'found', gone],
+    [
+      'one whose delete the table has missed',
+      { known: [old], live: { status: 'missing' } },
+      undefined,
+      'vanished',
+      old,
+    ],
+    [
+      'the stored one, with the cluster away',
+      { known: [old], live: { status: 'unreachable' } },
+      undefined,
+      'found',
+      old,
+    ],
+    ['a forgotten one', { known: [], live: found, current }, 'old', 'replaced', current],
+    ['one that no pool has', { known: [], live: found }, undefined, 'in-no-pool', undefined],
+    ['none', { known: [], live: { status: 'missing' } }, undefined, 'unknown', undefined],
+  ])('%s', (_, lookup, uid, status, record) => {
+    expect(resolvePod(lookup, uid)).toEqual({ status, record });
+  });
+});

@@ -1,0 +1,63 @@
+import { describe, expect, test } from 'vitest';
+import { CatchUpDetector } from '../../../functions/watcher/catch-up-detector.ts';
+import { LIST_INCOMPLETE, nextStep, overallState, planSession } from '../../../functions/watcher/plan.ts';
+import { configFrom } from '../../../shared/config/load.ts';
+import { HOUR, MINUTE } from '../../../shared/lib/time.ts';
+import { testClock } from '../../support/clock.ts';
+
+const configOf = (namespace) => configFrom({ pools: { runners: { namespace } } });
+const NOW = 10 * HOUR;
+
+describe('the plan of a session', () => {
+  const saved = {
+    ...planSession(undefined, configOf('ci'), NOW, MINUTE).checkpoint,
+    positions: { 'nodes/*': '1', 'pods/ci': '2', 'events/ci': '3', 'events/default': '4' },
+  };
+
+  test.each([
+    ['a first run lists everything', undefined, 'ci', ['nodes', 'pods', 'events', 'events'], MINUTE],
+    ['a restart lists nothing', saved, 'ci', [], MINUTE],
+    ['the hourly list leaves Events alone', { ...saved, relistAt: NOW }, 'ci', ['nodes', 'pods'], HOUR],
+    [
+      'an unfinished list is made again, and soon repeated',
+      { ...saved, relistAt: LIST_INCOMPLETE },
+      'ci',
+      ['nodes', 'pods'],
+      MINUTE,
+    ],
+    ['changed pools need their Events too', saved, '*', ['nodes', 'pods', 'events'], MINUTE],
+  ])('%s', (_, from, namespace, listed, nextIn) => {
+    const { checkpoint, watches } = planSession(from, configOf(namespace), NOW, MINUTE);
+    expect(watches.flatMap(({ scope, mustList }) => (mustList ? scope.resource : []))).toEqual(listed);
+    expect(checkpoint.relistAt).toBe(NOW + nextIn);
+  });
+});
+
+test.each([
+  [['live', 'syncing'], true, true, 'wait'],
+  [['failing', 'syncing'], true, true, 'report-outage'],
+  [['live', 'forbidden'], true, true, 'report-synced'],
+  [['live'], true, false, 'resync'],
+  [['live'], false, true, 'reconnect'],
+  [['live'], false, false, 'report-outage'],
+])('with watches %j, ping %s and synced %s, the next step is %s', (states, answered, wasSynced, step) => {
+  expect(nextStep(overallState(states), answered, wasSynced)).toBe(step);
+});
+
+test('a backlog has ended after two halves of silence, counted anew from each batch', async () => {
+  const clock = testClock().stop();
+  const seen = { caughtUp: false };
+  const detector = new CatchUpDetector(clock, () => Object.assign(seen, { caughtUp: true }));
+  const after = async (ms) => {
+    clock.advance(ms);
+    await clock.sleep(0);
+    return seen.caughtUp;
+  };
+  detector.idle();
+  // A process that was busy for long has not read its socket yet.
+  expect(await after(5000)).toBe(false);
+  detector.busy();
+  expect(await after(5000)).toBe(false);
+  detector.idle();
+  expect([await after(100), await after(99), await after(1)]).toEqual([false, false, true]);
+});
