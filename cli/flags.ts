@@ -59,6 +59,28 @@ export const withNarrowing = (command: Command): Command =>
     .option('-n, --namespace <namespace>', 'only pods in this namespace')
     .option('-l, --selector <selector>', 'only pods with these labels');
 
+export interface ListFlags extends ClientFlags, NarrowingFlags {
+  pool?: string;
+  state?: string;
+  cause?: string;
+  node?: string;
+}
+
+export const withFilters = (command: Command) =>
+  withNarrowing(command)
+    .option('--pool <pool>', 'only this pool')
+    .option('--state <states>', 'only these states, with commas between')
+    .option('--cause <causes>', 'only these causes')
+    .option('--node <node>', 'only pods on this node');
+
+export const filtersIn = ({ namespace, selector, state, cause, node }: ListFlags) => ({
+  namespace,
+  selector,
+  state,
+  cause,
+  node,
+});
+
 export const withPicking = (command: Command): Command =>
   withNarrowing(command)
     .requiredOption('--pool <pool>', 'the pool to pick from')

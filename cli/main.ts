@@ -1,10 +1,18 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import { VERSION } from '../shared/lib/version.ts';
-import { addHostCommands } from './commands/host.ts';
-import { addLookCommands } from './commands/look.ts';
-import { addOperatorCommands } from './commands/operate.ts';
+import { addAlertsCommand } from './commands/alerts.ts';
+import { addDemoCommand } from './commands/demo/command.ts';
+import { addDoctorCommand } from './commands/doctor/command.ts';
+import { addExplainCommand } from './commands/explain/command.ts';
+import { addHistoryCommand } from './commands/history.ts';
+import { addPodsCommand } from './commands/pods.ts';
+import { addReapCommand } from './commands/reap.ts';
+import { addRedriveCommand } from './commands/redrive/command.ts';
 import { addRunCommand } from './commands/run/command.ts';
+import { addSelectCommand } from './commands/select.ts';
+import { addServeCommand } from './commands/serve.ts';
+import { addStartCommand } from './commands/start.ts';
 import { addWaitCommand } from './commands/wait.ts';
 import { EXIT, report } from './exit.ts';
 
@@ -27,8 +35,20 @@ const program = new Command('podvigil')
     '\nExamples:\n  podvigil demo\n  podvigil serve -n ci -l app=runner\n  kubectl get pods,events,nodes -o json | podvigil explain -f -',
   )
   .exitOverride();
-for (const add of [addHostCommands, addLookCommands, addWaitCommand, addRunCommand, addOperatorCommands])
-  add(program);
+// In the order of --help.
+addServeCommand(program);
+addDemoCommand(program);
+addStartCommand(program);
+addDoctorCommand(program);
+addRedriveCommand(program);
+addPodsCommand(program);
+addHistoryCommand(program);
+addSelectCommand(program);
+addExplainCommand(program);
+addWaitCommand(program);
+addRunCommand(program);
+addReapCommand(program);
+addAlertsCommand(program);
 // V8 lets a heap grow to four times what is live before it collects, which a service with a memory limit cannot afford.
 program.hook('preAction', async (_, command) => {
   if (['serve', 'start'].includes(command.name()))

@@ -1,8 +1,7 @@
 import { type Command, Option } from 'commander';
 import { pathTo } from '../../client/connection.ts';
-import type { Brake, DeliverySummary, IncidentSummary, ReapPlanEntry } from '../../client/index.ts';
+import type { DeliverySummary, IncidentSummary } from '../../client/index.ts';
 import { DELIVERY_STATUSES, LONGEST_WAIT_MS } from '../../shared/contract.ts';
-import { UsageError } from '../../shared/lib/errors.ts';
 import { EXIT } from '../exit.ts';
 import {
   asNumber,
@@ -14,43 +13,7 @@ import {
   subcommand,
 } from '../flags.ts';
 import { age, type Cell, formatTable } from '../output/table.ts';
-import { podName, stateCell } from '../output/verdict.ts';
-
-/** The operator's commands: reap and alerts. */
-
-type PoolFlags = ClientFlags & { pool?: string };
-
-function addBrake(
-  parent: Command,
-  path: string,
-  [on, off]: [string, string],
-  subject: string,
-  state: string,
-): void {
-  const apply = (method: 'PUT' | 'DELETE') => async (_: unknown, command: Command) => {
-    const flags = command.optsWithGlobals<PoolFlags & { for?: string }>();
-    const lasts = flags.for ?? (method === 'PUT' && on === 'silence' ? '1h' : undefined);
-    const answer = await clientFor(flags).request<{ brakes: Brake[] }>(method, path, {
-      input: { pool: flags.pool, for: lasts },
-    });
-    const lines = answer.brakes.map(
-      ({ pool, until }) =>
-        `${subject} ${state} for ${pool ? `pool ${pool}` : 'every pool'} until ${until ?? `"podvigil ${parent.name()} ${off}"`}.`,
-    );
-    show(flags, answer, () => lines.join('\n') || `${subject} not ${state}.`);
-  };
-  const prefix = `podvigil ${parent.name()}`;
-  clientCommand(parent, on, `${on} at once, with no redeploy; it survives restarts`, [
-    `${prefix} ${on} --for 2h`,
-    `${prefix} ${on} --pool builders`,
-  ])
-    .option('--pool <pool>', 'only this pool')
-    .option('--for <duration>', `how long (default: ${on === 'silence' ? '1h' : `until ${off}`})`)
-    .action(apply('PUT'));
-  clientCommand(parent, off, `end a ${on}`, [`${prefix} ${off}`])
-    .option('--pool <pool>', `only this pool's own ${on}`)
-    .action(apply('DELETE'));
-}
+import { addPauseCommands } from '../pause-commands.ts';
 
 const deliveryTable = (deliveries: DeliverySummary[]) =>
   formatTable(
@@ -66,17 +29,7 @@ const deliveryTable = (deliveries: DeliverySummary[]) =>
     ]),
   );
 
-export function addOperatorCommands(program: Command): void {
-  const reap = clientCommand(program, 'reap', 'see what the reaper would do, or pause it', [
-    'podvigil reap --plan',
-    'podvigil reap pause --for 2h',
-  ])
-    .option('--plan', 'list what would go, what would stay, and why')
-    .option('--pool <pool>', 'only this pool')
-    .allowExcessArguments()
-    .action(plan);
-  addBrake(reap, '/v1/reaper/pause', ['pause', 'resume'], 'Reaping is', 'paused');
-
+export function addAlertsCommand(program: Command): void {
   const alerts = subcommand(program, 'alerts', 'test, list, silence and resend alerts', [
     'podvigil alerts test',
     'podvigil alerts silence --for 2h',
@@ -99,30 +52,7 @@ export function addOperatorCommands(program: Command): void {
     );
     show(flags, delivery, () => deliveryTable([delivery]));
   });
-  addBrake(alerts, '/v1/alerts/silence', ['silence', 'unsilence'], 'Alerts are', 'silenced');
-}
-
-async function plan(flags: PoolFlags & { plan?: boolean }, { args }: Command): Promise<void> {
-  if (!flags.plan || args.length > 0)
-    throw new UsageError(
-      'reap takes --plan, pause or resume. Only the service deletes pods, where a pool has reap.mode: on.',
-    );
-  const entries = await fetchAll<ReapPlanEntry>(clientFor(flags), '/v1/reaper/plan', 'plan', {
-    pool: flags.pool,
-  });
-  const rows = entries.map(({ pod, reap }) => [
-    pod.pool,
-    podName(pod),
-    stateCell(pod.state),
-    reap.decision,
-    reap.reason,
-  ]);
-  show(
-    flags,
-    { plan: entries },
-    () => rows.length > 0 && formatTable(['POOL', 'POD', 'STATE', 'DECISION', 'REASON'], rows),
-    'No pod is dead or doomed, so all of them stay.',
-  );
+  addPauseCommands(alerts, '/v1/alerts/silence', ['silence', 'unsilence'], 'Alerts are', 'silenced');
 }
 
 async function test(sink: string | undefined, flags: ClientFlags): Promise<void> {

@@ -1,0 +1,56 @@
+import type { Command } from 'commander';
+import { UsageError } from '../../../shared/lib/errors.ts';
+import { oneLine } from '../../../shared/lib/text.ts';
+import { asTime, type ClientFlags, clientCommand, clientFor, show } from '../../flags.ts';
+import { describeVerdict, podName } from '../../output/verdict.ts';
+
+export function addExplainCommand(program: Command): void {
+  clientCommand(
+    program,
+    'explain [NAMESPACE/NAME]',
+    'say what became of a pod and why, also after it has gone',
+    [
+      'podvigil explain ci/runner-0',
+      'kubectl get pods,events,nodes -o json | podvigil explain -f -',
+      'podvigil explain -f recording.jsonl --now 2026-03-01T10:00:00Z',
+    ],
+  )
+    .option('--uid <uid>', 'an earlier pod of that name')
+    .option('-f, --file <file>', "read kubectl's JSON or YAML, or a recording, with no service; - is stdin")
+    .option('--now <time>', 'with -f: judge as of this time', asTime)
+    .option('--container <name>', 'with -f: the main container')
+    .action(explain);
+}
+
+async function explain(
+  pod: string | undefined,
+  flags: ClientFlags & { uid?: string; file?: string; now?: number; container?: string },
+): Promise<void> {
+  if (flags.file === undefined) {
+    if (!pod) throw new UsageError('explain needs NAMESPACE/NAME, or -f FILE.');
+    if (flags.now !== undefined || flags.container) throw new UsageError('--now and --container go with -f.');
+    const detail = await clientFor(flags).explain(pod, flags);
+    return show(flags, detail, () => describeVerdict(detail));
+  }
+  const { explainFile } = await import('./explain-file.ts');
+  const found = (await explainFile(flags.file, flags)).filter(
+    ({ verdict }) => !pod || pod === verdict.name || pod === podName(verdict),
+  );
+  // In a dump of many pods, the healthy ones would bury the rest.
+  const isFine = ({ verdict }: (typeof found)[number]) =>
+    found.length > 5 && verdict.state === 'ready' && !verdict.risk;
+  const fine = found.filter(isFine).length;
+  const text = () =>
+    [
+      ...found
+        .filter((each) => !isFine(each))
+        .map(({ verdict, history }) => describeVerdict({ ...verdict, history })),
+      ...(fine > 0 ? [`${fine} of ${found.length} pods are ready, and are not shown.`] : []),
+    ].join('\n\n');
+  show(
+    flags,
+    found.map(({ verdict }) => verdict),
+    text,
+    pod ? `The input names no pod ${oneLine(pod)}.` : 'The input names no pods.',
+  );
+}
