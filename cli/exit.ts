@@ -1,16 +1,16 @@
 import { ClientError, LeaseBrokenError, ProblemError, UnreachableError } from '../client/index.ts';
 import { messageOf, UsageError } from '../shared/lib/errors.ts';
 import { printError } from './output/terminal.ts';
-import { briefly } from './output/verdict.ts';
+import { summaryWithHint } from './output/verdict.ts';
 
 export const EXIT = { failure: 1, usage: 2, unavailable: 69, leaseBroken: 75, timeout: 124 } as const;
 
-const NOTHING_TO_BE_HAD = ['pod-not-found', 'pod-not-in-pool', 'pod-dead'];
+const NO_POD_CODES = ['pod-not-found', 'pod-not-in-pool', 'pod-dead'];
 
 /** Says what went wrong, and returns the exit code. A stack trace is shown only on request. */
 export function report(error: unknown): number {
   if (error instanceof LeaseBrokenError) {
-    printError(briefly(error.verdict, error.message));
+    printError(summaryWithHint(error.verdict, error.message));
     return EXIT.leaseBroken;
   }
   if (error instanceof UnreachableError) {
@@ -21,15 +21,13 @@ export function report(error: unknown): number {
     printError(
       error.code === 'unauthorized' ? 'the service needs a valid token; set PODVIGIL_TOKEN.' : error.message,
     );
-    return error.problem.status >= 500 || NOTHING_TO_BE_HAD.includes(error.code)
-      ? EXIT.unavailable
-      : EXIT.usage;
+    return error.problem.status >= 500 || NO_POD_CODES.includes(error.code) ? EXIT.unavailable : EXIT.usage;
   }
-  const isMistake = error instanceof UsageError || error instanceof ClientError;
+  const isUsageError = error instanceof UsageError || error instanceof ClientError;
   printError(
-    !isMistake && process.env.PODVIGIL_DEBUG && error instanceof Error
+    !isUsageError && process.env.PODVIGIL_DEBUG && error instanceof Error
       ? String(error.stack)
       : messageOf(error),
   );
-  return isMistake ? EXIT.usage : EXIT.failure;
+  return isUsageError ? EXIT.usage : EXIT.failure;
 }

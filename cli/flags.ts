@@ -5,7 +5,7 @@ import { STRATEGIES } from '../shared/contract.ts';
 import { DURATION_HELP, parseDuration, parseTime } from '../shared/lib/time.ts';
 import { print, printJson, printStatus } from './output/terminal.ts';
 
-/** The flags and habits that the commands share. */
+/** The flags and helpers that the commands share. */
 
 const parser =
   <T>(read: (text: string) => T | undefined, expected: string) =>
@@ -17,11 +17,10 @@ const parser =
 
 export const asDuration = parser(parseDuration, DURATION_HELP);
 export const asTime = parser(parseTime, 'a time in ISO 8601 with its zone, such as 2026-03-01T10:00:00Z');
-export const asNumber = (least: number, most = 1_000_000) =>
+export const asNumber = (min: number, max = 1_000_000) =>
   parser(
-    (text) =>
-      /^\d+$/.test(text) && Number(text) >= least && Number(text) <= most ? Number(text) : undefined,
-    `a whole number from ${least} to ${most}`,
+    (text) => (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max ? Number(text) : undefined),
+    `a whole number from ${min} to ${max}`,
   );
 
 export interface ClientFlags {
@@ -29,7 +28,7 @@ export interface ClientFlags {
   output?: 'json' | 'text';
 }
 
-export interface NarrowingFlags {
+export interface PodFilterFlags {
   namespace?: string;
   selector?: string;
 }
@@ -54,20 +53,20 @@ export const withOutput = (command: Command): Command =>
 export const clientCommand = (...details: Parameters<typeof subcommand>): Command =>
   withOutput(withUrl(subcommand(...details)));
 
-export const withNarrowing = (command: Command): Command =>
+export const withPodFilter = (command: Command): Command =>
   command
     .option('-n, --namespace <namespace>', 'only pods in this namespace')
     .option('-l, --selector <selector>', 'only pods with these labels');
 
-export interface ListFlags extends ClientFlags, NarrowingFlags {
+export interface ListFlags extends ClientFlags, PodFilterFlags {
   pool?: string;
   state?: string;
   cause?: string;
   node?: string;
 }
 
-export const withFilters = (command: Command) =>
-  withNarrowing(command)
+export const withListFilters = (command: Command) =>
+  withPodFilter(command)
     .option('--pool <pool>', 'only this pool')
     .option('--state <states>', 'only these states, with commas between')
     .option('--cause <causes>', 'only these causes')
@@ -81,8 +80,8 @@ export const filtersIn = ({ namespace, selector, state, cause, node }: ListFlags
   node,
 });
 
-export const withPicking = (command: Command): Command =>
-  withNarrowing(command)
+export const withPickFlags = (command: Command): Command =>
+  withPodFilter(command)
     .requiredOption('--pool <pool>', 'the pool to pick from')
     .option('--key <key>', 'the same key gets the same pod, for as long as it lives')
     .addOption(
@@ -104,22 +103,22 @@ export function show({ output }: ClientFlags, data: unknown, text: () => string 
   else printStatus(empty);
 }
 
-/** Follows a listing's cursor to its end, or to `most` items. */
+/** Follows a listing's cursor to its end, or to `max` items. */
 export async function fetchAll<Item>(
   client: Client,
   path: string,
   field: string,
   input: Record<string, string | undefined>,
-  most = Infinity,
+  max = Infinity,
 ): Promise<Item[]> {
   const items: Item[] = [];
   let cursor: string | null = null;
   do {
     const page: Record<string, Item[]> & { cursor: string | null } = await client.request('GET', path, {
-      input: { ...input, cursor, limit: Math.min(1000, most - items.length) },
+      input: { ...input, cursor, limit: Math.min(1000, max - items.length) },
     });
     items.push(...(page[field] ?? []));
     cursor = page.cursor;
-  } while (cursor && items.length < most);
+  } while (cursor && items.length < max);
   return items;
 }

@@ -1,7 +1,7 @@
 import type { GroupWait, PodDetail, PodWait, Selection, Verdict } from '../shared/contract.ts';
 import { Connection, pathTo } from './connection.ts';
 import { ClientError, DoomedError, WaitTimeoutError } from './errors.ts';
-import { type Narrowing, pickFrom, type SelectOptions, type WaitOptions, waitOn } from './polling.ts';
+import { longPoll, type PodFilter, requestPod, type SelectOptions, type WaitOptions } from './polling.ts';
 import { type WithPodOptions, type Work, withPod } from './with-pod.ts';
 
 /** `NAMESPACE/NAME`, or the two apart. */
@@ -12,7 +12,7 @@ export interface PodWaitOptions extends WaitOptions<PodWait> {
   notUid?: string;
 }
 
-export interface GroupWaitOptions extends WaitOptions<GroupWait>, Narrowing {
+export interface GroupWaitOptions extends WaitOptions<GroupWait>, PodFilter {
   count?: number;
 }
 
@@ -26,7 +26,7 @@ function partsOf(pod: PodName): [string, string] {
 export class Client extends Connection {
   /** A pod that is not dying. Throws a `ProblemError` with the code `no-pod-available` if there is none. */
   select(pool: string, options: SelectOptions = {}): Promise<Selection> {
-    return pickFrom(this, 'GET', pathTo('pools', pool, 'select'), options);
+    return requestPod(this, 'GET', pathTo('pools', pool, 'select'), options);
   }
 
   /** The verdict on the newest pod of a name, also after it has gone. */
@@ -39,7 +39,7 @@ export class Client extends Connection {
 
   /** Answers with the outcome, whichever it is. */
   async wait(pod: PodName, options: PodWaitOptions & { for?: 'ready' | 'stopped' } = {}): Promise<PodWait> {
-    return waitOn(
+    return longPoll(
       this,
       pathTo('pods', ...partsOf(pod), 'wait'),
       { for: options.for, uid: options.uid, notUid: options.notUid },
@@ -49,19 +49,19 @@ export class Client extends Connection {
 
   /** Throws a `DoomedError` the moment the pod cannot get ready, and a `WaitTimeoutError` when time is up. */
   async waitUntilReady(pod: PodName, options: PodWaitOptions = {}): Promise<Verdict> {
-    const answer = await this.wait(pod, { ...options, for: 'ready' });
-    if (answer.pod && answer.outcome === 'met') return answer.pod;
-    if (answer.pod && answer.outcome === 'doomed') throw new DoomedError(answer.pod);
+    const result = await this.wait(pod, { ...options, for: 'ready' });
+    if (result.pod && result.outcome === 'met') return result.pod;
+    if (result.pod && result.outcome === 'doomed') throw new DoomedError(result.pod);
     throw new WaitTimeoutError(
-      `${partsOf(pod).join('/')} was not ready in time. ${answer.pod?.summary ?? 'It was never seen.'}`,
-      answer.pod,
+      `${partsOf(pod).join('/')} was not ready in time. ${result.pod?.summary ?? 'It was never seen.'}`,
+      result.pod,
     );
   }
 
   /** Waits until `count` matching pods are ready, or one of them is doomed, which is then listed first. */
   waitForGroup(pool: string, options: GroupWaitOptions = {}): Promise<GroupWait> {
     const { count, namespace, selector } = options;
-    return waitOn(this, pathTo('pools', pool, 'wait'), { count, namespace, selector }, options);
+    return longPoll(this, pathTo('pools', pool, 'wait'), { count, namespace, selector }, options);
   }
 
   /** Leases a pod for as long as `work` runs. If the lease breaks, the signal fires with a `LeaseBrokenError`, which is also thrown. */

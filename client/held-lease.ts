@@ -4,9 +4,9 @@ import { asDuration, type Connection, pathTo } from './connection.ts';
 import { LeaseBrokenError, ProblemError } from './errors.ts';
 
 const POLL = 20 * SECOND;
-const RELEASE_WITHIN = 3 * SECOND;
+const RELEASE_TIMEOUT = 3 * SECOND;
 
-export interface HoldOptions {
+export interface HeldLeaseOptions {
   ttl: string;
   onDraining?(lease: Lease): void;
   onWarning?(message: string): void;
@@ -19,13 +19,13 @@ export class HeldLease {
   lease: Lease;
   readonly #connection: Connection;
   readonly #pool: string;
-  readonly #options: HoldOptions;
+  readonly #options: HeldLeaseOptions;
   readonly #restarts: number;
   readonly #broken = new AbortController();
   readonly #released = new AbortController();
-  readonly #keeping: Promise<void>;
+  readonly #renewing: Promise<void>;
 
-  constructor(connection: Connection, pool: string, lease: Lease, options: HoldOptions) {
+  constructor(connection: Connection, pool: string, lease: Lease, options: HeldLeaseOptions) {
     this.#connection = connection;
     this.#pool = pool;
     this.#options = options;
@@ -33,24 +33,24 @@ export class HeldLease {
     this.lease = lease;
     this.signal = this.#broken.signal;
     if (lease.status === 'draining') options.onDraining?.(lease);
-    this.#keeping = this.#keep();
+    this.#renewing = this.#renewLoop();
   }
 
   /** A lease that cannot be released expires by itself. */
   async release(): Promise<void> {
     this.#released.abort();
-    await this.#keeping;
+    await this.#renewing;
     await this.#connection
-      .request('DELETE', pathTo('leases', this.lease.id), { signal: AbortSignal.timeout(RELEASE_WITHIN) })
+      .request('DELETE', pathTo('leases', this.lease.id), { signal: AbortSignal.timeout(RELEASE_TIMEOUT) })
       .catch(() => {});
   }
 
-  async #keep(): Promise<void> {
+  async #renewLoop(): Promise<void> {
     const { signal } = this.#released;
     let inOutage = false;
     while (!signal.aborted && !this.signal.aborted) {
       try {
-        this.#take(await this.#renew(inOutage ? 0 : POLL, signal));
+        this.#update(await this.#renew(inOutage ? 0 : POLL, signal));
         if (inOutage) this.#options.onWarning?.('podvigil is watching the pod again');
         inOutage = false;
       } catch (error) {
@@ -63,7 +63,7 @@ export class HeldLease {
     }
   }
 
-  #take(lease: Lease): void {
+  #update(lease: Lease): void {
     const was = this.lease.status;
     this.lease = lease;
     if (lease.status === 'broken') this.#broken.abort(new LeaseBrokenError(lease));
@@ -79,13 +79,13 @@ export class HeldLease {
         signal,
       });
     } catch (error) {
-      if (error instanceof ProblemError && error.code === 'lease-not-found') return this.#leaseAgain(signal);
+      if (error instanceof ProblemError && error.code === 'lease-not-found') return this.#reacquire(signal);
       throw error;
     }
   }
 
   /** The lease expired during an outage. The same UID with the same restart count means that the work still runs. */
-  async #leaseAgain(signal: AbortSignal): Promise<Lease> {
+  async #reacquire(signal: AbortSignal): Promise<Lease> {
     const { namespace, name, uid } = this.lease.pod;
     try {
       const input = { pod: `${namespace}/${name}`, uid, ttl: this.#options.ttl };

@@ -5,24 +5,24 @@ import { isOutage, ProblemError } from './errors.ts';
 
 /** One request waits 25 s at most, so these loop. */
 
-export interface Narrowing {
+export interface PodFilter {
   namespace?: string;
   selector?: string;
 }
 
-export interface SelectOptions extends Narrowing {
+export interface SelectOptions extends PodFilter {
   key?: string;
   strategy?: Strategy;
   exclude?: string[];
   confirm?: boolean;
-  /** How long to wait for a pod to be had. Not at all, by default. */
+  /** How long to wait for a pod to become available. Not at all, by default. */
   wait?: Duration;
   signal?: AbortSignal;
 }
 
 type Input = Record<string, string | number | boolean | string[] | undefined>;
 
-export async function pickFrom<T>(
+export async function requestPod<T>(
   connection: Connection,
   method: string,
   path: string,
@@ -50,36 +50,36 @@ export async function pickFrom<T>(
   }
 }
 
-export interface WaitOptions<Answer> {
+export interface WaitOptions<Result> {
   /** 30 minutes by default. */
   timeout?: Duration;
   createdAfter?: string | Date;
   signal?: AbortSignal;
-  /** Called about once a second with how things stand. */
-  onProgress?(answer: Answer): void;
+  /** Called about once a second with the latest result. */
+  onProgress?(result: Result): void;
   onWarning?(message: string): void;
 }
 
-/** An outage at the start is an error. Once the wait has begun, it is sat out. */
-export async function waitOn<Answer extends { outcome: Outcome; resume: string }>(
+/** An outage at the start is an error. Once the wait has begun, it is retried until the timeout. */
+export async function longPoll<Result extends { outcome: Outcome; resume: string }>(
   connection: Connection,
   path: string,
   input: Input,
-  options: WaitOptions<Answer>,
-): Promise<Answer> {
+  options: WaitOptions<Result>,
+): Promise<Result> {
   const { signal, onProgress, onWarning } = options;
   const deadline = Date.now() + toMs(options.timeout ?? '30m');
   const createdAfter =
     options.createdAfter instanceof Date ? options.createdAfter.toISOString() : options.createdAfter;
-  let last: Answer | undefined;
+  let last: Result | undefined;
   let warned = false;
   for (;;) {
-    // The first request answers at once, so that the wait has a beginning to resume from.
+    // The first request answers at once, so that the wait has a resume token.
     const waitMs = last
       ? Math.max(0, Math.min(onProgress ? SECOND : LONGEST_WAIT_MS, deadline - Date.now()))
       : 0;
     try {
-      last = await connection.request<Answer>('GET', path, {
+      last = await connection.request<Result>('GET', path, {
         input: { ...input, createdAfter, timeout: asDuration(waitMs), resume: last?.resume },
         waitMs,
         signal,

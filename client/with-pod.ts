@@ -3,7 +3,7 @@ import { SECOND, sleep } from '../shared/lib/time.ts';
 import { asDuration, type Connection, type Duration, pathTo, toMs } from './connection.ts';
 import { LeaseBrokenError } from './errors.ts';
 import { HeldLease } from './held-lease.ts';
-import { pickFrom, type SelectOptions, waitOn } from './polling.ts';
+import { longPoll, requestPod, type SelectOptions } from './polling.ts';
 
 export interface WithPodOptions extends SelectOptions {
   /** `NAME` or `NAMESPACE/NAME`, in place of a pick. */
@@ -34,8 +34,11 @@ export async function withPod<T>(
   work: Work<T>,
 ): Promise<T> {
   const ttl = asDuration(toMs(options.ttl ?? '60s'));
-  const acquire = (wish: WithPodOptions) =>
-    pickFrom<Lease>(connection, 'POST', pathTo('pools', pool, 'leases'), wish, { pod: wish.pod, ttl });
+  const acquire = (request: WithPodOptions) =>
+    requestPod<Lease>(connection, 'POST', pathTo('pools', pool, 'leases'), request, {
+      pod: request.pod,
+      ttl,
+    });
   const exclude = [...(options.exclude ?? [])];
   let lease = await acquire(options);
   for (let retries = options.retries ?? 0; ; retries--) {
@@ -51,13 +54,13 @@ export async function withPod<T>(
       )
         throw error;
       const { namespace, name, state } = error.verdict;
-      // A pod that is over cannot be picked anyway, and its namesake is welcome.
+      // A pod that is over cannot be picked anyway, and a new pod of the same name may be.
       if (state !== 'gone' && state !== 'failed') exclude.push(`${namespace}/${name}`);
       options.onRetry?.(error);
       const wait = Math.max(toMs(options.wait ?? 0), WAIT_FOR_ANOTHER_POD);
-      lease = await acquire({ ...options, pod: undefined, exclude, wait }).catch((refusal) => {
+      lease = await acquire({ ...options, pod: undefined, exclude, wait }).catch((failure) => {
         options.signal?.throwIfAborted();
-        options.onWarning?.(refusal instanceof Error ? refusal.message : String(refusal));
+        options.onWarning?.(failure instanceof Error ? failure.message : String(failure));
         throw error;
       });
     }
@@ -97,11 +100,11 @@ async function mayRetry(
   if (cause?.reason !== 'Rebooted') return false;
   // A node tells of its reboot a few seconds before it tells of the containers that died in it.
   const path = pathTo('pods', verdict.namespace, verdict.name, 'wait');
-  const answer = await waitOn<PodWait>(
+  const result = await longPoll<PodWait>(
     connection,
     path,
     { for: 'stopped', uid: verdict.uid },
     { timeout: 5 * SECOND, signal },
   ).catch(() => undefined);
-  return answer?.outcome === 'met';
+  return result?.outcome === 'met';
 }

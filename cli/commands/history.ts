@@ -8,13 +8,13 @@ import {
   filtersIn,
   type ListFlags,
   show,
-  withFilters,
+  withListFilters,
 } from '../flags.ts';
 import { age, formatTable } from '../output/table.ts';
 import { podName, stateCell } from '../output/verdict.ts';
 
 export function addHistoryCommand(program: Command): void {
-  withFilters(
+  withListFilters(
     clientCommand(program, 'history', 'list what befell the pods, newest first', [
       'podvigil history --since 2h',
       'podvigil history --cause oom-killed -o json',

@@ -8,13 +8,13 @@ import {
   filtersIn,
   type ListFlags,
   show,
-  withFilters,
+  withListFilters,
 } from '../flags.ts';
 import { age, formatTable } from '../output/table.ts';
 import { stateCell } from '../output/verdict.ts';
 
 export function addPodsCommand(program: Command): void {
-  withFilters(
+  withListFilters(
     clientCommand(program, 'pods', 'list the pods of every pool, or of one', [
       'podvigil pods',
       'podvigil pods --pool builders --state failed,stuck',

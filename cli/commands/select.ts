@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import type { SelectOptions } from '../../client/index.ts';
-import { type ClientFlags, clientCommand, clientFor, show, withPicking } from '../flags.ts';
+import { type ClientFlags, clientCommand, clientFor, show, withPickFlags } from '../flags.ts';
 import { printError } from '../output/terminal.ts';
 
 export function addSelectCommand(program: Command): void {
-  withPicking(
+  withPickFlags(
     clientCommand(program, 'select', 'print the name of a pod that is not dying', [
       'podvigil select --pool builders --key my-project',
       'podvigil select --pool builders --strategy least-loaded --wait 1m',

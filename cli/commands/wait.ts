@@ -11,13 +11,13 @@ import {
   type ClientFlags,
   clientCommand,
   clientFor,
-  type NarrowingFlags,
-  withNarrowing,
+  type PodFilterFlags,
+  withPodFilter,
 } from '../flags.ts';
 import { printError, printJson, printStatus, progressLine } from '../output/terminal.ts';
-import { briefly, podName } from '../output/verdict.ts';
+import { podName, summaryWithHint } from '../output/verdict.ts';
 
-interface Flags extends ClientFlags, NarrowingFlags {
+interface Flags extends ClientFlags, PodFilterFlags {
   for: 'ready' | 'stopped';
   timeout: number;
   pool?: string;
@@ -30,7 +30,7 @@ interface Flags extends ClientFlags, NarrowingFlags {
 const EXIT_CODES: Record<Outcome, number> = { met: 0, doomed: EXIT.failure, timeout: EXIT.timeout };
 
 export function addWaitCommand(program: Command): void {
-  withNarrowing(
+  withPodFilter(
     clientCommand(
       program,
       'wait [NAMESPACE/NAME]',
@@ -54,13 +54,13 @@ export function addWaitCommand(program: Command): void {
     .action(wait);
 }
 
-const standing = (pod: Verdict) => `${podName(pod)} is ${pod.state}. ${pod.summary}`;
+const stateLine = (pod: Verdict) => `${podName(pod)} is ${pod.state}. ${pod.summary}`;
 
 const describe = (answer: PodWait | GroupWait, name: string | undefined, count = 1) =>
   'pods' in answer
     ? `${answer.pods.filter(({ state }) => state === 'ready').length} of ${count} pods are ready.`
     : answer.pod
-      ? standing(answer.pod)
+      ? stateLine(answer.pod)
       : `${name} has not been seen in any pool.`;
 
 async function wait(given: string | undefined, flags: Flags): Promise<void> {
@@ -90,7 +90,7 @@ async function wait(given: string | undefined, flags: Flags): Promise<void> {
   const culprit = 'pods' in answer ? answer.pods[0] : answer.pod;
   if (flags.output === 'json') printJson({ ...answer, resume: undefined });
   if (answer.outcome === 'met') printStatus(oneLine(describe(answer, name, count)));
-  else if (answer.outcome === 'doomed' && culprit) printError(briefly(culprit, standing(culprit)));
+  else if (answer.outcome === 'doomed' && culprit) printError(summaryWithHint(culprit, stateLine(culprit)));
   else printError(`timed out after ${formatDuration(flags.timeout)}. ${describe(answer, name, count)}`);
   process.exitCode = EXIT_CODES[answer.outcome];
 }

@@ -5,7 +5,7 @@ import { paint, type Style } from './terminal.ts';
 export type Cell = string | number | null | undefined | { text: string; style: Style };
 
 const GAP = '   ';
-const NARROWEST = 12;
+const MIN_WIDTH = 12;
 
 export const age = (time: string): string =>
   formatDuration(Math.max(0, Math.floor((Date.now() - Date.parse(time)) / 1000) * 1000));
@@ -19,11 +19,11 @@ export function formatTable(
   columns = process.stdout.columns || Infinity,
 ): string {
   const texts = [header, ...rows].map((row) => row.map(textOf));
-  const widths = header.map((_, i) => texts.reduce((most, row) => Math.max(most, row[i]?.length ?? 0), 0));
+  const widths = header.map((_, i) => texts.reduce((max, row) => Math.max(max, row[i]?.length ?? 0), 0));
   const excess = () => widths.reduce((sum, width) => sum + width + GAP.length, -GAP.length) - columns;
   const last = widths.length - 1;
   if (excess() > 0)
-    widths[last] = Math.max(Math.min(NARROWEST, widths[last] ?? 0), (widths[last] ?? 0) - excess());
+    widths[last] = Math.max(Math.min(MIN_WIDTH, widths[last] ?? 0), (widths[last] ?? 0) - excess());
   while (excess() > 0 && Math.max(...widths) > 4)
     widths[widths.indexOf(Math.max(...widths))] = Math.max(...widths) - 1;
 

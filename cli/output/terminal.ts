@@ -1,8 +1,8 @@
+import { styleText } from 'node:util';
 import type { State } from '../../shared/contract.ts';
 import { plainText } from '../../shared/lib/text.ts';
 
-const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
-export type Style = keyof typeof CODES;
+export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow';
 
 export const STATE_STYLES: Record<State, Style> = {
   ready: 'green',
@@ -17,8 +17,9 @@ export const STATE_STYLES: Record<State, Style> = {
 };
 
 export function paint(style: Style, text: string, stream: 'stdout' | 'stderr' = 'stdout'): string {
+  // Node's own check of the stream differs between its versions.
   const wanted = process[stream].isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
-  return wanted ? `\u001b[${CODES[style]}m${text}\u001b[0m` : text;
+  return wanted ? styleText(style, text, { validateStream: false }) : text;
 }
 
 /** Data goes to stdout. */

@@ -12,7 +12,7 @@ import {
   type ClientFlags,
   clientFor,
   subcommand,
-  withPicking,
+  withPickFlags,
   withUrl,
 } from '../../flags.ts';
 import { printError } from '../../output/terminal.ts';
@@ -27,7 +27,7 @@ interface Flags extends ClientFlags, WithPodOptions {
 }
 
 const FORWARDED = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR2', 'SIGWINCH'] as const;
-const isRequestToEnd = (signal: NodeJS.Signals) => signal !== 'SIGUSR2' && signal !== 'SIGWINCH';
+const isTermination = (signal: NodeJS.Signals) => signal !== 'SIGUSR2' && signal !== 'SIGWINCH';
 
 /** Carries an exit code out through `withPod`. */
 class Exit extends Error {
@@ -40,7 +40,7 @@ class Exit extends Error {
 }
 
 export function addRunCommand(program: Command): void {
-  withPicking(
+  withPickFlags(
     withUrl(
       subcommand(
         program,
@@ -115,9 +115,9 @@ class Run {
   }
 
   #forward(signal: NodeJS.Signals): void {
-    this.#interrupted ||= isRequestToEnd(signal);
+    this.#interrupted ||= isTermination(signal);
     if (this.#group) send(-this.#group, signal);
-    else if (isRequestToEnd(signal)) this.#cancel.abort(new Exit(128 + constants.signals[signal]));
+    else if (isTermination(signal)) this.#cancel.abort(new Exit(128 + constants.signals[signal]));
   }
 
   async #onPod(client: Client): Promise<number> {

@@ -14,7 +14,7 @@ function processes(): Entry[] {
     ? readdirSync('/proc')
         .filter((name) => /^\d+$/.test(name))
         .map(readStat)
-    : askPs();
+    : runPs();
   return lines.flatMap((line) => {
     const [pid, state = 'Z', parent, group] = line.trim().split(/\s+/);
     return state.startsWith('Z') ? [] : { pid: Number(pid), parent: Number(parent), group: Number(group) };
@@ -29,7 +29,7 @@ function readStat(pid: string): string {
   }
 }
 
-function askPs(): string[] {
+function runPs(): string[] {
   try {
     return execFileSync('ps', ['-A', '-o', 'pid=,stat=,ppid=,pgid='], {
       encoding: 'utf8',
