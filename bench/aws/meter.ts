@@ -1,7 +1,7 @@
 /** Counts what AWS bills, by the rules that DynamoDB documents for item sizes and secondary indexes. */
 
 import type { AttributeValue } from '@aws-sdk/client-dynamodb';
-import { TABLE_SCHEMA } from '../../shared/adapters/aws/dynamo-schema.ts';
+import { TABLE_SCHEMA } from '../../test/support/table-schema.ts';
 import { sum } from '../support/measure.ts';
 
 export type Attributes = Record<string, AttributeValue>;
@@ -42,7 +42,7 @@ export class Meter {
     this.#add('table', writeUnits(old, item));
     for (const { IndexName: index, Projection } of TABLE_SCHEMA.GlobalSecondaryIndexes) {
       const [hash, sort] = [`${index}Pk`, `${index}Sk`];
-      const names = ['pk', 'sk', hash, sort, ...(Projection.NonKeyAttributes ?? [])];
+      const names = ['pk', 'sk', hash, sort, ...(Projection?.NonKeyAttributes ?? [])];
       const [was, is] = [old, item].map(
         (each) =>
           each?.[hash] && Object.fromEntries(Object.entries(each).filter(([name]) => names.includes(name))),

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
-import { TABLE_SCHEMA } from '../../shared/adapters/aws/dynamo-schema.ts';
 import { DynamoTable } from '../../shared/adapters/aws/dynamo-table.ts';
+import { TABLE_SCHEMA } from '../../test/support/table-schema.ts';
 import { dynalite } from '../support/borrowed.mjs';
 import type { Run } from '../support/run.ts';
 import type { Attributes, Meter } from './meter.ts';

@@ -1,4 +1,4 @@
-# The keys and indexes are those of shared/adapters/aws/dynamo-schema.ts; a test holds the two together.
+# The indexes are those that shared/ports/table.ts names. The tests and the benchmark make their tables from this file.
 Resources:
   Table:
     Type: AWS::DynamoDB::Table

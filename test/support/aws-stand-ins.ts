@@ -2,8 +2,8 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { CreateQueueCommand, SQSClient } from '@aws-sdk/client-sqs';
-import { TABLE_SCHEMA } from '../../shared/adapters/aws/dynamo-schema.ts';
 import { lazy } from '../../shared/lib/concurrency.ts';
+import { TABLE_SCHEMA } from './table-schema.ts';
 
 /** Started on first use, and gone when this process is. This process's SDK clients are pointed at them. */
 const standIns = lazy(async () => {

@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { QUEUE_NAMES, type QueueName } from '../../../shared/ports/queue.ts';
 import { type ClientFlags, show, subcommand, withOutput } from '../../flags.ts';
 import { formatTable } from '../../output/table.ts';
 
@@ -9,8 +10,8 @@ export function addRedriveCommand(program: Command): void {
     ]),
   )
     .requiredOption('--stack <name>', 'the CloudFormation stack')
-    .addOption(new Option('--queue <queue>', 'only this queue').choices(['observations', 'reap', 'alerts']))
-    .action(async (flags: ClientFlags & { stack: string; queue?: 'observations' | 'reap' | 'alerts' }) => {
+    .addOption(new Option('--queue <queue>', 'only this queue').choices(QUEUE_NAMES))
+    .action(async (flags: ClientFlags & { stack: string; queue?: QueueName }) => {
       const queues = await (await import('./dead-letters.ts')).redrive(flags);
       show(flags, { queues }, () =>
         formatTable(

@@ -8,11 +8,9 @@ import {
 } from '@aws-sdk/client-sqs';
 import { awsClientOptions } from '../../../shared/adapters/aws/client-options.ts';
 import { PodvigilError, UsageError } from '../../../shared/lib/errors.ts';
-import type { QueueName } from '../../../shared/ports/queue.ts';
+import { QUEUE_NAMES, type QueueName } from '../../../shared/ports/queue.ts';
 
 /** Moves a stack's dead letters back to their queues. The names are those of infra/aws/queues.mjs. */
-
-const QUEUES: readonly QueueName[] = ['observations', 'reap', 'alerts'];
 
 export async function redrive(options: {
   stack: string;
@@ -21,13 +19,13 @@ export async function redrive(options: {
   const { stack, queue } = options;
   if (!/^[A-Za-z][-A-Za-z0-9]{0,61}$/.test(stack ?? ''))
     throw new UsageError('--stack needs the name of a CloudFormation stack, such as podvigil-dev');
-  if (queue !== undefined && !QUEUES.includes(queue))
-    throw new UsageError(`--queue is one of ${QUEUES.join(', ')}`);
+  if (queue !== undefined && !QUEUE_NAMES.includes(queue))
+    throw new UsageError(`--queue is one of ${QUEUE_NAMES.join(', ')}`);
 
   const client = new SQSClient(awsClientOptions());
   try {
     const results = [];
-    for (const name of queue ? [queue] : QUEUES) {
+    for (const name of queue ? [queue] : QUEUE_NAMES) {
       const to = await urlOf(client, `${stack}-${name}`);
       const from = await urlOf(client, `${stack}-${name}-dead`);
       results.push({ queue: name, moved: await move(client, from, to) });

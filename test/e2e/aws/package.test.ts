@@ -4,8 +4,8 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { bundleFunction } from '../../../infra/aws/bundle.mjs';
 import { loadForBundling } from '../../../infra/aws/config.mjs';
 import { readSettings } from '../../../infra/aws/settings.mjs';
-import { TABLE_SCHEMA } from '../../../shared/adapters/aws/dynamo-schema.ts';
 import { configFrom } from '../../../shared/config/load.ts';
+import { TABLE_SCHEMA } from '../../support/table-schema.ts';
 import { tool } from '../../support/tools.ts';
 import { arn, functionIn, isAllowed, statementsOf } from './support/iam.ts';
 import { createService, FUNCTIONS, python, STACK } from './support/service.ts';
