@@ -2,8 +2,10 @@ import { readFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
+/** @param {string} name */
 const source = (name) => fileURLToPath(new URL(`../dashboard/${name}`, import.meta.url));
 
+/** @param {string} entry */
 async function bundle(entry) {
   const { outputFiles } = await build({
     entryPoints: [source(entry)],
@@ -13,7 +15,7 @@ async function bundle(entry) {
     format: 'esm',
     target: ['chrome123', 'firefox120', 'safari17.5'],
   });
-  return outputFiles[0].text;
+  return outputFiles.map(({ text }) => text).join('');
 }
 
 /**

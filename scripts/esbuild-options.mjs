@@ -3,7 +3,10 @@ import { buildDashboard } from './dashboard.mjs';
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url));
 
-/** The dashboard travels inside the bundle, so that the api function serves it on either backend. */
+/**
+ * The dashboard travels inside the bundle, so that the api function serves it on either backend.
+ * @type {import('esbuild').Plugin}
+ */
 const dashboard = {
   name: 'dashboard',
   setup(build) {
@@ -15,7 +18,10 @@ const dashboard = {
   },
 };
 
-/** What the CLI's bundle and the Lambda bundles have in common. Splitting keeps each dynamic import lazy. */
+/**
+ * What the CLI's bundle and the Lambda bundles have in common. Splitting keeps each dynamic import lazy.
+ * @returns {import('esbuild').BuildOptions & { plugins: import('esbuild').Plugin[] }}
+ */
 export const nodeBundle = () => ({
   absWorkingDir: ROOT,
   bundle: true,

@@ -1,8 +1,11 @@
 import { QUEUES } from './queues.mjs';
 import { attribute, logicalId, ref } from './template.mjs';
 
+/** @import { Settings } from './types.d.ts' */
+
 /** Alarms for the faults that podvigil cannot be trusted to report by itself. */
 
+/** @param {string} id @param {string} MetricName */
 const ofQueue = (id, MetricName) => ({
   Namespace: 'AWS/SQS',
   MetricName,
@@ -11,13 +14,16 @@ const ofQueue = (id, MetricName) => ({
   TreatMissingData: 'notBreaching',
 });
 
+/** @param {Settings} settings */
 export function alarms({ alarmTopic }) {
   const actions = alarmTopic ? { AlarmActions: [alarmTopic], OKActions: [alarmTopic] } : {};
+  /** @param {object} properties */
   const alarm = (properties) => ({
     Type: 'AWS::CloudWatch::Alarm',
     Properties: { Statistic: 'Maximum', Period: 60, ...properties, ...actions },
   });
 
+  /** @type {Record<string, object>} */
   const Resources = {
     SilentWatcherAlarm: alarm({
       AlarmDescription: 'The table has not been caught up with the cluster for 5 minutes.',

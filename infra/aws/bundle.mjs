@@ -2,8 +2,11 @@ import { rm } from 'node:fs/promises';
 import { build } from 'esbuild';
 import { nodeBundle } from '../../scripts/esbuild-options.mjs';
 
+/** @import { Config } from '../../shared/domain/settings/types.ts' */
+
 /** One bundle for each function. What is imported dynamically stays in chunks that a cold start never reads. */
 
+/** @param {Config} config @returns {import('esbuild').Plugin} */
 const bundledConfig = (config) => ({
   name: 'podvigil-config',
   setup(builder) {
@@ -15,8 +18,11 @@ const bundledConfig = (config) => ({
   },
 });
 
-/** Bundles any entry point as the functions are, to `outdir`/index.mjs. Resolves with esbuild's metafile. */
-export async function bundle(entry, outdir, config = undefined) {
+/**
+ * Bundles any entry point as the functions are, to `outdir`/index.mjs. Resolves with esbuild's metafile.
+ * @param {string} entry @param {string} outdir @param {Config} [config]
+ */
+export async function bundle(entry, outdir, config) {
   const common = nodeBundle();
   await rm(outdir, { recursive: true, force: true });
   const { metafile } = await build({
@@ -31,5 +37,5 @@ export async function bundle(entry, outdir, config = undefined) {
   return metafile;
 }
 
-/** `config` is a resolved `Config`, as `loadConfig` returns it. */
+/** @param {string} name @param {string} outdir @param {Config} config */
 export const bundleFunction = (name, outdir, config) => bundle(`functions/${name}/lambda.ts`, outdir, config);

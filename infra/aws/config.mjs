@@ -2,18 +2,25 @@ import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { bundle } from './bundle.mjs';
 
+/** @import { Config, SinkConfig } from '../../shared/domain/settings/types.ts' */
+
 /** Reads podvigil.yaml for bundling: valid, and with no secret written out in it. */
 
 export const EXAMPLE = fileURLToPath(new URL('podvigil.example.yaml', import.meta.url));
 const LOADER = fileURLToPath(new URL('../../shared/config/load.ts', import.meta.url));
 
 const VARIABLE = /\$\{\w+\}/g;
+const KEYS = /** @type {const} */ (['secret', 'routingKey']);
 /** Whoever has the URL of one of these can post to it. */
 const URL_IS_THE_KEY = ['slack', 'discord', 'teams'];
 
-/** `scratch` takes the compiled loader, since Node 20 cannot import TypeScript. */
+/**
+ * `scratch` takes the compiled loader, since Node 20 cannot import TypeScript.
+ * @param {string} file @param {NodeJS.ProcessEnv} variables @param {string} scratch
+ */
 export async function loadForBundling(file, variables, scratch) {
   await bundle(LOADER, scratch);
+  /** @type {typeof import('../../shared/config/load.ts')} */
   const { loadConfig } = await import(pathToFileURL(join(scratch, 'index.mjs')).href);
   const config = loadConfig(file, { variables, deferSecrets: true });
   const problems = config.alerts.flatMap((sink) =>
@@ -26,16 +33,22 @@ export async function loadForBundling(file, variables, scratch) {
   return config;
 }
 
-export const hasLiteralUrl = ({ url }) => Boolean(url) && !url.match(VARIABLE);
+/** @param {SinkConfig} sink */
+export const hasLiteralUrl = ({ url }) => Boolean(url) && !url?.match(VARIABLE);
 
+/** @param {SinkConfig} sink */
 function literalSecrets(sink) {
+  /** @param {'url' | 'secret' | 'routingKey'} setting */
   const written = (setting) => (sink[setting] ?? '').replace(VARIABLE, '').trim();
   const hasPasswordOrQuery = /\/\/[^/:]*:[^/@]+@|[?&][^=&]*=[^&]/.test(written('url'));
   const isSecretUrl = hasPasswordOrQuery || (URL_IS_THE_KEY.includes(sink.type) && hasLiteralUrl(sink));
-  return [...(isSecretUrl ? ['url'] : []), ...['secret', 'routingKey'].filter(written)];
+  return [...(isSecretUrl ? ['url'] : []), ...KEYS.filter(written)];
 }
 
-/** The names that the sinks secret must hold. */
+/**
+ * The names that the sinks secret must hold.
+ * @param {Config} config
+ */
 export const sinkVariables = ({ alerts }) => [
   ...new Set((JSON.stringify(alerts).match(VARIABLE) ?? []).map((each) => each.slice(2, -1))),
 ];

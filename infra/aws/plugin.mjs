@@ -9,6 +9,9 @@ import { secrets } from './secrets.mjs';
 import { readSettings } from './settings.mjs';
 import { zipFolder } from './zip.mjs';
 
+/** @import { Config } from '../../shared/domain/settings/types.ts' */
+/** @import { Log, Serverless, Settings, TemplatePart } from './types.d.ts' */
+
 /** The serverless plugin: checks podvigil.yaml, bundles the functions and completes the template. */
 
 const DEFAULT_CONFIG = 'podvigil.yaml';
@@ -18,6 +21,7 @@ export default class Podvigil {
   #serverless;
   #log;
 
+  /** @param {Serverless} serverless @param {{ function?: string }} options @param {{ log: Log }} utils */
   constructor(serverless, options, { log }) {
     this.#serverless = serverless;
     this.#log = log;
@@ -25,12 +29,15 @@ export default class Podvigil {
       properties: { access: ACCESS_SCHEMA },
       required: ['access'],
     });
-    // Any other kind of error is printed with a stack trace.
+    /** @param {() => unknown} hook Any other kind of error is printed with a stack trace. */
     const plainly = (hook) => async () => {
       try {
         await hook();
       } catch (error) {
-        throw new serverless.classes.Error(error.message, 'PODVIGIL');
+        throw new serverless.classes.Error(
+          error instanceof Error ? error.message : String(error),
+          'PODVIGIL',
+        );
       }
     };
     this.hooks = {
@@ -49,6 +56,7 @@ export default class Podvigil {
     const { service } = this.#serverless;
     const settings = readSettings(service.custom.podvigil);
     const config = await this.#readConfig(settings);
+    /** @type {TemplatePart[]} */
     const parts = [...queues(), ...secrets(settings), alarms(settings)];
     for (const [name, fn] of Object.entries(service.functions)) {
       parts.push(role(name, fn, settings, config));
@@ -56,13 +64,14 @@ export default class Podvigil {
         package: { artifact: await this.#pack(name, config) },
       });
     }
-    for (const section of ['Resources', 'Outputs'])
+    for (const section of /** @type {const} */ (['Resources', 'Outputs']))
       service.resources[section] = Object.assign(
         {},
         ...[...parts, service.resources].map((part) => part[section]),
       );
   }
 
+  /** @param {Settings} settings */
   async #readConfig(settings) {
     const { service, serviceDir, processedInput } = this.#serverless;
     const file = resolve(serviceDir, settings.config);
@@ -90,6 +99,7 @@ export default class Podvigil {
     return config;
   }
 
+  /** @param {string} name @param {Config} config */
   async #pack(name, config) {
     const { serviceDir } = this.#serverless;
     const folder = join(serviceDir, 'dist/lambda', name);

@@ -6,6 +6,7 @@ export const QUEUES = ['observations', 'reap', 'alerts'];
 
 const DAY_IN_SECONDS = 86_400;
 
+/** @param {string} name @param {object} properties */
 const queue = (name, properties) => ({
   Type: 'AWS::SQS::Queue',
   DeletionPolicy: 'Delete',

@@ -2,6 +2,9 @@ import { QUEUES } from './queues.mjs';
 import { secretArn, secretName } from './secrets.mjs';
 import { attribute, localArn, logicalId, sub } from './template.mjs';
 
+/** @import { Config } from '../../shared/domain/settings/types.ts' */
+/** @import { Access, LambdaFunction, Settings, Statement, Value } from './types.d.ts' */
+
 /** Turns a function's `access` in serverless.yml into its role, and the settings that go with it. */
 
 export const ACCESS_SCHEMA = {
@@ -26,8 +29,10 @@ const NETWORK_INTERFACES = [
   'ec2:UnassignPrivateIpAddresses',
 ];
 
+/** @param {string[]} Action @param {Value[]} Resource @returns {Statement[]} */
 const allow = (Action, Resource) => (Resource.length > 0 ? [{ Effect: 'Allow', Action, Resource }] : []);
 
+/** @param {Access} access */
 const tableRights = ({ table }) => [
   ...allow(
     ['dynamodb:GetItem', 'dynamodb:BatchGetItem', ...(table === 'write' ? ['dynamodb:PutItem'] : [])],
@@ -36,6 +41,7 @@ const tableRights = ({ table }) => [
   ...allow(['dynamodb:Query'], [attribute('Table', 'Arn'), sub('${Table.Arn}/index/*')]),
 ];
 
+/** @param {Access} access @param {LambdaFunction['events']} events */
 const queueRights = ({ sends }, events) => [
   // This is also the action that SendMessageBatch is checked against.
   ...allow(
@@ -49,14 +55,19 @@ const queueRights = ({ sends }, events) => [
   ),
 ];
 
+/** @param {string | undefined} name */
 const secretRights = (name) => allow(['secretsmanager:GetSecretValue'], name ? [secretArn(name)] : []);
 
+/** @param {Settings} settings */
 const clusterRights = ({ eksCluster }) =>
   eksCluster
     ? allow(['eks:DescribeCluster'], [localArn('eks', `cluster/${eksCluster}`)])
     : secretRights('kubeconfig');
 
-/** Lambda needs these on every resource to attach a function; the function's own code is denied them. */
+/**
+ * Lambda needs these on every resource to attach a function; the function's own code is denied them.
+ * @returns {Statement[]}
+ */
 const vpcRights = () => [
   ...allow(NETWORK_INTERFACES, ['*']),
   {
@@ -67,8 +78,11 @@ const vpcRights = () => [
   },
 ];
 
+/** @param {Config} config */
 function publishRights({ alerts }) {
+  /** @param {'topicArn' | 'eventBus'} setting */
   const all = (setting) => [...new Set(alerts.flatMap((sink) => sink[setting] ?? []))];
+  /** @param {string} bus */
   const busArn = (bus) => (bus.startsWith('arn:') ? bus : localArn('events', `event-bus/${bus}`));
   return [
     ...allow(['sns:Publish'], all('topicArn')),
@@ -76,7 +90,10 @@ function publishRights({ alerts }) {
   ];
 }
 
-/** The role's part of the template. `name` is the key in serverless.yml, and `fn.name` the name on Lambda. */
+/**
+ * The role's part of the template. `name` is the key in serverless.yml, and `fn.name` the name on Lambda.
+ * @param {string} name @param {LambdaFunction} fn @param {Settings} settings @param {Config} config
+ */
 export function role(name, fn, settings, config) {
   const { access, events } = fn;
   const id = logicalId(name, 'Role');
@@ -107,7 +124,10 @@ export function role(name, fn, settings, config) {
   };
 }
 
-/** What the function must be told in order to use its role. */
+/**
+ * What the function must be told in order to use its role.
+ * @param {string} name @param {LambdaFunction} fn @param {Settings} settings
+ */
 export function wiring(name, { access, environment }, { eksCluster, vpc }) {
   const cluster = eksCluster
     ? { PODVIGIL_EKS_CLUSTER: eksCluster }

@@ -1,12 +1,19 @@
 import { localArn, logicalId, sub } from './template.mjs';
 
+/** @import { Settings } from './types.d.ts' */
+
 /** One secret for each kind of reader. The template holds their names, and never a value. */
 
+/** @param {string} name */
 export const secretName = (name) => sub(`\${AWS::StackName}/${name}`);
 
-/** Secrets Manager ends each ARN with six random characters. */
+/**
+ * Secrets Manager ends each ARN with six random characters.
+ * @param {string} name
+ */
 export const secretArn = (name) => localArn('secretsmanager', `secret:\${AWS::StackName}/${name}-??????`);
 
+/** @param {string} name @param {object} properties */
 const secret = (name, properties) => ({
   Resources: {
     [logicalId(name, 'Secret')]: {
@@ -18,6 +25,7 @@ const secret = (name, properties) => ({
   },
 });
 
+/** @param {Settings} settings */
 export const secrets = ({ eksCluster }) => [
   secret('tokens', {
     Description: 'JSON: PODVIGIL_TOKEN and, if wanted, PODVIGIL_CLIENT_TOKEN',

@@ -1,5 +1,6 @@
 /** Checks the parameters of serverless.yml, so that a slip stops the packaging and not a half-done deploy. */
 
+/** @type {Record<string, [RegExp, string]>} */
 const FORMS = {
   eksCluster: [/^[A-Za-z0-9][-\w]{0,99}$/, 'the name of an EKS cluster, not its ARN'],
   subnets: [/^subnet-[0-9a-f]+(\s*,\s*subnet-[0-9a-f]+)*$/, 'subnet ids with commas between'],
@@ -7,17 +8,19 @@ const FORMS = {
   alarmTopic: [/^arn:[\w-]+:sns:[\w-]+:\d{12}:[\w-]+$/, 'the ARN of an SNS topic'],
 };
 
+/** @param {Record<string, unknown>} params */
 export function readSettings(params) {
-  // A YAML list reads as its items with commas between.
+  /** @param {string} name A YAML list reads as its items with commas between. */
   const text = (name) => String(params[name] ?? '').trim();
   for (const [name, [form, expected]] of Object.entries(FORMS))
     if (text(name) && !form.test(text(name))) throw new Error(`the parameter ${name} must be ${expected}`);
   if (Boolean(text('subnets')) !== Boolean(text('securityGroups')))
     throw new Error('a VPC needs both of the parameters subnets and securityGroups');
   const memory = text('memory') || '512';
-  if (!/^\d+$/.test(memory) || memory < 512 || memory > 10_240)
+  if (!/^\d+$/.test(memory) || Number(memory) < 512 || Number(memory) > 10_240)
     throw new Error('the parameter memory must be a number of megabytes, from 512 to 10240');
 
+  /** @param {string} name */
   const list = (name) => text(name).split(/\s*,\s*/);
   return {
     config: text('config'),
