@@ -90,18 +90,18 @@ function asFirstSeenAt(facts: PodFacts, now: number): PodFacts {
 
 class Timeline {
   entries: TimelineEntry[] = [];
-  private last: Verdict | undefined;
+  #last: Verdict | undefined;
 
   note(verdict: Verdict, at: number): void {
     const { state, since, cause, summary } = verdict;
-    if (hasChanged(this.last, verdict))
+    if (hasChanged(this.#last, verdict))
       this.entries = extendTimeline(this.entries, {
-        at: this.last?.state === state ? iso(at) : since,
+        at: this.#last?.state === state ? iso(at) : since,
         state,
         cause,
         summary,
       });
-    this.last = verdict;
+    this.#last = verdict;
   }
 
   /** Judges after each observation, and wherever time alone changes the verdict between two. */

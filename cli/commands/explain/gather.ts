@@ -48,109 +48,109 @@ const lastHeardFrom = (node: Json) =>
 /** Sorts the lines of an input into the observations of each pod and node, keeping only their projections. */
 export class ObservationCollector {
   readonly nodes = new Map<string, NodeObservation[]>();
-  private readonly pods = new Map<string, PodInput>();
-  private readonly sameNamePods = new Map<string, PodInput[]>();
-  private readonly events: PendingEvent[] = [];
-  private position = 0;
-  private reached: number | undefined;
+  readonly #pods = new Map<string, PodInput>();
+  readonly #sameNamePods = new Map<string, PodInput[]>();
+  readonly #events: PendingEvent[] = [];
+  #position = 0;
+  #reached: number | undefined;
   /** No line with no time of its own is dated later than this. */
-  private readonly present: number;
+  readonly #present: number;
 
   constructor(present: number) {
-    this.present = present;
+    this.#present = present;
   }
 
   add(line: InputLine): void {
-    this.position++;
+    this.#position++;
     const { kind } = line.object;
-    if (kind === 'Pod') this.addPod(line);
-    else if (kind === 'Node') this.addNode(line);
-    else if (kind === 'Event') this.addEvent(line);
+    if (kind === 'Pod') this.#addPod(line);
+    else if (kind === 'Node') this.#addNode(line);
+    else if (kind === 'Event') this.#addEvent(line);
   }
 
   /** Every pod, in order of first mention. Events are handed out last, when all namesakes are known. */
   finish(): PodInput[] {
-    for (const pending of this.events)
-      if (pending.about.uid) this.hand(pending, this.namedBy(pending, pending.about.uid));
-    for (const pending of this.events) if (!pending.about.uid) this.hand(pending, this.livingAt(pending));
-    return [...this.pods.values()].sort((a, b) => a.position - b.position);
+    for (const pending of this.#events)
+      if (pending.about.uid) this.#hand(pending, this.#namedBy(pending, pending.about.uid));
+    for (const pending of this.#events) if (!pending.about.uid) this.#hand(pending, this.#livingAt(pending));
+    return [...this.#pods.values()].sort((a, b) => a.position - b.position);
   }
 
   sameNamePodsOf(ref: { namespace: string; name: string }): PodInput[] {
-    return this.sameNamePods.get(nameOf(ref)) ?? [];
+    return this.#sameNamePods.get(nameOf(ref)) ?? [];
   }
 
   /** Among equal or missing resourceVersions, the later line is the newer. */
-  private stamp({ object: raw, at }: InputLine, latestDate: number | undefined): Stamp {
-    this.reached = latest(this.reached, latestDate);
+  #stamp({ object: raw, at }: InputLine, latestDate: number | undefined): Stamp {
+    this.#reached = latest(this.#reached, latestDate);
     return {
       epoch: 0,
-      rv: resourceVersionOf(raw) + String(this.position).padStart(10, '0'),
-      at: at ?? Math.min(latestDate ?? this.present, this.present),
+      rv: resourceVersionOf(raw) + String(this.#position).padStart(10, '0'),
+      at: at ?? Math.min(latestDate ?? this.#present, this.#present),
     };
   }
 
-  private addPod(line: InputLine): void {
+  #addPod(line: InputLine): void {
     const ref = podRefOf(line.object);
     const pod = projectPod(line.object);
-    const stamp = this.stamp(line, lastDateIn(pod));
+    const stamp = this.#stamp(line, lastDateIn(pod));
     // A filtered watch also says DELETED of a pod that only left its selector.
     const deleted = (line.type === 'DELETED' && (pod.deletion !== undefined || isTerminal(pod))) || undefined;
-    const podInput = this.mention(ref, this.position);
+    const podInput = this.#mention(ref, this.#position);
     podInput.observations.push({ type: 'pod', ref, stamp, pod, digest: '', deleted });
     podInput.pod = pod;
     podInput.createdAt = pod.createdAt;
     if (deleted) podInput.goneAt = stamp.at;
   }
 
-  private addNode(line: InputLine): void {
+  #addNode(line: InputLine): void {
     const name = nodeNameOf(line.object);
     const node = line.type === 'DELETED' ? undefined : projectNode(line.object);
     // A deleted node does not say when it went, but a stream's earlier lines came before that.
-    const stamp = this.stamp(line, latest(lastHeardFrom(line.object), node ? undefined : this.reached));
+    const stamp = this.#stamp(line, latest(lastHeardFrom(line.object), node ? undefined : this.#reached));
     append(this.nodes, name, { type: 'node', name, stamp, node, digest: '' });
   }
 
-  private addEvent(line: InputLine): void {
+  #addEvent(line: InputLine): void {
     const projected = projectEvent(line.object);
     if (!projected) return;
     const { about, event } = projected;
-    const stamp = this.stamp(line, event.at || undefined);
-    if (about.kind === 'Pod') this.events.push({ about, event, stamp, position: this.position });
+    const stamp = this.#stamp(line, event.at || undefined);
+    if (about.kind === 'Pod') this.#events.push({ about, event, stamp, position: this.#position });
     else if (isEvidence(projected))
       append(this.nodes, about.name, { type: 'node-event', name: about.name, stamp, event });
   }
 
-  private mention({ uid, namespace, name }: PodRef, position: number): PodInput {
-    const known = this.pods.get(uid);
+  #mention({ uid, namespace, name }: PodRef, position: number): PodInput {
+    const known = this.#pods.get(uid);
     if (known) return known;
     const podInput = { uid, namespace, name, position, observations: [] };
-    this.pods.set(uid, podInput);
-    append(this.sameNamePods, nameOf(podInput), podInput);
+    this.#pods.set(uid, podInput);
+    append(this.#sameNamePods, nameOf(podInput), podInput);
     return podInput;
   }
 
   /** A static pod's Events bear another UID than its mirror's, and an excerpt may have lost its UID. */
-  private namedBy({ about, position }: PendingEvent, uid: string): PodInput {
+  #namedBy({ about, position }: PendingEvent, uid: string): PodInput {
     return (
-      this.pods.get(uid) ??
+      this.#pods.get(uid) ??
       this.sameNamePodsOf(about).find((each) => each.pod?.mirror || each.uid === nameOf(about)) ??
-      this.mention({ ...about, uid }, position)
+      this.#mention({ ...about, uid }, position)
     );
   }
 
-  private livingAt(pending: PendingEvent): PodInput | undefined {
+  #livingAt(pending: PendingEvent): PodInput | undefined {
     const sameNamePods = this.sameNamePodsOf(pending.about);
     return sameNamePods.length > 0
       ? ownerOf(pending, sameNamePods)
-      : this.mention({ ...pending.about, uid: nameOf(pending.about) }, pending.position);
+      : this.#mention({ ...pending.about, uid: nameOf(pending.about) }, pending.position);
   }
 
-  private hand(pending: PendingEvent, owner: PodInput | undefined): void {
+  #hand(pending: PendingEvent, owner: PodInput | undefined): void {
     if (!owner) return;
     const { event, stamp, position } = pending;
     // The scheduler may name a preemptor by its UID alone.
-    const preemptor = this.pods.get(event.message.match(/^Preempted by pod (\S+)/)?.[1] ?? '');
+    const preemptor = this.#pods.get(event.message.match(/^Preempted by pod (\S+)/)?.[1] ?? '');
     if (preemptor) event.related ??= nameOf(preemptor);
     owner.position = Math.min(owner.position, position);
     if (!owner.pod) {
