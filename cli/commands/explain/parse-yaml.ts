@@ -1,9 +1,25 @@
+import { CORE_SCHEMA, loadAll, mergeTag } from 'js-yaml';
 import { Composer, type CST, Lexer, Parser } from 'yaml';
 import { InputError, MAX_ALIASES, MAX_DEPTH, SAVE_AGAIN, tooDeep } from './limits.ts';
-import { lineBreaksIn } from './piece.ts';
+import { lineBreaksIn } from './parsed.ts';
+
+const SCHEMA = CORE_SCHEMA.withTags(mergeTag);
 
 /** The values in some YAML text that begins at `line` of its file. */
 export function parseYaml(text: string, line: number): unknown[] {
+  try {
+    // Parsed strings are slices that would keep the whole file in memory; their copies are not.
+    return structuredClone(loadAll(text, { schema: SCHEMA, maxDepth: MAX_DEPTH, maxAliases: 0 }));
+  } catch {
+    return parseEdited(text, line);
+  }
+}
+
+/**
+ * js-yaml reads what kubectl writes, several times faster. `yaml` bounds aliases, and forgives what people
+ * write: unknown tags, colour codes, a closing bracket in line with its key.
+ */
+function parseEdited(text: string, line: number): unknown[] {
   // The check for repeated keys takes quadratic time.
   const composer = new Composer({ merge: true, uniqueKeys: false, logLevel: 'error' });
   return [...composer.compose(tokensOf(text, line))].map((document) => {
@@ -18,7 +34,7 @@ export function parseYaml(text: string, line: number): unknown[] {
       throw new InputError(`${fault} at line ${line + lineBreaksIn(text, position)} (${why}). ${SAVE_AGAIN}`);
     }
     try {
-      return document.toJS({ maxAliasCount: MAX_ALIASES });
+      return structuredClone(document.toJS({ maxAliasCount: MAX_ALIASES }));
     } catch {
       throw new InputError(
         `has YAML aliases that name no anchor, or expand past the limit of ${MAX_ALIASES}, at or after line ${line}. ${SAVE_AGAIN}`,

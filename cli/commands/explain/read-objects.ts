@@ -3,9 +3,9 @@ import { array, isObject, type Json, object, objects, string, time } from '../..
 import { oneLine } from '../../../shared/lib/text.ts';
 import { parseTime } from '../../../shared/lib/time.ts';
 import { InputError, MAX_DEPTH, SAVE_AGAIN, tooDeep } from './limits.ts';
-import type { Piece } from './piece.ts';
+import type { Parsed } from './parsed.ts';
 import { readText } from './read-text.ts';
-import { split } from './split.ts';
+import { readValues } from './read-values.ts';
 
 const CHANGES = ['ADDED', 'MODIFIED', 'DELETED'] as const;
 
@@ -23,15 +23,15 @@ export interface InputLine {
 export async function* readObjects(file: string): AsyncIterable<InputLine> {
   try {
     // Items that do not show their kind wait for their List's, which may come after them.
-    let waiting: Piece[] = [];
-    for await (const piece of split(readText(file))) {
-      if (piece.part === 'document') {
-        for (const { value, line } of waiting) yield* linesOf(value, line, itemKindOf(object(piece.value)));
+    let waiting: Parsed[] = [];
+    for await (const parsed of readValues(readText(file))) {
+      if (parsed.part === 'document') {
+        for (const { value, line } of waiting) yield* linesOf(value, line, itemKindOf(object(parsed.value)));
         waiting = [];
-        yield* linesOf(piece.value, piece.line);
-      } else if (waiting.length === 0 && speaksForItself(object(piece.value))) {
-        yield* linesOf(piece.value, piece.line);
-      } else waiting.push(piece);
+        yield* linesOf(parsed.value, parsed.line);
+      } else if (waiting.length === 0 && speaksForItself(object(parsed.value))) {
+        yield* linesOf(parsed.value, parsed.line);
+      } else waiting.push(parsed);
     }
   } catch (error) {
     if (!(error instanceof InputError)) throw error;

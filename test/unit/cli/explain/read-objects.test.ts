@@ -5,10 +5,12 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, it, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { MAX_BYTES, MAX_OBJECT_LENGTH } from '../../../../cli/commands/explain/limits.ts';
+import { readJson } from '../../../../cli/commands/explain/read-json.ts';
 import { type InputLine, readObjects } from '../../../../cli/commands/explain/read-objects.ts';
-import { split } from '../../../../cli/commands/explain/split.ts';
+import { readText } from '../../../../cli/commands/explain/read-text.ts';
+import { readValues } from '../../../../cli/commands/explain/read-values.ts';
 import { UsageError } from '../../../../shared/lib/errors.ts';
-import { saved } from '../../../support/cases.ts';
+import { STORIES, saved, storyLines } from '../../../support/cases.ts';
 
 const AWKWARD = 'a "quoted" }] \\ // # é 🙂\n- items: [\n---\n';
 const pod = (name: string) => ({
@@ -51,6 +53,12 @@ describe('files as people save them', () => {
       'JSON with comments and last commas',
       `# saved\n// by "me\n${JSON_LIST.replace('"List"', '"List", /* ] */').replace('"items": [', '"items": [ // {')}`,
     ],
+    ['JSON copied from a web page', JSON_LIST.replace(/^ +|(?<=":) /gm, '\u00a0')],
+    [
+      'YAML with a closing bracket in line with its key',
+      `items: [\n  ${PODS.map((each) => JSON.stringify(each))}\n]\n`,
+    ],
+    ['YAML with tags', YAML_LIST.replaceAll('name: ', 'name: !mine ')],
     ['YAML documents, some empty', `%YAML 1.2\n---\n# one\n${PODS.map(yaml).join('...\n---\n---\n')}---\n`],
     ['YAML appended with no dashes', PODS.map(yaml).join('')],
     ['YAML indented as a whole', YAML_LIST.replace(/^(?=.)/gm, '    ')],
@@ -84,6 +92,26 @@ describe('files as people save them', () => {
     }
   });
 
+  it('reads edited JSON the same wherever a chunk ends', async () => {
+    const value = { a: [true, -1.5e3, null, AWKWARD], items: 'é' };
+    const text = `{"items": [ # "]
+      {"a": [true# }
+      ,\u00a0-1.5e3, /* " */ null, ${JSON.stringify(AWKWARD)},], // {
+      "items": "\\u00e9",},
+    ]}\n---\n{} # end`;
+    for (let cut = 0; cut <= text.length; cut++)
+      expect(await all(readJson(Readable.from([text.slice(0, cut), text.slice(cut)]), 1))).toEqual([
+        { part: 'item', value, line: 2 },
+        { part: 'document', value: { items: [] }, line: 1 },
+        { part: 'document', value: {}, line: 7 },
+      ]);
+  });
+
+  it('reads the recorded objects from YAML as from JSON', async () => {
+    const objects = STORIES.flatMap((story) => storyLines(story).slice(-4)).map(({ object }) => object);
+    expect(objectsOf(await read(yaml(list(objects))))).toEqual(objects);
+  });
+
   it('keeps the type and time of a recording', async () => {
     const line = { at: '2026-03-01T11:00:00+01:00', type: 'DELETED', object: pod('a') };
     expect(await read(JSON.stringify(line))).toEqual([{ ...line, at: Date.UTC(2026, 2, 1, 10) }]);
@@ -99,8 +127,8 @@ describe('files as people save them', () => {
   ])('hands over the items of a long %s List before it ends', async (_, write) => {
     const many = Array.from({ length: 3000 }, (_, index) => pod(`p${index}`));
     const text = write(list(many));
-    const pieces = await all(split(Readable.from([text])));
-    expect(pieces.filter(({ part }) => part === 'item').length).toBeGreaterThan(many.length / 2);
+    const values = await all(readValues(readText(saved(text))));
+    expect(values.filter(({ part }) => part === 'item').length).toBeGreaterThan(many.length / 2);
     expect(objectsOf(await read(text))).toEqual(many);
   });
 });
@@ -136,6 +164,7 @@ describe('wrong input', () => {
       /ISO 8601/,
     ],
     ['broken JSON', '{\n"kind": "Pod",\n"a" "hunter2\\u001b"\n}', /not valid JSON.*line 3/],
+    ['JSON that was wrapped', '{\n"a": "hunter2\nb"}', /wrapped at line 2/],
     ['JSON that V8 would quote', '{"a": hunter2\u001b[2J]}', /not valid JSON/],
     ['text between objects', `${JSON.stringify(pod('a'))}\nhunter2\n`, /other than a JSON object at line 2/],
     ['broken YAML', 'kind: Pod\na:\n  b: hunter2: \u001b\n  c: 1\n', /not valid YAML at line 3/],
@@ -152,7 +181,7 @@ describe('wrong input', () => {
     ['deep YAML', `a: ${'['.repeat(100_000)}`, /limit of 100 levels/],
     ['a List that holds itself', '&a\nitems: [*a]', /limit of/],
     ['an alias bomb', bomb, /aliases/],
-    ['a huge JSON object', `{"a":"${'x'.repeat(LONGEST_OBJECT)}"}`, /limit of 16 MiB/],
+    ['a huge JSON object', `{"a":"${'x'.repeat(MAX_OBJECT_LENGTH)}"}`, /limit of 16 MiB/],
     ['a huge YAML line', `a: ${'x'.repeat(MAX_OBJECT_LENGTH)}`, /limit of 16 MiB/],
   ])('%s', async (_, content, message) => {
     const error = await read(content).catch((thrown) => thrown);

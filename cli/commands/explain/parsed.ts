@@ -1,14 +1,9 @@
-/** A large List is parsed a piece at a time: its items first, then the document that is left without them. */
-export interface Piece {
+/** A large List is parsed in parts: its items first, then the document that is left without them. */
+export interface Parsed {
   part: 'item' | 'document';
   value: unknown;
   /** Where it, or the batch that it was parsed in, begins. */
   line: number;
-}
-
-export interface Splitter {
-  push(text: string): Iterable<Piece>;
-  end(): Iterable<Piece>;
 }
 
 export function lineBreaksIn(text: string, end = text.length): number {

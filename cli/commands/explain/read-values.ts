@@ -1,7 +1,7 @@
 import { InputError, MAX_OBJECT_LENGTH, SAVE_AGAIN, tooLong } from './limits.ts';
-import { lineBreaksIn, type Piece, type Splitter } from './piece.ts';
-import { JsonSplitter } from './split-json.ts';
-import { YamlSplitter } from './split-yaml.ts';
+import { lineBreaksIn, type Parsed } from './parsed.ts';
+import { readJson } from './read-json.ts';
+import { readYaml } from './read-yaml.ts';
 
 /** What people pass by mistake, known by how it begins. */
 const MISTAKES: [RegExp, string][] = [
@@ -20,31 +20,28 @@ const MISTAKES: [RegExp, string][] = [
   [/^</, 'is HTML or XML, such as a web page saved in place of the raw file'],
 ];
 
-/** Tells JSON from YAML by the first thing that is not a comment, and parses it piece by piece. */
-export async function* split(chunks: AsyncIterable<string>): AsyncGenerator<Piece> {
-  let splitter: Splitter | undefined;
+/** Tells JSON from YAML by the first thing that is not a comment, and parses it a value at a time. */
+export async function* readValues(chunks: AsyncGenerator<string>): AsyncGenerator<Parsed> {
   let head = '';
   for await (const chunk of chunks) {
-    if (splitter) {
-      yield* splitter.push(chunk);
-      continue;
-    }
     head += chunk;
     if (head.length > MAX_OBJECT_LENGTH) throw tooLong(1);
     const start = head.search(/^[ \t]*(?!#|\/\/|---[ \t]*$)\S/m);
     if (start === -1) continue;
     const text = head.slice(start);
-    splitter = splitterFor(text.trimStart(), 1 + lineBreaksIn(head, start));
-    yield* splitter.push(text);
+    return yield* readerFor(text.trimStart())(prepend(text, chunks), 1 + lineBreaksIn(head, start));
   }
-  if (!splitter) throw new InputError(`is empty. Check that the command that wrote it worked. ${SAVE_AGAIN}`);
-  yield* splitter.end();
+  throw new InputError(`is empty. Check that the command that wrote it worked. ${SAVE_AGAIN}`);
 }
 
-function splitterFor(text: string, line: number): Splitter {
+async function* prepend(first: string, rest: AsyncIterable<string>): AsyncGenerator<string> {
+  yield first;
+  yield* rest;
+}
+
+function readerFor(text: string) {
   const mistake = MISTAKES.find(([pattern]) => pattern.test(text));
   if (mistake) throw new InputError(`${mistake[1]}. ${SAVE_AGAIN}`);
   // `kubectl -o kyaml` has braces too, but bare keys.
-  const isJson = /^([{[]|\/\*)/.test(text) && !/^[{[][{[\s]*\w+:/.test(text);
-  return isJson ? new JsonSplitter(line) : new YamlSplitter(line);
+  return /^([{[]|\/\*)/.test(text) && !/^[{[][{[\s]*\w+:/.test(text) ? readJson : readYaml;
 }
