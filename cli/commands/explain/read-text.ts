@@ -1,5 +1,5 @@
 import { open } from 'node:fs/promises';
-import { encodingOf } from '../../../shared/lib/decode-text.ts';
+import { chunkDecoder, decodeText } from '../../../shared/lib/decode-text.ts';
 import { messageOf } from '../../../shared/lib/errors.ts';
 import { InputError, MAX_BYTES, SAVE_AGAIN, tooLarge } from './limits.ts';
 
@@ -15,40 +15,29 @@ const FAULTS: Record<string, string> = {
 
 /** The text of a file or of standard input, in chunks, with no byte-order mark and `\n` for line endings. */
 export async function* readText(file: string): AsyncGenerator<string> {
-  let decoder: InstanceType<typeof TextDecoder> | undefined;
-  let held = '';
-  for await (const bytes of withWholeHead(readBytes(file))) {
-    decoder ??= decoderFor(bytes);
-    const text = held + decoder.decode(bytes, { stream: true });
-    // A chunk may end between the two halves of a CRLF.
-    held = text.endsWith('\r') ? '\r' : '';
-    yield tidy(held ? text.slice(0, -1) : text);
+  let decode: ReturnType<typeof chunkDecoder> | undefined;
+  const take = (bytes: Buffer, isLast: boolean) => {
+    decode ??= decoderFor(bytes);
+    // Files that were joined with `cat` have a byte-order mark each.
+    return decode(bytes, isLast).replaceAll('\ufeff', '');
+  };
+  let held: Buffer = Buffer.alloc(0);
+  for await (const chunk of readBytes(file)) {
+    held = held.length > 0 ? Buffer.concat([held, chunk]) : chunk;
+    // A pipe may hand over its bytes one at a time.
+    if (held.length < HEAD_BYTES) continue;
+    yield take(held, false);
+    held = Buffer.alloc(0);
   }
-  yield tidy(held + (decoder?.decode() ?? ''));
+  yield take(held, true);
 }
-
-/** Files that were joined with `cat` have a byte-order mark each. */
-const tidy = (text: string) => text.replace(/\r\r?\n?/g, '\n').replaceAll('\ufeff', '');
 
 function decoderFor(head: Buffer) {
-  const magic = head.toString('hex', 0, 4);
-  if (/^(1f8b|504b0304|28b52ffd|fd377a58)/.test(magic))
+  if (/^(1f8b|504b0304|28b52ffd|fd377a58)/.test(head.toString('hex', 0, 4)))
     throw new InputError('is compressed. Unpack it first, as in: gunzip -c FILE | podvigil explain -f -');
-  const encoding = encodingOf(head);
-  if (new TextDecoder(encoding).decode(head.subarray(0, HEAD_BYTES)).includes('\0'))
+  if (decodeText(head.subarray(0, HEAD_BYTES)).includes('\0'))
     throw new InputError(`is not UTF-8 or UTF-16 text. ${SAVE_AGAIN}`);
-  return new TextDecoder(encoding);
-}
-
-/** A pipe may hand over its first bytes one at a time. */
-async function* withWholeHead(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  let head: Buffer | undefined = Buffer.alloc(0);
-  for await (const chunk of chunks) {
-    const bytes: Buffer = head ? Buffer.concat([head, chunk]) : chunk;
-    head = head && bytes.length < HEAD_BYTES ? bytes : undefined;
-    if (!head) yield bytes;
-  }
-  if (head?.length) yield head;
+  return chunkDecoder(head);
 }
 
 async function* readBytes(file: string): AsyncGenerator<Buffer> {
