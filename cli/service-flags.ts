@@ -1,19 +1,19 @@
-import { type Command, Option } from 'commander';
 import { LOG_LEVELS, type LogLevel } from '../shared/ports/log.ts';
-import { asNumber } from './flags.ts';
+import type { FlagGroup } from './command.ts';
+import { asNumber } from './command.ts';
 import type { ServiceFlags } from './server/settings.ts';
 
 /** The flags of the commands that need the cluster or a backend. They load those lazily, so that the others start fast. */
 
 export type ServeFlags = ServiceFlags & { logLevel: LogLevel };
 
-export const withAddress = (command: Command) =>
+export const addressFlags: FlagGroup = (command) =>
   command
     .option('--host <host>', 'the address to listen on; any but loopback needs PODVIGIL_TOKEN', '127.0.0.1')
     .option('--port <port>', 'the port; 0 takes a free one', asNumber(0, 65535), 7070);
 
-export const withServiceFlags = (command: Command) =>
-  withAddress(command)
+export const serviceFlags: FlagGroup = (command) =>
+  addressFlags(command)
     .option('--config <file>', 'the config (default: ./podvigil.yaml, if there is one)')
     .option(
       '--kubeconfig <file>',
@@ -23,12 +23,8 @@ export const withServiceFlags = (command: Command) =>
     .option('-n, --namespace <namespace>', "with no config: the pool's namespace (default: the context's)")
     .option('-A, --all-namespaces', 'with no config: every namespace')
     .option('-l, --selector <selector>', "with no config: the pool's label selector")
-    .addOption(
-      new Option('--backend <backend>', 'where the table and the queues are')
-        .choices(['embedded', 'aws'])
-        .default('embedded'),
-    )
+    .choice('--backend <backend>', 'where the table and the queues are', ['embedded', 'aws'], 'embedded')
     .option('--data <folder>', "the embedded backend's folder (default: under ~/.local/state/podvigil)");
 
-export const withLogLevel = (command: Command) =>
-  command.addOption(new Option('--log-level <level>', 'how much to log').choices(LOG_LEVELS).default('info'));
+export const logLevelFlag: FlagGroup = (command) =>
+  command.choice('--log-level <level>', 'how much to log', LOG_LEVELS, 'info');

@@ -1,5 +1,5 @@
 import type { Problem } from '../shared/contract.ts';
-import { isObject } from '../shared/lib/json.ts';
+import { isObject, tryParseJson } from '../shared/lib/json.ts';
 import { DURATION_HELP, parseDuration, SECOND } from '../shared/lib/time.ts';
 import { ClientError, ProblemError, UnreachableError } from './errors.ts';
 
@@ -99,12 +99,7 @@ export class Connection {
 
   #read({ ok, status }: Response, text: string): unknown {
     if (status === 204) return undefined;
-    let body: unknown;
-    try {
-      body = JSON.parse(text);
-    } catch {
-      // A proxy's error page; reported below.
-    }
+    const body = tryParseJson(text);
     if (ok && isObject(body)) return body;
     if (isObject(body) && typeof body.code === 'string' && typeof body.detail === 'string')
       throw new ProblemError(body as unknown as Problem);

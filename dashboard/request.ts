@@ -1,4 +1,4 @@
-import type { Problem } from '../shared/contract.ts';
+import { isObject, object, tryParseJson } from '../shared/lib/json.ts';
 import { formatDuration, SECOND } from '../shared/lib/time.ts';
 import { token } from './preferences.ts';
 
@@ -12,15 +12,6 @@ export interface Failure {
 
 export type Answer = { text: string; data: unknown } | { failure: Failure };
 
-function parse(text: string): object | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return (typeof value === 'object' && value) || undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 /** Never throws. The URL is relative, so that the dashboard works behind a path prefix. */
 export async function request(path: string): Promise<Answer> {
   const signal = AbortSignal.timeout(DEADLINE);
@@ -31,11 +22,10 @@ export async function request(path: string): Promise<Answer> {
       signal,
     });
     const text = await response.text();
-    const data = parse(text);
-    if (response.ok && data) return { text, data };
+    const data = tryParseJson(text);
+    if (response.ok && isObject(data)) return { text, data };
     // A proxy's error page is no Problem.
-    const { detail = `The answer (HTTP ${response.status}) was not podvigil's.` }: Partial<Problem> =
-      data ?? {};
+    const { detail = `The answer (HTTP ${response.status}) was not podvigil's.` } = object(data);
     return { failure: { status: response.status, detail: String(detail) } };
   } catch {
     const detail = signal.aborted

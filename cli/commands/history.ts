@@ -1,50 +1,34 @@
-import type { Command } from 'commander';
-import type { HistoryEntry } from '../../client/index.ts';
-import {
-  asNumber,
-  clientCommand,
-  clientFor,
-  fetchAll,
-  filtersIn,
-  type ListFlags,
-  show,
-  withListFilters,
-} from '../flags.ts';
-import { age, formatTable } from '../output/table.ts';
+import type { HistoryEntry } from '../../shared/contract.ts';
+import { clientFor, fetchAll } from '../client.ts';
+import { asNumber, CliCommand } from '../command.ts';
+import type { ListFlags } from '../flags.ts';
+import { clientFlags, listFlags } from '../flags.ts';
+import type { Columns } from '../output/table.ts';
+import { age, tableOf } from '../output/table.ts';
+import { show } from '../output/terminal.ts';
 import { podName, stateCell } from '../output/verdict.ts';
 
-export function addHistoryCommand(program: Command): void {
-  withListFilters(
-    clientCommand(program, 'history', 'list what befell the pods, newest first', [
-      'podvigil history --since 2h',
-      'podvigil history --cause oom-killed -o json',
-    ]),
-  )
-    .option('--since <when>', 'a duration such as 2h, or a time')
-    .option('--limit <count>', 'how many entries', asNumber(1), 100)
-    .action(listHistory);
-}
+const COLUMNS: Columns<HistoryEntry> = {
+  AGE: ({ at }) => age(at),
+  POOL: ({ pod }) => pod.pool,
+  POD: ({ pod }) => podName(pod),
+  STATE: ({ event, pod }) => (event === 'reaped' ? event : stateCell(pod.state)),
+  CAUSE: ({ pod }) => pod.cause?.kind,
+  SUMMARY: ({ pod }) => pod.summary,
+};
 
-async function listHistory(flags: ListFlags & { since?: string; limit: number }): Promise<void> {
-  const entries = await fetchAll<HistoryEntry>(
-    clientFor(flags),
-    '/v1/history',
-    'entries',
-    { ...filtersIn(flags), pool: flags.pool, since: flags.since },
-    flags.limit,
-  );
-  const rows = entries.map(({ at, event, pod }) => [
-    age(at),
-    pod.pool,
-    podName(pod),
-    event === 'reaped' ? event : stateCell(pod.state),
-    pod.cause?.kind,
-    pod.summary,
-  ]);
-  show(
-    flags,
-    { entries },
-    () => entries.length > 0 && formatTable(['AGE', 'POOL', 'POD', 'STATE', 'CAUSE', 'SUMMARY'], rows),
-    'No history found.',
-  );
-}
+export const historyCommand = new CliCommand('history', 'list what befell the pods, newest first')
+  .examples('podvigil history --since 2h', 'podvigil history --cause oom-killed -o json')
+  .with(clientFlags, listFlags)
+  .option('--since <when>', 'a duration such as 2h, or a time')
+  .option('--limit <count>', 'how many entries', asNumber(1), 100)
+  .action(async ({ url, output, limit, ...filters }: ListFlags & { since?: string; limit: number }) => {
+    const entries = await fetchAll<HistoryEntry>(
+      clientFor({ url }),
+      '/v1/history',
+      'entries',
+      filters,
+      limit,
+    );
+    show({ output }, { entries }, () => tableOf(entries, COLUMNS), 'No history found.');
+  });

@@ -1,52 +1,35 @@
-import type { Command } from 'commander';
 import { pathTo } from '../../client/connection.ts';
-import type { PoolSummary, Verdict } from '../../client/index.ts';
-import {
-  clientCommand,
-  clientFor,
-  fetchAll,
-  filtersIn,
-  type ListFlags,
-  show,
-  withListFilters,
-} from '../flags.ts';
-import { age, formatTable } from '../output/table.ts';
+import type { PoolSummary, Verdict } from '../../shared/contract.ts';
+import { clientFor, fetchAll } from '../client.ts';
+import { CliCommand } from '../command.ts';
+import type { ListFlags } from '../flags.ts';
+import { clientFlags, listFlags } from '../flags.ts';
+import type { Columns } from '../output/table.ts';
+import { age, tableOf } from '../output/table.ts';
+import { show } from '../output/terminal.ts';
 import { stateCell } from '../output/verdict.ts';
 
-export function addPodsCommand(program: Command): void {
-  withListFilters(
-    clientCommand(program, 'pods', 'list the pods of every pool, or of one', [
-      'podvigil pods',
-      'podvigil pods --pool builders --state failed,stuck',
-    ]),
-  ).action(listPods);
-}
+const COLUMNS: Columns<Verdict> = {
+  POOL: (pod) => pod.pool,
+  NAMESPACE: (pod) => pod.namespace,
+  NAME: (pod) => pod.name,
+  STATE: (pod) => stateCell(pod.state),
+  CAUSE: (pod) => pod.cause?.kind,
+  SINCE: (pod) => age(pod.since),
+  SUMMARY: (pod) => pod.summary,
+};
 
-async function listPods(flags: ListFlags): Promise<void> {
-  const client = clientFor(flags);
-  const pools = flags.pool
-    ? [flags.pool]
-    : (await client.request<{ pools: PoolSummary[] }>('GET', '/v1/pools')).pools.map(({ name }) => name);
-  const pods = (
-    await Promise.all(
-      pools.map((pool) => fetchAll<Verdict>(client, pathTo('pools', pool, 'pods'), 'pods', filtersIn(flags))),
-    )
-  ).flat();
-  const rows = pods.map((pod) => [
-    pod.pool,
-    pod.namespace,
-    pod.name,
-    stateCell(pod.state),
-    pod.cause?.kind,
-    age(pod.since),
-    pod.summary,
-  ]);
-  show(
-    flags,
-    { pods },
-    () =>
-      pods.length > 0 &&
-      formatTable(['POOL', 'NAMESPACE', 'NAME', 'STATE', 'CAUSE', 'SINCE', 'SUMMARY'], rows),
-    'No pods found.',
-  );
+export const podsCommand = new CliCommand('pods', 'list the pods of every pool, or of one')
+  .examples('podvigil pods', 'podvigil pods --pool builders --state failed,stuck')
+  .with(clientFlags, listFlags)
+  .action(listPods);
+
+async function listPods({ url, output, pool, ...filters }: ListFlags): Promise<void> {
+  const client = clientFor({ url });
+  const { pools } = pool
+    ? { pools: [{ name: pool }] }
+    : await client.request<{ pools: PoolSummary[] }>('GET', '/v1/pools');
+  const podsOf = (name: string) => fetchAll<Verdict>(client, pathTo('pools', name, 'pods'), 'pods', filters);
+  const pods = (await Promise.all(pools.map(({ name }) => podsOf(name)))).flat();
+  show({ output }, { pods }, () => tableOf(pods, COLUMNS), 'No pods found.');
 }

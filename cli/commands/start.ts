@@ -1,16 +1,14 @@
-import type { Command } from 'commander';
+import { CliCommand } from '../command.ts';
 import { printError } from '../output/terminal.ts';
-import { type ServeFlags, withLogLevel, withServiceFlags } from '../service-flags.ts';
+import type { ServeFlags } from '../service-flags.ts';
+import { logLevelFlag, serviceFlags } from '../service-flags.ts';
 
-export function addStartCommand(program: Command): void {
-  withLogLevel(
-    withServiceFlags(
-      program
-        .command('start', { hidden: true })
-        .description('what npm start runs: serve, or the demo if there is no cluster'),
-    ),
-  ).action(start);
-}
+export const startCommand = new CliCommand(
+  'start',
+  'what npm start runs: serve, or the demo if there is no cluster',
+)
+  .with(serviceFlags, logLevelFlag)
+  .action(start);
 
 /** It reads no config unless given one, so a first try can delete nothing. */
 async function start(flags: ServeFlags): Promise<void> {

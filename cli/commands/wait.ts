@@ -1,19 +1,12 @@
-import { type Command, Option } from 'commander';
 import type { GroupWait, Outcome, PodWait, Verdict } from '../../client/index.ts';
 import { UsageError } from '../../shared/lib/errors.ts';
 import { oneLine } from '../../shared/lib/text.ts';
-import { formatDuration, iso, MINUTE, SECOND } from '../../shared/lib/time.ts';
+import { formatDuration, iso, SECOND } from '../../shared/lib/time.ts';
+import { clientFor } from '../client.ts';
+import { asNumber, asTime, CliCommand } from '../command.ts';
 import { EXIT } from '../exit.ts';
-import {
-  asDuration,
-  asNumber,
-  asTime,
-  type ClientFlags,
-  clientCommand,
-  clientFor,
-  type PodFilterFlags,
-  withPodFilter,
-} from '../flags.ts';
+import type { ClientFlags, PodFilterFlags } from '../flags.ts';
+import { clientFlags, podFilterFlags } from '../flags.ts';
 import { printError, printJson, printStatus, progressLine } from '../output/terminal.ts';
 import { podName, summaryWithHint } from '../output/verdict.ts';
 
@@ -29,30 +22,24 @@ interface Flags extends ClientFlags, PodFilterFlags {
 
 const EXIT_CODES: Record<Outcome, number> = { met: 0, doomed: EXIT.failure, timeout: EXIT.timeout };
 
-export function addWaitCommand(program: Command): void {
-  withPodFilter(
-    clientCommand(
-      program,
-      'wait [NAMESPACE/NAME]',
-      'wait for a pod or a group, and fail the moment it is doomed',
-      [
-        'podvigil wait ml/train-0 --timeout 20m',
-        'podvigil wait ci/runner-0 --for stopped',
-        'podvigil wait --pool training -l job=llama --count 8',
-      ],
-    ),
+export const waitCommand = new CliCommand(
+  'wait [NAMESPACE/NAME]',
+  'wait for a pod or a group, and fail the moment it is doomed',
+)
+  .examples(
+    'podvigil wait ml/train-0 --timeout 20m',
+    'podvigil wait ci/runner-0 --for stopped',
+    'podvigil wait --pool training -l job=llama --count 8',
   )
-    .addOption(new Option('--for <goal>', 'what to wait for').choices(['ready', 'stopped']).default('ready'))
-    .addOption(
-      new Option('--timeout <duration>', 'when to give up').argParser(asDuration).default(30 * MINUTE, '30m'),
-    )
-    .option('--pool <pool>', 'wait for a group of this pool')
-    .option('--count <count>', 'how many of the group must be ready (default: 1)', asNumber(1, 5000))
-    .option('--uid <uid>', 'only the pod with this UID')
-    .option('--not-uid <uid>', 'pass over the predecessor with this UID')
-    .option('--created-after <time>', 'pass over older pods', asTime)
-    .action(wait);
-}
+  .with(clientFlags, podFilterFlags)
+  .choice('--for <goal>', 'what to wait for', ['ready', 'stopped'], 'ready')
+  .duration('--timeout <duration>', 'when to give up', '30m')
+  .option('--pool <pool>', 'wait for a group of this pool')
+  .option('--count <count>', 'how many of the group must be ready (default: 1)', asNumber(1, 5000))
+  .option('--uid <uid>', 'only the pod with this UID')
+  .option('--not-uid <uid>', 'pass over the predecessor with this UID')
+  .option('--created-after <time>', 'pass over older pods', asTime)
+  .action(wait);
 
 const stateLine = (pod: Verdict) => `${podName(pod)} is ${pod.state}. ${pod.summary}`;
 

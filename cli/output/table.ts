@@ -12,6 +12,15 @@ export const age = (time: string): string =>
 
 const textOf = (cell: Cell) => oneLine(typeof cell === 'object' && cell ? cell.text : String(cell ?? '-'));
 
+/** A column's heading, and how to fill it. */
+export type Columns<Item> = Record<string, (item: Item) => Cell>;
+
+/** Empty when there are no items. */
+export function tableOf<Item>(items: Item[], columns: Columns<Item>): string {
+  const rows = items.map((item) => Object.values(columns).map((cellOf) => cellOf(item)));
+  return rows.length > 0 ? formatTable(Object.keys(columns), rows) : '';
+}
+
 /** A table in kubectl's manner. To fit a terminal, the last column gives way first, and then the widest. */
 export function formatTable(
   header: string[],

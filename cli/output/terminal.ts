@@ -45,3 +45,16 @@ export const progressLine = process.stderr.isTTY
   ? (text: string): void =>
       void process.stderr.write(`\r\u001b[K${text.slice(0, (process.stderr.columns || 80) - 1)}`)
   : undefined;
+
+/** Prints the data as JSON if that was asked for, and otherwise the text; `empty` goes to stderr in place of no text. */
+export function show(
+  { output }: { output?: string },
+  data: unknown,
+  text: () => string | false,
+  empty = '',
+): void {
+  const shown = output !== 'json' && text();
+  if (output === 'json') printJson(data);
+  else if (shown) print(shown);
+  else printStatus(empty);
+}

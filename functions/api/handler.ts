@@ -15,7 +15,7 @@ import { leaseRoutes } from './leases/routes.ts';
 import { alertRoutes } from './operations/alert-routes.ts';
 import { brakeRoutes } from './operations/brake-routes.ts';
 import { statusRoutes } from './operations/status-routes.ts';
-import { PoolCaches } from './picks/pool-cache.ts';
+import { poolCaches } from './picks/pool-cache.ts';
 import { pickRoutes } from './picks/routes.ts';
 import { historyRoutes } from './pods/history-routes.ts';
 import { poolRoutes } from './pods/pool-routes.ts';
@@ -44,7 +44,7 @@ const ROUTES = [
 ];
 
 export function createHandler(deps: Deps, { withoutToken, assets }: ApiOptions): ApiHandler {
-  const api: Api = { ...deps, poolCaches: new PoolCaches(deps.store) };
+  const api: Api = { ...deps, poolCaches: poolCaches(deps.store) };
   const description = lazy(async () => jsonReply((await import('./http/openapi.ts')).openApi(ROUTES)));
 
   const guarded = (

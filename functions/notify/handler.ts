@@ -2,13 +2,13 @@ import type { QueueHandler } from '../../shared/ports/invocation.ts';
 import { consumer, unknownTask } from '../../shared/services/consumer.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { deliver } from './delivery/deliver.ts';
-import { SinkLimiter } from './delivery/sink-limiter.ts';
+import { sinkLimiter } from './delivery/sink-limiter.ts';
 import { checkIncident, raiseSelfAlerts } from './incidents/incidents.ts';
 import { routeNotifications } from './route.ts';
 
 /** notify: turns the pods' notices into incidents and stored alerts, and delivers those at least once. */
 export function createHandler(deps: Deps): QueueHandler {
-  const limiter = new SinkLimiter(deps.clock);
+  const limiter = sinkLimiter(deps.clock);
   return consumer(deps, 'alerts', async (task) => {
     switch (task.type) {
       case 'notices':

@@ -3,7 +3,8 @@ import type { Checkpoint } from '../../shared/domain/records/watcher.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import type { Invocation } from '../../shared/ports/invocation.ts';
 import type { Deps } from '../../shared/services/deps.ts';
-import { LeaderElection } from './leader-election.ts';
+import type { LeaderElection } from './leader-election.ts';
+import { leaderElection } from './leader-election.ts';
 import { SendBuffer } from './send-buffer.ts';
 import { HEARTBEAT_EVERY, type WatchContext, WatchSession } from './session.ts';
 import { KubeEventSource } from './sources/events.ts';
@@ -18,7 +19,7 @@ export function createHandler(deps: Deps) {
   const forbidden: WatchContext['forbidden'] = new Set();
   return middy<unknown, { led: boolean }, Error, Invocation>().handler(async (_, context) => {
     const remaining = context.signal ? undefined : context.getRemainingTimeInMillis();
-    const election = new LeaderElection(deps, remaining && deps.clock.now() + remaining);
+    const election = leaderElection(deps, remaining && deps.clock.now() + remaining);
     const claimed = await election.claim();
     if (!claimed) return { led: false };
 

@@ -6,7 +6,7 @@ import { integer, type Json, string } from '../../shared/lib/json.ts';
 import { backOff, MINUTE, SECOND } from '../../shared/lib/time.ts';
 import type { Scope, WatchEvent } from '../../shared/ports/cluster.ts';
 import type { Deps } from '../../shared/services/deps.ts';
-import { CatchUpDetector } from './catch-up-detector.ts';
+import { catchUpDetector } from './catch-up-detector.ts';
 import type { WatchPlan } from './plan.ts';
 import { scopeKey } from './plan.ts';
 import type { SendBuffer } from './send-buffer.ts';
@@ -124,7 +124,7 @@ export class Reflector {
     const batches = await cluster.watch(this.scope, this.position ?? head, signal);
     const catchingUp = this.state !== 'live';
     const goLive = () => signal.aborted || this.#become('live');
-    const detector = new CatchUpDetector(clock, goLive);
+    const detector = catchUpDetector(clock, goLive);
     const isBehind = () => compareRv(this.position ?? '', head) < 0;
     const noteProgress = () => (isBehind() ? this.state === 'live' || detector.idle() : goLive());
     try {

@@ -16,18 +16,6 @@ export async function forEachLimited<T>(
 export const chunks = <T>(items: readonly T[], size: number): T[][] =>
   Array.from({ length: Math.ceil(items.length / size) }, (_, i) => items.slice(i * size, (i + 1) * size));
 
-/** Calls `make` once and keeps the result. A failure is not kept, so the next call tries again. */
-export function lazy<T>(make: () => Promise<T>): () => Promise<T> {
-  let made: Promise<T> | undefined;
-  return () => {
-    made ??= make().catch((error) => {
-      made = undefined;
-      throw error;
-    });
-    return made;
-  };
-}
-
 /** Cuts a sleep short. */
 export class Wakeup {
   #controller = new AbortController();
@@ -40,3 +28,21 @@ export class Wakeup {
     return this.#controller.signal;
   }
 }
+
+/** Keeps the result of `make` for so long. A failure is not kept, so the next call tries again. */
+export function cached<T>(ms: number, now: () => number, make: () => Promise<T>) {
+  let kept: { at: number; value: Promise<T> } | undefined;
+  const forget = () => {
+    kept = undefined;
+  };
+  const get = (): Promise<T> => {
+    if (kept && now() - kept.at < ms) return kept.value;
+    kept = { at: now(), value: make() };
+    kept.value.catch(forget);
+    return kept.value;
+  };
+  return { get, forget };
+}
+
+/** Calls `make` once it is needed, and again only if it failed. */
+export const lazy = <T>(make: () => Promise<T>) => cached(Infinity, () => 0, make).get;

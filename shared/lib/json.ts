@@ -11,6 +11,15 @@ export const isObject = (value: unknown): value is Json =>
 
 export const object = (value: unknown): Json => (isObject(value) ? value : EMPTY);
 
+/** Undefined for text that is not JSON. The parser's own message is dropped, since it quotes what may be a secret. */
+export function tryParseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 export const array = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 export const objects = (value: unknown): Json[] => array(value).filter(isObject);

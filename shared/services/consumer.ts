@@ -2,7 +2,7 @@ import middy from '@middy/core';
 import sqsPartialBatchFailure from '@middy/sqs-partial-batch-failure';
 import type { SQSEvent } from 'aws-lambda';
 import { PodvigilError } from '../lib/errors.ts';
-import { isObject } from '../lib/json.ts';
+import { isObject, tryParseJson } from '../lib/json.ts';
 import type { Invocation, QueueHandler } from '../ports/invocation.ts';
 import type { QueueName, Tasks } from '../ports/queue.ts';
 import type { Deps } from './deps.ts';
@@ -48,12 +48,8 @@ function withoutOverlap<Task extends { type: string }>(perform: (task: Task) => 
 }
 
 function parseTask(body: string): unknown {
-  try {
-    const task: unknown = JSON.parse(body);
-    if (isObject(task) && typeof task.type === 'string') return task;
-  } catch {
-    // The parser's own message would quote the body.
-  }
+  const task = tryParseJson(body);
+  if (isObject(task) && typeof task.type === 'string') return task;
   throw new PodvigilError('the message is not a podvigil task');
 }
 

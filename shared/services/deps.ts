@@ -7,8 +7,10 @@ import type { Log } from '../ports/log.ts';
 import { Metrics } from '../ports/metrics.ts';
 import type { Store } from '../store/store.ts';
 import { openStore } from '../store/store.ts';
-import { NodeReader } from './nodes.ts';
-import { StatusCache } from './status.ts';
+import type { NodeReader } from './nodes.ts';
+import { nodeReader } from './nodes.ts';
+import type { StatusCache } from './status.ts';
+import { statusCache } from './status.ts';
 
 /** What a host supplies. Lambda and `podvigil serve` differ only in what they put here. */
 export interface Host {
@@ -29,23 +31,11 @@ export interface Deps extends Omit<Host, 'backend'>, Pick<Backend, 'queues' | 'e
   metrics: Metrics;
 }
 
-export function createDeps({ config, backend, cluster, clock, log, secrets }: Host): Deps {
+export function createDeps({ backend, ...host }: Host): Deps {
+  const { config, cluster, clock, log } = host;
   const { queues, elector, barrier } = backend;
   const store = openStore(backend, config.cluster, clock);
-  const status = new StatusCache(store, clock);
-  const nodes = new NodeReader({ store, status, cluster, clock, log });
-  return {
-    config,
-    cluster,
-    clock,
-    log,
-    secrets,
-    queues,
-    elector,
-    barrier,
-    store,
-    status,
-    nodes,
-    metrics: new Metrics(),
-  };
+  const status = statusCache(store, clock);
+  const nodes = nodeReader(store, status, cluster, clock, log);
+  return { ...host, queues, elector, barrier, store, status, nodes, metrics: new Metrics() };
 }

@@ -23,6 +23,7 @@ describe('the command line', () => {
     [['explain', '-f', 'missing.json'], 2, 'missing.json'],
     [['wait', 'ci/a', '--timeout', '5'], 2, '90s'],
     [['reap'], 2, '--plan'],
+    [['redrive', '--stack', 'a', '--queue', 'alert'], 2, 'observations, reap, alerts'],
     [['serve'], 2, '/nonexistent/kubeconfig'],
     [['serve', '--config', 'missing.yaml'], 2, 'missing.yaml'],
     [['demo', '--host', '0.0.0.0'], 2, 'PODVIGIL_TOKEN'],

@@ -1,13 +1,10 @@
-import { type Call, open, parseJson, readBody } from '../../../shared/adapters/kubernetes/http.ts';
+import { requestJson } from '../../../shared/adapters/kubernetes/http.ts';
 import type { Target } from '../../../shared/adapters/kubernetes/kubeconfig.ts';
 import type { Config } from '../../../shared/domain/settings/types.ts';
 import { hasKubeStatus, messageOf } from '../../../shared/lib/errors.ts';
 import { object, string } from '../../../shared/lib/json.ts';
 import { type Finding, fail, ok, warn } from './check.ts';
 import { type Right, rightsFor } from './rights.ts';
-
-const ask = async ({ connect }: Target, call: Call) =>
-  object(parseJson(await readBody(await open(connect, call))));
 
 export const clusterFault = (error: unknown): Finding =>
   fail(
@@ -18,7 +15,7 @@ export const clusterFault = (error: unknown): Finding =>
   );
 
 export async function checkCluster(target: Target): Promise<Finding> {
-  const { gitVersion } = await ask(target, { path: '/version' });
+  const { gitVersion } = await requestJson(target.connect, { path: '/version' });
   return ok(`context ${target.context}, ${target.server}, Kubernetes ${gitVersion}`);
 }
 
@@ -49,7 +46,7 @@ export async function checkRights(config: Config, target: Target): Promise<Findi
 
 async function isAllowed(target: Target, { verb, resource, namespace }: Right): Promise<boolean> {
   const [kind, subresource] = resource.split('/');
-  const { status } = await ask(target, {
+  const { status } = await requestJson(target.connect, {
     method: 'POST',
     path: '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
     body: { spec: { resourceAttributes: { verb, resource: kind, subresource, namespace } } },
@@ -59,7 +56,7 @@ async function isAllowed(target: Target, { verb, resource, namespace }: Right): 
 
 /** As a shell word. Kubernetes before 1.28 does not say, and the reader fills it in. */
 async function userOf(target: Target): Promise<string> {
-  const review = await ask(target, {
+  const review = await requestJson(target.connect, {
     method: 'POST',
     path: '/apis/authentication.k8s.io/v1/selfsubjectreviews',
     body: {},

@@ -1,19 +1,13 @@
-import type { Command } from 'commander';
-import { type ClientFlags, subcommand, withOutput, withUrl } from '../../flags.ts';
+import { CliCommand } from '../../command.ts';
+import type { ClientFlags } from '../../flags.ts';
+import { clientFlags } from '../../flags.ts';
 import type { ServiceFlags } from '../../server/settings.ts';
-import { withServiceFlags } from '../../service-flags.ts';
+import { serviceFlags } from '../../service-flags.ts';
 
-export function addDoctorCommand(program: Command): void {
-  withOutput(
-    withUrl(
-      withServiceFlags(
-        subcommand(
-          program,
-          'doctor',
-          'check the config, the cluster, the rights, the backend and the token',
-          ['podvigil doctor --config podvigil.yaml', 'podvigil doctor -n ci -l app=runner'],
-        ),
-      ),
-    ),
-  ).action(async (flags: ServiceFlags & ClientFlags) => (await import('./doctor.ts')).doctor(flags));
-}
+export const doctorCommand = new CliCommand(
+  'doctor',
+  'check the config, the cluster, the rights, the backend and the token',
+)
+  .examples('podvigil doctor --config podvigil.yaml', 'podvigil doctor -n ci -l app=runner')
+  .with(serviceFlags, clientFlags)
+  .action(async (flags: ServiceFlags & ClientFlags) => (await import('./doctor.ts')).doctor(flags));

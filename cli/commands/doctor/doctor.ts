@@ -3,8 +3,8 @@ import type { Config } from '../../../shared/domain/settings/types.ts';
 import { messageOf } from '../../../shared/lib/errors.ts';
 import { plainText, plural } from '../../../shared/lib/text.ts';
 import { EXIT } from '../../exit.ts';
-import { type ClientFlags, show } from '../../flags.ts';
-import { paint } from '../../output/terminal.ts';
+import type { ClientFlags } from '../../flags.ts';
+import { paint, show } from '../../output/terminal.ts';
 import {
   configFileOf,
   configFromFlags,

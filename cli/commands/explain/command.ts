@@ -1,26 +1,27 @@
-import type { Command } from 'commander';
 import { UsageError } from '../../../shared/lib/errors.ts';
 import { oneLine } from '../../../shared/lib/text.ts';
-import { asTime, type ClientFlags, clientCommand, clientFor, show } from '../../flags.ts';
+import { clientFor } from '../../client.ts';
+import { asTime, CliCommand } from '../../command.ts';
+import type { ClientFlags } from '../../flags.ts';
+import { clientFlags } from '../../flags.ts';
+import { show } from '../../output/terminal.ts';
 import { describeVerdict, podName } from '../../output/verdict.ts';
 
-export function addExplainCommand(program: Command): void {
-  clientCommand(
-    program,
-    'explain [NAMESPACE/NAME]',
-    'say what became of a pod and why, also after it has gone',
-    [
-      'podvigil explain ci/runner-0',
-      'kubectl get pods,events,nodes -o json | podvigil explain -f -',
-      'podvigil explain -f recording.jsonl --now 2026-03-01T10:00:00Z',
-    ],
+export const explainCommand = new CliCommand(
+  'explain [NAMESPACE/NAME]',
+  'say what became of a pod and why, also after it has gone',
+)
+  .examples(
+    'podvigil explain ci/runner-0',
+    'kubectl get pods,events,nodes -o json | podvigil explain -f -',
+    'podvigil explain -f recording.jsonl --now 2026-03-01T10:00:00Z',
   )
-    .option('--uid <uid>', 'an earlier pod of that name')
-    .option('-f, --file <file>', "read kubectl's JSON or YAML, or a recording, with no service; - is stdin")
-    .option('--now <time>', 'with -f: judge as of this time', asTime)
-    .option('--container <name>', 'with -f: the main container')
-    .action(explain);
-}
+  .with(clientFlags)
+  .option('--uid <uid>', 'an earlier pod of that name')
+  .option('-f, --file <file>', "read kubectl's JSON or YAML, or a recording, with no service; - is stdin")
+  .option('--now <time>', 'with -f: judge as of this time', asTime)
+  .option('--container <name>', 'with -f: the main container')
+  .action(explain);
 
 async function explain(
   pod: string | undefined,

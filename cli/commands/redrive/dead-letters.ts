@@ -19,8 +19,6 @@ export async function redrive(options: {
   const { stack, queue } = options;
   if (!/^[A-Za-z][-A-Za-z0-9]{0,61}$/.test(stack ?? ''))
     throw new UsageError('--stack needs the name of a CloudFormation stack, such as podvigil-dev');
-  if (queue !== undefined && !QUEUE_NAMES.includes(queue))
-    throw new UsageError(`--queue is one of ${QUEUE_NAMES.join(', ')}`);
 
   const client = new SQSClient(awsClientOptions());
   try {

@@ -1,20 +1,15 @@
 import { spawn } from 'node:child_process';
 import { constants } from 'node:os';
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { isOutage } from '../../../client/errors.ts';
 import type { Client, PoolSummary, Verdict, WithPodOptions } from '../../../client/index.ts';
 import { messageOf, UsageError } from '../../../shared/lib/errors.ts';
 import { DAY, formatDuration, SECOND } from '../../../shared/lib/time.ts';
+import { clientFor } from '../../client.ts';
+import { asNumber, CliCommand } from '../../command.ts';
 import { EXIT } from '../../exit.ts';
-import {
-  asDuration,
-  asNumber,
-  type ClientFlags,
-  clientFor,
-  subcommand,
-  withPickFlags,
-  withUrl,
-} from '../../flags.ts';
+import type { ClientFlags } from '../../flags.ts';
+import { pickFlags, urlFlag } from '../../flags.ts';
 import { printError } from '../../output/terminal.ts';
 import { podName } from '../../output/verdict.ts';
 import { endTree, send } from './process-tree.ts';
@@ -39,43 +34,33 @@ class Exit extends Error {
   }
 }
 
-export function addRunCommand(program: Command): void {
-  withPickFlags(
-    withUrl(
-      subcommand(
-        program,
-        'run <command...>',
-        'lease a pod and run a command, which is ended if the pod dies',
-        [
-          `podvigil run --pool builders --key my-project --retries 2 -- ./build.sh`,
-          `podvigil run --pool workers -- sh -c 'curl "http://$POD_IP:$POD_PORT/job"'`,
-        ],
-      ),
-    ),
+export const runCommand = new CliCommand(
+  'run <command...>',
+  'lease a pod and run a command, which is ended if the pod dies',
+)
+  .examples(
+    `podvigil run --pool builders --key my-project --retries 2 -- ./build.sh`,
+    `podvigil run --pool workers -- sh -c 'curl "http://$POD_IP:$POD_PORT/job"'`,
   )
-    .passThroughOptions()
-    .addOption(new Option('--pod <name>', 'lease this pod in place of a pick').conflicts(['key', 'strategy']))
-    .option(
-      '--retries <count>',
-      'further attempts, on another pod, when the cause is retryable',
-      asNumber(0, 100),
-      0,
-    )
-    .option('--retry-lost', 'retry even if the first pod may still be running')
-    .option('--timeout <duration>', 'end the command after this long (default: never)', asDuration)
-    .addOption(
-      new Option('--kill-after <duration>', 'the time between SIGTERM and SIGKILL')
-        .argParser(asDuration)
-        .default(5 * SECOND, '5s'),
-    )
-    .option('--ttl <duration>', 'how long the lease outlives this process (default: 60s)', asDuration)
-    .option('--fail-open', 'run with no pod if the service cannot be reached at the start')
-    .action(async (argv: string[], flags: Flags) => {
-      if ((flags.timeout ?? 0) > 24 * DAY)
-        throw new UsageError('--timeout may be 24d at most; leave it out for no limit.');
-      process.exitCode = await new Run(argv, flags).finish();
-    });
-}
+  .with(urlFlag, pickFlags)
+  .passThroughOptions()
+  .addOption(new Option('--pod <name>', 'lease this pod in place of a pick').conflicts(['key', 'strategy']))
+  .option(
+    '--retries <count>',
+    'further attempts, on another pod, when the cause is retryable',
+    asNumber(0, 100),
+    0,
+  )
+  .option('--retry-lost', 'retry even if the first pod may still be running')
+  .duration('--timeout <duration>', 'end the command after this long (default: never)')
+  .duration('--kill-after <duration>', 'the time between SIGTERM and SIGKILL', '5s')
+  .duration('--ttl <duration>', 'how long the lease outlives this process (default: 60s)')
+  .option('--fail-open', 'run with no pod if the service cannot be reached at the start')
+  .action(async (argv: string[], flags: Flags) => {
+    if ((flags.timeout ?? 0) > 24 * DAY)
+      throw new UsageError('--timeout may be 24d at most; leave it out for no limit.');
+    process.exitCode = await new Run(argv, flags).finish();
+  });
 
 class Run {
   readonly #argv: string[];

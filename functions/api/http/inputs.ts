@@ -5,6 +5,7 @@ import type { PodPlacement } from '../../../shared/domain/records/pod.ts';
 import { matches, parseSelector, type Selector } from '../../../shared/domain/settings/selector.ts';
 import { duration } from '../../../shared/lib/duration-schema.ts';
 import { messageOf } from '../../../shared/lib/errors.ts';
+import { tryParseJson } from '../../../shared/lib/json.ts';
 import { parseDuration, parseTime } from '../../../shared/lib/time.ts';
 import { ApiError } from './problem.ts';
 
@@ -41,13 +42,10 @@ const someOf = <T extends string>(names: readonly T[]) =>
 
 /** Opaque to the client, and checked like any other input. */
 export const token = <T>(schema: z.ZodType<T>) =>
-  readAs((text) => {
-    try {
-      return schema.safeParse(JSON.parse(Buffer.from(text, 'base64url').toString())).data;
-    } catch {
-      return undefined;
-    }
-  }, 'a value taken from an earlier answer');
+  readAs(
+    (text) => schema.safeParse(tryParseJson(Buffer.from(text, 'base64url').toString())).data,
+    'a value taken from an earlier answer',
+  );
 
 export const toToken = (value: unknown): string => Buffer.from(JSON.stringify(value)).toString('base64url');
 

@@ -1,5 +1,5 @@
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
-import { isObject } from '../../../shared/lib/json.ts';
+import { isObject, tryParseJson } from '../../../shared/lib/json.ts';
 import { ApiError } from './problem.ts';
 
 export const MAX_BODY_BYTES = 64 * 1024;
@@ -10,20 +10,10 @@ export function inputOf({
   body,
   isBase64Encoded,
 }: APIGatewayProxyEventV2): Record<string, unknown> {
-  const given: [string, unknown][] = [...new URLSearchParams(rawQueryString)];
-  const bytes = body ? Buffer.from(body, isBase64Encoded ? 'base64' : 'utf8') : undefined;
-  if (bytes && bytes.length > MAX_BODY_BYTES)
-    throw new ApiError('body-too-large', 'A body may have 64 KB at most.');
-  if (bytes) given.push(...Object.entries(parseBody(bytes.toString().trim() || '{}')));
+  const bytes = Buffer.from(body ?? '', isBase64Encoded ? 'base64' : 'utf8');
+  if (bytes.length > MAX_BODY_BYTES) throw new ApiError('body-too-large', 'A body may have 64 KB at most.');
+  const fields = tryParseJson(bytes.toString().trim() || '{}');
+  if (!isObject(fields)) throw new ApiError('invalid-request', 'The body must be a JSON object.');
+  const given = [...new URLSearchParams(rawQueryString), ...Object.entries(fields)];
   return Object.fromEntries(given.filter(([, value]) => value !== '' && value !== null));
-}
-
-function parseBody(text: string): object {
-  try {
-    const body: unknown = JSON.parse(text);
-    if (isObject(body)) return body;
-  } catch {
-    // Answered below, like any other body that is not an object.
-  }
-  throw new ApiError('invalid-request', 'The body must be a JSON object.');
 }

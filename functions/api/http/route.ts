@@ -24,9 +24,10 @@ export interface Call<Input> {
   signal: AbortSignal | undefined;
 }
 
+type Method = 'GET' | 'POST' | 'PUT' | 'DELETE';
+
 interface Description {
-  method: 'GET' | 'POST' | 'PUT' | 'DELETE';
-  path: string;
+  endpoint: `${Method} ${string}`;
   summary: string;
   needs: Role;
   status?: 201 | 204;
@@ -34,6 +35,8 @@ interface Description {
 
 /** One declaration both validates a route's input and describes it in the OpenAPI document. */
 export interface Route extends Description {
+  method: Method;
+  path: string;
   input: z.ZodObject;
   response: SchemaName;
   run(call: Call<Record<string, unknown>>): Promise<Reply>;
@@ -50,12 +53,18 @@ export const jsonReply = (body: unknown, statusCode = 200): Reply => ({
 });
 
 export function route<Schema extends z.ZodObject, Name extends SchemaName>(
-  declaration: Description & { input: Schema; response: Name },
-  handle: (call: Call<z.output<Schema>>) => Promise<Responses[Name]>,
+  declaration: Description & {
+    input: Schema;
+    response: Name;
+    handle(call: Call<z.output<Schema>>): Promise<Responses[Name]>;
+  },
 ): Route {
-  const { input: schema, status } = declaration;
+  const { endpoint, input: schema, status, handle } = declaration;
+  const [method, path] = endpoint.split(' ') as [Method, string];
   return {
     ...declaration,
+    method,
+    path,
     async run(call) {
       const parsed = schema.safeParse(call.input);
       if (!parsed.success) throw invalid(parsed.error.issues[0], Object.keys(schema.shape));

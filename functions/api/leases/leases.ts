@@ -94,7 +94,7 @@ export function renew(
   api: Api,
   id: string,
   { wait, status }: { wait: number; status: LeaseStatus },
-  signal: AbortSignal | undefined,
+  signal?: AbortSignal,
 ): Promise<Lease> {
   const { uid, key } = partsOf(id);
   let first = true;

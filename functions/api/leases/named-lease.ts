@@ -31,7 +31,7 @@ export async function grantNamed(
   api: Api,
   pool: Pool,
   request: NamedLeaseRequest,
-  signal: AbortSignal | undefined,
+  signal?: AbortSignal,
 ): Promise<Lease> {
   const ref = await qualifyName(api, pool, request);
   const subject = `Pod ${ref.namespace}/${ref.name}`;

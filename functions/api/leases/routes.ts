@@ -12,17 +12,14 @@ import { grantNamed } from './named-lease.ts';
 const ttl = duration.refine((ms) => ms >= SECOND && ms <= DAY, 'expected from 1s to 24h').prefault('60s');
 
 export const leaseRoutes = [
-  route(
-    {
-      method: 'POST',
-      path: '/v1/pools/{pool}/leases',
-      summary: 'Leases a pod: one that is picked, or the one that is named.',
-      needs: 'client',
-      status: 201,
-      input: z.strictObject({ ...picking, pod: podName.optional(), uid: uid.optional(), ttl }),
-      response: 'Lease',
-    },
-    async ({ api, input, params, signal }) => {
+  route({
+    endpoint: 'POST /v1/pools/{pool}/leases',
+    summary: 'Leases a pod: one that is picked, or the one that is named.',
+    needs: 'client',
+    status: 201,
+    input: z.strictObject({ ...picking, pod: podName.optional(), uid: uid.optional(), ttl }),
+    response: 'Lease',
+    handle: async ({ api, input, params, signal }) => {
       const pool = poolOf(api, params.pool);
       const { pod } = input;
       if (input.uid && !pod) throw new ApiError('invalid-request', 'uid goes with pod.');
@@ -33,30 +30,24 @@ export const leaseRoutes = [
       await release(api, lease.id);
       throw new ApiError('busy', 'The request was given up before it could be answered.');
     },
-  ),
+  }),
 
-  route(
-    {
-      method: 'PUT',
-      path: '/v1/leases/{id}',
-      summary: 'Renews a lease. With wait, answers as soon as its status differs.',
-      needs: 'client',
-      input: z.strictObject({ wait: waitTime.default(0), status: z.enum(LEASE_STATUSES).default('held') }),
-      response: 'Lease',
-    },
-    ({ api, input, params, signal }) => renew(api, params.id ?? '', input, signal),
-  ),
+  route({
+    endpoint: 'PUT /v1/leases/{id}',
+    summary: 'Renews a lease. With wait, answers as soon as its status differs.',
+    needs: 'client',
+    input: z.strictObject({ wait: waitTime.default(0), status: z.enum(LEASE_STATUSES).default('held') }),
+    response: 'Lease',
+    handle: ({ api, input, params, signal }) => renew(api, params.id ?? '', input, signal),
+  }),
 
-  route(
-    {
-      method: 'DELETE',
-      path: '/v1/leases/{id}',
-      summary: 'Releases a lease.',
-      needs: 'client',
-      status: 204,
-      input: z.strictObject({}),
-      response: 'Nothing',
-    },
-    ({ api, params }) => release(api, params.id ?? '').then(() => null),
-  ),
+  route({
+    endpoint: 'DELETE /v1/leases/{id}',
+    summary: 'Releases a lease.',
+    needs: 'client',
+    status: 204,
+    input: z.strictObject({}),
+    response: 'Nothing',
+    handle: ({ api, params }) => release(api, params.id ?? '').then(() => null),
+  }),
 ];

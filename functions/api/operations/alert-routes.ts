@@ -10,63 +10,51 @@ import { longPoll } from '../waits/long-poll.ts';
 import { sampleAlert } from './sample-alert.ts';
 
 export const alertRoutes = [
-  route(
-    {
-      method: 'GET',
-      path: '/v1/incidents',
-      summary: 'Incidents that were announced, newest first.',
-      needs: 'operator',
-      input: z.strictObject({ limit, cursor }),
-      response: 'Incidents',
-    },
-    async ({ api, input }) => {
+  route({
+    endpoint: 'GET /v1/incidents',
+    summary: 'Incidents that were announced, newest first.',
+    needs: 'operator',
+    input: z.strictObject({ limit, cursor }),
+    response: 'Incidents',
+    handle: async ({ api, input }) => {
       const page = await pageOf([api.store.incidentLog.newestFirst()], input);
       return { incidents: page.values, cursor: page.cursor };
     },
-  ),
+  }),
 
-  route(
-    {
-      method: 'GET',
-      path: '/v1/alerts/deliveries',
-      summary: 'Alerts and what became of them, newest first.',
-      needs: 'operator',
-      input: z.strictObject({ status: z.enum(DELIVERY_STATUSES).optional(), limit, cursor }),
-      response: 'Deliveries',
-    },
-    async ({ api, input }) => {
+  route({
+    endpoint: 'GET /v1/alerts/deliveries',
+    summary: 'Alerts and what became of them, newest first.',
+    needs: 'operator',
+    input: z.strictObject({ status: z.enum(DELIVERY_STATUSES).optional(), limit, cursor }),
+    response: 'Deliveries',
+    handle: async ({ api, input }) => {
       const keep = ({ status }: DeliverySummary) => status === (input.status ?? status);
       const page = await pageOf([api.store.deliveries.newestFirst()], { ...input, keep });
       return { deliveries: page.values, cursor: page.cursor };
     },
-  ),
+  }),
 
-  route(
-    {
-      method: 'POST',
-      path: '/v1/alerts/deliveries/{id}/resend',
-      summary: 'Sends an alert again, under the same id.',
-      needs: 'operator',
-      input: z.strictObject({}),
-      response: 'Delivery',
-    },
-    async ({ api, params: { id = '' } }) => {
+  route({
+    endpoint: 'POST /v1/alerts/deliveries/{id}/resend',
+    summary: 'Sends an alert again, under the same id.',
+    needs: 'operator',
+    input: z.strictObject({}),
+    response: 'Delivery',
+    handle: async ({ api, params: { id = '' } }) => {
       const delivery = /^[\w-]{1,64}$/.test(id) ? await resend(api, id) : undefined;
       if (!delivery) throw new ApiError('delivery-not-found', 'There is no alert with that id.');
       return summarize(delivery);
     },
-  ),
+  }),
 
-  route(
-    {
-      method: 'POST',
-      path: '/v1/alerts/test',
-      summary: "Sends a sample the way real alerts go, and gives each receiver's answer.",
-      needs: 'operator',
-      input: z.strictObject({ sink: z.string().optional().describe('One sink; all of them by default.') }),
-      response: 'Deliveries',
-    },
-    async ({ api, input, signal }) => {
+  route({
+    endpoint: 'POST /v1/alerts/test',
+    summary: "Sends a sample the way real alerts go, and gives each receiver's answer.",
+    needs: 'operator',
+    input: z.strictObject({ sink: z.string().optional().describe('One sink; all of them by default.') }),
+    response: 'Deliveries',
+    handle: async ({ api, input, signal }) => {
       const { config, store } = api;
       const sinks = config.alerts.filter(({ name }) => name === (input.sink ?? name));
       if (sinks.length === 0) {
@@ -92,5 +80,5 @@ export const alertRoutes = [
         };
       });
     },
-  ),
+  }),
 ];

@@ -20,22 +20,19 @@ function routesFor(name: BrakeName, path: string, on: string, off: string) {
     return { brakes: formatBrakes(after?.brakes ?? []) };
   };
   return [
-    route(
-      {
-        method: 'PUT',
-        path,
-        summary: on,
-        needs: 'operator',
-        input: z.strictObject({
-          pool,
-          for: duration
-            .refine((ms) => ms > 0, 'expected more than 0')
-            .optional()
-            .describe('How long; until it is lifted by default.'),
-        }),
-        response: 'Brakes',
-      },
-      async ({ api, input }) => {
+    route({
+      endpoint: `PUT ${path}`,
+      summary: on,
+      needs: 'operator',
+      input: z.strictObject({
+        pool,
+        for: duration
+          .refine((ms) => ms > 0, 'expected more than 0')
+          .optional()
+          .describe('How long; until it is lifted by default.'),
+      }),
+      response: 'Brakes',
+      handle: async ({ api, input }) => {
         const target = input.pool === undefined ? null : poolOf(api, input.pool).name;
         api.log.info(on, { pool: target, forMs: input.for });
         return edit(api, (brakes, now) => [
@@ -43,22 +40,19 @@ function routesFor(name: BrakeName, path: string, on: string, off: string) {
           { pool: target, since: now, until: input.for && now + input.for },
         ]);
       },
-    ),
-    route(
-      {
-        method: 'DELETE',
-        path,
-        summary: off,
-        needs: 'operator',
-        input: z.strictObject({ pool }),
-        response: 'Brakes',
-      },
-      async ({ api, input }) => {
+    }),
+    route({
+      endpoint: `DELETE ${path}`,
+      summary: off,
+      needs: 'operator',
+      input: z.strictObject({ pool }),
+      response: 'Brakes',
+      handle: async ({ api, input }) => {
         const target = input.pool && poolOf(api, input.pool).name;
         api.log.info(off, { pool: target });
         return edit(api, (brakes) => (target ? brakes.filter((brake) => brake.pool !== target) : []));
       },
-    ),
+    }),
   ];
 }
 

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Verdict } from '../../../shared/contract.ts';
 import { type Alert, messageId } from '../../../shared/domain/alerts/alert.ts';
 import type { Config, SinkConfig } from '../../../shared/domain/settings/types.ts';
+import { toCause } from '../../../shared/domain/verdict/cause.ts';
 import { digest } from '../../../shared/lib/digest.ts';
 import { iso } from '../../../shared/lib/time.ts';
 
@@ -22,14 +23,7 @@ export function sampleAlert({ cluster, pools, publicUrl }: Config, sink: SinkCon
     labels: {},
     state: 'failed',
     since: iso(now),
-    cause: {
-      kind: 'oom-killed',
-      by: null,
-      reason: 'OOMKilled',
-      message: null,
-      container: 'runner',
-      exitCode: 137,
-    },
+    cause: toCause({ kind: 'oom-killed', reason: 'OOMKilled', container: 'runner', exitCode: 137 }),
     selectable: false,
     stopped: true,
     retryable: false,

@@ -9,43 +9,34 @@ import { route } from '../http/route.ts';
 import { formatBrakes } from './brake-routes.ts';
 
 export const statusRoutes = [
-  route(
-    {
-      method: 'GET',
-      path: '/healthz',
-      summary: 'The process is alive.',
-      needs: 'anyone',
-      input: z.object({}),
-      response: 'Health',
-    },
-    async () => ({ status: 'ok' as const }),
-  ),
+  route({
+    endpoint: 'GET /healthz',
+    summary: 'The process is alive.',
+    needs: 'anyone',
+    input: z.object({}),
+    response: 'Health',
+    handle: async () => ({ status: 'ok' as const }),
+  }),
 
-  route(
-    {
-      method: 'GET',
-      path: '/readyz',
-      summary: 'The table is caught up with the cluster.',
-      needs: 'anyone',
-      input: z.object({}),
-      response: 'Health',
-    },
-    async ({ api }) => {
+  route({
+    endpoint: 'GET /readyz',
+    summary: 'The table is caught up with the cluster.',
+    needs: 'anyone',
+    input: z.object({}),
+    response: 'Health',
+    handle: async ({ api }) => {
       if (isCaughtUp(await api.status.read(), api.clock.now())) return { status: 'ok' as const };
       throw new ApiError('not-ready', 'The table is not caught up with the cluster.');
     },
-  ),
+  }),
 
-  route(
-    {
-      method: 'GET',
-      path: '/v1/status',
-      summary: 'How fresh the table is, and which brakes are on.',
-      needs: 'client',
-      input: z.strictObject({}),
-      response: 'Status',
-    },
-    async ({ api }) => {
+  route({
+    endpoint: 'GET /v1/status',
+    summary: 'How fresh the table is, and which brakes are on.',
+    needs: 'client',
+    input: z.strictObject({}),
+    response: 'Status',
+    handle: async ({ api }) => {
       const [status, reaper, silences] = await Promise.all([
         api.status.read(),
         readReaperState(api),
@@ -68,5 +59,5 @@ export const statusRoutes = [
         },
       };
     },
-  ),
+  }),
 ];

@@ -44,27 +44,22 @@ export class PoolCache {
   }
 }
 
-export class PoolCaches {
-  readonly #store: Store;
-  readonly #byPool = new Map<string, PoolCache>();
-
-  constructor(store: Store) {
-    this.#store = store;
-  }
-
-  of(pool: string): PoolCache {
-    const cache = this.#byPool.get(pool) ?? new PoolCache(this.#store, pool);
-    this.#byPool.set(pool, cache);
-    return cache;
-  }
-
-  async pods(pool: string, urgent = false): Promise<PodSummary[]> {
-    return [...(await this.of(pool).pods.read(urgent)).values()].map(({ pod }) => pod);
-  }
-}
-
 export function countStates(pods: Iterable<Pick<PodSummary, 'state'>>): Counts {
   const counts = Object.fromEntries(STATES.map((state) => [state, 0])) as Counts;
   for (const { state } of pods) counts[state]++;
   return counts;
+}
+
+export type PoolCaches = ReturnType<typeof poolCaches>;
+
+export function poolCaches(store: Store) {
+  const byPool = new Map<string, PoolCache>();
+  const of = (pool: string) => {
+    const cache = byPool.get(pool) ?? new PoolCache(store, pool);
+    byPool.set(pool, cache);
+    return cache;
+  };
+  const pods = async (pool: string, urgent = false) =>
+    [...(await of(pool).pods.read(urgent)).values()].map(({ pod }) => pod);
+  return { of, pods };
 }

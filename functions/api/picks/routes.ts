@@ -5,20 +5,17 @@ import { poolOf, route } from '../http/route.ts';
 import { pick } from './pick.ts';
 
 export const pickRoutes = [
-  route(
-    {
-      method: 'GET',
-      path: '/v1/pools/{pool}/select',
-      summary: 'A pod that is not dying.',
-      needs: 'client',
-      input: z.strictObject(picking),
-      response: 'Selection',
-    },
-    ({ api, input, params, signal }) =>
+  route({
+    endpoint: 'GET /v1/pools/{pool}/select',
+    summary: 'A pod that is not dying.',
+    needs: 'client',
+    input: z.strictObject(picking),
+    response: 'Selection',
+    handle: ({ api, input, params, signal }) =>
       pick(api, poolOf(api, params.pool), input, signal, async ({ verdict, snapshot }) => ({
         pod: verdict,
         confirmed: snapshot !== undefined,
         observedAt: isoOrNull(snapshot?.stamp.at ?? (await api.status.read()).contactAt),
       })),
-  ),
+  }),
 ];

@@ -24,23 +24,20 @@ const MAX_COUNTED = 20_000;
 const filters = { ...narrowing, pool: z.string().optional(), node: name.optional(), since: since.optional() };
 
 export const historyRoutes = [
-  route(
-    {
-      method: 'GET',
-      path: '/v1/history',
-      summary: 'What befell the pods, newest first.',
-      needs: 'client',
-      input: z.strictObject({
-        ...filters,
-        cause: causes.optional(),
-        state: states.optional(),
-        event: z.enum(['state', 'reaped']).optional(),
-        limit,
-        cursor,
-      }),
-      response: 'History',
-    },
-    async ({ api, input }) => {
+  route({
+    endpoint: 'GET /v1/history',
+    summary: 'What befell the pods, newest first.',
+    needs: 'client',
+    input: z.strictObject({
+      ...filters,
+      cause: causes.optional(),
+      state: states.optional(),
+      event: z.enum(['state', 'reaped']).optional(),
+      limit,
+      cursor,
+    }),
+    response: 'History',
+    handle: async ({ api, input }) => {
       const pool = input.pool && poolOf(api, input.pool).name;
       const { cause, state, event } = input;
 
@@ -57,18 +54,15 @@ export const historyRoutes = [
       const records = await api.store.history.getMany(page.ids);
       return { entries: records.map(({ at, event, pod }) => ({ at, event, pod })), cursor: page.cursor };
     },
-  ),
+  }),
 
-  route(
-    {
-      method: 'GET',
-      path: '/v1/history/deaths',
-      summary: 'Pods that died, counted once each, by cause and time.',
-      needs: 'client',
-      input: z.strictObject(filters),
-      response: 'Deaths',
-    },
-    async ({ api, input }) => {
+  route({
+    endpoint: 'GET /v1/history/deaths',
+    summary: 'Pods that died, counted once each, by cause and time.',
+    needs: 'client',
+    input: z.strictObject(filters),
+    response: 'Deaths',
+    handle: async ({ api, input }) => {
       const pool = input.pool && poolOf(api, input.pool).name;
       const now = api.clock.now();
       const from = Math.min(now, Math.max(input.since?.(now) ?? now - HOUR, now - MAX_BUCKETS * DAY));
@@ -98,5 +92,5 @@ export const historyRoutes = [
       }
       return { bucketSeconds: width / SECOND, buckets, truncated: page.cursor !== null };
     },
-  ),
+  }),
 ];

@@ -21,16 +21,13 @@ async function countsOf(api: Api, pool: Pool, keep: (pod: PodSummary) => boolean
 }
 
 export const poolRoutes = [
-  route(
-    {
-      method: 'GET',
-      path: '/v1/pools',
-      summary: 'The pools, with their pods counted by state.',
-      needs: 'client',
-      input: z.strictObject(narrowing),
-      response: 'Pools',
-    },
-    async ({ api, input }) => {
+  route({
+    endpoint: 'GET /v1/pools',
+    summary: 'The pools, with their pods counted by state.',
+    needs: 'client',
+    input: z.strictObject(narrowing),
+    response: 'Pools',
+    handle: async ({ api, input }) => {
       const observedAt = isoOrNull((await api.status.read()).contactAt);
       const pools = api.config.pools.map(async (pool) => ({
         name: pool.name,
@@ -43,25 +40,22 @@ export const poolRoutes = [
       }));
       return { pools: await Promise.all(pools) };
     },
-  ),
+  }),
 
-  route(
-    {
-      method: 'GET',
-      path: '/v1/pools/{pool}/pods',
-      summary: "A pool's pods: by name, then any that are gone, newest first.",
-      needs: 'client',
-      input: z.strictObject({
-        ...narrowing,
-        node: name.optional(),
-        state: states.optional(),
-        cause: causes.optional(),
-        limit,
-        cursor,
-      }),
-      response: 'Pods',
-    },
-    async ({ api, input, params }) => {
+  route({
+    endpoint: 'GET /v1/pools/{pool}/pods',
+    summary: "A pool's pods: by name, then any that are gone, newest first.",
+    needs: 'client',
+    input: z.strictObject({
+      ...narrowing,
+      node: name.optional(),
+      state: states.optional(),
+      cause: causes.optional(),
+      limit,
+      cursor,
+    }),
+    response: 'Pods',
+    handle: async ({ api, input, params }) => {
       const pool = poolOf(api, params.pool);
       const { state, cause } = input;
       const keep = (pod: PodPlacement & Pick<PodSummary, 'state' | 'cause'>) =>
@@ -82,18 +76,15 @@ export const poolRoutes = [
         cursor: page.cursor,
       };
     },
-  ),
+  }),
 
-  route(
-    {
-      method: 'GET',
-      path: '/v1/pools/{pool}/tiles',
-      summary: 'Every pod of a pool that exists, in brief.',
-      needs: 'client',
-      input: z.strictObject(narrowing),
-      response: 'Tiles',
-    },
-    async ({ api, input, params }) => {
+  route({
+    endpoint: 'GET /v1/pools/{pool}/tiles',
+    summary: 'Every pod of a pool that exists, in brief.',
+    needs: 'client',
+    input: z.strictObject(narrowing),
+    response: 'Tiles',
+    handle: async ({ api, input, params }) => {
       const pods = (await api.poolCaches.pods(poolOf(api, params.pool).name)).filter((pod) =>
         isWithin(input, pod),
       );
@@ -109,5 +100,5 @@ export const poolRoutes = [
       }));
       return { tiles, truncated: pods.length > MAX_TILES };
     },
-  ),
+  }),
 ];

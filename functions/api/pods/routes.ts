@@ -18,16 +18,13 @@ function withPause(response: ReapAnswer, reaper: ReaperState, pool: string | nul
 }
 
 export const podRoutes = [
-  route(
-    {
-      method: 'GET',
-      path: '/v1/pods/{namespace}/{name}',
-      summary: 'The verdict on the newest pod of a name, with its timeline.',
-      needs: 'client',
-      input: z.strictObject({ uid: uid.optional() }),
-      response: 'PodDetail',
-    },
-    async ({ api, input, params, role }) => {
+  route({
+    endpoint: 'GET /v1/pods/{namespace}/{name}',
+    summary: 'The verdict on the newest pod of a name, with its timeline.',
+    needs: 'client',
+    input: z.strictObject({ uid: uid.optional() }),
+    response: 'PodDetail',
+    handle: async ({ api, input, params, role }) => {
       const ref = podInPath(params);
       const record = (await podsNamed(api, ref, input.uid)).at(-1);
       const hasLeft = record?.facts.newest && record.verdict.pool === null;
@@ -60,18 +57,15 @@ export const podRoutes = [
         logTail: log?.text ?? null,
       };
     },
-  ),
+  }),
 
-  route(
-    {
-      method: 'GET',
-      path: '/v1/reaper/plan',
-      summary: 'What the reaper makes of each dead or doomed pod that still exists.',
-      needs: 'operator',
-      input: z.strictObject({ ...narrowing, pool: z.string().optional(), limit, cursor }),
-      response: 'Plan',
-    },
-    async ({ api, input }) => {
+  route({
+    endpoint: 'GET /v1/reaper/plan',
+    summary: 'What the reaper makes of each dead or doomed pod that still exists.',
+    needs: 'operator',
+    input: z.strictObject({ ...narrowing, pool: z.string().optional(), limit, cursor }),
+    response: 'Plan',
+    handle: async ({ api, input }) => {
       const pools = input.pool ? [poolOf(api, input.pool)] : api.config.pools;
       const queries = pools.map(({ name }) => api.store.pods.liveIn(name));
       const page = await pageOf(queries, {
@@ -86,5 +80,5 @@ export const podRoutes = [
         );
       return { plan, cursor: page.cursor };
     },
-  ),
+  }),
 ];

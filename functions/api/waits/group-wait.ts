@@ -21,7 +21,7 @@ export async function waitForGroup(
   api: Api,
   pool: Pool,
   request: GroupWaitRequest,
-  signal: AbortSignal | undefined,
+  signal?: AbortSignal,
 ): Promise<GroupWait> {
   const { store, poolCaches } = api;
   const { count, createdAfter } = request;

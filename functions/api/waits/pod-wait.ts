@@ -29,7 +29,7 @@ export async function waitForPod(
   api: Api,
   ref: PodName,
   request: PodWaitRequest,
-  signal: AbortSignal | undefined,
+  signal?: AbortSignal,
 ): Promise<PodWait> {
   const { uid, notUid, createdAfter } = request;
   const now = api.clock.now();

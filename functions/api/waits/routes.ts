@@ -13,32 +13,26 @@ const common = {
 };
 
 export const waitRoutes = [
-  route(
-    {
-      method: 'GET',
-      path: '/v1/pods/{namespace}/{name}/wait',
-      summary: 'Waits until a pod is ready or stopped, or cannot get there.',
-      needs: 'client',
-      input: z.strictObject({
-        ...common,
-        for: z.enum(['ready', 'stopped']).default('ready'),
-        uid: uid.optional(),
-        notUid: uid.optional(),
-      }),
-      response: 'PodWait',
-    },
-    ({ api, input, params, signal }) => waitForPod(api, podInPath(params), input, signal),
-  ),
+  route({
+    endpoint: 'GET /v1/pods/{namespace}/{name}/wait',
+    summary: 'Waits until a pod is ready or stopped, or cannot get there.',
+    needs: 'client',
+    input: z.strictObject({
+      ...common,
+      for: z.enum(['ready', 'stopped']).default('ready'),
+      uid: uid.optional(),
+      notUid: uid.optional(),
+    }),
+    response: 'PodWait',
+    handle: ({ api, input, params, signal }) => waitForPod(api, podInPath(params), input, signal),
+  }),
 
-  route(
-    {
-      method: 'GET',
-      path: '/v1/pools/{pool}/wait',
-      summary: 'Waits until enough matching pods are ready, or one is doomed.',
-      needs: 'client',
-      input: z.strictObject({ ...common, ...narrowing, count: wholeNumber(5000).default(1) }),
-      response: 'GroupWait',
-    },
-    ({ api, input, params, signal }) => waitForGroup(api, poolOf(api, params.pool), input, signal),
-  ),
+  route({
+    endpoint: 'GET /v1/pools/{pool}/wait',
+    summary: 'Waits until enough matching pods are ready, or one is doomed.',
+    needs: 'client',
+    input: z.strictObject({ ...common, ...narrowing, count: wholeNumber(5000).default(1) }),
+    response: 'GroupWait',
+    handle: ({ api, input, params, signal }) => waitForGroup(api, poolOf(api, params.pool), input, signal),
+  }),
 ];

@@ -43,7 +43,7 @@ export async function deliver(deps: Deps, limiter: SinkLimiter, id: string): Pro
   if (heldUntil !== undefined) return reschedule(deps, id, heldUntil, isUntouched);
   // Someone is waiting for a sample's answer, so it does not queue.
   if (delivery.alert.test) return void (await attempt(deps, id, settings));
-  const turnAt = await limiter.run(delivery.sink, () => attempt(deps, id, settings));
+  const turnAt = await limiter(delivery.sink, () => attempt(deps, id, settings));
   if (turnAt === undefined) return;
   if (turnAt <= delivery.giveUpAt) return reschedule(deps, id, turnAt, isUntouched);
   const tooSlow: SendResult = {

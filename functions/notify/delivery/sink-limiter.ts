@@ -6,34 +6,31 @@ const MAX_CONCURRENT = 10;
 const MAX_WAIT_MS = 500;
 const PAUSE_AFTER_TIMEOUT = 20 * SECOND;
 
-/** Keeps a slow sink from taking up every worker: few sends at a time, and none for a while after one has hung. */
-export class SinkLimiter {
-  readonly #clock: Clock;
-  readonly #bySink = new Map<string, { busy: number; pausedUntil: number }>();
+export type SinkLimiter = ReturnType<typeof sinkLimiter>;
 
-  constructor(clock: Clock) {
-    this.#clock = clock;
-  }
+/** Keeps a slow sink from taking up every worker: few sends at a time, and none for a while after one has hung. */
+export function sinkLimiter(clock: Clock) {
+  const bySink = new Map<string, { busy: number; pausedUntil: number }>();
 
   /** If `send` could not be run, returns when to try again, spread out so that a backlog stays cheap. */
-  async run(sink: string, send: () => Promise<SendResult | undefined>): Promise<number | undefined> {
-    const state = this.#bySink.get(sink) ?? { busy: 0, pausedUntil: 0 };
-    this.#bySink.set(sink, state);
+  return async (sink: string, send: () => Promise<SendResult | undefined>): Promise<number | undefined> => {
+    const state = bySink.get(sink) ?? { busy: 0, pausedUntil: 0 };
+    bySink.set(sink, state);
     for (let waited = 0; state.busy >= MAX_CONCURRENT && waited < MAX_WAIT_MS; waited += 20)
-      await this.#clock.sleep(20);
-    const began = this.#clock.now();
+      await clock.sleep(20);
+    const began = clock.now();
     if (state.busy >= MAX_CONCURRENT || state.pausedUntil > began)
       return Math.max(state.pausedUntil, began + SECOND) + Math.random() * 4 * SECOND;
 
     state.busy++;
     try {
       const result = await send();
-      const now = this.#clock.now();
+      const now = clock.now();
       if (result?.outcome === 'retry' && now - began >= SEND_TIMEOUT * 0.9)
         state.pausedUntil = now + PAUSE_AFTER_TIMEOUT;
       return undefined;
     } finally {
       state.busy--;
     }
-  }
+  };
 }

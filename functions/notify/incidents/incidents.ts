@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Cause, Verdict } from '../../../shared/contract.ts';
+import type { Verdict } from '../../../shared/contract.ts';
 import { messageId } from '../../../shared/domain/alerts/alert.ts';
 import { isOngoing } from '../../../shared/domain/alerts/filter.ts';
 import {
@@ -13,6 +13,7 @@ import { brakeOn } from '../../../shared/domain/pauses.ts';
 import type { IncidentRecord, MemberRecord } from '../../../shared/domain/records/alert.ts';
 import type { PendingNotification } from '../../../shared/domain/records/pod.ts';
 import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
+import { toCause } from '../../../shared/domain/verdict/cause.ts';
 import { chunks } from '../../../shared/lib/concurrency.ts';
 import { digest } from '../../../shared/lib/digest.ts';
 import { DAY, earliest, iso, isoOrNull } from '../../../shared/lib/time.ts';
@@ -133,14 +134,7 @@ export async function raiseSelfAlerts(deps: Deps): Promise<void> {
   ] as const) {
     const summary = troubles[self];
     if (!summary) continue;
-    const cause: Cause = {
-      kind: 'unknown',
-      by: 'podvigil',
-      reason,
-      message: summary,
-      container: null,
-      exitCode: null,
-    };
+    const cause = toCause({ kind: 'unknown', by: 'podvigil', reason, message: summary });
     for (const sink of deps.config.alerts.filter((each) => each.self)) {
       await edit(deps, digest(sink.name, self), (old) =>
         isActive(old)

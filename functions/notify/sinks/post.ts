@@ -1,8 +1,9 @@
 // Not fetch: it refuses some ports and URLs with credentials, and quotes the URL in its errors.
+
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
-import { object, string } from '../../../shared/lib/json.ts';
+import { object, string, tryParseJson } from '../../../shared/lib/json.ts';
 import { truncate } from '../../../shared/lib/text.ts';
 import { formatDuration, retryAfterMs, SECOND } from '../../../shared/lib/time.ts';
 import { basicCredentials, redact } from './redact.ts';
@@ -63,12 +64,8 @@ async function readSome(response: IncomingMessage): Promise<string> {
 
 /** Discord's own figure is finer than its header. */
 function retryAfterInBody(text: string): number | undefined {
-  try {
-    const seconds = object(JSON.parse(text)).retry_after;
-    return Number.isFinite(seconds) ? Math.max(0, Math.ceil(Number(seconds) * SECOND)) : undefined;
-  } catch {
-    return undefined;
-  }
+  const seconds = object(tryParseJson(text)).retry_after;
+  return Number.isFinite(seconds) ? Math.max(0, Math.ceil(Number(seconds) * SECOND)) : undefined;
 }
 
 async function resultOf(response: IncomingMessage, settings: SinkConfig, now: number): Promise<SendResult> {

@@ -10,7 +10,7 @@ import { awsClientOptions } from './client-options.ts';
 import { DynamoTable } from './dynamo-table.ts';
 import { sqsBarrier } from './ingest-barrier.ts';
 import { PolledIndexCache } from './polled-index-cache.ts';
-import { SqsQueue } from './sqs-queue.ts';
+import { sqsQueue } from './sqs-queue.ts';
 
 export interface AwsNames {
   table: string;
@@ -45,9 +45,9 @@ export function awsBackend({ table, queueUrls }: AwsNames, clock: Clock): Backen
   return {
     table: new DynamoTable(new DynamoDBClient(awsClientOptions()), table),
     queues: {
-      observations: new SqsQueue(loadSqs, queueUrls.observations),
-      reap: new SqsQueue(loadSqs, queueUrls.reap),
-      alerts: new SqsQueue(loadSqs, queueUrls.alerts),
+      observations: sqsQueue(loadSqs, queueUrls.observations),
+      reap: sqsQueue(loadSqs, queueUrls.reap),
+      alerts: sqsQueue(loadSqs, queueUrls.alerts),
     },
     ...awsCoordination(clock),
   };

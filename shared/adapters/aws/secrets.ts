@@ -1,7 +1,7 @@
 import type { Variables } from '../../domain/settings/variables.ts';
-import { lazy } from '../../lib/concurrency.ts';
+import { cached, lazy } from '../../lib/concurrency.ts';
 import { UsageError } from '../../lib/errors.ts';
-import { isObject } from '../../lib/json.ts';
+import { isObject, tryParseJson } from '../../lib/json.ts';
 import { MINUTE, SECOND } from '../../lib/time.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Log } from '../../ports/log.ts';
@@ -34,21 +34,16 @@ async function fetchSecret(SecretId: string): Promise<string | undefined> {
 
 /** Resolves with undefined while the secret has no value. A failed refresh keeps the value before it. */
 export function secretText(id: string, { clock, log }: SecretsContext): () => Promise<string | undefined> {
-  let cached: { at: number; text: Promise<string | undefined> } | undefined;
-  return () => {
-    if (cached && clock.now() - cached.at < FRESH_FOR) return cached.text;
-    const before = cached;
-    const text = fetchSecret(id).catch((error) => {
-      if (!before) {
-        cached = undefined;
-        throw error;
-      }
+  let last: { text: string | undefined } | undefined;
+  return cached(FRESH_FOR, clock.now, async () => {
+    try {
+      last = { text: await fetchSecret(id) };
+    } catch (error) {
+      if (!last) throw error;
       log.warn('cannot refresh a secret; its last value stays in use', { secret: id }, error);
-      return before.text;
-    });
-    cached = { at: clock.now(), text };
-    return text;
-  };
+    }
+    return last.text;
+  }).get;
 }
 
 /** A JSON object of names and values. A function that is given no secret has no variables. */
@@ -59,12 +54,8 @@ export function secretVariables(id: string | undefined, context: SecretsContext)
 }
 
 function parseVariables(text: string, id: string): Variables {
-  try {
-    const value: unknown = JSON.parse(text);
-    if (isObject(value) && Object.values(value).every((each) => typeof each === 'string'))
-      return value as Variables;
-  } catch {
-    // The parser's own message would quote the secret.
-  }
+  const value = tryParseJson(text);
+  if (isObject(value) && Object.values(value).every((each) => typeof each === 'string'))
+    return value as Variables;
   throw new UsageError(`the secret ${id} must be a JSON object of strings, such as {"NAME": "value"}`);
 }

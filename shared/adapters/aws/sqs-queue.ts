@@ -14,33 +14,12 @@ export type LoadSqs = () => Promise<{
   sdk: Pick<typeof import('@aws-sdk/client-sqs'), 'SendMessageBatchCommand'>;
 }>;
 
-export class SqsQueue<Task> implements Queue<Task> {
-  readonly #load: LoadSqs;
-  readonly #url: string;
-
-  constructor(load: LoadSqs, url: string) {
-    this.#load = load;
-    this.#url = url;
-  }
-
-  send(tasks: Task[], delayMs = 0): Promise<void> {
-    const bodies = tasks.map((task) => JSON.stringify(task).replace(/[\ufffe\uffff]/g, ''));
-    return forEachLimited(batchesOf(bodies), 16, (batch) =>
-      this.#sendBatch(batch, Math.ceil(delayMs / SECOND)),
-    );
-  }
-
-  async flush(): Promise<boolean> {
-    return true;
-  }
-
-  async #sendBatch(bodies: string[], DelaySeconds: number): Promise<void> {
-    const { client, sdk } = await this.#load();
+export function sqsQueue<Task>(load: LoadSqs, url: string): Queue<Task> {
+  async function sendBatch(bodies: string[], DelaySeconds: number): Promise<void> {
+    const { client, sdk } = await load();
     let Entries = bodies.map((MessageBody, i) => ({ Id: String(i), MessageBody, DelaySeconds }));
     for (let attempt = 1; ; attempt++) {
-      const { Failed = [] } = await client.send(
-        new sdk.SendMessageBatchCommand({ QueueUrl: this.#url, Entries }),
-      );
+      const { Failed = [] } = await client.send(new sdk.SendMessageBatchCommand({ QueueUrl: url, Entries }));
       if (Failed.length === 0) return;
       if (attempt === ATTEMPTS)
         throw new PodvigilError(`SQS refused ${Failed.length} messages: ${Failed[0]?.Code}`);
@@ -48,6 +27,14 @@ export class SqsQueue<Task> implements Queue<Task> {
       await sleep(backOff(attempt, 25, SECOND));
     }
   }
+
+  return {
+    send(tasks, delayMs = 0) {
+      const bodies = tasks.map((task) => JSON.stringify(task).replace(/[\ufffe\uffff]/g, ''));
+      return forEachLimited(batchesOf(bodies), 16, (batch) => sendBatch(batch, Math.ceil(delayMs / SECOND)));
+    },
+    flush: async () => true,
+  };
 }
 
 function batchesOf(bodies: string[]): string[][] {

@@ -3,7 +3,8 @@ import { hasKubeStatus, KubeError } from '../../lib/errors.ts';
 import { type Json, object, objects, string } from '../../lib/json.ts';
 import { MINUTE, SECOND } from '../../lib/time.ts';
 import type { Cluster, Scope, WatchEvent } from '../../ports/cluster.ts';
-import { brokenOff, type Call, type Connect, open, parseJson, readBody } from './http.ts';
+import type { Call, Connect } from './http.ts';
+import { brokenOff, open, parseObject, readBody, requestJson } from './http.ts';
 
 /** A dead connection raises nothing. So the server is asked to end each watch, and one that outlives that has stalled. */
 const WATCH_SECONDS = 30;
@@ -19,7 +20,7 @@ const podPath = (namespace: string, name: string) =>
 
 export function apiServer(connect: Connect, watchSeconds = WATCH_SECONDS): Cluster {
   const text = async (call: Call) => readBody(await open(connect, call));
-  const json = async (call: Call) => object(parseJson(await text(call)));
+  const json = (call: Call) => requestJson(connect, call);
   const find = (path: string): Promise<Json | undefined> =>
     json({ path, timeoutMs: QUICK }).catch((error) =>
       hasKubeStatus(error, 404) ? undefined : Promise.reject(error),
@@ -95,7 +96,7 @@ async function* eventsIn(response: IncomingMessage): AsyncGenerator<WatchEvent[]
       yield lines
         .filter((line) => line.trim())
         .map((line) => {
-          const event = object(parseJson(line));
+          const event = parseObject(line);
           return { type: string(event.type) ?? '', object: object(event.object) };
         });
     }

@@ -1,11 +1,12 @@
 import { Agent } from 'node:https';
 import { DescribeClusterCommand, EKSClient } from '@aws-sdk/client-eks';
 import { SignatureV4 } from '@smithy/signature-v4';
-import { KubeError, messageOf } from '../../lib/errors.ts';
+import { KubeError } from '../../lib/errors.ts';
 import { MINUTE, SECOND } from '../../lib/time.ts';
 import type { Clock } from '../../ports/clock.ts';
 import { awsClientOptions } from '../aws/client-options.ts';
-import type { Access, Connect } from './http.ts';
+import type { Connect } from './http.ts';
+import { renewing } from './http.ts';
 
 /** Reaches an EKS cluster as the current IAM role, the way `aws eks get-token` does. */
 
@@ -21,17 +22,11 @@ export async function connectToEks(name: string, clock: Clock): Promise<Connect>
   const ca = Buffer.from(authority, 'base64');
   const agent = new Agent({ ca, keepAlive: true, maxSockets: 512, maxFreeSockets: 64 });
 
-  let current: { at: number; access: Access } | undefined;
-  return async (refused) => {
-    const at = clock.now();
-    if (!current || at - current.at >= RENEW_AFTER || refused === current.access) {
-      const token = await tokenFor(name, client, at).catch((error) => {
-        throw new KubeError(`cannot get credentials for the cluster: ${messageOf(error)}`);
-      });
-      current = { at, access: { server, agent, headers: { Authorization: `Bearer ${token}` } } };
-    }
-    return current.access;
-  };
+  return renewing(RENEW_AFTER, clock, async () => ({
+    server,
+    agent,
+    headers: { Authorization: `Bearer ${await tokenFor(name, client, clock.now())}` },
+  }));
 }
 
 /** A presigned GetCallerIdentity URL, which the cluster calls to learn who signed it. */

@@ -1,9 +1,11 @@
 import { type Agent, type IncomingMessage, request as plainRequest } from 'node:http';
 import { request as secureRequest } from 'node:https';
+import { cached } from '../../lib/concurrency.ts';
 import { KubeError, messageOf } from '../../lib/errors.ts';
-import { type Json, object, string } from '../../lib/json.ts';
+import { type Json, object, string, tryParseJson } from '../../lib/json.ts';
 import { oneLine, truncate } from '../../lib/text.ts';
 import { retryAfterMs, SECOND } from '../../lib/time.ts';
+import type { Clock } from '../../ports/clock.ts';
 
 export interface Access {
   server: URL;
@@ -37,7 +39,7 @@ export async function open(connect: Connect, call: Call): Promise<IncomingMessag
   }
   const status = response.statusCode ?? 0;
   if (status >= 200 && status < 300) return response;
-  const { kind, message } = statusIn(await readBody(response).catch(() => ''));
+  const { kind, message } = object(tryParseJson(await readBody(response).catch(() => '')));
   // A load balancer with nothing behind it answers 404 too, and that must not be read as "the pod has gone".
   if (status === 404 && kind !== 'Status')
     throw new KubeError(`something other than the API server answered 404 at ${access.server.host}`);
@@ -122,19 +124,28 @@ export function readBody(response: IncomingMessage): Promise<string> {
   });
 }
 
-/** The parser's own message would quote the text, which may hold a pod's env. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    throw new KubeError("the API server's answer is not JSON");
-  }
+export function parseObject(text: string): Json {
+  const value = tryParseJson(text);
+  if (value === undefined) throw new KubeError("the API server's answer is not JSON");
+  return object(value);
 }
 
-function statusIn(body: string): Json {
-  try {
-    return object(parseJson(body));
-  } catch {
-    return {};
-  }
+export const requestJson = async (connect: Connect, call: Call): Promise<Json> =>
+  parseObject(await readBody(await open(connect, call)));
+
+/** Gets credentials again after `ms`, and at once when those in use are refused. */
+export function renewing(ms: number, clock: Clock, load: () => Promise<Access>): Connect {
+  let latest: Access | undefined;
+  const { get, forget } = cached(ms, clock.now, async () => {
+    latest = undefined;
+    latest = await load().catch((error) => {
+      // Only the first line: the rest may quote a credential.
+      throw new KubeError(`cannot get credentials for the cluster: ${messageOf(error).split('\n')[0]}`);
+    });
+    return latest;
+  });
+  return (refused) => {
+    if (refused && refused === latest) forget();
+    return get();
+  };
 }

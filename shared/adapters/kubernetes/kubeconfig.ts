@@ -9,12 +9,14 @@ import { parse } from 'yaml';
 import type { Variables } from '../../domain/settings/variables.ts';
 import { decodeText } from '../../lib/decode-text.ts';
 import { digest } from '../../lib/digest.ts';
-import { KubeError, messageOf, UsageError } from '../../lib/errors.ts';
+import { messageOf, UsageError } from '../../lib/errors.ts';
 import { object, objects, string } from '../../lib/json.ts';
 import { isLoopback } from '../../lib/loopback.ts';
 import { nearest } from '../../lib/text.ts';
 import { SECOND } from '../../lib/time.ts';
+import { systemClock } from '../../ports/clock.ts';
 import type { Access, Connect } from './http.ts';
+import { renewing } from './http.ts';
 
 /** Finds a kubeconfig as kubectl does, and keeps its credentials fresh. */
 
@@ -124,7 +126,6 @@ function targetOf(config: KubeConfig, wanted = config.currentContext): Target {
 
 /** client-node makes a new agent on each call, so one is kept here for as long as its certificates stay the same. */
 function connector(config: KubeConfig, server: URL): Connect {
-  let current: { at: number; access: Promise<Access>; known?: Access } | undefined;
   let kept: { fingerprint: string; agent: PlainAgent } | undefined;
 
   async function load(): Promise<Access> {
@@ -161,25 +162,7 @@ function connector(config: KubeConfig, server: URL): Connect {
     return { server, agent: kept.agent, headers };
   }
 
-  return (refused) => {
-    if (!current || Date.now() - current.at > REFRESH_EVERY || (refused && refused === current.known)) {
-      const next: NonNullable<typeof current> = {
-        at: Date.now(),
-        access: load().then(
-          (access) => {
-            next.known = access;
-            return access;
-          },
-          (error) => {
-            next.at = 0;
-            throw new KubeError(`cannot get credentials for the cluster: ${messageOf(error).split('\n')[0]}`);
-          },
-        ),
-      };
-      current = next;
-    }
-    return current.access;
-  };
+  return renewing(REFRESH_EVERY, systemClock, load);
 }
 
 function withinDeadline(work: Promise<void>): Promise<void> {

@@ -1,23 +1,15 @@
-import type { Cause, Lease, Verdict } from '../../contract.ts';
+import type { Lease, Verdict } from '../../contract.ts';
 import { SECOND } from '../../lib/time.ts';
 import type { PoolJudgement } from '../pod/judge-in-pool.ts';
 import type { LeaseEntry } from '../records/lease.ts';
 import type { JudgedPodRecord } from '../records/pod.ts';
+import { toCause } from '../verdict/cause.ts';
 
 type LeaseState = Pick<Lease, 'status' | 'cause' | 'summary'>;
 
-const cause = (kind: Cause['kind'], reason: string): Cause => ({
-  kind,
-  by: null,
-  reason,
-  message: null,
-  container: null,
-  exitCode: null,
-});
-
 const broken = (why: Pick<Verdict, 'cause' | 'summary'>): LeaseState => ({
   status: 'broken',
-  cause: why.cause ?? cause('unknown', 'Stopped'),
+  cause: why.cause ?? toCause({ kind: 'unknown', reason: 'Stopped' }),
   summary: why.summary,
 });
 
@@ -44,7 +36,7 @@ export function leaseStatus(
     node?.events.some(({ reason, at }) => reason === 'Rebooted' && at > entry.grantedAt);
   if (rebooted || verdict.cause?.reason === 'Rebooted')
     return broken({
-      cause: cause('node-lost', 'Rebooted'),
+      cause: toCause({ kind: 'node-lost', reason: 'Rebooted' }),
       summary: `Killed when node ${verdict.node} rebooted.`,
     });
 
@@ -55,7 +47,10 @@ export function leaseStatus(
     return broken(
       state === 'stuck'
         ? verdict
-        : (lastRun ?? { cause: cause('unknown', 'Restarted'), summary: `Container ${main.name} restarted.` }),
+        : (lastRun ?? {
+            cause: toCause({ kind: 'unknown', reason: 'Restarted' }),
+            summary: `Container ${main.name} restarted.`,
+          }),
     );
 
   // Broken is final, also when the pod was lost and found again between two renewals.

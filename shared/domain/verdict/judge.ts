@@ -4,6 +4,7 @@ import { earliest, iso, isoOrNull } from '../../lib/time.ts';
 import { isTerminal } from '../facts/snapshot.ts';
 import type { NodeFacts, PodFacts } from '../facts/types.ts';
 import type { JudgeRules } from '../settings/types.ts';
+import { toCause } from './cause.ts';
 import { exitCodeOf, explainExit } from './causes/exits.ts';
 import { type Finding, lowerFirst } from './causes/finding.ts';
 import { rebootBehind } from './causes/node-loss.ts';
@@ -92,16 +93,12 @@ function explainLastRun(evidence: Evidence): Judgement['lastRun'] {
   return { cause: causeOf(finding, evidence), summary: oneLine(finding.summary) };
 }
 
-function causeOf(finding: Finding, { end }: Evidence): Cause {
-  return {
-    kind: finding.kind,
-    by: finding.by ?? null,
-    reason: finding.reason ?? null,
-    message: finding.message ?? null,
-    container: finding.container ?? (end?.exit && end.container?.name) ?? null,
-    exitCode: finding.exitCode ?? (end?.exit && exitCodeOf(end.exit)) ?? null,
-  };
-}
+const causeOf = (finding: Finding, { end }: Evidence): Cause =>
+  toCause({
+    ...finding,
+    container: finding.container ?? (end?.exit && end.container?.name),
+    exitCode: finding.exitCode ?? (end?.exit && exitCodeOf(end.exit)),
+  });
 
 /** A container last reported running is not known to have stopped, whatever became of the pod. */
 function hasStopped({ pod, main, end, facts }: Evidence): boolean {

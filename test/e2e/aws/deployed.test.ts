@@ -354,7 +354,6 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
     test.each([
       [{ stack: 'podvigil-prod' }, /no queue podvigil-prod-observations in us-east-1/],
       [{ stack: '' }, /--stack needs/],
-      [{ stack: STACK, queue: 'alert' }, /--queue is one of/],
     ])('refuses %j', async (options, message) => {
       const error = await redrive(options).catch((thrown) => thrown);
 

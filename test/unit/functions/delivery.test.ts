@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { afterAttempt } from '../../../functions/notify/delivery/deliver.ts';
-import { SinkLimiter } from '../../../functions/notify/delivery/sink-limiter.ts';
+import { sinkLimiter } from '../../../functions/notify/delivery/sink-limiter.ts';
 import { testClock } from '../../support/clock.ts';
 
 test('a delivery backs off from 1 s to 5 minutes, and is given up after 24 hours', () => {
@@ -24,17 +24,17 @@ test('a delivery backs off from 1 s to 5 minutes, and is given up after 24 hours
 
 test('a sink that hung is left alone for a while; one that is merely slow, or another, is not', async () => {
   const clock = testClock(0).stop();
-  const limiter = new SinkLimiter(clock);
+  const limiter = sinkLimiter(clock);
   const taking = (ms, outcome) => async () => {
     clock.advance(ms);
     return { outcome, answer: '' };
   };
-  await limiter.run('slow', taking(9500, 'delivered'));
-  await limiter.run('hung', taking(10_000, 'retry'));
+  await limiter('slow', taking(9500, 'delivered'));
+  await limiter('hung', taking(10_000, 'retry'));
 
-  expect(await limiter.run('slow', taking(0, 'delivered'))).toBeUndefined();
-  const turnAt = await limiter.run('hung', taking(0, 'delivered'));
+  expect(await limiter('slow', taking(0, 'delivered'))).toBeUndefined();
+  const turnAt = await limiter('hung', taking(0, 'delivered'));
   expect(turnAt).toBeGreaterThanOrEqual(clock.now() + 20_000);
   clock.advance(Math.ceil(turnAt - clock.now()));
-  expect(await limiter.run('hung', taking(0, 'delivered'))).toBeUndefined();
+  expect(await limiter('hung', taking(0, 'delivered'))).toBeUndefined();
 });

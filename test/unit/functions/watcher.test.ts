@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { CatchUpDetector } from '../../../functions/watcher/catch-up-detector.ts';
+import { catchUpDetector } from '../../../functions/watcher/catch-up-detector.ts';
 import { LIST_INCOMPLETE, nextStep, overallState, planSession } from '../../../functions/watcher/plan.ts';
 import { configFrom } from '../../../shared/config/load.ts';
 import { HOUR, MINUTE } from '../../../shared/lib/time.ts';
@@ -47,7 +47,7 @@ test.each([
 test('a backlog has ended after two halves of silence, counted anew from each batch', async () => {
   const clock = testClock().stop();
   const seen = { caughtUp: false };
-  const detector = new CatchUpDetector(clock, () => Object.assign(seen, { caughtUp: true }));
+  const detector = catchUpDetector(clock, () => Object.assign(seen, { caughtUp: true }));
   const after = async (ms) => {
     clock.advance(ms);
     await clock.sleep(0);
