@@ -77,7 +77,7 @@ export const countLifetime = (stack: Stack, name: 'exit-0' | 'exit-1'): Promise<
     await pass(2 * MINUTE);
   });
 
-/** Each is counted once the roster is in memory; reading that is the `refresh`. */
+/** Each is counted once the pool's cache is in memory; reading that is the `refresh`. */
 export async function countRequests(stack: Stack) {
   const api = stack.api();
   const pick = () => api('GET', '/v1/pools/runners/select?key=a');

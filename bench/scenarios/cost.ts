@@ -23,7 +23,7 @@ const ROWS = {
   lease: 'A lease, taken and released',
   waiting: 'A minute of waiting for a pod',
   holding: 'A minute of holding a lease',
-  refresh: 'A roster refresh',
+  refresh: "A refresh of a pool's cache",
   heartbeat: "A node's heartbeat",
   irrelevant: 'An irrelevant pod update',
 };

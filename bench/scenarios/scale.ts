@@ -11,7 +11,7 @@ import { syntheticCluster, WAVE } from '../support/synthetic-cluster.ts';
 
 const PODS = 150_000;
 const REFRESHES = 4;
-const ROSTER_IS_STALE_AFTER = 3.05 * SECOND;
+const CACHE_IS_STALE_AFTER = 3.05 * SECOND;
 const WAVES = 2;
 
 /** The two functions that hold a whole pool, at Kubernetes' own limit of 5,000 nodes and 150,000 pods. */
@@ -46,24 +46,24 @@ export async function scale(run: Run): Promise<Result> {
   };
 
   const api = start('api');
-  const readRoster = async () => {
+  const readCache = async () => {
     api.child.send('read');
     const [size] = await once(api.child, 'message');
-    if (size !== PODS) throw new Error(`the roster has ${size} pods`);
+    if (size !== PODS) throw new Error(`the cache has ${size} pods`);
   };
   const rows = [
-    await api.measure('api: starts and reads the roster', readRoster),
+    await api.measure('api: starts and reads the pool', readCache),
     await api.measure(
       'api: refreshes it, while 500 pods change each second',
       async () => {
-        for (const _ of range(REFRESHES)) await sleep(ROSTER_IS_STALE_AFTER).then(readRoster);
+        for (const _ of range(REFRESHES)) await sleep(CACHE_IS_STALE_AFTER).then(readCache);
       },
       REFRESHES,
     ),
   ];
   const watcher = start('watcher');
   rows.push(
-    await watcher.measure('watcher: reads the roster, lists the cluster and sends every pod', () =>
+    await watcher.measure('watcher: reads the pool, lists the cluster and sends every pod', () =>
       eventually('the watcher has caught up', async () => aws.heardHeartbeat),
     ),
     await watcher.measure(
