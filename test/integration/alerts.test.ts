@@ -12,8 +12,9 @@ const sink = (receiver, more = {}) => ({
 
   ...more,
 });
+/** Delivery is at least once, and a racing clock brings retries forward. */
 const told = (receiver) =>
-  receiver.events.map(
+  [...new Map(receiver.events.map((event) => [event.id, event])).values()].map(
     ({ type, data }) => `${type.split('.').at(-1)} ${data.cause.kind} ${data.count ?? data.name}`,
   );
 async function setUp(backend = undefined) {
@@ -52,7 +53,7 @@ withCluster('alerts', () => {
     'a pod that goes terminating, failed, gone counts once; after the resolve the next pod opens the next (%s)',
     async (backend) => {
       const [{ kubelet, clock, start }, receiver] = await setUp(backend);
-      const service = await start({ alerts: [sink(receiver, { groupWait: 0 })] });
+      const service = await start({ alerts: [sink(receiver, { groupWait: 0, self: false })] });
       const preempted = (base) => status.disrupted(base, 'PreemptionByScheduler');
       await kubelet.create('first', preempted(status.ready()));
       await kubelet.delete('first', 30);
@@ -70,7 +71,7 @@ withCluster('alerts', () => {
       await clock
         .poll(() => told(receiver).slice(2), 10 * SECOND)
         .toEqual(['opened preempted 1', 'resolved preempted 1']);
-      expect(receiver.events[2].data.pods).toMatchObject([{ name: 'second' }]);
+      expect(receiver.ofType('incident.opened').at(-1).data.pods).toMatchObject([{ name: 'second' }]);
       expect(new Set(receiver.events.map(({ data }) => data.incident)).size).toBe(2);
     },
   );

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { MINUTE, SECOND, sleep } from '../../shared/lib/time.ts';
+import { SINGLETON_ID } from '../../shared/store/keys.ts';
 import { startKubeProxy } from '../support/faults/kube-proxy.ts';
 import { readiness, spyOnObservations, statesOf } from '../support/faults/spy.ts';
 import { status, times } from '../support/kubelet.ts';
@@ -31,6 +32,10 @@ withCluster('a watcher that starts from a checkpoint', () => {
       await times(5, (i) => kubelet.create(`same-${i}`, status.ready()));
       const first = await start(settings, proxy.via());
       await first.counts({ ready: 5 });
+      // On SQS the first list is repeated after a minute, which must not fall into the second run.
+      const relistAt = async () => (await first.deps.store.watcher.get(SINGLETON_ID)).checkpoint.relistAt;
+      clock.advance(MINUTE);
+      await clock.poll(async () => (await relistAt()) - clock.now()).toBeGreaterThan(30 * MINUTE);
       // This spares the test the half minute for which a last heartbeat counts.
       const outage = proxy.on(
         () => true,
