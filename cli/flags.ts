@@ -46,5 +46,8 @@ export const pickFlags: FlagGroup = (command) =>
     .requiredOption('--pool <pool>', 'the pool to pick from')
     .option('--key <key>', 'the same key gets the same pod, for as long as it lives')
     .choice('--strategy <strategy>', 'default: sticky with a key, else random', STRATEGIES)
-    .option('--exclude <names>', 'pods to pass over, with commas between', (text) => text.split(','))
+    .option('--exclude <names>', 'pods to pass over, with commas between', (text, earlier: string[] = []) => [
+      ...earlier,
+      ...text.split(','),
+    ])
     .duration('--wait <duration>', 'how long to wait for a pod to be had');

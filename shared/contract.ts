@@ -138,6 +138,8 @@ export type Outcome = (typeof OUTCOMES)[number];
 export interface PodWait {
   outcome: Outcome;
   pod: Verdict | null;
+  /** The pod was last seen ready, but neither the table nor the cluster can vouch for that now. */
+  stale?: true;
   /** Send it back as `resume` to go on with the same wait. */
   resume: string;
 }
@@ -145,6 +147,7 @@ export interface PodWait {
 export interface GroupWait {
   outcome: Outcome;
   pods: Verdict[];
+  stale?: true;
   resume: string;
 }
 
@@ -188,6 +191,10 @@ export interface ServiceStatus {
   caughtUp: boolean;
   /** The last moment at which the table is known to have matched the cluster. */
   observedAt: string | null;
+  /** The namespaces that are not caught up while the others are. */
+  behind: { namespace: string; reason: string; observedAt: string | null }[];
+  /** How far the service's host is ahead of the cluster. podvigil goes by the cluster's time. */
+  clockSkewSeconds: number | null;
   nodes: { total: number; notReady: number } | null;
   reaper: { paused: boolean; breaker: string | null; pauses: Brake[] };
   alerts: { sinks: { name: string; type: string }[]; silences: Brake[] };

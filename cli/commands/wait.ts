@@ -78,6 +78,10 @@ async function wait(given: string | undefined, flags: Flags): Promise<void> {
   if (flags.output === 'json') printJson({ ...answer, resume: undefined });
   if (answer.outcome === 'met') printStatus(oneLine(describe(answer, name, count)));
   else if (answer.outcome === 'doomed' && culprit) printError(summaryWithHint(culprit, stateLine(culprit)));
+  else if (answer.stale)
+    printError(
+      `timed out after ${formatDuration(flags.timeout)}: podvigil is out of touch with the cluster, and cannot vouch for any pod.`,
+    );
   else printError(`timed out after ${formatDuration(flags.timeout)}. ${describe(answer, name, count)}`);
   process.exitCode = EXIT_CODES[answer.outcome];
 }

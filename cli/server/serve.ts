@@ -1,8 +1,10 @@
 import { apiServer } from '../../shared/adapters/kubernetes/api-server.ts';
+import { clusterClock } from '../../shared/adapters/kubernetes/cluster-clock.ts';
 import { findCluster } from '../../shared/adapters/kubernetes/kubeconfig.ts';
 import { messageOf, UsageError } from '../../shared/lib/errors.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import type { HostedBackend } from '../../shared/ports/backend.ts';
+import type { Clock } from '../../shared/ports/clock.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
 import type { Log, LogLevel } from '../../shared/ports/log.ts';
 import { bundledAssets, stderrLog, stopSignal } from './lifetime.ts';
@@ -20,15 +22,22 @@ export async function serve(
   const data = flags.backend === 'aws' ? undefined : dataFolderOf(flags, target, file, config);
   const stopped = stopSignal();
 
-  const { backend, unlock } = await openBackend(data, log);
+  const time = clusterClock(systemClock);
+  const { clock, skew } = time;
+  const cluster = apiServer(target.connect, { time });
+  // Nothing is read or written by the host's time, if the cluster can be asked for its own.
+  await cluster.ping().catch(() => {});
+
+  const { backend, unlock } = await openBackend(data, clock, log);
   const { host, port } = flags;
   const service = await startService({
     config,
-    cluster: apiServer(target.connect),
+    cluster,
     backend,
     host,
     port,
-    clock: systemClock,
+    clock,
+    skew,
     log,
     variables: process.env,
     assets: bundledAssets,
@@ -64,6 +73,7 @@ export async function serve(
 /** Each backend's libraries are loaded only when it is the one in use. */
 async function openBackend(
   data: string | undefined,
+  clock: Clock,
   log: Log,
 ): Promise<{ backend: HostedBackend; unlock?: () => Promise<void> }> {
   if (data === undefined) {
@@ -71,12 +81,12 @@ async function openBackend(
       import('../../shared/adapters/aws/sqs-poller.ts'),
       import('../../shared/adapters/aws/backend.ts'),
     ]);
-    return { backend: sqsBackend(awsNamesFrom(process.env), systemClock, log) };
+    return { backend: sqsBackend(awsNamesFrom(process.env), clock, log) };
   }
   const [{ lockFolder }, { embeddedBackend }] = await Promise.all([
     import('../../shared/adapters/embedded/data-lock.ts'),
     import('../../shared/adapters/embedded/backend.ts'),
   ]);
   const unlock = lockFolder(data);
-  return { backend: embeddedBackend(data, systemClock, log), unlock };
+  return { backend: embeddedBackend(data, clock, log), unlock };
 }

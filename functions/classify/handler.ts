@@ -1,5 +1,6 @@
 import type { NodeObservation } from '../../shared/domain/facts/types.ts';
 import { withObservation } from '../../shared/domain/records/node.ts';
+import { isInterrupted } from '../../shared/domain/verdict/node-risk.ts';
 import { forEachLimited } from '../../shared/lib/concurrency.ts';
 import { MINUTE, SECOND } from '../../shared/lib/time.ts';
 import type { QueueHandler } from '../../shared/ports/invocation.ts';
@@ -7,6 +8,7 @@ import { consumer, unknownTask } from '../../shared/services/consumer.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { enqueue } from '../../shared/services/enqueue.ts';
 import { applyObservation, recheckPod } from '../../shared/services/pods.ts';
+import { reviewProtection } from '../../shared/services/protection.ts';
 
 /** classify: merges observations into the table, and judges every pod that they touch. */
 
@@ -61,4 +63,7 @@ async function recheckPodsOn(deps: Deps, node: string): Promise<void> {
   for await (const { id } of deps.store.pods.onNode(node, deps.clock.now() - LATE_EVIDENCE).scan())
     uids.push(id);
   await forEachLimited(uids, 32, (uid) => recheckPod(deps, uid));
+  const protects = deps.config.pools.some(({ protect }) => protect);
+  if (protects && isInterrupted((await deps.store.nodes.get(node))?.facts, deps.clock.now()))
+    await forEachLimited(uids, 32, (uid) => reviewProtection(deps, uid));
 }

@@ -5,11 +5,13 @@ import { consumer, unknownTask } from '../../shared/services/consumer.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { syncProtection } from '../../shared/services/protection.ts';
 import { reap } from './reap.ts';
+import { requeueBacklog } from './requeue.ts';
 
 /** reap: saves a failed pod's log, deletes the dead, and clears up after leases that expired. */
 export const createHandler = (deps: Deps): QueueHandler =>
   consumer(deps, 'reap', ({ type, id }) => {
     if (type === 'reap') return reap(deps, id);
+    if (type === 'budget') return requeueBacklog(deps);
     return type === 'leases' ? tidyLeases(deps, id) : unknownTask(type);
   });
 

@@ -4,20 +4,23 @@ import type { NodeSnapshotObservation, PodSnapshotObservation } from '../../shar
 import type { NodeFacts } from '../../shared/domain/facts/types.ts';
 import { judgeInPool } from '../../shared/domain/pod/judge-in-pool.ts';
 import { decideReap } from '../../shared/domain/reaping/decide.ts';
+import { workingContainer } from '../../shared/domain/reaping/guard.ts';
 import type { PodRecord, ReapIntent } from '../../shared/domain/records/pod.ts';
 import type { Deps } from '../../shared/services/deps.ts';
-import { readPodLive, reportLiveRead } from '../../shared/services/live-read.ts';
+import { observeLive, reportLiveRead } from '../../shared/services/live-read.ts';
 
 /** What the cluster itself says of a pod that the table calls due. */
 export type LastLook =
   | { outcome: 'gone' }
-  | { outcome: 'keep'; snapshot: PodSnapshotObservation }
+  /** `veto`: the decision was to delete, and the guard overruled it. */
+  | { outcome: 'keep'; snapshot: PodSnapshotObservation; veto?: string }
   | { outcome: 'due'; snapshot: PodSnapshotObservation; intent: ReapIntent; force: boolean };
 
 /** Reads the pod live and decides again. Nothing is deleted on the word of a message, or of the table. */
 export async function confirmLive(deps: Deps, { facts }: PodRecord): Promise<LastLook> {
-  const snapshot = await readPodLive(deps, facts);
-  if (snapshot?.ref.uid !== facts.uid) {
+  const raw = await deps.cluster.getPod(facts.namespace, facts.name);
+  const snapshot = raw && (await observeLive(deps, raw));
+  if (!raw || snapshot?.ref.uid !== facts.uid) {
     await reportLiveRead(deps, facts, snapshot);
     return { outcome: 'gone' };
   }
@@ -31,6 +34,13 @@ export async function confirmLive(deps: Deps, { facts }: PodRecord): Promise<Las
   const at = deps.clock.now();
   const { decision, reason, force = false } = decideReap(snapshot.pod, judgement, judgement.pool, at);
   if (decision !== 'due') return { outcome: 'keep', snapshot };
+  const working = workingContainer(raw, judgement.pool?.containers ?? []);
+  if (working && !(force && judgement.pool?.reap.force))
+    return {
+      outcome: 'keep',
+      snapshot,
+      veto: `It was not deleted: its container ${working} is running and ready.`,
+    };
   return { outcome: 'due', snapshot, intent: { at, reason, verdict: judgement.verdict }, force };
 }
 

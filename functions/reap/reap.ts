@@ -1,8 +1,7 @@
 import type { Verdict } from '../../shared/contract.ts';
 import { isGone, mergePod } from '../../shared/domain/facts/merge-pod.ts';
-import type { PodSnapshotObservation } from '../../shared/domain/facts/observe.ts';
 import { pauseOf } from '../../shared/domain/pauses.ts';
-import { spend } from '../../shared/domain/reaping/budget.ts';
+import { spend, WAITS_ITS_TURN } from '../../shared/domain/reaping/budget.ts';
 import type { PodRecord, ReapIntent, ReapProgress } from '../../shared/domain/records/pod.ts';
 import { hasKubeStatus, KubeError } from '../../shared/lib/errors.ts';
 import { MINUTE, SECOND } from '../../shared/lib/time.ts';
@@ -51,7 +50,7 @@ async function beginReap(deps: Deps, record: PodRecord): Promise<Outcome> {
     return 'not-yet';
   const look = await confirmLive(deps, record);
   if (look.outcome === 'gone') return 'gone';
-  if (look.outcome === 'keep') return keepPod(deps, look.snapshot);
+  if (look.outcome === 'keep') return keepPod(deps, look);
 
   if (record.log !== 'taken') await saveLogTail(deps, record);
   const intent = (await reserveBudget(deps, record)) && (await recordIntent(deps, record, look.intent));
@@ -66,7 +65,7 @@ async function resumeIntent(deps: Deps, record: PodRecord, intent: ReapIntent): 
   if (look.outcome === 'due') return deletePod(deps, record, { ...look, intent });
   return look.outcome === 'gone' || look.snapshot.pod.deletion
     ? recordReap(deps, intent)
-    : keepPod(deps, look.snapshot);
+    : keepPod(deps, look);
 }
 
 async function deletePod(
@@ -97,11 +96,16 @@ const isPaused = async (deps: Deps, verdict: Verdict | undefined) =>
 const setProgress = (deps: Deps, { facts }: PodRecord, progress: ReapProgress) =>
   updatePod(deps, facts.uid, (record) => ({ ...record, reap: { ...record.reap, ...progress } }));
 
-async function keepPod(deps: Deps, snapshot: PodSnapshotObservation): Promise<'kept'> {
+async function keepPod(
+  deps: Deps,
+  { snapshot, veto }: Extract<LastLook, { outcome: 'keep' }>,
+): Promise<'kept'> {
+  if (veto) deps.log.error(veto, { pod: `${snapshot.ref.namespace}/${snapshot.ref.name}` });
+  const delayed = veto ? { until: deps.clock.now() + MINUTE, reason: veto } : undefined;
   await updatePod(deps, snapshot.ref.uid, (record) => ({
     ...record,
     facts: mergePod(record.facts, snapshot),
-    reap: { ...record.reap, intent: undefined },
+    reap: { ...record.reap, intent: undefined, delayed },
   }));
   return 'kept';
 }
@@ -109,15 +113,16 @@ async function keepPod(deps: Deps, snapshot: PodSnapshotObservation): Promise<'k
 /** False if the pod has to wait its turn. */
 async function reserveBudget(deps: Deps, record: PodRecord): Promise<boolean> {
   const { store, config, clock } = deps;
+  const { maxPerMinute } = config.reaper;
   let until: number | undefined;
-  await store.budget.update(SINGLETON_ID, (budget = { spent: [], lineEndsAt: 0 }) => {
-    const result = spend(budget, config.reaper.maxPerMinute, clock.now());
+  await store.budget.update(SINGLETON_ID, (budget = { spent: [], lineEndsAt: 0, maxPerMinute }) => {
+    const result = spend(budget, maxPerMinute, clock.now());
     until = result.retryAt;
     return result.budget;
   });
   if (until !== undefined)
     await setProgress(deps, record, {
-      delayed: { until, reason: 'It waits its turn under reaper.maxPerMinute.' },
+      delayed: { until, reason: WAITS_ITS_TURN },
     });
   return until === undefined;
 }

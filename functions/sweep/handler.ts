@@ -7,6 +7,7 @@ import type { Deps } from '../../shared/services/deps.ts';
 import { enqueue } from '../../shared/services/enqueue.ts';
 import { measureHealth } from '../../shared/services/health.ts';
 import { selfTroubles } from '../../shared/services/self-alerts.ts';
+import { SINGLETON_ID } from '../../shared/store/keys.ts';
 import type { Row } from '../../shared/store/query.ts';
 import type { DueRecord } from '../../shared/store/store.ts';
 
@@ -26,7 +27,12 @@ export function createHandler(deps: Deps, periodMs: number) {
     return true;
   };
 
+  let hasCheckedBudget = false;
+
   return middy<unknown, void, Error, Invocation>(async () => {
+    // The config is fixed for the life of a process, so a new rate shows at its first sweep.
+    if (!hasCheckedBudget)
+      hasCheckedBudget = await enqueue(deps, 'reap', { type: 'budget', id: SINGLETON_ID });
     const due: Row<DueRecord>[] = [];
     for await (const row of store.dueBefore(clock.now() + periodMs).scan())
       if (isTimeToAsk(row.cursor) && due.push(row) === MAX_PER_SWEEP) break;

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { Checkpoint, WatcherRecord } from '../../shared/domain/records/watcher.ts';
-import { SECOND } from '../../shared/lib/time.ts';
+import type { Checkpoint, Leader, WatcherRecord } from '../../shared/domain/records/watcher.ts';
+import { liesAhead, SECOND } from '../../shared/lib/time.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { SINGLETON_ID } from '../../shared/store/keys.ts';
 
@@ -20,6 +20,10 @@ export function leaderElection({ store, clock, elector }: Deps, endsAt: number |
     handsOverAt: endsAt && endsAt - HANDS_OVER_BEFORE_END,
   });
 
+  // A term that lies further ahead than any can was written by a clock that has since been put back.
+  const isVacant = (leader: Leader | undefined) =>
+    elector.isVacant(leader, clock.now()) || liesAhead(leader?.expiresAt ?? 0, clock.now() + LEASE_LASTS);
+
   async function whileLeading(change: (record: WatcherRecord) => WatcherRecord): Promise<boolean> {
     const { before } = await store.watcher.update(SINGLETON_ID, (record) =>
       record?.leader?.id === id ? change(record) : undefined,
@@ -31,7 +35,7 @@ export function leaderElection({ store, clock, elector }: Deps, endsAt: number |
     /** Undefined if another watcher leads. */
     async claim(): Promise<WatcherRecord | undefined> {
       const { after } = await store.watcher.update(SINGLETON_ID, (record = {}) =>
-        elector.isVacant(record.leader, clock.now()) ? { ...record, leader: term() } : undefined,
+        isVacant(record.leader) ? { ...record, leader: term() } : undefined,
       );
       return after?.leader?.id === id ? after : undefined;
     },

@@ -1,7 +1,9 @@
+import type { NamespaceTrouble } from '../../shared/domain/freshness.ts';
 import type { Checkpoint } from '../../shared/domain/records/watcher.ts';
 import { namespacesOf } from '../../shared/domain/settings/pools.ts';
 import type { Config } from '../../shared/domain/settings/types.ts';
-import { HOUR } from '../../shared/lib/time.ts';
+import { truncate } from '../../shared/lib/text.ts';
+import { HOUR, liesAhead } from '../../shared/lib/time.ts';
 import type { Scope } from '../../shared/ports/cluster.ts';
 import type { WatchState } from './reflector.ts';
 
@@ -42,7 +44,7 @@ function relistReason(
   // Compared as text, since order counts: a pod belongs to the first pool that matches.
   if (!from || JSON.stringify(from.pools) !== JSON.stringify(pools)) return 'config-changed';
   if (from.relistAt === LIST_INCOMPLETE) return 'incomplete';
-  return from.relistAt <= now ? 'scheduled' : undefined;
+  return from.relistAt <= now || liesAhead(from.relistAt, now + HOUR) ? 'scheduled' : undefined;
 }
 
 export function planSession(
@@ -65,9 +67,29 @@ export function planSession(
   return { checkpoint: { epoch, positions, pools, relistAt }, watches };
 }
 
-/** The state of the watches as a whole. One that is forbidden is done without. */
-export const overallState = (states: WatchState[]): WatchState =>
-  (['failing', 'syncing'] as const).find((state) => states.includes(state)) ?? 'live';
+const MAX_BEHIND = 100;
+
+/** The state of the watches as a whole, and the namespaces that it leaves out. A forbidden watch is done without. */
+export function overallState(watches: { scope: Scope; state: WatchState; fault: string }[]): {
+  state: WatchState;
+  behind: NamespaceTrouble[];
+} {
+  // The Events about nodes are in a namespace, but bear on all.
+  const namespaceOf = ({ namespace, fieldSelector }: Scope) => (fieldSelector ? undefined : namespace);
+  const failing = watches.filter(({ state }) => state === 'failing');
+  const faults = new Map(failing.map(({ scope, fault }) => [namespaceOf(scope), fault]));
+  const others = watches.filter(({ scope }) => !faults.has(namespaceOf(scope)));
+  if (
+    faults.has(undefined) ||
+    faults.size > MAX_BEHIND ||
+    !others.some(({ scope }) => scope.resource === 'pods')
+  )
+    return { state: 'failing', behind: [] };
+  return {
+    state: others.some(({ state }) => state === 'syncing') ? 'syncing' : 'live',
+    behind: [...faults].map(([namespace = '', fault]) => ({ namespace, reason: truncate(fault, 240) })),
+  };
+}
 
 /** `answered`: the API server answered a ping. `wasSynced`: the last heartbeat said that the table is caught up. */
 export function nextStep(

@@ -1,10 +1,11 @@
 import { resourceVersionOf } from '../../shared/domain/facts/project-common.ts';
 import type { Stamp } from '../../shared/domain/facts/types.ts';
 import { compareRv } from '../../shared/domain/facts/version.ts';
-import { hasKubeStatus, KubeError, PodvigilError } from '../../shared/lib/errors.ts';
+import type { Limiter } from '../../shared/lib/concurrency.ts';
+import { hasKubeStatus, KubeError, messageOf, PodvigilError } from '../../shared/lib/errors.ts';
 import { integer, type Json, string } from '../../shared/lib/json.ts';
 import { backOff, MINUTE, SECOND } from '../../shared/lib/time.ts';
-import type { Scope, WatchEvent } from '../../shared/ports/cluster.ts';
+import type { ListPage, Scope, WatchEvent } from '../../shared/ports/cluster.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { catchUpDetector } from './catch-up-detector.ts';
 import type { WatchPlan } from './plan.ts';
@@ -33,6 +34,8 @@ export interface ReflectorOptions extends WatchPlan {
   source: Source;
   buffer: SendBuffer;
   epoch: number;
+  /** Shared by all reflectors, so that a thousand of them do not ask at once. */
+  inTurn: Limiter;
 
   onStateChange(): void;
   onForbidden(error: KubeError): void;
@@ -43,9 +46,16 @@ export interface ReflectorOptions extends WatchPlan {
 /** Lists and watches one resource in one namespace, for as long as the signal allows, through every error. */
 export class Reflector {
   readonly scope: Scope;
+  #start = () => {};
   /** Everything up to this version has been handed to the send buffer. */
   position: string | undefined;
   state: WatchState = 'syncing';
+  /** Why it last failed. */
+  fault = '';
+  /** Resolves once it is first anything but syncing. */
+  readonly started = new Promise<void>((resolve) => {
+    this.#start = resolve;
+  });
   readonly #deps: Deps;
   readonly #options: ReflectorOptions;
   #mustList: boolean;
@@ -70,7 +80,7 @@ export class Reflector {
         // A watch from a version in the future answers 200 and stays silent, so the version is checked first.
         const head = this.#mustList
           ? await this.#list(signal)
-          : this.#checked((await this.#deps.cluster.list(this.scope, 1, undefined, signal)).resourceVersion);
+          : this.#checked((await this.#page(1, undefined, signal)).resourceVersion);
         await this.#watch(head, signal);
       } catch (error) {
         if (error instanceof ClusterRestoredError) throw error;
@@ -79,11 +89,21 @@ export class Reflector {
     }
   }
 
+  /** Where a later session may resume. One that still owes a list has no such place. */
+  get resumeFrom(): string | undefined {
+    return this.#mustList && this.state === 'failing' ? undefined : this.position;
+  }
+
   /** Drops a watch whose connection may be dead. It is not believed again until it has caught up. */
   reconnect(): void {
     if (this.state !== 'live') return;
     this.#attempt.abort();
+    this.fault = 'the API server did not answer';
     this.#become('failing');
+  }
+
+  #page(limit: number, next: string | undefined, signal: AbortSignal): Promise<ListPage> {
+    return this.#options.inTurn(() => this.#deps.cluster.list(this.scope, limit, next, signal));
   }
 
   #checked(head: string): string {
@@ -101,14 +121,14 @@ export class Reflector {
   async #list(signal: AbortSignal): Promise<string> {
     const { source, buffer } = this.#options;
     const listing = source.beginList(this.scope, this.position);
-    let page = await this.#deps.cluster.list(this.scope, PAGE, undefined, signal);
+    let page = await this.#page(PAGE, undefined, signal);
     const version = this.#checked(page.resourceVersion);
     for (;;) {
       const stamp = this.#stamp(version);
       for (const raw of page.items) listing.add(raw, stamp);
       await buffer.room();
       if (!page.next) break;
-      page = await this.#deps.cluster.list(this.scope, PAGE, page.next, signal);
+      page = await this.#page(PAGE, page.next, signal);
     }
     listing.end(this.#stamp(version));
     this.#deps.metrics.count('watcher_relists_total', { resource: this.scope.resource });
@@ -121,7 +141,9 @@ export class Reflector {
     const { cluster, clock } = this.#deps;
     const openedAt = clock.monotonic();
     const hasLasted = () => clock.monotonic() - openedAt > SECOND;
-    const batches = await cluster.watch(this.scope, this.position ?? head, signal);
+    const batches = await this.#options.inTurn(() =>
+      cluster.watch(this.scope, this.position ?? head, signal),
+    );
     const catchingUp = this.state !== 'live';
     const goLive = () => signal.aborted || this.#become('live');
     const detector = catchUpDetector(clock, goLive);
@@ -179,6 +201,7 @@ export class Reflector {
       return delay;
     }
     if (this.state !== 'failing') log.warn('a watch failed and will be tried again', { watch }, error);
+    this.fault = messageOf(error);
     this.#become('failing');
     return Math.max(delay, Math.min(MINUTE, (error instanceof KubeError && error.retryAfterMs) || 0));
   }
@@ -186,6 +209,7 @@ export class Reflector {
   #become(state: WatchState): void {
     if (this.state === state) return;
     this.state = state;
+    this.#start();
     this.#options.onStateChange();
   }
 }

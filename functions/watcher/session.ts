@@ -1,6 +1,6 @@
-import { setMaxListeners } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import type { Checkpoint } from '../../shared/domain/records/watcher.ts';
-import { Wakeup } from '../../shared/lib/concurrency.ts';
+import { limiter, Wakeup } from '../../shared/lib/concurrency.ts';
 import { KubeError } from '../../shared/lib/errors.ts';
 import { backOff, MINUTE, SECOND } from '../../shared/lib/time.ts';
 import type { Scope } from '../../shared/ports/cluster.ts';
@@ -24,6 +24,7 @@ export interface WatchContext {
 }
 
 export const HEARTBEAT_EVERY = 5 * SECOND;
+const CALLS_AT_ONCE = 32;
 
 /** One stretch of watching, from a checkpoint until the next full relist. It reports, and saves its place, as it goes. */
 export class WatchSession {
@@ -36,6 +37,8 @@ export class WatchSession {
   #checkpoint: Checkpoint;
   /** When this session first reported that the table is caught up. */
   #syncedAt: number | undefined;
+  /** The namespaces that the last heartbeat left out. */
+  #behind: string[] = [];
 
   constructor(deps: Deps, context: WatchContext, from: Checkpoint | undefined) {
     const { checkpoint, watches } = planSession(
@@ -48,6 +51,7 @@ export class WatchSession {
     this.#context = context;
     this.#checkpoint = checkpoint;
     this.#poolNames = Object.keys({ ...from?.pools, ...checkpoint.pools });
+    const inTurn = limiter(CALLS_AT_ONCE);
     this.#reflectors = watches.map(
       (watch) =>
         new Reflector(deps, {
@@ -55,6 +59,7 @@ export class WatchSession {
           source: context.sources[watch.scope.resource],
           buffer: context.buffer,
           epoch: checkpoint.epoch,
+          inTurn,
           onStateChange: this.#stateChanged.wake,
           onForbidden: (error) => this.#warnOnce(watch.scope, error),
           // A list in mid-session is compared with what was sent, which a queue or a live read may have outrun.
@@ -74,11 +79,7 @@ export class WatchSession {
     signal.addEventListener('abort', this.#stateChanged.wake);
     stop.addEventListener('abort', end);
     if (stop.aborted) end();
-    const tasks = [
-      ...this.#reflectors.map((each) => this.#follow(each, signal)),
-      this.#report(signal),
-      this.#explainOrphans(signal),
-    ];
+    const tasks = [...this.#follow(signal), this.#report(signal), this.#explainOrphans(signal)];
     const results = await Promise.allSettled(tasks.map((task) => task.finally(end)));
     stop.removeEventListener('abort', end);
 
@@ -89,13 +90,17 @@ export class WatchSession {
     return this.#checkpoint;
   }
 
-  /** Nodes, then pods, then Events: each is judged in the light of the one before. */
-  async #follow(reflector: Reflector, signal: AbortSignal): Promise<void> {
-    const rank = ({ scope }: Reflector) => ['nodes', 'pods', 'events'].indexOf(scope.resource);
-    const earlier = this.#reflectors.filter((other) => rank(other) < rank(reflector));
-    while (!signal.aborted && earlier.some(({ state }) => state === 'syncing'))
-      await this.#deps.clock.sleep(10, signal);
-    await reflector.run(signal);
+  /** Nodes, then a namespace's pods, then its Events: each is judged in the light of the one before. */
+  #follow(signal: AbortSignal): Promise<void>[] {
+    const byKey = new Map(this.#reflectors.map((each) => [scopeKey(each.scope), each]));
+    const ended = signal.aborted || once(signal, 'abort');
+    return this.#reflectors.map(async (reflector) => {
+      const { resource, namespace } = reflector.scope;
+      const pods = resource === 'events' ? byKey.get(scopeKey({ resource: 'pods', namespace })) : undefined;
+      const before = pods ?? byKey.get(scopeKey({ resource: 'nodes' }));
+      if (before !== reflector) await Promise.race([before?.started, ended]);
+      await reflector.run(signal);
+    });
   }
 
   async #explainOrphans(signal: AbortSignal): Promise<void> {
@@ -126,19 +131,31 @@ export class WatchSession {
   /** Returns whether it reported that the table is caught up. */
   async #heartbeat(wasSynced: boolean, signal: AbortSignal): Promise<boolean> {
     const { buffer } = this.#context;
-    const [at, state] = [this.#deps.clock.now(), this.#state()];
-    const step = nextStep(state, state === 'live' && (await this.#ping()), wasSynced);
+    const { clock, skew } = this.#deps;
+    const [at, { state, behind }] = [clock.now(), overallState(this.#reflectors)];
+    const names = behind.map(({ namespace }) => namespace);
+    // A namespace that is back has a backlog, as the whole cluster has after an outage.
+    const isSynced = wasSynced && this.#behind.every((name) => names.includes(name));
+    const step = nextStep(state, state === 'live' && (await this.#ping()), isSynced);
     if (step === 'wait') return false;
     if (step === 'reconnect') for (const reflector of this.#reflectors) reflector.reconnect();
     const connected = step === 'report-synced' || step === 'resync';
-    this.#deps.metrics.set('watcher_connected', Number(connected));
+    this.#deps.metrics.set('watcher_connected', Number(connected && behind.length === 0));
     if (connected) {
       await this.#save();
       if (step === 'resync') await buffer.waitUntilStored(signal);
       if (this.#state() !== 'live' || signal.aborted) return false;
       this.#syncedAt ??= at;
+      this.#behind = names;
     }
-    buffer.add({ type: 'heartbeat', at, epoch: this.#checkpoint.epoch, connected });
+    buffer.add({
+      type: 'heartbeat',
+      at,
+      epoch: this.#checkpoint.epoch,
+      connected,
+      behind: behind.length > 0 ? behind : undefined,
+      skewMs: skew?.measured(),
+    });
     return connected;
   }
 
@@ -164,7 +181,9 @@ export class WatchSession {
   async #save(): Promise<void> {
     if (this.#syncedAt === undefined && this.#state() !== 'live') return this.#relistBy(LIST_INCOMPLETE);
     const positions = Object.fromEntries(
-      this.#reflectors.flatMap(({ scope, position }) => (position ? [[scopeKey(scope), position]] : [])),
+      this.#reflectors.flatMap(({ scope, resumeFrom }) =>
+        resumeFrom ? [[scopeKey(scope), resumeFrom]] : [],
+      ),
     );
     if (!(await this.#context.buffer.flush())) this.#relistBy(LIST_INCOMPLETE);
     if (this.#checkpoint.relistAt !== LIST_INCOMPLETE) this.#checkpoint = { ...this.#checkpoint, positions };
@@ -193,7 +212,7 @@ export class WatchSession {
   }
 
   #state(): WatchState {
-    return overallState(this.#reflectors.map(({ state }) => state));
+    return overallState(this.#reflectors).state;
   }
 
   #relistBy(time: number): void {

@@ -1,15 +1,53 @@
-import { earliest, latest, SECOND } from '../lib/time.ts';
+import { earliest, latest, liesAhead, SECOND } from '../lib/time.ts';
 import type { PodRecord } from './records/pod.ts';
 import type { StatusRecord } from './records/watcher.ts';
 
 /** How far the table can be trusted to match the cluster. */
 
+export interface NamespaceTrouble {
+  namespace: string;
+  reason: string;
+}
+
+interface Heartbeat {
+  type: 'heartbeat';
+  at: number;
+  epoch: number;
+  connected: boolean;
+  /** The exceptions to `connected`. */
+  behind?: NamespaceTrouble[];
+  skewMs?: number;
+}
+
 /** What the watcher says of itself. It travels behind the observations, so its arrival shows that they are in. */
-export type WatcherStatus =
-  | { type: 'heartbeat'; at: number; epoch: number; connected: boolean }
-  | { type: 'census'; at: number; total: number; notReady: number };
+export type WatcherStatus = Heartbeat | { type: 'census'; at: number; total: number; notReady: number };
 
 const HEARTBEAT_COUNTS_FOR = 30 * SECOND;
+
+/** A time in the future would vouch for the table, and outrank every later report. */
+export function withoutFuture(status: StatusRecord, now: number): StatusRecord {
+  const past = (time: number | undefined) => (time === undefined || liesAhead(time, now) ? undefined : time);
+  const { beat, nodes, behind } = status;
+  return {
+    ...status,
+    beat: beat && { ...beat, at: past(beat.at) ?? 0 },
+    nodes: nodes && { ...nodes, at: past(nodes.at) ?? 0 },
+    behind: behind?.map((each) => ({ ...each, contactAt: past(each.contactAt) })),
+    contactAt: past(status.contactAt),
+    firstBeatAt: past(status.firstBeatAt),
+  };
+}
+
+/** The status as it holds for some namespaces: that of the one that is furthest behind. */
+export function statusIn(status: StatusRecord, includes: (namespace: string) => boolean): StatusRecord {
+  const behind = status.behind?.filter(({ namespace }) => includes(namespace)) ?? [];
+  if (behind.length === 0) return status.behind ? { ...status, behind: undefined } : status;
+  const contactAt = Math.min(...behind.map(({ contactAt = 0 }) => contactAt)) || undefined;
+  return { ...status, behind, contactAt, beat: status.beat && { ...status.beat, connected: false } };
+}
+
+export const statusOf = (status: StatusRecord, { namespace }: { namespace: string }): StatusRecord =>
+  statusIn(status, (each) => each === namespace);
 
 export const isCaughtUp = ({ beat }: StatusRecord, now: number): boolean =>
   beat?.connected === true && now - beat.at < HEARTBEAT_COUNTS_FOR;
@@ -25,15 +63,22 @@ export function mergeWatcherStatus(status: StatusRecord, report: WatcherStatus):
       ? { ...status, nodes: { at, total: report.total, notReady: report.notReady } }
       : undefined;
   }
-  const { epoch, connected } = report;
+  const { epoch, connected, skewMs } = report;
+  const isLatest = at >= (status.beat?.at ?? 0);
+  const behind = report.behind?.map((each) => ({ ...each, contactAt: statusOf(status, each).contactAt }));
   return {
     ...status,
-    beat: at >= (status.beat?.at ?? 0) ? { at, epoch, connected } : status.beat,
-    contactAt: latest(status.contactAt, connected ? at : undefined),
+    ...(isLatest && { beat: { at, epoch, connected }, skewMs: skewMs ?? status.skewMs }),
+    ...(isLatest && connected && { behind }),
+    // A late heartbeat says nothing for the namespaces that it left out, and their list is not kept.
+    contactAt: latest(status.contactAt, connected && (isLatest || !behind) ? at : undefined),
     firstBeatAt: earliest(status.firstBeatAt, at),
   };
 }
 
 /** Time alone makes a pod stuck or lost only while the table is caught up. Otherwise its clock stands still. */
-export const trustedTime = ({ vouchedAt }: PodRecord, status: StatusRecord, now: number): number =>
-  isCaughtUp(status, now) ? now : Math.min(now, Math.max(status.contactAt ?? 0, vouchedAt));
+export function trustedTime({ facts, vouchedAt }: PodRecord, whole: StatusRecord, now: number): number {
+  const status = statusOf(whole, facts);
+  if (isCaughtUp(status, now)) return now;
+  return Math.min(now, Math.max(status.contactAt ?? 0, liesAhead(vouchedAt, now) ? 0 : vouchedAt));
+}

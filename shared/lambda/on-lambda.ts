@@ -3,6 +3,7 @@ import { awsBackend, awsNamesFrom } from '../adapters/aws/backend.ts';
 import { clusterAccess } from '../adapters/aws/cluster-access.ts';
 import { secretVariables } from '../adapters/aws/secrets.ts';
 import { apiServer } from '../adapters/kubernetes/api-server.ts';
+import { clusterClock } from '../adapters/kubernetes/cluster-clock.ts';
 import { systemClock } from '../ports/clock.ts';
 import { createLog, LOG_LEVELS } from '../ports/log.ts';
 import type { Deps } from '../services/deps.ts';
@@ -18,7 +19,8 @@ export function onLambda<Event, Result>(
   create: (deps: Deps) => Handler<Event, Result>,
 ): Handler<Event, Result> {
   const { env } = process;
-  const clock = systemClock;
+  const time = clusterClock(systemClock);
+  const { clock, skew } = time;
   const log = createLog(
     write,
     LOG_LEVELS.find((level) => level === env.PODVIGIL_LOG_LEVEL),
@@ -26,12 +28,14 @@ export function onLambda<Event, Result>(
   const deps = createDeps({
     config,
     backend: awsBackend(awsNamesFrom(env), clock),
-    cluster: apiServer(clusterAccess(env, { clock, log })),
+    // AWS checks signatures and metrics against its own time, which is the host's.
+    cluster: apiServer(clusterAccess(env, { clock: systemClock, log }), { time }),
     clock,
+    skew,
     log,
     secrets: secretVariables(env.PODVIGIL_SECRET, { clock, log }),
   });
   return withMetrics(create(deps), () =>
-    deps.metrics.drainToCloudWatch(env.PODVIGIL_STACK ?? 'podvigil', clock.now()).forEach(write),
+    deps.metrics.drainToCloudWatch(env.PODVIGIL_STACK ?? 'podvigil', systemClock.now()).forEach(write),
   );
 }

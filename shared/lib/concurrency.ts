@@ -13,6 +13,23 @@ export async function forEachLimited<T>(
   if (errors.length > 0) throw errors[0];
 }
 
+export type Limiter = <T>(work: () => Promise<T>) => Promise<T>;
+
+/** Runs so many at once, and the rest in turn. */
+export function limiter(concurrency: number): Limiter {
+  const waiting: (() => void)[] = [];
+  let free = concurrency;
+  return async (work) => {
+    if (free-- <= 0) await new Promise<void>((resolve) => waiting.push(resolve));
+    try {
+      return await work();
+    } finally {
+      free++;
+      waiting.shift()?.();
+    }
+  };
+}
+
 export const chunks = <T>(items: readonly T[], size: number): T[][] =>
   Array.from({ length: Math.ceil(items.length / size) }, (_, i) => items.slice(i * size, (i + 1) * size));
 

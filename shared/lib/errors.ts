@@ -23,6 +23,9 @@ export class KubeError extends PodvigilError {
 export const hasKubeStatus = (error: unknown, ...statuses: number[]): error is KubeError =>
   error instanceof KubeError && error.status !== undefined && statuses.includes(error.status);
 
+/** Trying again cannot help, as when a record is too large to store. */
+export class PermanentError extends PodvigilError {}
+
 /** Other writers kept winning a compare-and-set. Try again. */
 export class ContentionError extends PodvigilError {}
 

@@ -73,3 +73,8 @@ export function retryAfterMs(header: string | null | undefined, now: number): nu
   const ms = /^\d+(\.\d+)?$/.test(header.trim()) ? Number(header) * SECOND : Date.parse(header) - now;
   return Number.isNaN(ms) ? undefined : Math.max(0, Math.round(ms));
 }
+
+/** Clocks that are in order may differ by this much. */
+const CLOCK_SLACK = 5 * SECOND;
+
+export const liesAhead = (time: number, now: number): boolean => time > now + CLOCK_SLACK;

@@ -12,6 +12,14 @@ export interface Clock {
   setTimer(ms: number, callback: () => void): () => void;
 }
 
+/** How many milliseconds the host's clock is ahead of the cluster's. */
+export interface Skew {
+  /** Undefined unless the API server has lately been heard. */
+  measured(): number | undefined;
+  /** Takes another process's measurement, for want of one's own. */
+  assume(ms: number): void;
+}
+
 export const systemClock: Clock = {
   now: () => Date.now(),
   monotonic: () => performance.now(),

@@ -5,7 +5,7 @@ const METRICS = {
   observation_lag_seconds: ['gauge', 'From the watcher to the table, for the latest observation.'],
   watcher_connected: ['gauge', '1 while every watch is open and caught up.'],
   watcher_relists_total: ['counter', 'Full lists of a resource.'],
-  caught_up: ['gauge', '1 while the table is caught up with the cluster.'],
+  caught_up: ['gauge', '1 while the table is caught up with the cluster, in every namespace.'],
   verdicts_total: ['counter', 'Changes of state or cause.'],
   pods: ['gauge', 'Pods that exist, by pool and state.'],
   picks_total: ['counter', 'Picks, by outcome.'],
@@ -14,6 +14,7 @@ const METRICS = {
   reaper_paused: ['gauge', '1 while the breaker or an operator pauses reaping.'],
   deliveries_total: ['counter', 'Attempts to deliver an alert, by outcome.'],
   task_failures_total: ['counter', 'Queue messages that failed and will be tried again.'],
+  tasks_dropped_total: ['counter', 'Queue messages that can never succeed, and are not tried again.'],
 } as const;
 
 type Name = keyof typeof METRICS;

@@ -8,7 +8,7 @@ export interface Tasks {
     | NodeObservation
     | WatcherStatus
     | { type: 'recheck-pod' | 'recheck-node'; id: string };
-  reap: { type: 'reap' | 'leases'; id: string };
+  reap: { type: 'reap' | 'leases' | 'budget'; id: string };
   alerts: { type: 'notices' | 'incident' | 'delivery'; id: string } | { type: 'self' };
 }
 

@@ -1,7 +1,7 @@
 import middy from '@middy/core';
 import sqsPartialBatchFailure from '@middy/sqs-partial-batch-failure';
 import type { SQSEvent } from 'aws-lambda';
-import { PodvigilError } from '../lib/errors.ts';
+import { PermanentError, PodvigilError } from '../lib/errors.ts';
 import { isObject, tryParseJson } from '../lib/json.ts';
 import type { Invocation, QueueHandler } from '../ports/invocation.ts';
 import type { QueueName, Tasks } from '../ports/queue.ts';
@@ -17,7 +17,12 @@ export function consumer<Name extends QueueName>(
     metrics.count('task_failures_total', { queue });
     log.warn('a task failed and will be tried again', { queue }, error);
   };
-  const run = withoutOverlap(perform);
+  const dropIfHopeless = (error: unknown) => {
+    if (!(error instanceof PermanentError)) throw error;
+    metrics.count('tasks_dropped_total', { queue });
+    log.error('a task can never succeed, and is dropped', { queue }, error);
+  };
+  const run = withoutOverlap((task: Tasks[Name]) => perform(task).catch(dropIfHopeless));
   const handler = middy<SQSEvent, unknown, Error, Invocation>()
     .use(sqsPartialBatchFailure({ logger }))
     .handler(({ Records }) =>

@@ -1,7 +1,7 @@
 import type { Config } from '../domain/settings/types.ts';
 import type { Variables } from '../domain/settings/variables.ts';
 import type { Backend } from '../ports/backend.ts';
-import type { Clock } from '../ports/clock.ts';
+import type { Clock, Skew } from '../ports/clock.ts';
 import type { Cluster } from '../ports/cluster.ts';
 import type { Log } from '../ports/log.ts';
 import { Metrics } from '../ports/metrics.ts';
@@ -17,7 +17,9 @@ export interface Host {
   config: Config;
   backend: Backend;
   cluster: Cluster;
+  /** The cluster's time, by way of `skew`. */
   clock: Clock;
+  skew?: Skew;
   log: Log;
   /** The tokens, and the values for any `${NAME}` left in the sinks' settings. */
   secrets(): Promise<Variables>;
@@ -35,7 +37,7 @@ export function createDeps({ backend, ...host }: Host): Deps {
   const { config, cluster, clock, log } = host;
   const { queues, elector, barrier } = backend;
   const store = openStore(backend, config.cluster, clock);
-  const status = statusCache(store, clock);
+  const status = statusCache(store, clock, host.skew);
   const nodes = nodeReader(store, status, cluster, clock, log);
   return { ...host, queues, elector, barrier, store, status, nodes, metrics: new Metrics() };
 }

@@ -2,6 +2,7 @@ import { observePod, observePodMissing, type PodSnapshotObservation } from '../d
 import { resourceVersionOf } from '../domain/facts/project-common.ts';
 import type { PodFacts, PodName } from '../domain/facts/types.ts';
 import { KubeError } from '../lib/errors.ts';
+import type { Json } from '../lib/json.ts';
 import { SECOND } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
 import { enqueue } from './enqueue.ts';
@@ -16,14 +17,19 @@ export async function readPodLive(
   deps: Deps,
   { namespace, name }: PodName,
 ): Promise<PodSnapshotObservation | undefined> {
-  const [raw, status] = await Promise.all([deps.cluster.getPod(namespace, name), deps.status.read()]);
-  return (
-    raw &&
-    observePod(
-      raw,
-      { epoch: status.beat?.epoch ?? 0, rv: resourceVersionOf(raw), at: deps.clock.now() },
-      deps.config.pools,
-    )
+  const raw = await deps.cluster.getPod(namespace, name);
+  return raw && observeLive(deps, raw);
+}
+
+export async function observeLive(
+  { status, clock, config }: Deps,
+  raw: Json,
+): Promise<PodSnapshotObservation> {
+  const { beat } = await status.read();
+  return observePod(
+    raw,
+    { epoch: beat?.epoch ?? 0, rv: resourceVersionOf(raw), at: clock.now() },
+    config.pools,
   );
 }
 

@@ -5,9 +5,11 @@ import { activeLeaseCount } from '../domain/leases/entries.ts';
 import { protectionPatch } from '../domain/leases/protection.ts';
 import type { LeasesRecord } from '../domain/records/lease.ts';
 import { poolNamed } from '../domain/settings/pools.ts';
+import { isInterrupted } from '../domain/verdict/node-risk.ts';
 import { ContentionError, hasKubeStatus } from '../lib/errors.ts';
-import { object } from '../lib/json.ts';
+import { object, string } from '../lib/json.ts';
 import type { Deps } from './deps.ts';
+import { enqueue } from './enqueue.ts';
 
 const ATTEMPTS = 6;
 
@@ -20,6 +22,14 @@ export const syncProtection = (deps: Deps, record: LeasesRecord): Promise<void> 
       error,
     ),
   );
+
+/** For a pod whose node has been interrupted. */
+export async function reviewProtection(deps: Deps, uid: string): Promise<void> {
+  const { after } = await deps.store.leases.update(uid, (leases) =>
+    leases?.protection === 'applied' ? { ...leases, protection: 'owed' } : undefined,
+  );
+  if (after?.protection === 'owed') await enqueue(deps, 'reap', { type: 'leases', id: uid });
+}
 
 /** It looks again after each patch, since a lease may have come or gone. */
 async function annotateUntilSettled(deps: Deps, record: LeasesRecord): Promise<void> {
@@ -41,10 +51,12 @@ async function annotateUntilSettled(deps: Deps, record: LeasesRecord): Promise<v
 }
 
 /** False if the pod changed under the patch. */
-async function annotate({ cluster }: Deps, pod: PodRef, wanted: boolean): Promise<boolean> {
+async function annotate({ cluster, nodes, clock }: Deps, pod: PodRef, wanted: boolean): Promise<boolean> {
   const raw = await cluster.getPod(pod.namespace, pod.name);
   if (!raw || podRefOf(raw).uid !== pod.uid) return true;
-  const patch = protectionPatch(object(object(raw.metadata).annotations), wanted);
+  // Protection cannot save an interrupted node. It would only cost the pod its SIGTERM.
+  const protects = wanted && !isInterrupted(await nodes.read(string(object(raw.spec).nodeName)), clock.now());
+  const patch = protectionPatch(object(object(raw.metadata).annotations), protects);
   try {
     if (patch) await cluster.annotatePod(pod, resourceVersionOf(raw), patch);
     return true;

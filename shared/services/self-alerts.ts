@@ -1,6 +1,7 @@
 import { isCaughtUp } from '../domain/freshness.ts';
 import { pauseOf } from '../domain/pauses.ts';
 import type { IncidentRecord } from '../domain/records/alert.ts';
+import { plural, truncate } from '../lib/text.ts';
 import { iso } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
 import { readReaperState } from './pauses.ts';
@@ -16,10 +17,17 @@ export async function selfTroubles(deps: Deps): Promise<SelfTroubles> {
     lastHeard !== undefined &&
     !isCaughtUp(status, clock.now()) &&
     clock.now() - lastHeard > config.staleAfter;
+  const behind = (status.behind ?? [])
+    .filter(({ contactAt = status.firstBeatAt ?? 0 }) => clock.now() - contactAt > config.staleAfter)
+    .map(({ namespace }) => namespace);
+  const partly =
+    behind.length > 0
+      ? `The watcher cannot follow ${plural(behind.length, 'namespace')}: ${truncate(behind.join(', '), 200)}.`
+      : undefined;
   return {
     watcher: lost
       ? `The watcher has lost the cluster: it has been out of touch since ${iso(lastHeard)}.`
-      : undefined,
+      : partly,
     reaper: config.pools
       .filter(({ reap }) => reap.mode === 'on')
       .map(({ name }) => pauseOf(reaper, name))

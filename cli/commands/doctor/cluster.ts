@@ -1,8 +1,13 @@
-import { requestJson } from '../../../shared/adapters/kubernetes/http.ts';
+import { clusterClock } from '../../../shared/adapters/kubernetes/cluster-clock.ts';
+import { open, parseObject, readBody, requestJson } from '../../../shared/adapters/kubernetes/http.ts';
 import type { Target } from '../../../shared/adapters/kubernetes/kubeconfig.ts';
+import { namespacesOf } from '../../../shared/domain/settings/pools.ts';
 import type { Config } from '../../../shared/domain/settings/types.ts';
+import { limiter } from '../../../shared/lib/concurrency.ts';
 import { hasKubeStatus, messageOf } from '../../../shared/lib/errors.ts';
-import { object, string } from '../../../shared/lib/json.ts';
+import { object, string, strings } from '../../../shared/lib/json.ts';
+import { formatDuration, SECOND } from '../../../shared/lib/time.ts';
+import { systemClock } from '../../../shared/ports/clock.ts';
 import { type Finding, fail, ok, warn } from './check.ts';
 import { type Right, rightsFor } from './rights.ts';
 
@@ -14,14 +19,47 @@ export const clusterFault = (error: unknown): Finding =>
       : 'Point --kubeconfig and --context at a cluster for which "kubectl get pods" works.',
   );
 
+const SKEW_WORTH_SAYING = 5 * SECOND;
+const CALLS_AT_ONCE = 32;
+
 export async function checkCluster(target: Target): Promise<Finding> {
-  const { gitVersion } = await requestJson(target.connect, { path: '/version' });
-  return ok(`context ${target.context}, ${target.server}, Kubernetes ${gitVersion}`);
+  const { timing, skew } = clusterClock(systemClock);
+  const { gitVersion } = parseObject(
+    await readBody(await timing(() => open(target.connect, { path: '/version' }))),
+  );
+  const detail = `context ${target.context}, ${target.server}, Kubernetes ${gitVersion}`;
+  const ms = skew.measured() ?? 0;
+  if (Math.abs(ms) < SKEW_WORTH_SAYING) return ok(detail);
+  const by = formatDuration(Math.round(Math.abs(ms) / SECOND) * SECOND);
+  return warn(
+    `${detail}; clock skew: this machine is ${by} ${ms > 0 ? 'ahead of' : 'behind'} the cluster`,
+    "podvigil goes by the cluster's time, but logs and certificates do not. Turn on NTP where the clock is wrong.",
+  );
+}
+
+/** Listing the pods of a namespace that does not exist succeeds, so a misspelt one would go unnoticed. */
+export async function checkNamespaces({ pools }: Config, target: Target): Promise<Finding[]> {
+  const inTurn = limiter(CALLS_AT_ONCE);
+  const findings = strings(namespacesOf(pools)).map((name) =>
+    inTurn(() => requestJson(target.connect, { path: `/api/v1/namespaces/${name}` })).then(
+      () => [],
+      // podvigil needs no right to read namespaces, and without one this cannot be checked.
+      (error) =>
+        hasKubeStatus(error, 404)
+          ? fail(
+              `namespace ${name} does not exist`,
+              `Mend its name, or run kubectl create namespace ${name}.`,
+            )
+          : [],
+    ),
+  );
+  return (await Promise.all(findings)).flat();
 }
 
 export async function checkRights(config: Config, target: Target): Promise<Finding[]> {
   const rights = rightsFor(config);
-  const allowed = await Promise.all(rights.map((right) => isAllowed(target, right)));
+  const inTurn = limiter(CALLS_AT_ONCE);
+  const allowed = await Promise.all(rights.map((right) => inTurn(() => isAllowed(target, right))));
   const missing = rights.filter((_, i) => !allowed[i]);
   if (missing.length === 0) return [ok(`has all ${rights.length} that this config needs`)];
 

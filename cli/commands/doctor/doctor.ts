@@ -14,7 +14,7 @@ import {
 } from '../../server/settings.ts';
 import { checkAws, checkFolder } from './backend.ts';
 import { type Check, type Finding, fail, ok, skip } from './check.ts';
-import { checkCluster, checkRights, clusterFault } from './cluster.ts';
+import { checkCluster, checkNamespaces, checkRights, clusterFault } from './cluster.ts';
 import { checkService, checkToken } from './service.ts';
 
 const STYLES = { ok: 'green', warn: 'yellow', fail: 'red', skip: 'dim' } as const;
@@ -24,13 +24,14 @@ export async function doctor(flags: ServiceFlags & ClientFlags): Promise<void> {
   const file = configFileOf(flags);
   const [target, cluster] = await reach(flags);
   const [config, settings] = readConfig(flags, file, target);
+  const reached = cluster.status === 'fail' ? undefined : target;
   const findings: [Check['name'], Finding | Finding[]][] = [
     ['cluster', cluster],
-    ['config', settings],
+    ['config', [settings, ...(config && reached ? await checkNamespaces(config, reached) : [])]],
     [
       'rights',
-      config && target && cluster.status === 'ok'
-        ? await checkRights(config, target).catch(clusterFault)
+      config && reached
+        ? await checkRights(config, reached).catch(clusterFault)
         : skip(`needs the ${config ? 'cluster' : 'config'}`),
     ],
     ['backend', config ? await checkBackend(flags, file, config, target) : skip('needs the config')],

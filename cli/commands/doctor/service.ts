@@ -34,7 +34,12 @@ export async function checkService(flags: ServiceFlags & ClientFlags): Promise<F
   const url = named || ownUrl(flags);
   try {
     const client = new Client({ url, requestTimeout: '3s' });
-    const { caughtUp } = await client.request<ServiceStatus>('GET', '/v1/status');
+    const { caughtUp, behind: [trouble] = [] } = await client.request<ServiceStatus>('GET', '/v1/status');
+    if (caughtUp && trouble)
+      return warn(
+        `${client.url} cannot follow namespace ${trouble.namespace}: ${trouble.reason}`,
+        'GET /v1/status lists every such namespace.',
+      );
     return caughtUp
       ? ok(`${client.url} is caught up with the cluster`)
       : warn(`${client.url} is not caught up with the cluster`, 'Its log says which watch fails.');

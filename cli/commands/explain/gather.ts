@@ -1,3 +1,4 @@
+import { boundPod } from '../../../shared/domain/facts/bound-pod.ts';
 import { ownerOf } from '../../../shared/domain/facts/event-owner.ts';
 import { resourceVersionOf } from '../../../shared/domain/facts/project-common.ts';
 import { isEvidence, type ProjectedEvent, projectEvent } from '../../../shared/domain/facts/project-event.ts';
@@ -92,7 +93,7 @@ export class ObservationCollector {
 
   #addPod(line: InputLine): void {
     const ref = podRefOf(line.object);
-    const pod = projectPod(line.object);
+    const pod = boundPod(projectPod(line.object), ref.namespace, []);
     const stamp = this.#stamp(line, lastDateIn(pod));
     // A filtered watch also says DELETED of a pod that only left its selector.
     const deleted = (line.type === 'DELETED' && (pod.deletion !== undefined || isTerminal(pod))) || undefined;

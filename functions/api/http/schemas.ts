@@ -123,6 +123,8 @@ export const SCHEMAS = {
     version: text,
     caughtUp: z.boolean(),
     observedAt: time.nullable(),
+    behind: z.array(z.object({ namespace: text, reason: text, observedAt: time.nullable() })),
+    clockSkewSeconds: z.int().nullable(),
     nodes: z.object({ total: z.int(), notReady: z.int() }).nullable(),
     reaper: z.object({ paused: z.boolean(), breaker: maybeText, pauses: z.array(brake) }),
     alerts: z.object({ sinks: z.array(z.object({ name: text, type: text })), silences: z.array(brake) }),
@@ -144,11 +146,13 @@ export const SCHEMAS = {
   PodWait: z.object({
     outcome: z.enum(OUTCOMES),
     pod: verdict.nullable(),
+    stale: z.literal(true).optional(),
     resume: text,
   }) satisfies z.ZodType<contract.PodWait>,
   GroupWait: z.object({
     outcome: z.enum(OUTCOMES),
     pods: z.array(verdict),
+    stale: z.literal(true).optional(),
     resume: text,
   }) satisfies z.ZodType<contract.GroupWait>,
   Lease: z.object({

@@ -1,7 +1,7 @@
 import type { Lease } from '../../../shared/contract.ts';
 import { observePodMissing } from '../../../shared/domain/facts/observe.ts';
 import type { PodName } from '../../../shared/domain/facts/types.ts';
-import { isStale } from '../../../shared/domain/freshness.ts';
+import { isStale, statusOf } from '../../../shared/domain/freshness.ts';
 import { leaseStatus } from '../../../shared/domain/leases/status.ts';
 import type { JudgedPodRecord } from '../../../shared/domain/records/pod.ts';
 import { isJudged } from '../../../shared/domain/records/pod.ts';
@@ -82,7 +82,8 @@ async function qualifyName(api: Api, pool: Pool, request: NamedLeaseRequest): Pr
 /** The record of the pod that is meant, brought up to a live read. */
 async function findRecord(api: Api, ref: PodName, uid: string | undefined): Promise<JudgedPodRecord> {
   const { clock, config } = api;
-  const [lookup, status] = await Promise.all([lookUpName(api, ref, uid), api.status.read()]);
+  const [lookup, whole] = await Promise.all([lookUpName(api, ref, uid), api.status.read()]);
+  const status = statusOf(whole, ref);
   if (lookup.live.status === 'unreachable' && isStale(status, clock.now(), config.staleAfter))
     throw staleError(status);
   const pod = `${ref.namespace}/${ref.name}`;

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { isCaughtUp } from '../../../shared/domain/freshness.ts';
 import { isPausedAnywhere } from '../../../shared/domain/pauses.ts';
-import { isoOrNull } from '../../../shared/lib/time.ts';
+import { isoOrNull, SECOND } from '../../../shared/lib/time.ts';
 import { VERSION } from '../../../shared/lib/version.ts';
 import { readBrakes, readReaperState } from '../../../shared/services/pauses.ts';
 import { ApiError } from '../http/problem.ts';
@@ -42,11 +42,18 @@ export const statusRoutes = [
         readReaperState(api),
         readBrakes(api, 'alerts'),
       ]);
+      const skewMs = api.skew?.measured() ?? status.skewMs;
       return {
         cluster: api.config.cluster,
         version: VERSION,
         caughtUp: isCaughtUp(status, api.clock.now()),
         observedAt: isoOrNull(status.contactAt),
+        behind: (status.behind ?? []).map(({ namespace, reason, contactAt }) => ({
+          namespace,
+          reason,
+          observedAt: isoOrNull(contactAt),
+        })),
+        clockSkewSeconds: skewMs === undefined ? null : Math.round(skewMs / SECOND),
         nodes: status.nodes ? { total: status.nodes.total, notReady: status.nodes.notReady } : null,
         reaper: {
           paused: isPausedAnywhere(reaper),

@@ -1,8 +1,10 @@
 import type { Strategy } from '../../../shared/contract.ts';
 import type { PodName } from '../../../shared/domain/facts/types.ts';
-import { isStale } from '../../../shared/domain/freshness.ts';
+import { isStale, statusIn, statusOf } from '../../../shared/domain/freshness.ts';
 import { activeLeaseCount } from '../../../shared/domain/leases/entries.ts';
 import type { PodPlacement, PodSummary } from '../../../shared/domain/records/pod.ts';
+import type { StatusRecord } from '../../../shared/domain/records/watcher.ts';
+import { covers } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
 import type { LiveRead } from '../../../shared/services/live-read.ts';
@@ -84,20 +86,27 @@ async function search<T>(
   const cap = pool.maxLeasesPerPod;
   const cache = api.poolCaches.of(pool.name);
   const status = await api.status.read();
-  const stale = isStale(status, clock.now(), config.staleAfter);
+  const isDoubtful = (view: StatusRecord) => isStale(view, clock.now(), config.staleAfter);
   const sticky = fingerprintOf(key);
   const skipped = new Map<string, SkipReason>();
   /** Pods whose risk only the live check showed. They are taken once no other can be. */
   const lastResorts: Candidate[] = [];
+  /** The namespaces in which the cluster gave no answer. */
+  const unanswered = new Set<string>();
+  const isLocal = (pod: PodName) => statusOf(status, pod).behind !== undefined;
   let asksCluster = request.confirm;
 
   async function tryPod(cached: CachedPod): Promise<SearchResult<T> | SkipReason> {
     const { pod } = cached;
     if (cap && activeLeaseCount(await store.leases.get(pod.uid), clock.now()) >= cap) return 'full';
-    const live = asksCluster ? tryReadPodLive(api, pod) : NOT_READ;
+    const live = asksCluster && !unanswered.has(pod.namespace) ? tryReadPodLive(api, pod) : NOT_READ;
     const candidate = await confirm(api, pod, live);
-    asksCluster = (await live).status !== 'unreachable';
-    if (!asksCluster && stale) return { refusal: staleError(status) };
+    if ((await live).status === 'unreachable') {
+      if (isLocal(pod)) unanswered.add(pod.namespace);
+      else asksCluster = false;
+      if (isDoubtful(status)) return { refusal: staleError(statusOf(status, pod)) };
+      if (isDoubtful(statusOf(status, pod))) return 'ruled-out';
+    }
 
     cached.failedCheck = !candidate?.verdict.selectable;
     if (!candidate) return 'gone';
@@ -133,7 +142,11 @@ async function search<T>(
     const picked = await take(candidate);
     if (picked !== undefined) return { picked };
   }
-  if (stale) return { refusal: staleError(status) };
+  const searched = statusIn(
+    status,
+    (namespace) => covers(pool, namespace) && namespace === (request.namespace ?? namespace),
+  );
+  if (isDoubtful(searched)) return { refusal: staleError(searched) };
   const reasonOf = (pod: PodSummary) =>
     admits(request, pod) ? (skipped.get(pod.uid) ?? pod.state) : 'ruled-out';
   return { refusal: explainRefusal(pool.name, await api.poolCaches.pods(pool.name), reasonOf) };

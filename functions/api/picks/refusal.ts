@@ -35,10 +35,11 @@ export function explainRefusal(
   );
 }
 
-export function staleError({ contactAt }: StatusRecord): ApiError {
+export function staleError({ contactAt, behind: [trouble] = [] }: StatusRecord): ApiError {
+  const place = trouble ? `namespace ${trouble.namespace}` : 'the cluster';
   const since =
     contactAt === undefined
-      ? 'has not caught up with the cluster yet'
-      : `has been out of touch with the cluster since ${isoOrNull(contactAt)}`;
+      ? `has not caught up with ${place} yet`
+      : `has been out of touch with ${place} since ${isoOrNull(contactAt)}`;
   return new ApiError('stale', `podvigil ${since}, and cannot vouch for any pod.`);
 }

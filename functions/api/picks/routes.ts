@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { statusOf } from '../../../shared/domain/freshness.ts';
 import { isoOrNull } from '../../../shared/lib/time.ts';
 import { picking } from '../http/inputs.ts';
 import { poolOf, route } from '../http/route.ts';
@@ -15,7 +16,7 @@ export const pickRoutes = [
       pick(api, poolOf(api, params.pool), input, signal, async ({ verdict, snapshot }) => ({
         pod: verdict,
         confirmed: snapshot !== undefined,
-        observedAt: isoOrNull(snapshot?.stamp.at ?? (await api.status.read()).contactAt),
+        observedAt: isoOrNull(snapshot?.stamp.at ?? statusOf(await api.status.read(), verdict).contactAt),
       })),
   }),
 ];

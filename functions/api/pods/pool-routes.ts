@@ -1,6 +1,7 @@
 import * as z from 'zod';
+import { statusIn } from '../../../shared/domain/freshness.ts';
 import type { PodPlacement, PodSummary } from '../../../shared/domain/records/pod.ts';
-import { onlyNamespaceOf } from '../../../shared/domain/settings/pools.ts';
+import { covers, onlyNamespaceOf } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { compareText } from '../../../shared/lib/text.ts';
 import { HOUR, isoOrNull } from '../../../shared/lib/time.ts';
@@ -28,7 +29,7 @@ export const poolRoutes = [
     input: z.strictObject(narrowing),
     response: 'Pools',
     handle: async ({ api, input }) => {
-      const observedAt = isoOrNull((await api.status.read()).contactAt);
+      const status = await api.status.read();
       const pools = api.config.pools.map(async (pool) => ({
         name: pool.name,
         namespace: onlyNamespaceOf(pool) ?? pool.namespaces,
@@ -36,7 +37,7 @@ export const poolRoutes = [
         preset: pool.preset,
         reapMode: pool.reap.mode,
         counts: await countsOf(api, pool, (pod) => isWithin(input, pod)),
-        observedAt,
+        observedAt: isoOrNull(statusIn(status, (namespace) => covers(pool, namespace)).contactAt),
       }));
       return { pools: await Promise.all(pools) };
     },

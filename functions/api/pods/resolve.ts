@@ -48,7 +48,8 @@ export function beginWait(
   return { at, live: liveUid, passedOver };
 }
 
-const CLOCKS_DIFFER_BY = 60 * SECOND;
+/** A pod is dated when its creation begins, and admission webhooks may hold it up for this long. */
+const CREATION_MAY_TAKE = 60 * SECOND;
 
 /** A pod that was over before the wait began, which the wait is therefore not about. */
 export function isPredecessor(record: JudgedPodRecord, began: ResumeToken): boolean {
@@ -57,7 +58,7 @@ export function isPredecessor(record: JudgedPodRecord, began: ResumeToken): bool
   if (uid === began.live) return false;
   return (
     (state === 'gone' && Date.parse(since) < began.at) ||
-    (began.live !== undefined && createdAtOf(record) < began.at - CLOCKS_DIFFER_BY)
+    (began.live !== undefined && createdAtOf(record) < began.at - CREATION_MAY_TAKE)
   );
 }
 

@@ -7,6 +7,7 @@ import { lookUpName, podsNamed, rejudge } from '../pods/lookup.ts';
 import type { ResumeToken } from '../pods/resolve.ts';
 import { beginWait, isCreatedAfter, isPredecessor } from '../pods/resolve.ts';
 import { longPoll } from './long-poll.ts';
+import { isStillReady } from './still-ready.ts';
 
 export interface WaitRequest {
   timeout: number;
@@ -35,9 +36,9 @@ export async function waitForPod(
   const now = api.clock.now();
   // The table may lag, so at the start the cluster is asked which pod bears the name.
   const began = request.resume ?? beginWait(await lookUpName(api, ref, uid), createdAfter, now);
-  const result = (outcome: Outcome, pod: Verdict | null) => ({
+  const result = (outcome: Outcome, pod: Verdict | null, stale?: true) => ({
     done: outcome !== 'timeout',
-    value: { outcome, pod, resume: toToken(began) },
+    value: { outcome, pod, stale, resume: toToken(began) },
   });
   // Once the pod is known it is read by its key, which neither lags nor costs a query.
   let pinned = uid;
@@ -62,6 +63,8 @@ export async function waitForPod(
     const { verdict } = await rejudge(api, record, listen);
     // The cluster has said that it is gone; the table will say why in a moment.
     const hasVanished = isPredecessor(record, began) && !isDoomed(verdict.state);
-    return result(hasVanished ? 'timeout' : outcomeOf(verdict, request.for), verdict);
+    const outcome = hasVanished ? 'timeout' : outcomeOf(verdict, request.for);
+    const isUnconfirmed = outcome === 'met' && request.for === 'ready' && !(await isStillReady(api, verdict));
+    return isUnconfirmed ? result('timeout', verdict, true) : result(outcome, verdict);
   });
 }

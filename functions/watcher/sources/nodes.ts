@@ -3,6 +3,7 @@ import { nodeNameOf } from '../../../shared/domain/facts/project-node.ts';
 import type { Stamp } from '../../../shared/domain/facts/types.ts';
 import type { NodeSummary } from '../../../shared/domain/records/node.ts';
 import type { Json } from '../../../shared/lib/json.ts';
+import { liesAhead } from '../../../shared/lib/time.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import type { Source } from '../reflector.ts';
 import type { SendBuffer } from '../send-buffer.ts';
@@ -71,7 +72,7 @@ export class NodeSource implements Source {
     if (this.#lastCounts === `${notReady}/${total}`) return;
     this.#lastCounts = `${notReady}/${total}`;
     // Two counts in one millisecond must still have an order.
-    this.#countedAt = Math.max(now, this.#countedAt + 1);
+    this.#countedAt = liesAhead(this.#countedAt, now) ? now : Math.max(now, this.#countedAt + 1);
     this.#buffer.add({ type: 'census', at: this.#countedAt, total, notReady });
   }
 }

@@ -9,7 +9,7 @@ import {
 } from '@aws-sdk/client-dynamodb';
 import { chunks, forEachLimited } from '../../lib/concurrency.ts';
 import { digest } from '../../lib/digest.ts';
-import { ContentionError } from '../../lib/errors.ts';
+import { ContentionError, messageOf, PermanentError } from '../../lib/errors.ts';
 import { compareText } from '../../lib/text.ts';
 import { backOff, SECOND, sleep } from '../../lib/time.ts';
 import {
@@ -85,6 +85,8 @@ export class DynamoTable implements Table {
       return true;
     } catch (error) {
       if (error instanceof Error && error.name === 'ConditionalCheckFailedException') return false;
+      if (/item size .*exceeded/i.test(messageOf(error)))
+        throw new PermanentError(`the item ${item.pk} is larger than 400 KB`);
       throw error;
     }
   }

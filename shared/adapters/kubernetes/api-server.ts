@@ -3,8 +3,9 @@ import { hasKubeStatus, KubeError } from '../../lib/errors.ts';
 import { type Json, object, objects, string } from '../../lib/json.ts';
 import { MINUTE, SECOND } from '../../lib/time.ts';
 import type { Cluster, Scope, WatchEvent } from '../../ports/cluster.ts';
+import type { ClusterClock } from './cluster-clock.ts';
 import type { Call, Connect } from './http.ts';
-import { brokenOff, open, parseObject, readBody, requestJson } from './http.ts';
+import { brokenOff, open, parseObject, readBody } from './http.ts';
 
 /** A dead connection raises nothing. So the server is asked to end each watch, and one that outlives that has stalled. */
 const WATCH_SECONDS = 30;
@@ -18,9 +19,19 @@ const pathOf = ({ resource, namespace }: Scope) =>
 const podPath = (namespace: string, name: string) =>
   `${pathOf({ resource: 'pods', namespace })}/${encodeURIComponent(name)}`;
 
-export function apiServer(connect: Connect, watchSeconds = WATCH_SECONDS): Cluster {
-  const text = async (call: Call) => readBody(await open(connect, call));
-  const json = (call: Call) => requestJson(connect, call);
+export interface ApiServerOptions {
+  watchSeconds?: number;
+  /** It is set by every answer. */
+  time?: ClusterClock;
+}
+
+export function apiServer(
+  connect: Connect,
+  { watchSeconds = WATCH_SECONDS, time }: ApiServerOptions = {},
+): Cluster {
+  const text = async (call: Call) =>
+    readBody(await (time ? time.timing(() => open(connect, call)) : open(connect, call)));
+  const json = async (call: Call) => parseObject(await text(call));
   const find = (path: string): Promise<Json | undefined> =>
     json({ path, timeoutMs: QUICK }).catch((error) =>
       hasKubeStatus(error, 404) ? undefined : Promise.reject(error),

@@ -2,7 +2,15 @@ import { compareText } from '../../lib/text.ts';
 import { earliest } from '../../lib/time.ts';
 import type { PodSnapshotObservation } from './observe.ts';
 import { tellsOfEnding } from './project-event.ts';
-import { conditionOf, isDisruption, isDisturbed, isTerminal, progressOf } from './snapshot.ts';
+import {
+  conditionOf,
+  isDisruption,
+  isDisturbed,
+  isReadyButForFinished,
+  isTerminal,
+  lastRunNumber,
+  progressOf,
+} from './snapshot.ts';
 import type {
   Container,
   Deletion,
@@ -93,6 +101,7 @@ function remember(memory: Memory, pod: PodSnapshot, { epoch, rv, at }: Stamp): M
     ?.message;
   const disruptions = pod.conditions.filter(isDisruption).map((condition) => ({ ...condition, epoch, rv }));
   const gated = pod.gates.length > 0;
+  const starts = [...(memory.starts ?? []), ...startsOf(pod)];
   return {
     deletion: mergeDeletions(memory.deletion, pod.deletion),
     undisturbed: newer(
@@ -107,13 +116,9 @@ function remember(memory: Memory, pod: PodSnapshot, { epoch, rv, at }: Stamp): M
     ),
     progress: newer(memory.progress, progress === undefined ? undefined : { epoch, rv, text: progress }),
     pullError: newer(memory.pullError, pullError === undefined ? undefined : { epoch, rv, text: pullError }),
-    runs: bestOf(
-      [...memory.runs, ...pod.containers.flatMap(runsOf)],
-      MAX_RUNS,
-      ({ container, number }) => `${container} ${number}`,
-      (a, b) => a.number - b.number || byContent(a, b),
-    ),
-    wasReady: memory.wasReady || conditionOf(pod, 'Ready')?.holds || undefined,
+    runs: latestRuns([...memory.runs, ...pod.containers.flatMap(runsOf)]),
+    starts: starts.length > 0 ? latestRuns(starts) : undefined,
+    wasReady: memory.wasReady || conditionOf(pod, 'Ready')?.holds || isReadyButForFinished(pod) || undefined,
     wasGated: memory.wasGated || gated || undefined,
     ungatedSeenAt: earliest(memory.ungatedSeenAt, gated ? undefined : at),
     endSeenAt: earliest(
@@ -129,11 +134,26 @@ const mergeDeletions = (a: Deletion | undefined, b: Deletion | undefined): Delet
     ? { requestedAt: Math.min(a.requestedAt, b.requestedAt), deadline: Math.min(a.deadline, b.deadline) }
     : (a ?? b);
 
-function runsOf({ name, restarts, waiting, exit, lastExit }: Container): Run[] {
-  // While a container waits to restart, its count has not gone up yet.
+const latestRuns = (runs: Run[]) =>
+  bestOf(
+    runs,
+    MAX_RUNS,
+    ({ container, number }) => `${container} ${number}`,
+    (a, b) => a.number - b.number || byContent(a, b),
+  );
+
+const startsOf = ({ containers }: PodSnapshot): Run[] =>
+  containers.some(({ restartRules }) => restartRules?.some(({ restartsAll }) => restartsAll))
+    ? containers.flatMap(({ name, restarts, running }) =>
+        running?.since ? { container: name, number: restarts, startedAt: running.since } : [],
+      )
+    : [];
+
+function runsOf(container: Container): Run[] {
+  const { name, restarts, exit, lastExit } = container;
   const runs = [
     exit && { container: name, number: restarts, ...exit },
-    lastExit && { container: name, number: waiting ? restarts : restarts - 1, ...lastExit },
+    lastExit && { container: name, number: lastRunNumber({ ...container, exit: undefined }), ...lastExit },
   ];
   // The kubelet invents ContainerStatusUnknown, and it must not replace a real exit.
   return runs.filter((run): run is Run => run !== undefined && run.reason !== 'ContainerStatusUnknown');
@@ -142,6 +162,7 @@ function runsOf({ name, restarts, waiting, exit, lastExit }: Container): Run[] {
 /** The facts with a live read on top. Whatever the versions say, what was just read is the truth. */
 export function withLiveRead(facts: PodFacts, snapshot: PodSnapshotObservation): PodFacts {
   const { stamp, pod, digest } = snapshot;
-  const merged = digest === facts.newest?.digest ? facts : mergePod(facts, snapshot);
-  return { ...merged, newest: { ...stamp, pod, digest }, tombstone: undefined };
+  const known = digest === facts.newest?.digest ? facts.newest : undefined;
+  const merged = known ? facts : mergePod(facts, snapshot);
+  return { ...merged, newest: { ...stamp, at: known?.at ?? stamp.at, pod, digest }, tombstone: undefined };
 }

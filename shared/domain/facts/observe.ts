@@ -2,6 +2,7 @@ import { digest } from '../../lib/digest.ts';
 import type { Json } from '../../lib/json.ts';
 import { poolFor } from '../settings/pools.ts';
 import type { Pool } from '../settings/types.ts';
+import { boundPod } from './bound-pod.ts';
 import { nodeNameOf, projectNode } from './project-node.ts';
 import { podRefOf, projectPod } from './project-pod.ts';
 import type { NodeObservation, PodFacts, PodObservation, PodRef, PodSnapshot, Stamp } from './types.ts';
@@ -15,7 +16,7 @@ const digestOf = ({ namespace }: PodRef, { epoch }: Stamp, pod: PodSnapshot, poo
 
 export function observePod(raw: Json, stamp: Stamp, pools: readonly Pool[]): PodSnapshotObservation {
   const ref = podRefOf(raw);
-  const pod = projectPod(raw);
+  const pod = boundPod(projectPod(raw), ref.namespace, pools);
   return { type: 'pod', ref, stamp, pod, digest: digestOf(ref, stamp, pod, pools) };
 }
 

@@ -1,5 +1,6 @@
-import { type Json, object, time } from '../../lib/json.ts';
-import { message, word } from './project-common.ts';
+import { isObject, type Json, object, objects, time } from '../../lib/json.ts';
+import { latest, SECOND } from '../../lib/time.ts';
+import { message, whole, word } from './project-common.ts';
 import type { KubeEvent } from './types.ts';
 
 /** The kubelet's reasons for refusing a pod. */
@@ -36,7 +37,20 @@ const POD_REASONS = new Set([
   'NetworkNotReady',
 ]);
 
-export const INTERRUPTIONS = ['SpotInterrupted', 'SpotInterruption', 'ASGLifecycle', 'SQSTermination'];
+/** Notices that a machine is being taken away, from Karpenter, AWS's termination handler and AKS. */
+export const INTERRUPTIONS = [
+  'SpotInterrupted',
+  'SpotInterruption',
+  'ASGLifecycle',
+  'SQSTermination',
+  'StateChange',
+  'InstanceStopping',
+  'InstanceTerminating',
+  'CapacityReservationInstanceInterrupted',
+  'TerminatingOnInterruption',
+  'ScheduledEvent',
+  'PreemptScheduled',
+];
 const NODE_REASONS = new Set([
   'NodeNotReady',
   'NodeReady',
@@ -60,6 +74,15 @@ export interface ProjectedEvent {
   event: KubeEvent;
 }
 
+/** By the API server's clock. An Event's own times are its reporter's, whose clock may be ahead. */
+function lastWrittenAt(raw: Json): number | undefined {
+  const { creationTimestamp, managedFields } = object(raw.metadata);
+  const isRepeated = isObject(raw.series) || (whole(raw.count ?? raw.deprecatedCount) ?? 1) > 1;
+  return isRepeated
+    ? latest(...objects(managedFields).map((entry) => time(entry.time)))
+    : time(creationTimestamp);
+}
+
 /** Reads either Events API. Undefined for an Event about something other than a pod or a node. */
 export function projectEvent(raw: Json): ProjectedEvent | undefined {
   const subject = object(raw.involvedObject ?? raw.regarding);
@@ -74,12 +97,14 @@ export function projectEvent(raw: Json): ProjectedEvent | undefined {
   const text = message(raw.message ?? raw.note) ?? '';
   const began = time(raw.eventTime) ?? time(metadata.creationTimestamp);
   const firstAt = time(raw.firstTimestamp ?? raw.deprecatedFirstTimestamp) ?? began;
-  const at =
+  const claimedAt =
     time(object(raw.series).lastObservedTime) ??
     time(raw.lastTimestamp ?? raw.deprecatedLastTimestamp) ??
     began ??
     firstAt ??
     0;
+  const writtenAt = lastWrittenAt(raw) ?? Infinity;
+  const at = claimedAt < writtenAt + SECOND ? claimedAt : writtenAt;
   return {
     about: {
       kind,

@@ -3,7 +3,13 @@ import { compareText } from '../../lib/text.ts';
 import { projectCondition, word } from './project-common.ts';
 import type { NodeSnapshot } from './types.ts';
 
-const TROUBLES = new Set(['MemoryPressure', 'DiskPressure', 'PIDPressure', 'VMEventScheduled']);
+const TROUBLES = new Set([
+  'MemoryPressure',
+  'DiskPressure',
+  'PIDPressure',
+  'VMEventScheduled',
+  'PreemptionScheduled',
+]);
 
 export const nodeNameOf = (raw: Json): string => word(object(raw.metadata).name) ?? '';
 

@@ -2,7 +2,7 @@ import { array, isObject, type Json, object, objects, strings, time } from '../.
 import { compareText } from '../../lib/text.ts';
 import { SECOND } from '../../lib/time.ts';
 import { message, projectCondition, whole, word } from './project-common.ts';
-import type { Container, Deletion, Exit, PodRef, PodSnapshot } from './types.ts';
+import type { Container, Deletion, Exit, PodRef, PodSnapshot, RestartRule } from './types.ts';
 
 const CONDITIONS = new Set([
   'PodScheduled',
@@ -12,9 +12,8 @@ const CONDITIONS = new Set([
   'DisruptionTarget',
   'TerminationTarget',
   'TerminatedByKueue',
+  'AllContainersRestarting',
 ]);
-const MAX_CONTAINERS = 64;
-const MAX_LABELS = 256;
 
 export const KEEP_ANNOTATION = 'podvigil.dev/keep';
 
@@ -66,9 +65,7 @@ export function projectLabels(raw: unknown): Record<string, string> {
   const pairs = Object.entries(object(raw)).filter(
     (pair): pair is [string, string] => typeof pair[1] === 'string',
   );
-  return Object.fromEntries(
-    pairs.slice(0, MAX_LABELS).map(([key, value]) => [word(key) ?? '', word(value) ?? '']),
-  );
+  return Object.fromEntries(pairs.map(([key, value]) => [word(key) ?? '', word(value) ?? '']));
 }
 
 function projectOwner(owners: Json[]): PodSnapshot['owner'] {
@@ -89,10 +86,11 @@ function projectContainers(rawSpecs: unknown, rawStatuses: unknown, init: boolea
   const statuses = objects(rawStatuses);
   // An excerpt pasted from a bug report may have statuses and no spec.
   const specs = objects(rawSpecs).length > 0 ? objects(rawSpecs) : statuses;
-  return specs.slice(0, MAX_CONTAINERS).map((spec) => {
-    const status = statuses.find(({ name }) => name === spec.name) ?? {};
+  const statusOf = new Map(statuses.map((status) => [status.name, status]));
+  return specs.map((spec) => {
+    const status = statusOf.get(spec.name) ?? {};
     const { running, waiting, terminated } = object(status.state);
-    const rules = objects(spec.restartPolicyRules).map((rule) => object(rule.exitCodes));
+    const rules = objects(spec.restartPolicyRules);
     const restartPolicy = word(spec.restartPolicy);
     const initRole = restartPolicy === 'Always' ? 'sidecar' : 'init';
     return {
@@ -119,10 +117,14 @@ function projectContainers(rawSpecs: unknown, rawStatuses: unknown, init: boolea
   });
 }
 
-const projectRestartRule = ({ operator, values }: Json) => ({
-  negated: operator === 'NotIn',
-  codes: array(values).filter((code) => typeof code === 'number'),
-});
+function projectRestartRule({ action, exitCodes }: Json): RestartRule {
+  const { operator, values } = object(exitCodes);
+  return {
+    negated: operator === 'NotIn',
+    codes: array(values).filter((code) => typeof code === 'number'),
+    restartsAll: action === 'RestartAllContainers' || undefined,
+  };
+}
 
 function projectExit(raw: unknown): Exit | undefined {
   if (!isObject(raw)) return undefined;

@@ -1,5 +1,5 @@
-import { latest } from '../../lib/time.ts';
-import type { Condition, Container, PodSnapshot } from './types.ts';
+import { latest, liesAhead } from '../../lib/time.ts';
+import type { Condition, Container, Exit, PodSnapshot } from './types.ts';
 
 /** Questions that one snapshot answers by itself. */
 
@@ -24,6 +24,25 @@ export function isMarkedUnreachable(pod: PodSnapshot): boolean {
   return ready?.holds === false && !ready.reason && apps.length > 0 && apps.every((app) => app.ready);
 }
 
+/** Ready needs all containers to run at once. This pod is at work, and only those that have done their part are missing. */
+export function isReadyButForFinished({ containers }: PodSnapshot): boolean {
+  const counted = containers.filter(({ role }) => role !== 'init');
+  const isDone = ({ exit }: Container) => exit?.code === 0;
+  return (
+    counted.some(isDone) &&
+    counted.some(({ role, running }) => role === 'app' && running) &&
+    counted.every((each) => each.ready || isDone(each))
+  );
+}
+
+/** The kubelet's reason for the exits of a restart in place. They have no times. */
+export const RESTARTED_IN_PLACE = 'RestartingAllContainers';
+
+/** The number of a container's latest run that has ended. */
+export const lastRunNumber = ({ restarts, waiting, exit, lastExit }: Container): number =>
+  // While a container waits to restart its count has not gone up yet, unless the whole pod restarts.
+  exit || (waiting && lastExit?.reason !== RESTARTED_IN_PLACE) ? restarts : restarts - 1;
+
 /** The snapshot was taken no earlier than this. */
 export const lastDateIn = (pod: PodSnapshot): number | undefined =>
   latest(
@@ -37,6 +56,25 @@ export const lastDateIn = (pod: PodSnapshot): number | undefined =>
       lastExit?.finishedAt,
     ]),
   );
+
+/** A node's clock may be ahead. What a snapshot shows had happened by the time that it was seen. */
+export function asSeenAt(pod: PodSnapshot, seenAt: number): PodSnapshot {
+  if (!liesAhead(lastDateIn(pod) ?? 0, seenAt)) return pod;
+  const past = (time: number | undefined) => time && Math.min(time, seenAt);
+  const ended = (exit: Exit | undefined) =>
+    exit && { ...exit, startedAt: past(exit.startedAt), finishedAt: past(exit.finishedAt) };
+  return {
+    ...pod,
+    startedAt: past(pod.startedAt),
+    conditions: pod.conditions.map((condition) => ({ ...condition, at: past(condition.at) })),
+    containers: pod.containers.map((container) => ({
+      ...container,
+      running: container.running && { since: past(container.running.since) },
+      exit: ended(container.exit),
+      lastExit: ended(container.lastExit),
+    })),
+  };
+}
 
 const withMessage = (reason: string, message: string | undefined) =>
   message ? `${reason} (${message})` : reason;

@@ -31,6 +31,13 @@ export interface Exit {
   finishedAt?: number;
 }
 
+export interface RestartRule {
+  negated: boolean;
+  codes: number[];
+  /** It restarts every container of the pod. */
+  restartsAll?: true;
+}
+
 export interface Container {
   name: string;
   /** A `sidecar` is an init container with `restartPolicy: Always`. */
@@ -38,7 +45,7 @@ export interface Container {
   image?: string;
   memoryLimit?: string;
   restartPolicy?: string;
-  restartRules?: { negated: boolean; codes: number[] }[];
+  restartRules?: RestartRule[];
   ready: boolean;
   restarts: number;
   running?: { since?: number };
@@ -80,6 +87,8 @@ export interface PodSnapshot {
   startedAt?: number;
   conditions: Condition[];
   containers: Container[];
+  /** The pod was too large, so some containers, labels, finalizers or gates are left out. */
+  cut?: true;
 }
 
 export interface KubeEvent {
@@ -112,6 +121,8 @@ export interface Memory {
   /** The registry's latest answer, which an older kubelet drops while it backs off. */
   pullError?: Version & { text: string };
   runs: Run[];
+  /** When runs began, in a pod that restarts in place: its exits have no times. */
+  starts?: Run[];
   wasReady?: true;
   wasGated?: true;
   ungatedSeenAt?: number;

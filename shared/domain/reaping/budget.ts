@@ -5,7 +5,11 @@ export interface BudgetRecord {
   spent: [second: number, count: number][];
   /** The next free place in the line of pods that were refused. */
   lineEndsAt: number;
+  /** The rate for which the places in the line were given out. */
+  maxPerMinute?: number;
 }
+
+export const WAITS_ITS_TURN = 'It waits its turn under reaper.maxPerMinute.';
 
 /** One more than sixty, since the seconds at either end are partial. */
 const WINDOW_SECONDS = 61;
@@ -20,12 +24,13 @@ export function spend(
   now: number,
 ): { budget: BudgetRecord; retryAt?: number } {
   const second = Math.floor(now / SECOND);
-  const spent = budget.spent.filter(([at]) => at > second - WINDOW_SECONDS);
+  // What lies more than a window ahead was written by a clock that has since been put back.
+  const spent = budget.spent.filter(([at]) => Math.abs(at - second) < WINDOW_SECONDS);
   const [oldest] = spent;
   if (oldest && spent.reduce((sum, [, count]) => sum + count, 0) >= maxPerMinute) {
     const retryAt = Math.max(budget.lineEndsAt, (oldest[0] + WINDOW_SECONDS) * SECOND);
     return {
-      budget: { spent, lineEndsAt: retryAt + (WINDOW_SECONDS * SECOND) / maxPerMinute },
+      budget: { ...budget, spent, lineEndsAt: retryAt + (WINDOW_SECONDS * SECOND) / maxPerMinute },
       retryAt: Math.ceil(retryAt),
     };
   }

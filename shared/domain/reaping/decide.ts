@@ -4,6 +4,7 @@ import { KEEP_ANNOTATION } from '../facts/project-pod.ts';
 import { conditionOf, hasNoGraceLeft } from '../facts/snapshot.ts';
 import type { PodSnapshot } from '../facts/types.ts';
 import type { ReapProgress } from '../records/pod.ts';
+import type { Retention } from '../settings/presets.ts';
 import { kindsOf, PRESETS } from '../settings/presets.ts';
 import type { Delay, Pool } from '../settings/types.ts';
 import type { Judgement } from '../verdict/judge.ts';
@@ -35,6 +36,7 @@ export function decideReap(
   // Is it dead?
   if (state === 'ready' || state === 'unready' || state === 'starting')
     return keep(`It is ${state}, not dead.`);
+  if (pod.cut) return keep('It is too large to be read whole, so podvigil cannot be sure of it.');
   if (pod.finalizers.length > 0 && hasNoGraceLeft(pod)) return keep(`It is deleted, but ${heldBy(pod)}.`);
   const needsForce =
     pod.deletion !== undefined ||
@@ -54,6 +56,8 @@ export function decideReap(
     );
   if (state === 'stuck' && conditionOf(pod, 'Ready')?.holds)
     return keep('It is Ready at this moment, and may have recovered.');
+  const atWork = !needsForce && judgement.atWork;
+  if (atWork) return keep(`Its container ${atWork} is running and ready.`);
   if (state === 'stuck' && (cause?.kind === 'node-lost' || cause?.kind === 'node-shutdown'))
     return keep('Its node is out of reach, and it may be running.');
 
@@ -64,16 +68,23 @@ export function decideReap(
   if (pod.finalizers.includes(JOB_TRACKING))
     return keep(`Its Job has not counted it yet: it still has the finalizer ${JOB_TRACKING}.`);
   const kinds = [...new Set([...kindsOf(pod.labels), ...(pool.preset ? [pool.preset] : [])])];
-  const awaited = kinds.map((kind) => PRESETS[kind].awaiting?.(pod)).find(Boolean);
-  if (awaited) return keep(`${awaited}.`);
+  const holds: Retention[] = [];
+  for (const { awaiting, holdInstead } of kinds.map((kind) => PRESETS[kind])) {
+    const [awaited, hold] = [awaiting?.(pod), holdInstead?.(pod)];
+    if (awaited && !hold) return keep(`${awaited}.`);
+    if (awaited && hold) holds.push(hold);
+  }
 
   // Has it been dead for long enough?
   const setting = state === 'succeeded' ? 'succeededAfter' : state === 'stuck' ? 'stuckAfter' : 'failedAfter';
-  const chosenForItsKind = setting !== 'failedAfter' || rules.failedAfterIsSet;
-  const retentions = kinds.flatMap((kind) =>
-    kind === pool.preset && chosenForItsKind ? [] : (PRESETS[kind].minRetention ?? []),
-  );
-  const longest = retentions.reduce((a, b) => (lengthOf(b.ms) > lengthOf(a.ms) ? b : a), {
+  // A pool of the pod's own kind may choose a shorter delay. `stuckAfter` alone does not lift a "never".
+  const isLifted = ({ ms }: Retention) =>
+    rules.failedAfterIsSet || state === 'succeeded' || (state === 'stuck' && ms !== 'never');
+  const retentions = kinds.flatMap((kind) => {
+    const retention = PRESETS[kind].minRetention;
+    return !retention || (kind === pool.preset && isLifted(retention)) ? [] : retention;
+  });
+  const longest = [...retentions, ...holds].reduce((a, b) => (lengthOf(b.ms) > lengthOf(a.ms) ? b : a), {
     ms: rules[setting],
     because: `reap.${setting} says so`,
   });

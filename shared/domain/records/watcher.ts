@@ -1,6 +1,10 @@
 export interface StatusRecord {
   /** The latest heartbeat. */
   beat?: { at: number; epoch: number; connected: boolean };
+  /** The namespaces that the latest heartbeats did not speak for, each with its own `contactAt`. */
+  behind?: { namespace: string; reason: string; contactAt?: number }[];
+  /** How far the watcher's host was ahead of the cluster. */
+  skewMs?: number;
   /** The last moment at which the table is known to have matched the cluster. */
   contactAt?: number;
   /** When the watcher first ran, for one that has never reached the cluster. */

@@ -1,6 +1,12 @@
 import { MINUTE } from '../../lib/time.ts';
 import type { PodSnapshot } from '../facts/types.ts';
 import { matches, parseSelector } from './selector.ts';
+import type { Delay } from './types.ts';
+
+export interface Retention {
+  ms: Delay;
+  because: string;
+}
 
 /** What podvigil knows of each kind of runner. A pod is of a kind when its labels say so, whatever its pool. */
 export interface Preset {
@@ -12,9 +18,11 @@ export interface Preset {
   /** Its owner replaces a dead pod and reads nothing from it. */
   reapAtOnce?: true;
   /** Its owner reads the dead pod, so it stays this long, unless a pool of this very preset sets the delay. */
-  minRetention?: { ms: number | 'never'; because: string };
+  minRetention?: Retention;
   /** What its owner has yet to do. No setting overrides this. */
   awaiting?(pod: PodSnapshot): string | undefined;
+  /** For a pod of which its owner never will: it stays this long instead. No setting overrides this either. */
+  holdInstead?(pod: PodSnapshot): Retention | undefined;
 }
 
 const later = (because: string) => ({ ms: 10 * MINUTE, because });
@@ -38,7 +46,7 @@ const presets = {
     minRetention: later('GitLab Runner reports the error from the pod'),
   },
   arc: {
-    selectors: ['actions-ephemeral-runner=True', 'actions.github.com/scale-set-name'],
+    selectors: ['actions-ephemeral-runner=True'],
     containers: ['runner'],
     minRetention: later('ARC reads the exit code from the pod'),
   },
@@ -72,6 +80,11 @@ const presets = {
       const label = labels.kubernetes_executor === 'True' ? 'airflow_executor_done' : 'already_checked';
       return /^(?!false$)./i.test(labels[label] ?? '') ? undefined : `Airflow has not labelled it ${label}`;
     },
+    // By default the executor neither deletes nor labels a worker that failed.
+    holdInstead: ({ labels, phase }) =>
+      labels.kubernetes_executor === 'True' && phase === 'Failed'
+        ? later('the Airflow executor has to see that it failed')
+        : undefined,
   },
   spark: {
     selectors: ['spark-role in (driver,executor)'],
@@ -95,6 +108,8 @@ export const PRESETS: Record<PresetName, Preset> = presets;
 export const PRESET_NAMES = Object.keys(presets) as PresetName[];
 
 const parsed = PRESET_NAMES.map((name) => ({ name, selectors: PRESETS[name].selectors.map(parseSelector) }));
+
+export const PRESET_SELECTORS = parsed.flatMap(({ selectors }) => selectors);
 
 export const kindsOf = (labels: Record<string, string>): PresetName[] =>
   parsed

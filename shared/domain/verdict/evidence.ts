@@ -1,5 +1,5 @@
 import { isGone } from '../facts/merge-pod.ts';
-import { conditionOf, isTerminal } from '../facts/snapshot.ts';
+import { asSeenAt, conditionOf, isTerminal } from '../facts/snapshot.ts';
 import type {
   Condition,
   Container,
@@ -58,7 +58,7 @@ export function collectEvidence(
   rules: JudgeRules,
   now: number,
 ): Evidence {
-  const pod = facts.newest?.pod ?? UNSEEN;
+  const pod = facts.newest ? asSeenAt(facts.newest.pod, facts.newest.at) : UNSEEN;
   const { undisturbed, disruptions } = facts.memory;
   const { main, guessed } = mainContainer(pod, rules.containers);
   return {

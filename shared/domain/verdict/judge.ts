@@ -8,7 +8,7 @@ import { toCause } from './cause.ts';
 import { exitCodeOf, explainExit } from './causes/exits.ts';
 import { type Finding, lowerFirst } from './causes/finding.ts';
 import { rebootBehind } from './causes/node-loss.ts';
-import { wouldRestart } from './containers.ts';
+import { possibleMains, wouldRestart } from './containers.ts';
 import { collectEvidence, type Evidence } from './evidence.ts';
 import { lastKnownOf } from './last-known.ts';
 import { riskOf } from './node-risk.ts';
@@ -23,6 +23,8 @@ export interface Judgement {
   /** Its node is gone or out of service, so no kubelet will ever finish a delete. */
   abandoned: boolean;
   mainContainer: string | undefined;
+  /** A container that is running and ready, and is the main one or may be. */
+  atWork: string | undefined;
   /** Why the main container's previous run ended, once it runs again. */
   lastRun: Pick<Verdict, 'cause' | 'summary'> | undefined;
 }
@@ -82,6 +84,7 @@ export function judge(
     restsOnGuess: evidence.guessed && evidence.end !== undefined && !isTerminal(pod),
     abandoned: node.goneSince !== undefined || node.outOfService,
     mainContainer: main?.name,
+    atWork: possibleMains(pod, rules.containers).find(({ running, ready }) => running && ready)?.name,
     lastRun: explainLastRun(evidence),
   };
 }

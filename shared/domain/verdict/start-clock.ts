@@ -1,5 +1,5 @@
 import { earliest, latest, SECOND } from '../../lib/time.ts';
-import { conditionOf } from '../facts/snapshot.ts';
+import { conditionOf, isReadyButForFinished } from '../facts/snapshot.ts';
 import { type Evidence, eventOf } from './evidence.ts';
 
 /** When the pod was first free to start. Kubernetes does not record when a gate was lifted. */
@@ -19,7 +19,7 @@ export function startedWaitingAt(evidence: Evidence): number {
 
 /** Ready is born False with the pod, so a later change to False shows that it had been True. */
 export function hasBeenReady({ facts, ready, pod, main }: Evidence): boolean {
-  if (facts.memory.wasReady) return true;
+  if (facts.memory.wasReady || isReadyButForFinished(pod)) return true;
   const firstRun = earliest(main?.running?.since, main?.exit?.startedAt, main?.lastExit?.startedAt);
   if (ready?.at === undefined || firstRun === undefined) return false;
   return (

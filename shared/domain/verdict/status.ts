@@ -85,10 +85,11 @@ const isReady = ({ pod, ready, main, node }: Evidence) =>
 
 /** The node has rebooted, and the pod's status is still the one from before. */
 function awaitingKubelet(evidence: Evidence): PodStatus | undefined {
-  const { ready, main, node, now } = evidence;
+  const { pod, ready, main, node, now } = evidence;
   const since = node.rebootedAt;
   const startedAt = main?.running?.since;
-  if (!since || !startedAt || Math.max(startedAt, ready?.at ?? 0) >= since) return undefined;
+  if (!since || !startedAt || Math.max(startedAt, ready?.at ?? 0, pod.createdAt ?? 0) >= since)
+    return undefined;
   const until = since + KUBELET_CATCHES_UP;
   return now < until ? { state: 'unready', since, finding: nodeRebooted(evidence, since), until } : undefined;
 }

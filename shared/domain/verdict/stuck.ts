@@ -4,7 +4,8 @@ import { explainExit } from './causes/exits.ts';
 import { type Finding, firstFinding, lowerFirst } from './causes/finding.ts';
 import { DELAYS } from './causes/rules.ts';
 import { unexplainedUnreadiness } from './causes/unexplained.ts';
-import { crashLoopSince, endedWell, SHORT_RUN } from './containers.ts';
+import { endedWell } from './containers.ts';
+import { crashLoopSince, SHORT_RUN } from './crash-loop.ts';
 import type { Evidence } from './evidence.ts';
 import { hasBeenReady, startedWaitingAt } from './start-clock.ts';
 
@@ -25,11 +26,11 @@ export const waysToBeStuck = (evidence: Evidence, obstacle: Finding | undefined)
 
 /** Every attempt may report Ready, so the loop is over only once a run has lasted. */
 export function crashLoop(evidence: Evidence): Stuck | undefined {
-  const { pod, facts, now, node } = evidence;
+  const { pod, now, node } = evidence;
   if (node.downSince !== undefined) return undefined;
   for (const container of pod.containers) {
     const exit = container.exit ?? container.lastExit;
-    const since = crashLoopSince(pod, container, facts.memory.runs);
+    const since = crashLoopSince(evidence, container);
     const until = container.running ? (container.running.since ?? 0) + SHORT_RUN : undefined;
     const recovered =
       (until !== undefined && until <= now) || (container.role === 'init' && exit && endedWell(exit));

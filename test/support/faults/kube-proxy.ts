@@ -61,7 +61,8 @@ export async function startKubeProxy({ plane, folder }) {
     isWatching: (resource) => [...watches].some((call) => call.resource === resource && !call.stalled),
     /** Options for a world's `start`. Short watches bring the stall deadline and the bookmarks forward. */
     via: (watchSeconds = undefined) => ({
-      wrapCluster: () => apiServer(findCluster({ kubeconfig: proxy.kubeconfig }, {}).connect, watchSeconds),
+      wrapCluster: () =>
+        apiServer(findCluster({ kubeconfig: proxy.kubeconfig }, {}).connect, { watchSeconds }),
     }),
   };
 

@@ -41,7 +41,29 @@ test.each([
   [['live'], false, true, 'reconnect'],
   [['live'], false, false, 'report-outage'],
 ])('with watches %j, ping %s and synced %s, the next step is %s', (states, answered, wasSynced, step) => {
-  expect(nextStep(overallState(states), answered, wasSynced)).toBe(step);
+  const watches = states.map((state) => ({ scope: { resource: 'pods' }, state, fault: '' }));
+  expect(nextStep(overallState(watches).state, answered, wasSynced)).toBe(step);
+});
+
+test.each([
+  ['one namespace fails', { 'pods/a': 'failing', 'events/a': 'syncing' }, 'live', ['a']],
+  ['its Events fail', { 'events/b': 'failing' }, 'live', ['b']],
+  ['another is still listing', { 'pods/a': 'failing', 'pods/b': 'syncing' }, 'syncing', ['a']],
+  ['every namespace fails', { 'pods/a': 'failing', 'pods/b': 'failing' }, 'failing', []],
+  ['the nodes fail', { 'nodes/': 'failing' }, 'failing', []],
+])('when %s', (_, states, state, behind) => {
+  const watches = ['nodes/', 'pods/a', 'events/a', 'pods/b', 'events/b'].map((key) => {
+    const [resource, namespace] = key.split('/');
+    return {
+      scope: { resource, namespace: namespace || undefined },
+      state: states[key] ?? 'live',
+      fault: '403',
+    };
+  });
+  expect(overallState(watches)).toEqual({
+    state,
+    behind: behind.map((namespace) => ({ namespace, reason: '403' })),
+  });
 });
 
 test('a backlog has ended after two halves of silence, counted anew from each batch', async () => {

@@ -1,0 +1,43 @@
+import { poolFor } from '../settings/pools.ts';
+import { PRESET_SELECTORS } from '../settings/presets.ts';
+import type { Pool } from '../settings/types.ts';
+import { hasFailed, mainContainer } from '../verdict/containers.ts';
+import type { PodSnapshot } from './types.ts';
+
+/** Bytes of JSON. Labels are repeated in every verdict that a record holds, so they get little. */
+const LIMITS = { labels: 8 * 1024, containers: 96 * 1024, list: 4 * 1024 };
+
+const encoder = new TextEncoder();
+const sizeOf = (value: unknown) => encoder.encode(JSON.stringify(value)).length;
+
+/** The items that fit, in their own order. Those of lower rank are taken first. */
+function within<T>(bytes: number, items: T[], rank: (item: T) => number = () => 0): T[] {
+  let left = bytes;
+  const fits = (item: T) => {
+    left -= sizeOf(item) + 1;
+    return left >= 0;
+  };
+  const taken = new Set(items.toSorted((a, b) => rank(a) - rank(b)).filter(fits));
+  return items.filter((item) => taken.has(item));
+}
+
+/** Bounds a snapshot in bytes. The labels that selectors read, and the main container, are the last to go. */
+export function boundPod(pod: PodSnapshot, namespace: string, pools: readonly Pool[]): PodSnapshot {
+  if (sizeOf(pod) <= LIMITS.list) return pod;
+  const selectors = [...pools.flatMap((pool) => pool.selectors), ...PRESET_SELECTORS];
+  const selected = new Set(selectors.flat().map(({ key }) => key));
+  const { main } = mainContainer(pod, poolFor(pools, namespace, pod.labels)?.containers ?? []);
+  const bounded = {
+    ...pod,
+    labels: Object.fromEntries(
+      within(LIMITS.labels, Object.entries(pod.labels), ([key]) => (selected.has(key) ? 0 : 1)),
+    ),
+    finalizers: within(LIMITS.list, [...new Set(pod.finalizers)]),
+    gates: within(LIMITS.list, [...new Set(pod.gates)]),
+    conditions: within(LIMITS.containers / 4, pod.conditions),
+    containers: within(LIMITS.containers, pod.containers, (each) =>
+      each === main ? 0 : hasFailed(each) ? 1 : 2,
+    ),
+  };
+  return sizeOf(bounded) < sizeOf(pod) ? { ...bounded, cut: true } : pod;
+}
