@@ -10,6 +10,7 @@ import { historyCommand } from './commands/history.ts';
 import { podsCommand } from './commands/pods.ts';
 import { reapCommand } from './commands/reap.ts';
 import { redriveCommand } from './commands/redrive/command.ts';
+import { releaseCommand } from './commands/release.ts';
 import { runCommand } from './commands/run/command.ts';
 import { selectCommand } from './commands/select.ts';
 import { serveCommand } from './commands/serve.ts';
@@ -36,7 +37,7 @@ const program = new CliCommand(
   );
 const hostCommands = [serveCommand, demoCommand, doctorCommand, redriveCommand];
 const clientCommands = [podsCommand, historyCommand, selectCommand, explainCommand, waitCommand, runCommand];
-for (const command of [...hostCommands, ...clientCommands, reapCommand, alertsCommand])
+for (const command of [...hostCommands, ...clientCommands, releaseCommand, reapCommand, alertsCommand])
   program.addCommand(command);
 program.addCommand(startCommand, { hidden: true });
 // V8 lets a heap grow to four times what is live before it collects, which a service with a memory limit cannot afford.

@@ -1,8 +1,9 @@
 import type { GroupWait, PodDetail, PodWait, Selection, Verdict } from '../shared/contract.ts';
+import type { Work } from './attempt.ts';
 import { Connection, pathTo } from './connection.ts';
 import { ClientError, DoomedError, WaitTimeoutError } from './errors.ts';
 import { longPoll, type PodFilter, requestPod, type SelectOptions, type WaitOptions } from './polling.ts';
-import { type WithPodOptions, type Work, withPod } from './with-pod.ts';
+import { type WithPodOptions, withPod } from './with-pod.ts';
 
 /** `NAMESPACE/NAME`, or the two apart. */
 export type PodName = string | { namespace: string; name: string };
@@ -64,7 +65,10 @@ export class Client extends Connection {
     return longPoll(this, pathTo('pools', pool, 'wait'), { count, namespace, selector }, options);
   }
 
-  /** Leases a pod for as long as `work` runs. If the lease breaks, the signal fires with a `LeaseBrokenError`, which is also thrown. */
+  /**
+   * Leases a pod for as long as `work` runs. If the lease breaks, the signal fires with a `LeaseBrokenError`, which is
+   * also thrown. After an orderly stop the work first has `lingerAfterStop` to return.
+   */
   withPod<T>(pool: string, options: WithPodOptions, work: Work<T>): Promise<T> {
     return withPod(this, pool, options, work);
   }

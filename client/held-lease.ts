@@ -24,6 +24,7 @@ export class HeldLease {
   readonly #broken = new AbortController();
   readonly #released = new AbortController();
   readonly #renewing: Promise<void>;
+  #releasing: Promise<void> | undefined;
 
   constructor(connection: Connection, pool: string, lease: Lease, options: HeldLeaseOptions) {
     this.#connection = connection;
@@ -36,8 +37,17 @@ export class HeldLease {
     this.#renewing = this.#renewLoop();
   }
 
-  /** A lease that cannot be released expires by itself. */
-  async release(): Promise<void> {
+  get isReleased(): boolean {
+    return this.#released.signal.aborted;
+  }
+
+  /** It may be called twice. A lease that cannot be released expires by itself. */
+  release(): Promise<void> {
+    this.#releasing ??= this.#release();
+    return this.#releasing;
+  }
+
+  async #release(): Promise<void> {
     this.#released.abort();
     await this.#renewing;
     await this.#connection
@@ -66,6 +76,7 @@ export class HeldLease {
   #update(lease: Lease): void {
     const was = this.lease.status;
     this.lease = lease;
+    if (this.isReleased) return;
     if (lease.status === 'broken') this.#broken.abort(new LeaseBrokenError(lease));
     else if (lease.status === 'draining' && was !== 'draining') this.#options.onDraining?.(lease);
   }

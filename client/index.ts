@@ -1,11 +1,13 @@
 /** podvigil/client: a typed client that needs nothing but fetch. Every call has a deadline. */
 
+import type { Work } from './attempt.ts';
 import { Client, type PodName, type PodWaitOptions } from './client.ts';
 import type { ConnectionOptions } from './connection.ts';
 import type { SelectOptions } from './polling.ts';
-import type { WithPodOptions, Work } from './with-pod.ts';
+import type { WithPodOptions } from './with-pod.ts';
 
 export type * from '../shared/contract.ts';
+export type { Work } from './attempt.ts';
 export { Client, type GroupWaitOptions, type PodName, type PodWaitOptions } from './client.ts';
 export type { ConnectionOptions, Duration } from './connection.ts';
 export {
@@ -17,7 +19,7 @@ export {
   WaitTimeoutError,
 } from './errors.ts';
 export type { SelectOptions } from './polling.ts';
-export type { WithPodOptions, Work } from './with-pod.ts';
+export type { WithPodOptions } from './with-pod.ts';
 
 // For a single call: the same as the methods of a `Client` made from the options and the environment.
 

@@ -1,11 +1,13 @@
-import type { Lease, PodWait, Verdict } from '../shared/contract.ts';
-import { SECOND, sleep } from '../shared/lib/time.ts';
+import type { Lease, PodWait } from '../shared/contract.ts';
+import { SECOND } from '../shared/lib/time.ts';
+import { type AttemptOptions, attempt, type Work } from './attempt.ts';
 import { asDuration, type Connection, type Duration, pathTo, toMs } from './connection.ts';
-import { LeaseBrokenError } from './errors.ts';
+import { LeaseBrokenError, ProblemError } from './errors.ts';
 import { HeldLease } from './held-lease.ts';
 import { longPoll, requestPod, type SelectOptions } from './polling.ts';
+import { whyNotRetryable } from './retry-policy.ts';
 
-export interface WithPodOptions extends SelectOptions {
+export interface WithPodOptions extends SelectOptions, AttemptOptions {
   /** `NAME` or `NAMESPACE/NAME`, in place of a pick. */
   pod?: string;
   /** How long the lease outlives a holder that has died. 60s. */
@@ -14,18 +16,15 @@ export interface WithPodOptions extends SelectOptions {
   retries?: number;
   /** Retry even when the first pod is not known to have stopped, so the work may run twice. */
   retryLost?: boolean;
-  /** A connection often resets before Kubernetes reports the death, so after an error the pod is watched this long. 4s. */
-  linger?: Duration;
-  /** How long work that ignores its signal is waited for. 5s. */
-  windDown?: Duration;
+  /** Called before each retry. It returns a reason to refuse it, such as input that cannot be read again. */
+  vetoRetry?(error: LeaseBrokenError): string | undefined | Promise<string | undefined>;
   onDraining?(lease: Lease): void;
   onRetry?(error: LeaseBrokenError): void;
-  onWarning?(message: string): void;
 }
 
-export type Work<T> = (pod: Verdict, signal: AbortSignal) => T | Promise<T>;
-
 const WAIT_FOR_ANOTHER_POD = 15 * SECOND;
+
+const textOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
 export async function withPod<T>(
   connection: Connection,
@@ -40,69 +39,87 @@ export async function withPod<T>(
       ttl,
     });
   const exclude = [...(options.exclude ?? [])];
-  let lease = await acquire(options);
-  for (let retries = options.retries ?? 0; ; retries--) {
-    const held = new HeldLease(connection, pool, lease, { ...options, ttl });
-    try {
-      return await attempt(held, options, work).finally(() => held.release());
-    } catch (error) {
-      if (
-        error !== held.signal.reason ||
-        !(error instanceof LeaseBrokenError) ||
-        retries <= 0 ||
-        !(await mayRetry(connection, error, options))
-      )
-        throw error;
-      const { namespace, name, state } = error.verdict;
-      // A pod that is over cannot be picked anyway, and a new pod of the same name may be.
-      if (state !== 'gone' && state !== 'failed') exclude.push(`${namespace}/${name}`);
-      options.onRetry?.(error);
-      const wait = Math.max(toMs(options.wait ?? 0), WAIT_FOR_ANOTHER_POD);
-      lease = await acquire({ ...options, pod: undefined, exclude, wait }).catch((failure) => {
-        options.signal?.throwIfAborted();
-        options.onWarning?.(failure instanceof Error ? failure.message : String(failure));
-        throw error;
-      });
-    }
-  }
-}
+  let retries = options.retries ?? 0;
+  const sayWhyNot = (reason: string) => {
+    if (retries > 0) options.onWarning?.(`not retrying: ${reason}`);
+  };
 
-async function attempt<T>(held: HeldLease, options: WithPodOptions, work: Work<T>): Promise<T> {
-  const signal = options.signal ? AbortSignal.any([held.signal, options.signal]) : held.signal;
-  signal.throwIfAborted();
-  const settled = new AbortController();
-  const abandoned = new Promise<never>((_, reject) => {
-    const giveUp = () =>
-      sleep(toMs(options.windDown ?? '5s'), settled.signal).then(() => reject(signal.reason));
-    signal.addEventListener('abort', giveUp, { signal: settled.signal });
-  });
-  try {
-    const result = await Promise.race([work(held.lease.pod, signal), abandoned]);
-    signal.throwIfAborted();
-    return result;
-  } catch (error) {
-    await sleep(toMs(options.linger ?? '4s'), signal);
-    held.signal.throwIfAborted();
+  let lease = await acquire(options).catch((error) => {
+    if (error instanceof ProblemError && error.code === 'no-pod-available')
+      sayWhyNot('retries are for a pod that dies; --wait (wait in code) waits for a first pod');
     throw error;
-  } finally {
-    settled.abort();
-    abandoned.catch(() => {});
+  });
+  for (; ; retries--) {
+    const held = new HeldLease(connection, pool, lease, { ...options, ttl });
+    let error: unknown;
+    let wasReleased: boolean;
+    try {
+      const result = await attempt(held, options, work);
+      if (held.signal.aborted) sayWhyNot('the work succeeded, although its pod has stopped');
+      return result;
+    } catch (thrown) {
+      error = thrown;
+      wasReleased = held.isReleased;
+    } finally {
+      await held.release();
+    }
+
+    if (error !== held.signal.reason || !(error instanceof LeaseBrokenError)) {
+      sayWhyNot(
+        whyCancelled(options) ??
+          (wasReleased
+            ? 'the work failed after it had released its pod'
+            : 'the work failed, but its pod was not seen to die'),
+      );
+      throw error;
+    }
+    if (retries <= 0) throw error;
+    const refusal = await whyNotRetry(connection, error, options);
+    if (refusal) {
+      sayWhyNot(refusal);
+      throw error;
+    }
+
+    const { namespace, name, state } = error.verdict;
+    // A pod that is over cannot be picked anyway, and a new pod of the same name may be.
+    if (state !== 'gone' && state !== 'failed') exclude.push(`${namespace}/${name}`);
+    options.onRetry?.(error);
+    const wait = Math.max(toMs(options.wait ?? 0), WAIT_FOR_ANOTHER_POD);
+    lease = await acquire({ ...options, pod: undefined, exclude, wait }).catch((failure) => {
+      sayWhyNot(whyCancelled(options) ?? `no other pod could be leased. ${textOf(failure)}`);
+      options.signal?.throwIfAborted();
+      throw error;
+    });
   }
 }
 
-async function mayRetry(
+const whyCancelled = ({ signal }: WithPodOptions) =>
+  signal?.aborted ? `the work was cancelled (${textOf(signal.reason)})` : undefined;
+
+async function whyNotRetry(
   connection: Connection,
-  { retryable, verdict, cause }: LeaseBrokenError,
-  { retryLost, signal }: WithPodOptions,
+  error: LeaseBrokenError,
+  options: WithPodOptions,
+): Promise<string | undefined> {
+  const { retryLost, signal } = options;
+  const stopped =
+    error.verdict.stopped ||
+    (error.retryable && !retryLost && (await stopsAfterReboot(connection, error, signal)));
+  return (
+    whyCancelled(options) ?? whyNotRetryable(error, { stopped, retryLost }) ?? options.vetoRetry?.(error)
+  );
+}
+
+/** A node tells of its reboot a few seconds before it tells of the containers that died in it. */
+async function stopsAfterReboot(
+  connection: Connection,
+  { verdict, cause }: LeaseBrokenError,
+  signal: AbortSignal | undefined,
 ): Promise<boolean> {
-  if (!retryable || signal?.aborted) return false;
-  if (verdict.stopped || retryLost) return true;
   if (cause?.reason !== 'Rebooted') return false;
-  // A node tells of its reboot a few seconds before it tells of the containers that died in it.
-  const path = pathTo('pods', verdict.namespace, verdict.name, 'wait');
   const result = await longPoll<PodWait>(
     connection,
-    path,
+    pathTo('pods', verdict.namespace, verdict.name, 'wait'),
     { for: 'stopped', uid: verdict.uid },
     { timeout: 5 * SECOND, signal },
   ).catch(() => undefined);

@@ -30,6 +30,8 @@ withCluster('the recipes', () => {
       'runners',
       '--retries',
       '1',
+      '--linger',
+      '100ms',
       '--',
       example('buildx-build.sh'),
       '.',
