@@ -48,6 +48,19 @@ describe('the command line', () => {
     );
   });
 
+  test('explain -f --uid tells two pods of one name apart', async () => {
+    const file = join(ROOT, 'test/fixtures/cases/stories/statefulset-recreate.jsonl');
+    const explain = (...args) => runCli(['explain', '-f', file, ...args]);
+    const [first, second] = JSON.parse((await explain('-o', 'json')).stdout);
+    expect(second.name).toBe(first.name);
+    for (const name of [[], [first.name]])
+      expect(JSON.parse((await explain(...name, '--uid', first.uid, '-o', 'json')).stdout)).toEqual([first]);
+    expect(await explain('--uid', 'nobody')).toMatchObject({
+      stdout: '',
+      stderr: 'The input names no pod with the UID nobody.\n',
+    });
+  });
+
   test('a table fits its terminal, and holds no control character', () => {
     const table = formatTable(
       ['NAME', 'SUMMARY'],

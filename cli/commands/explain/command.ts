@@ -35,7 +35,8 @@ async function explain(
   }
   const { explainFile } = await import('./explain-file.ts');
   const found = (await explainFile(flags.file, flags)).filter(
-    ({ verdict }) => !pod || pod === verdict.name || pod === podName(verdict),
+    ({ verdict }) =>
+      (!pod || pod === verdict.name || pod === podName(verdict)) && (!flags.uid || flags.uid === verdict.uid),
   );
   // In a dump of many pods, the healthy ones would bury the rest.
   const isFine = ({ verdict }: (typeof found)[number]) =>
@@ -48,10 +49,11 @@ async function explain(
         .map(({ verdict, history }) => describeVerdict({ ...verdict, history })),
       ...(fine > 0 ? [`${fine} of ${found.length} pods are ready, and are not shown.`] : []),
     ].join('\n\n');
+  const wanted = [pod, flags.uid && `with the UID ${flags.uid}`].filter(Boolean).join(' ');
   show(
     flags,
     found.map(({ verdict }) => verdict),
     text,
-    pod ? `The input names no pod ${oneLine(pod)}.` : 'The input names no pods.',
+    wanted ? `The input names no pod ${oneLine(wanted)}.` : 'The input names no pods.',
   );
 }
