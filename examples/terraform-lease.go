@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -22,10 +23,12 @@ type answer struct {
 	}
 }
 
+var service = strings.TrimRight(cmp.Or(os.Getenv("PODVIGIL_URL"), "http://127.0.0.1:7070"), "/")
+
 func call(ctx context.Context, method, path, body string) (a answer, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 35*time.Second)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, method, os.Getenv("PODVIGIL_URL")+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, service+path, strings.NewReader(body))
 	if err != nil {
 		return a, err
 	}

@@ -1,8 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { DEFAULT_URL } from '../../client/connection.ts';
 import { startCli } from '../support/cli.ts';
 import { status, times } from '../support/kubelet.ts';
 import { ROOT, tool } from '../support/tools.ts';
@@ -82,11 +83,13 @@ withCluster('the recipes', () => {
           GOCACHE: join(tmpdir(), 'podvigil-go-cache'),
         },
       });
+      // It is not run against the default, where a developer's own service may be listening.
+      expect(readFileSync(program).includes(DEFAULT_URL)).toBe(true);
       await kubelet.create('tf-runner', status.ready());
       const service = await start();
       const controller = startCli(['runners', 'tf-runner'], {
         command: [program],
-        env: { PODVIGIL_URL: service.url },
+        env: { PODVIGIL_URL: `${service.url}/` },
       });
       await expect.poll(() => controller.stdout).toBe('leased\n');
 
