@@ -144,6 +144,54 @@ withCluster('retries', () => {
     ]);
   });
 
+  /** The first attempt runs `first` and loses its pod. The second prints its input. */
+  async function retryWithStdin(shell, first = 'cat') {
+    const { run, kubelet, folder } = await withPods(2);
+    writeFileSync(join(folder, 'input'), 'one\ntwo\n');
+    const script = `if [ $POD_NAME = runner-0 ]; then ${first}; echo up; sleep 300; else cat; echo again; fi`;
+    const command = run(['--pod', 'runner-0'], script, shell);
+    await expect.poll(() => command.stdout).toContain('up\n');
+    await kubelet.set('runner-0', preempted());
+    return command.done;
+  }
+  const WITHOUT_PERL = 'ln -s $(command -v sh) $(command -v cat) $(command -v sleep) .; PATH=$PWD;';
+
+  test.each([
+    ['a file', 'exec "$@" <input', 'one\ntwo\n'],
+    ['an unlinked file, from where it stood', 'exec <input; rm input; read skipped; exec "$@"', 'two\n'],
+    ['/dev/null, even without perl', `${WITHOUT_PERL} exec "$@" </dev/null`, ''],
+    ['an empty pipe', ': | { cat; "$@"; }', ''],
+    ['an empty socket', 'cat; exec "$@"', ''],
+  ])('a retry gets the same stdin from %s', async (_, shell, input) => {
+    expect(await retryWithStdin(shell)).toMatchObject({ code: 0, stdout: `${input}up\n${input}again\n` });
+  });
+
+  test.each([
+    ['a pipe', 'cat input | "$@"', 'read line', 'cannot be replayed'],
+    [
+      'a pipe whose input came late',
+      'mkfifo late; exec "$@" <>late',
+      'echo one >late; read line',
+      'cannot be replayed',
+    ],
+    ['a file, without perl', `${WITHOUT_PERL} exec "$@" <input`, 'read line', 'without perl'],
+  ])('there is no retry after reading from %s', async (_, shell, first, why) => {
+    expect(await retryWithStdin(shell, first)).toMatchObject({
+      code: 75,
+      stdout: 'up\n',
+      stderr: expect.stringMatching(`not retrying: .*${why}.*< /dev/null`),
+    });
+  });
+
+  test.each([
+    ['a pipe', 'cat input | while read x; do x=$x "$@"; done'],
+    ['a file', 'while read x; do x=$x "$@"; done <input'],
+  ])('run takes nothing from a loop that reads %s', async (_, shell) => {
+    const { run, folder } = await withPods(1);
+    writeFileSync(join(folder, 'input'), 'one\ntwo\n');
+    expect(await run([], 'echo $x', shell).done).toMatchObject({ code: 0, stdout: 'one\ntwo\n', stderr: '' });
+  });
+
   test('withPod keeps the result of work that returns after an orderly stop, whatever its linger', async () => {
     const { client, stop } = await withPods(2);
     const warnings = [];

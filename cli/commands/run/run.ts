@@ -11,6 +11,7 @@ import { printError } from '../../output/terminal.ts';
 import { podName } from '../../output/verdict.ts';
 import { endTree, send } from './process-tree.ts';
 import { listenForRelease } from './release-endpoint.ts';
+import { markStdin, type RestoreStdin } from './stdin.ts';
 
 export interface RunFlags extends ClientFlags, WithPodOptions {
   pool: string;
@@ -44,6 +45,7 @@ export class Run {
   #interruptedBy: NodeJS.Signals | undefined;
   /** Resolves once the processes of an aborted attempt are gone. */
   #ending: Promise<void> | undefined;
+  #restoreStdin: RestoreStdin | undefined;
 
   constructor(argv: string[], flags: RunFlags) {
     this.#argv = argv;
@@ -100,6 +102,7 @@ export class Run {
       onRetry: (error) => printError(`${error.message} Trying again on another pod.`),
     };
     return client.withPod(this.#flags.pool, options, async (pod, broken, { release }) => {
+      if (this.#flags.retries > 0) this.#restoreStdin ??= markStdin();
       const code = await this.#execute(environmentOf(pod, preset), broken, release);
       if (code === 0) return code;
       // Someone who pressed Ctrl-C wants neither the wait for a death nor a retry.
@@ -111,7 +114,7 @@ export class Run {
   async #vetoRetry(): Promise<string | undefined> {
     // What the last attempt left behind must not run beside the next.
     await this.#ending;
-    return this.#interruptedBy && `run received ${this.#interruptedBy}`;
+    return this.#interruptedBy ? `run received ${this.#interruptedBy}` : this.#restoreStdin?.();
   }
 
   async #execute(
