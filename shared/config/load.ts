@@ -1,5 +1,18 @@
 import { readFileSync, statSync } from 'node:fs';
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, visit } from 'yaml';
+import {
+  Composer,
+  CST,
+  type Document,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  Parser,
+  visit,
+} from 'yaml';
+import type * as z from 'zod';
 import { type Config, SECRET_SETTINGS } from '../domain/settings/types.ts';
 import { expandVariables, type Variables } from '../domain/settings/variables.ts';
 import { decodeText } from '../lib/decode-text.ts';
@@ -10,7 +23,13 @@ import { resolveConfig } from './resolve.ts';
 import { configSchema } from './schema.ts';
 
 const MAX_FILE_BYTES = 1024 * 1024;
-const MAX_ALIASES = 1000;
+const MAX_ALIAS_EXPANSIONS = 1000;
+/** The library searches the whole document for each alias's anchor. */
+const MAX_ALIASES = 10_000;
+const MAX_ISSUES = 20;
+const MAX_DEPTH = 100;
+/** Several thousand pools, and what the library can hold in a heap of 256 MB. */
+const MAX_TOKENS = 200_000;
 /** A variable is text, so these settings read theirs as YAML would have. */
 const TYPED_SETTINGS = new Set([
   'port',
@@ -44,8 +63,7 @@ export function loadConfig(file: string, options: LoadOptions): Config {
 export function parseConfig(text: string, file: string, options: LoadOptions): Config {
   const lineCounter = new LineCounter();
   const place = (offset: number) => `${file}:${lineCounter.linePos(offset).line}`;
-  // Pretty errors quote the line, which may hold a secret.
-  const documents = parseAllDocuments(text, { lineCounter, prettyErrors: false, merge: true });
+  const documents = compose(tokensOf(text, lineCounter, place));
   const [syntax] = documents.flatMap(({ errors }) => errors);
   if (syntax)
     throw new UsageError(
@@ -62,13 +80,16 @@ export function parseConfig(text: string, file: string, options: LoadOptions): C
       `${place(second.range[0])}: a second YAML document; the config is one, so merge them`,
     );
 
+  const repeated = repeatedKeyOffset(document);
+  if (repeated !== undefined) throw new UsageError(`${place(repeated)}: Map keys must be unique`);
+
   const unset = expand(document, options).map(({ offset, message }) => `${place(offset)}: ${message}`);
   if (unset.length > 0) throw new UsageError(unset.join('\n'));
 
   const input = toInput(document, file);
   const result = configSchema.safeParse(input);
   if (result.success) return resolveConfig(result.data, poolOrder(document));
-  const problems = describeIssues(result.error.issues, input);
+  const problems = describeIssues(firstIssues(result.error.issues), input);
   throw new UsageError(
     problems.map(({ path, text }) => `${place(offsetOf(document, path))}: ${text}`).join('\n'),
   );
@@ -84,6 +105,65 @@ export function configFrom(input: unknown): Config {
       .join('\n'),
   );
 }
+
+function compose(tokens: Iterable<CST.Token>) {
+  // The library keeps an Error for every fault, and their stack traces alone can fill a small heap.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  try {
+    // Its check for repeated keys takes quadratic time.
+    return [...new Composer({ merge: true, uniqueKeys: false }).compose(tokens)];
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
+}
+
+/** Limits are checked while lexing, before anything is composed. */
+function* tokensOf(
+  text: string,
+  lines: LineCounter,
+  place: (offset: number) => string,
+): Generator<CST.Token> {
+  lines.addNewLine(0);
+  const parser = new Parser(lines.addNewLine);
+  const overLimit = (limit: string) =>
+    new UsageError(`${place(parser.offset)}: the config is over the limit of ${limit}`);
+  let tokens = 0;
+  let aliases = 0;
+  for (const lexeme of new Lexer().lex(text)) {
+    if (++tokens > MAX_TOKENS) throw overLimit(`${MAX_TOKENS} YAML tokens`);
+    if (CST.tokenType(lexeme) === 'alias' && ++aliases > MAX_ALIASES)
+      throw overLimit(`${MAX_ALIASES} aliases`);
+    for (const token of parser.next(lexeme)) {
+      yield token;
+      if (token.type === 'error') return;
+    }
+    if (parser.stack.length > MAX_DEPTH + 2) throw overLimit(`${MAX_DEPTH} levels of nesting`);
+  }
+  yield* parser.end();
+}
+
+function repeatedKeyOffset(document: Document): number | undefined {
+  let offset: number | undefined;
+  visit(document, {
+    Map(_, { items }) {
+      const seen = new Set<unknown>();
+      for (const key of items.map((pair) => pair.key).filter(isScalar)) {
+        if (seen.has(key.value)) offset ??= key.range?.[0];
+        seen.add(key.value);
+      }
+    },
+  });
+  return offset;
+}
+
+/** Only the first problems are shown, and looking for the nearest name to each of thousands is slow. */
+const firstIssues = (issues: z.core.$ZodIssue[]) =>
+  issues
+    .slice(0, MAX_ISSUES)
+    .map((issue) =>
+      issue.code === 'unrecognized_keys' ? { ...issue, keys: issue.keys.slice(0, MAX_ISSUES) } : issue,
+    );
 
 function syntaxAdvice(text: string, offset: number): string {
   const line = text.slice(text.lastIndexOf('\n', offset) + 1).split('\n', 1)[0] ?? '';
@@ -121,7 +201,7 @@ function toInput(document: Document, file: string): unknown {
     // A section whose lines are all commented out reads as null, and means the same as leaving it out.
     const reviver = (key: unknown, value: unknown) =>
       value === null && ['alerts', 'reaper', 'reap'].includes(String(key)) ? undefined : value;
-    return document.toJS({ maxAliasCount: MAX_ALIASES, reviver });
+    return document.toJS({ maxAliasCount: MAX_ALIAS_EXPANSIONS, reviver });
   } catch (error) {
     throw new UsageError(`${file}: ${oneLine(messageOf(error))}`);
   }

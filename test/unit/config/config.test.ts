@@ -111,6 +111,29 @@ describe('the config', () => {
     expect(() => read(text)).toThrow(words);
   });
 
+  const many = (count, write) => Array.from({ length: count }, (_, index) => write(index)).join('');
+  test.each([
+    [
+      'nested lists',
+      `a: ${'['.repeat(200_000)}${']'.repeat(200_000)}`,
+      ':4: the config is over the limit of 100 levels',
+    ],
+    ['nested maps', `a: ${'{a: '.repeat(80_000)}`, ':4: the config is over the limit of 100 levels'],
+    ['nested dashes', `a:\n${'- '.repeat(200_000)}`, ':5: the config is over the limit of 100 levels'],
+    ['values', `a: [${'a,'.repeat(500_000)}]`, ':4: the config is over the limit of 200000 YAML tokens'],
+    ['aliases', `a: [${'&a a,*a,'.repeat(10_001)}]`, ':4: the config is over the limit of 10000 aliases'],
+    ['stray brackets', `a: ${']'.repeat(1_000_000)}`, ':4: Unexpected flow-seq-end token'],
+    ['unknown keys', many(20_000, (n) => `k${n}: 1\n`), /^(podvigil.yaml:\d+: k\d+: unknown key.*\n?){20}$/],
+  ])('refuses a flood of %s', (_, text, words) => {
+    expect(() => read(pool([]) + text)).toThrow(words);
+  });
+
+  test('reads 3,000 pools that share settings by two merge keys', () => {
+    const first = 'pools:\n  a: &a { namespace: ci }\n  b: { <<: &b { port: 1 }, <<: *a }\n';
+    const { pools } = read(first + many(2998, (n) => `  p${n}:\n    namespace: n${n}\n    selector: a=b\n`));
+    expect([pools.length, pools[1].port]).toEqual([3000, 1]);
+  });
+
   test.each(['url: ftp://s3cr3t', 'url: "http://h", secret: s3cr3t', 'url: "http://s3cr3t'])(
     'never quotes a secret: %s',
     (settings) => {
