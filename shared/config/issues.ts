@@ -18,7 +18,7 @@ const TYPE_NAMES: Record<string, string> = {
 /** Puts the schema's complaints in the operator's words, with the nearest valid name where one was mistyped. */
 export function describeIssues(issues: z.core.$ZodIssue[], input: unknown): { path: Path; text: string }[] {
   const at = (path: Path, message: string) => ({ path, text: oneLine(`${formatPath(path)}: ${message}`) });
-  const problems = issues.flatMap((issue) => {
+  const problems = firstIssues(issues).flatMap((issue) => {
     const { path } = issue;
     if (issue.code === 'unrecognized_keys') {
       return issue.keys.map((key) =>
@@ -29,6 +29,14 @@ export function describeIssues(issues: z.core.$ZodIssue[], input: unknown): { pa
   });
   return problems.slice(0, MAX_PROBLEMS);
 }
+
+/** Only the first problems are shown, and looking for the nearest name to each of thousands is slow. */
+const firstIssues = (issues: z.core.$ZodIssue[]) =>
+  issues
+    .slice(0, MAX_PROBLEMS)
+    .map((issue) =>
+      issue.code === 'unrecognized_keys' ? { ...issue, keys: issue.keys.slice(0, MAX_PROBLEMS) } : issue,
+    );
 
 function describe(issue: z.core.$ZodIssue, value: unknown): string {
   if (value === undefined && issue.code !== 'custom') return 'this is required';

@@ -1,33 +1,16 @@
 import { readFileSync, statSync } from 'node:fs';
-import {
-  Composer,
-  CST,
-  type Document,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  Lexer,
-  LineCounter,
-  Parser,
-  visit,
-} from 'yaml';
-import type * as z from 'zod';
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, visit } from 'yaml';
 import { type Config, SECRET_SETTINGS } from '../domain/settings/types.ts';
 import { expandVariables, type Variables } from '../domain/settings/variables.ts';
 import { decodeText } from '../lib/decode-text.ts';
 import { messageOf, UsageError } from '../lib/errors.ts';
 import { oneLine } from '../lib/text.ts';
+import { composeYaml, MAX_ALIAS_EXPANSIONS } from '../lib/yaml.ts';
 import { describeIssues, type Path } from './issues.ts';
 import { resolveConfig } from './resolve.ts';
 import { configSchema } from './schema.ts';
 
 const MAX_FILE_BYTES = 1024 * 1024;
-const MAX_ALIAS_EXPANSIONS = 1000;
-/** The library searches the whole document for each alias's anchor. */
-const MAX_ALIASES = 10_000;
-const MAX_ISSUES = 20;
-const MAX_DEPTH = 100;
 /** Several thousand pools, and what the library can hold in a heap of 256 MB. */
 const MAX_TOKENS = 200_000;
 /** A variable is text, so these settings read theirs as YAML would have. */
@@ -63,7 +46,16 @@ export function loadConfig(file: string, options: LoadOptions): Config {
 export function parseConfig(text: string, file: string, options: LoadOptions): Config {
   const lineCounter = new LineCounter();
   const place = (offset: number) => `${file}:${lineCounter.linePos(offset).line}`;
-  const documents = compose(tokensOf(text, lineCounter, place));
+  const overLimit = (limit: string, offset: number) =>
+    new UsageError(`${place(offset)}: the config is over the limit of ${limit}`);
+  let tokens = 0;
+  const documents = composeYaml(text, {
+    lines: lineCounter,
+    overLimit,
+    onToken(_, offset) {
+      if (++tokens > MAX_TOKENS) throw overLimit(`${MAX_TOKENS} YAML tokens`, offset);
+    },
+  });
   const [syntax] = documents.flatMap(({ errors }) => errors);
   if (syntax)
     throw new UsageError(
@@ -89,7 +81,7 @@ export function parseConfig(text: string, file: string, options: LoadOptions): C
   const input = toInput(document, file);
   const result = configSchema.safeParse(input);
   if (result.success) return resolveConfig(result.data, poolOrder(document));
-  const problems = describeIssues(firstIssues(result.error.issues), input);
+  const problems = describeIssues(result.error.issues, input);
   throw new UsageError(
     problems.map(({ path, text }) => `${place(offsetOf(document, path))}: ${text}`).join('\n'),
   );
@@ -106,43 +98,6 @@ export function configFrom(input: unknown): Config {
   );
 }
 
-function compose(tokens: Iterable<CST.Token>) {
-  // The library keeps an Error for every fault, and their stack traces alone can fill a small heap.
-  const { stackTraceLimit } = Error;
-  Error.stackTraceLimit = 0;
-  try {
-    // Its check for repeated keys takes quadratic time.
-    return [...new Composer({ merge: true, uniqueKeys: false }).compose(tokens)];
-  } finally {
-    Error.stackTraceLimit = stackTraceLimit;
-  }
-}
-
-/** Limits are checked while lexing, before anything is composed. */
-function* tokensOf(
-  text: string,
-  lines: LineCounter,
-  place: (offset: number) => string,
-): Generator<CST.Token> {
-  lines.addNewLine(0);
-  const parser = new Parser(lines.addNewLine);
-  const overLimit = (limit: string) =>
-    new UsageError(`${place(parser.offset)}: the config is over the limit of ${limit}`);
-  let tokens = 0;
-  let aliases = 0;
-  for (const lexeme of new Lexer().lex(text)) {
-    if (++tokens > MAX_TOKENS) throw overLimit(`${MAX_TOKENS} YAML tokens`);
-    if (CST.tokenType(lexeme) === 'alias' && ++aliases > MAX_ALIASES)
-      throw overLimit(`${MAX_ALIASES} aliases`);
-    for (const token of parser.next(lexeme)) {
-      yield token;
-      if (token.type === 'error') return;
-    }
-    if (parser.stack.length > MAX_DEPTH + 2) throw overLimit(`${MAX_DEPTH} levels of nesting`);
-  }
-  yield* parser.end();
-}
-
 function repeatedKeyOffset(document: Document): number | undefined {
   let offset: number | undefined;
   visit(document, {
@@ -156,14 +111,6 @@ function repeatedKeyOffset(document: Document): number | undefined {
   });
   return offset;
 }
-
-/** Only the first problems are shown, and looking for the nearest name to each of thousands is slow. */
-const firstIssues = (issues: z.core.$ZodIssue[]) =>
-  issues
-    .slice(0, MAX_ISSUES)
-    .map((issue) =>
-      issue.code === 'unrecognized_keys' ? { ...issue, keys: issue.keys.slice(0, MAX_ISSUES) } : issue,
-    );
 
 function syntaxAdvice(text: string, offset: number): string {
   const line = text.slice(text.lastIndexOf('\n', offset) + 1).split('\n', 1)[0] ?? '';

@@ -6,7 +6,6 @@ export const MAX_BYTES = 1024 * MIB;
 /** etcd stores no object over 1.5 MiB, so this leaves room for any indentation. */
 export const MAX_OBJECT_LENGTH = 16 * MIB;
 export const MAX_DEPTH = 100;
-export const MAX_ALIASES = 1000;
 
 export const SAVE_AGAIN = 'To save a fresh one: kubectl get pods,events,nodes -o json';
 
@@ -21,8 +20,10 @@ export const tooLong = (line: number) =>
     `has an object at line ${line} that is over the limit of ${MAX_OBJECT_LENGTH / MIB} MiB. ${SAVE_AGAIN}`,
   );
 
-export const tooDeep = (line: number) =>
-  new InputError(`is nested deeper than the limit of ${MAX_DEPTH} levels at line ${line}. ${SAVE_AGAIN}`);
+export const overLimit = (limit: string, line: number) =>
+  new InputError(`is over the limit of ${limit} at line ${line}. ${SAVE_AGAIN}`);
+
+export const tooDeep = (line: number) => overLimit(`${MAX_DEPTH} levels of nesting`, line);
 
 export const cutOff = (line: number) =>
   new InputError(`is cut off: what begins at line ${line} never ends. ${SAVE_AGAIN}`);

@@ -1,12 +1,16 @@
 import { CORE_SCHEMA, loadAll, mergeTag } from 'js-yaml';
-import { Composer, type CST, Lexer, Parser } from 'yaml';
-import { InputError, MAX_ALIASES, MAX_DEPTH, SAVE_AGAIN, tooDeep } from './limits.ts';
+import { composeYaml, MAX_ALIAS_EXPANSIONS } from '../../../shared/lib/yaml.ts';
+import { checkHeap, checkHeapForMatches } from './heap.ts';
+import { InputError, MAX_DEPTH, overLimit, SAVE_AGAIN } from './limits.ts';
 import { lineBreaksIn } from './parsed.ts';
 
 const SCHEMA = CORE_SCHEMA.withTags(mergeTag);
+/** Each of these may begin a value, or another part of a string. */
+const MARK = /[,:?[{\\']|-\s/g;
 
 /** The values in some YAML text that begins at `line` of its file. */
 export function parseYaml(text: string, line: number): unknown[] {
+  checkHeapForMatches(text, MARK, 'yamlMark', line);
   try {
     // Parsed strings are slices that would keep the whole file in memory; their copies are not.
     return structuredClone(loadAll(text, { schema: SCHEMA, maxDepth: MAX_DEPTH, maxAliases: 0 }));
@@ -20,9 +24,16 @@ export function parseYaml(text: string, line: number): unknown[] {
  * write: unknown tags, colour codes, a closing bracket in line with its key.
  */
 function parseEdited(text: string, line: number): unknown[] {
-  // The check for repeated keys takes quadratic time.
-  const composer = new Composer({ merge: true, uniqueKeys: false, logLevel: 'error' });
-  return [...composer.compose(tokensOf(text, line))].map((document) => {
+  let tokens = 0;
+  const documents = composeYaml(text, {
+    overLimit: (limit, offset) => overLimit(limit, line + lineBreaksIn(text, offset)),
+    onToken(token) {
+      // A string in double quotes is built a character at a time, and a dozen of those weigh as much as a token.
+      tokens += token.startsWith('"') ? 1 + token.length / 12 : 1;
+      checkHeap(tokens, 'editedYamlToken', line);
+    },
+  });
+  return documents.map((document) => {
     const [error] = document.errors;
     if (error) {
       // Its message may quote the input, so only the position and the code are taken from it.
@@ -34,21 +45,11 @@ function parseEdited(text: string, line: number): unknown[] {
       throw new InputError(`${fault} at line ${line + lineBreaksIn(text, position)} (${why}). ${SAVE_AGAIN}`);
     }
     try {
-      return structuredClone(document.toJS({ maxAliasCount: MAX_ALIASES }));
+      return structuredClone(document.toJS({ maxAliasCount: MAX_ALIAS_EXPANSIONS }));
     } catch {
       throw new InputError(
-        `has YAML aliases that name no anchor, or expand past the limit of ${MAX_ALIASES}, at or after line ${line}. ${SAVE_AGAIN}`,
+        `has YAML aliases that name no anchor, or expand past the limit of ${MAX_ALIAS_EXPANSIONS}, at or after line ${line}. ${SAVE_AGAIN}`,
       );
     }
   });
-}
-
-/** Depth is checked while lexing, before anything recurses. */
-function* tokensOf(text: string, line: number): Generator<CST.Token> {
-  const parser = new Parser();
-  for (const lexeme of new Lexer().lex(text)) {
-    yield* parser.next(lexeme);
-    if (parser.stack.length > MAX_DEPTH + 2) throw tooDeep(line + lineBreaksIn(text, parser.offset));
-  }
-  yield* parser.end();
 }

@@ -1,6 +1,7 @@
 import { createScanner } from 'jsonc-parser';
+import { checkHeap } from './heap.ts';
 import { cutOff, InputError, MAX_DEPTH, MAX_OBJECT_LENGTH, SAVE_AGAIN, tooDeep, tooLong } from './limits.ts';
-import { invalidJson, parseJson } from './parse-json.ts';
+import { checkHeapToScan, invalidJson, parseJson } from './parse-json.ts';
 import { lineBreaksIn, type Parsed } from './parsed.ts';
 
 /** The library's enums are `const`, so they cannot be imported. */
@@ -15,16 +16,18 @@ export async function* readJson(chunks: AsyncIterable<string>, firstLine: number
   /** The depth of the array whose elements are being read, or 0. */
   let listDepth = 0;
   let key = '';
-  let document: { text: string; line: number } | undefined;
+  let document: { text: string; line: number; tokens: number } | undefined;
   let item: typeof document;
+  const current = () => item ?? (listDepth ? undefined : document);
 
   /** Returns the end of the text, which may be half of a token or of a comment. */
   function* scan(text: string, isLast: boolean): Generator<Parsed, string> {
+    checkHeapToScan(text, unreadLine);
     const scanner = createScanner(text, true);
     let kept = 0;
     let scanned = 0;
     const keep = (to: number) => {
-      const open = item ?? (listDepth ? undefined : document);
+      const open = current();
       if (open) open.text += text.slice(kept, to);
       if (open && open.text.length > MAX_OBJECT_LENGTH) throw tooLong(open.line);
       kept = to;
@@ -40,14 +43,16 @@ export async function* readJson(chunks: AsyncIterable<string>, firstLine: number
         scanner.setPosition(end + text.slice(end).search(text[end] === '#' ? /\n|$/ : /[^\u00a0]|$/));
       if (scanner.getPosition() >= text.length && !isLast) break;
       scanned = scanner.getPosition();
+      const open = current();
+      if (open) checkHeap(++open.tokens, 'jsonToken', open.line);
 
       const first = text[start];
       if (first === '{' || first === '[') {
         if (++depth > MAX_DEPTH) throw tooDeep(line);
         if (item) continue;
         keep(start);
-        document ??= { text: '', line };
-        if (listDepth) item = { text: '', line };
+        document ??= { text: '', line, tokens: 0 };
+        if (listDepth) item = { text: '', line, tokens: 0 };
         else if (first === '[' && (depth === 1 || (depth === 2 && key === 'items'))) {
           keep(end);
           listDepth = depth;

@@ -2,6 +2,7 @@ import { UsageError } from '../../../shared/lib/errors.ts';
 import { array, isObject, type Json, object, objects, string, time } from '../../../shared/lib/json.ts';
 import { oneLine } from '../../../shared/lib/text.ts';
 import { parseTime } from '../../../shared/lib/time.ts';
+import { checkHeap } from './heap.ts';
 import { InputError, MAX_DEPTH, SAVE_AGAIN, tooDeep } from './limits.ts';
 import type { Parsed } from './parsed.ts';
 import { readText } from './read-text.ts';
@@ -31,7 +32,7 @@ export async function* readObjects(file: string): AsyncIterable<InputLine> {
         yield* linesOf(parsed.value, parsed.line);
       } else if (waiting.length === 0 && speaksForItself(object(parsed.value))) {
         yield* linesOf(parsed.value, parsed.line);
-      } else waiting.push(parsed);
+      } else checkHeap(waiting.push(parsed), 'item', waiting[0]?.line ?? parsed.line);
     }
   } catch (error) {
     if (!(error instanceof InputError)) throw error;

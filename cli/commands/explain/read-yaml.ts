@@ -1,4 +1,5 @@
 import { array, type Json, object } from '../../../shared/lib/json.ts';
+import { checkHeap } from './heap.ts';
 import { cutOff, MAX_OBJECT_LENGTH, tooLong } from './limits.ts';
 import { parseYaml } from './parse-yaml.ts';
 import type { Parsed } from './parsed.ts';
@@ -60,8 +61,9 @@ export async function* readYaml(chunks: AsyncIterable<string>, firstLine: number
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop() ?? '';
     yield* take(lines);
-    if (document.text.length + unfinished.length > MAX_OBJECT_LENGTH)
-      throw tooLong(list?.line ?? document.line);
+    const heldFrom = list?.line ?? document.line;
+    if (document.text.length + unfinished.length > MAX_OBJECT_LENGTH) throw tooLong(heldFrom);
+    checkHeap(line - heldFrom, 'yamlMark', heldFrom);
   }
   const rest = [...take([unfinished]), ...endDocument()];
   const last = rest.at(-1);

@@ -181,6 +181,7 @@ describe('wrong input', () => {
     ['deep YAML', `a: ${'['.repeat(100_000)}`, /limit of 100 levels/],
     ['a List that holds itself', '&a\nitems: [*a]', /limit of/],
     ['an alias bomb', bomb, /aliases/],
+    ['a flood of aliases', `a: [${'&a a,*a,'.repeat(10_001)}]`, /limit of 10000 aliases/],
     ['a huge JSON object', `{"a":"${'x'.repeat(MAX_OBJECT_LENGTH)}"}`, /limit of 16 MiB/],
     ['a huge YAML line', `a: ${'x'.repeat(MAX_OBJECT_LENGTH)}`, /limit of 16 MiB/],
   ])('%s', async (_, content, message) => {
