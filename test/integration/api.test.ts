@@ -86,6 +86,36 @@ withCluster('the HTTP API', () => {
     }
   });
 
+  test('a repeated list is joined, and any other repeat must agree', async () => {
+    const { kubelet, start } = await newWorld();
+    await kubelet.create('a', status.ready(), { metadata: { labels: { disk: 'ssd', zone: 'x' } } });
+    await kubelet.create('b', status.ready(), { metadata: { labels: { zone: 'x' } } });
+    await kubelet.create('dead', status.failed());
+    const { api, counts } = await start();
+    await counts({ ready: 2, failed: 1 });
+    const pool = '/v1/pools/runners';
+    const listed = async (query) =>
+      (await api(`GET ${pool}/pods?${query}`)).body.pods.map(({ name }) => name);
+
+    expect(await listed('state=ready&state=failed')).toEqual(['a', 'b', 'dead']);
+    expect(await listed('cause=exit-error&cause=oom-killed')).toEqual(['dead']);
+    expect(await listed('selector=disk&selector=zone=x')).toEqual(['a']);
+    expect(await listed('limit=1&limit=1&limit=')).toEqual(['a']);
+    expect((await api('GET /healthz?probe=1&probe=2')).status).toBe(200);
+    for (const [line, body, code, words] of [
+      [`GET ${pool}/select?exclude=a&exclude=b`, undefined, 'no-pod-available', '2 ruled out'],
+      [`POST ${pool}/leases?exclude=a`, { exclude: ['b'] }, 'no-pod-available', '2 ruled out'],
+      [`POST ${pool}/leases?exclude=a`, { exclude: [1] }, 'invalid-request', 'exclude'],
+      [`GET ${pool}/select?key=1&key=2`, undefined, 'invalid-request', 'key: expected one value'],
+      [`POST ${pool}/leases?pod=a`, { pod: 'b' }, 'invalid-request', 'pod: expected one value'],
+      [`GET ${pool}/select?label=a&label=b`, undefined, 'invalid-request', 'Unknown parameter "label"'],
+    ])
+      expect((await api(line, body)).body, line).toMatchObject({
+        code,
+        detail: expect.stringContaining(words),
+      });
+  });
+
   test('the client token may pick, wait, lease and read verdicts, and no more', async () => {
     const { kubelet, start } = await newWorld();
     await kubelet.create('alive', status.ready());

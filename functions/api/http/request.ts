@@ -4,16 +4,34 @@ import { ApiError } from './problem.ts';
 
 export const MAX_BODY_BYTES = 64 * 1024;
 
-/** A parameter that is empty or null counts as left out. */
-export function inputOf({
-  rawQueryString,
-  body,
-  isBase64Encoded,
-}: APIGatewayProxyEventV2): Record<string, unknown> {
+/** Commas separate their items, so a repeat adds to them. */
+const LISTS = ['exclude', 'state', 'cause', 'selector'];
+
+/** The query's parameters and the body's fields, in which a name may come more than once. */
+export type Given = [name: string, value: unknown][];
+
+/** A parameter that is empty or null counts as left out. Only the raw query shows a repeat as it was sent. */
+export function inputOf({ rawQueryString, body, isBase64Encoded }: APIGatewayProxyEventV2): Given {
   const bytes = Buffer.from(body ?? '', isBase64Encoded ? 'base64' : 'utf8');
   if (bytes.length > MAX_BODY_BYTES) throw new ApiError('body-too-large', 'A body may have 64 KB at most.');
   const fields = tryParseJson(bytes.toString().trim() || '{}');
   if (!isObject(fields)) throw new ApiError('invalid-request', 'The body must be a JSON object.');
   const given = [...new URLSearchParams(rawQueryString), ...Object.entries(fields)];
-  return Object.fromEntries(given.filter(([, value]) => value !== '' && value !== null));
+  return given.filter(([, value]) => value !== '' && value !== null);
 }
+
+/** One value for each name. A name that the route does not know is left for its schema to judge. */
+export function mergeRepeats(given: Given, known: string[]): Record<string, unknown> {
+  const merged = new Map<string, unknown>();
+  for (const [name, value] of given) {
+    const earlier = merged.get(name);
+    if (earlier === undefined || !known.includes(name)) merged.set(name, value);
+    else if (LISTS.includes(name)) merged.set(name, joined([earlier, value].flat()));
+    else if (typeof value !== 'object' && String(value) === earlier) merged.set(name, value);
+    else throw new ApiError('invalid-request', `${name}: expected one value, but it was given several.`);
+  }
+  return Object.fromEntries(merged);
+}
+
+const joined = (items: unknown[]) =>
+  items.every((item) => typeof item === 'string') ? items.join(',') : items;

@@ -7,6 +7,7 @@ import type { Deps } from '../../../shared/services/deps.ts';
 import type { PoolCaches } from '../picks/pool-cache.ts';
 import type { Role } from './access.ts';
 import { ApiError } from './problem.ts';
+import { type Given, mergeRepeats } from './request.ts';
 import type { Responses, SchemaName } from './schemas.ts';
 
 /** What the routes share for as long as the process lives. */
@@ -39,7 +40,7 @@ export interface Route extends Description {
   path: string;
   input: z.ZodObject;
   response: SchemaName;
-  run(call: Call<Record<string, unknown>>): Promise<Reply>;
+  run(call: Call<Given>): Promise<Reply>;
 }
 
 export const jsonReply = (body: unknown, statusCode = 200): Reply => ({
@@ -61,13 +62,14 @@ export function route<Schema extends z.ZodObject, Name extends SchemaName>(
 ): Route {
   const { endpoint, input: schema, status, handle } = declaration;
   const [method, path] = endpoint.split(' ') as [Method, string];
+  const names = Object.keys(schema.shape);
   return {
     ...declaration,
     method,
     path,
     async run(call) {
-      const parsed = schema.safeParse(call.input);
-      if (!parsed.success) throw invalid(parsed.error.issues[0], Object.keys(schema.shape));
+      const parsed = schema.safeParse(mergeRepeats(call.input, names));
+      if (!parsed.success) throw invalid(parsed.error.issues[0], names);
       const response = await handle({ ...call, input: parsed.data });
       return status === 204 ? { statusCode: status } : jsonReply(response, status);
     },
