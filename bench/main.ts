@@ -6,6 +6,7 @@ import { burst } from './scenarios/burst.ts';
 import { cost } from './scenarios/cost.ts';
 import { imports } from './scenarios/imports.ts';
 import { memory } from './scenarios/memory.ts';
+import { namespaces } from './scenarios/namespaces.ts';
 import { picks } from './scenarios/picks.ts';
 import { reap } from './scenarios/reap.ts';
 import { replay } from './scenarios/replay.ts';
@@ -26,6 +27,7 @@ const SCENARIOS: Record<string, (run: Run) => Promise<Result>> = {
   memory,
   soak,
   restart,
+  namespaces,
   imports,
   cost,
   scale,

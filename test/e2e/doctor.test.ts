@@ -157,4 +157,12 @@ describe.skipIf(!hasCluster)('podvigil doctor', () => {
       lines: [expect.stringContaining('backend: table typo: '), expect.stringContaining(`queue ${queue}: `)],
     });
   });
+
+  test('a namespace that does not exist is a fault', async () => {
+    const config = temporaryFile('podvigil.yaml', CONFIG.replace('ci', '[ci, cii]'));
+    expect(await doctor(['--config', config])).toMatchObject({
+      code: 1,
+      lines: ['fail config: namespace cii does not exist'],
+    });
+  });
 });

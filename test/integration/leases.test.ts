@@ -202,4 +202,25 @@ withCluster('leases', () => {
       await expect.poll(annotations).toEqual(theirs);
     },
   );
+
+  test('protect is lifted when the node is interrupted, and not when it is only being replaced', async () => {
+    const { kubelet, plane, start } = await newWorld();
+    await kubelet.create('runner', status.ready());
+    const service = await start({ pool: { protect: true } });
+    const annotations = async () => (await kubelet.get('runner')).metadata.annotations;
+    const { id } = await lease(service, { pod: 'runner' });
+    await kubelet.patchNode(kubelet.node, {
+      spec: { taints: [{ key: 'karpenter.sh/disrupted', effect: 'NoSchedule' }] },
+    });
+    await service.sees('runner', { selectable: false });
+    expect(await annotations()).toMatchObject({ 'karpenter.sh/do-not-disrupt': 'true' });
+
+    await plane.kube('POST', '/api/v1/namespaces/default/events', {
+      metadata: { generateName: 'notice-' },
+      involvedObject: { kind: 'Node', name: kubelet.node },
+      reason: 'SpotInterrupted',
+    });
+    await expect.poll(annotations).toBeUndefined();
+    expect((await service.api(`PUT /v1/leases/${id}`)).body.status).toBe('draining');
+  });
 });

@@ -145,10 +145,10 @@ withCluster('retries', () => {
   });
 
   /** The first attempt runs `first` and loses its pod. The second prints its input. */
-  async function retryWithStdin(shell, first = 'cat') {
+  async function retryWithStdin(shell, first = 'cat', second = 'cat') {
     const { run, kubelet, folder } = await withPods(2);
     writeFileSync(join(folder, 'input'), 'one\ntwo\n');
-    const script = `if [ $POD_NAME = runner-0 ]; then ${first}; echo up; sleep 300; else cat; echo again; fi`;
+    const script = `if [ $POD_NAME = runner-0 ]; then ${first}; echo up; sleep 300; else ${second}; echo again; fi`;
     const command = run(['--pod', 'runner-0'], script, shell);
     await expect.poll(() => command.stdout).toContain('up\n');
     await kubelet.set('runner-0', preempted());
@@ -164,6 +164,13 @@ withCluster('retries', () => {
     ['an empty socket', 'cat; exec "$@"', ''],
   ])('a retry gets the same stdin from %s', async (_, shell, input) => {
     expect(await retryWithStdin(shell)).toMatchObject({ code: 0, stdout: `${input}up\n${input}again\n` });
+  });
+
+  test('a pipe that stays open and idle does not prevent a retry', async () => {
+    expect(await retryWithStdin('mkfifo idle; exec "$@" <>idle', ':', ':')).toMatchObject({
+      code: 0,
+      stdout: 'up\nagain\n',
+    });
   });
 
   test.each([

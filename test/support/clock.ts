@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { systemClock } from '../../shared/ports/clock.ts';
 
 /** A clock that runs in real time until a test stops it or puts it forward. */
 export function testClock(start = Date.now()) {
@@ -59,3 +60,14 @@ export function testClock(start = Date.now()) {
   };
   return clock;
 }
+
+/** A host whose time of day is wrong by `aheadMs`, which a test may change. */
+export function skewedClock(aheadMs = 0) {
+  const clock = { ...systemClock, aheadMs, now: () => Date.now() + clock.aheadMs };
+  return clock;
+}
+
+/** The environment in which a child process's time of day is wrong by so much. */
+export const skewedEnv = (aheadMs) => ({
+  NODE_OPTIONS: `--import=data:text/javascript,Date.now=(now=>()=>now()+${aheadMs})(Date.now)`,
+});

@@ -5,6 +5,7 @@ import { awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
 import { sqsBackend } from '../../shared/adapters/aws/sqs-poller.ts';
 import { embeddedBackend } from '../../shared/adapters/embedded/backend.ts';
 import { apiServer } from '../../shared/adapters/kubernetes/api-server.ts';
+import { clusterClock } from '../../shared/adapters/kubernetes/cluster-clock.ts';
 import { findCluster } from '../../shared/adapters/kubernetes/kubeconfig.ts';
 import { configFrom } from '../../shared/config/load.ts';
 import { lazy } from '../../shared/lib/concurrency.ts';
@@ -33,7 +34,7 @@ export async function newWorld(backendName = 'embedded', { full = false } = {}) 
   // Nodes belong to no namespace, and a dead one would count towards the next test's breaker.
   onTestFinished(() => (full ? plane.stop() : plane.kube('DELETE', '/api/v1/nodes')));
   const folder = temporaryFolder();
-  const clock = testClock();
+  const worldClock = testClock();
   const env = backendName === 'aws' ? await createAwsStack() : {};
   /** One pool, `runners`, over the test's namespace. */
   const settingsOf = ({ pool = {}, ...rest } = {}) => ({
@@ -66,8 +67,11 @@ export async function newWorld(backendName = 'embedded', { full = false } = {}) 
     kubelet,
     folder,
     env,
-    clock,
-    /** The service in this process. `wrap` may stand between it and the cluster, or the backend. */
+    clock: worldClock,
+    /**
+     * The service in this process. `wrap` may stand between it and the cluster, or the backend. It runs on the world's
+     * clock, or with a `hostClock` on the API server's, as `serve` does.
+     */
     async start(
       settings = {},
       {
@@ -76,26 +80,31 @@ export async function newWorld(backendName = 'embedded', { full = false } = {}) 
         variables = {},
         kubeconfig = plane.kubeconfig,
         waits = true,
+        hostClock = undefined,
       } = {},
     ) {
+      const time = hostClock && clusterClock(hostClock);
+      const clock = time?.clock ?? worldClock;
       const lines = [];
       const log = createLog((line) => lines.push(line), 'debug');
       const backend =
         backendName === 'aws'
           ? sqsBackend(awsNamesFrom(env), clock, log)
           : embeddedBackend(folder, clock, log);
-      const cluster = wrapCluster(apiServer(findCluster({ kubeconfig }, {}).connect));
+      const cluster = wrapCluster(apiServer(findCluster({ kubeconfig }, {}).connect, { time }), time);
+      if (time) await cluster.ping().catch(() => {});
       const service = await startOnLoopback({
         config: configFrom(settingsOf(settings)),
         cluster,
         backend: wrapBackend(backend),
         clock,
+        skew: time?.skew,
         log,
         variables,
       });
       const once = {};
       const stop = () => {
-        clock.resume();
+        worldClock.resume();
         once.stopping ??= service.stop();
         return once.stopping;
       };

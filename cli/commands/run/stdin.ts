@@ -7,9 +7,11 @@ export type RestoreStdin = () => string | undefined;
 
 /** The ioctl that counts the bytes waiting in a pipe or a socket. */
 const FIONREAD = process.platform === 'linux' ? 0x541b : 0x4004667f;
+const PIPE = { idle: 0, ended: 1, hasInput: 2 };
 /** Readable with no bytes waiting means the end of input. */
-const HAS_ENDED = `vec($in, 0, 1) = 1; $bytes = pack('i', 1);
-  print 0 + (select($in, undef, undef, 0) > 0 && ioctl(STDIN, ${FIONREAD}, $bytes) && !unpack('i', $bytes))`;
+const PIPE_STATE = `vec($in, 0, 1) = 1; $readable = select($in, undef, undef, 0) > 0;
+  $bytes = pack('i', 1); ioctl(STDIN, ${FIONREAD}, $bytes) or exit 1;
+  print unpack('i', $bytes) ? ${PIPE.hasInput} : $readable ? ${PIPE.ended} : ${PIPE.idle}`;
 
 /** Call it before the first attempt. It reads nothing, since the input may be meant for a later program. */
 export function markStdin(): RestoreStdin {
@@ -25,9 +27,11 @@ export function markStdin(): RestoreStdin {
         : 'the file on stdin cannot be rewound without perl; install it, or add "< /dev/null" if the command needs no input';
   }
 
-  const wasEmpty = perl(HAS_ENDED) === 1;
+  // Many CI systems leave stdin open and never write to it.
+  const before = perl(PIPE_STATE);
+  const isStillIdle = () => perl(PIPE_STATE) === PIPE.idle && fstatSync(0).mtimeMs === stats.mtimeMs;
   return () =>
-    wasEmpty
+    before === PIPE.ended || (before === PIPE.idle && isStillIdle())
       ? undefined
       : 'stdin is a pipe or a socket, so input may have been consumed and cannot be replayed; add "< FILE", or "< /dev/null" if the command needs no input';
 }

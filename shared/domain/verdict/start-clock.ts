@@ -21,8 +21,9 @@ export function startedWaitingAt(evidence: Evidence): number {
 export function hasBeenReady({ facts, ready, pod, main }: Evidence): boolean {
   if (facts.memory.wasReady || isReadyButForFinished(pod)) return true;
   const firstRun = earliest(main?.running?.since, main?.exit?.startedAt, main?.lastExit?.startedAt);
-  if (ready?.at === undefined || firstRun === undefined) return false;
+  if (ready?.at === undefined) return false;
   return (
-    ready.at > firstRun || ((main?.restarts ?? 0) > 0 && ready.at > (pod.startedAt ?? Infinity) + 5 * SECOND)
+    ready.at > (firstRun ?? Infinity) ||
+    ((main?.restarts ?? 0) > 0 && ready.at > (pod.startedAt ?? Infinity) + 5 * SECOND)
   );
 }

@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { DAY, SECOND } from '../../../shared/lib/time.ts';
 import { SINGLETON_ID } from '../../../shared/store/keys.ts';
 import { compactAway, refuse, TOO_OLD } from './kube-proxy.ts';
 
@@ -12,6 +13,7 @@ export function clusterFaults({ world, proxy, workload, fleet, settled, plan }) 
   const since = (mark, matches) => proxy.calls.slice(mark).some(matches);
   const watching = () => expect.poll(() => proxy.isWatching('pods')).toBe(true);
   const watcher = () => fleet.main.deps.store.watcher.get(SINGLETON_ID);
+  const status = async () => (await fleet.main.api('GET /v1/status')).body;
   const leader = async () => (await watcher()).leader?.id;
   const version = async () =>
     Number((await plane.kube('GET', `${kubelet.pods}?limit=1`)).metadata.resourceVersion);
@@ -76,6 +78,39 @@ export function clusterFaults({ world, proxy, workload, fleet, settled, plan }) 
       proxy.cut();
       await churn();
       await expect.poll(() => busy.calls).toHaveLength(10);
+    },
+    // Far enough to make every starting pod stuck. It stays wrong for the rounds that follow.
+    async 'clock skew'() {
+      fleet.hostClock.aheadMs = plan.shuffle(
+        [2 * DAY, -2 * DAY, 90 * SECOND].filter((ms) => ms !== fleet.hostClock.aheadMs),
+      )[0];
+      await churn();
+      await fleet.main.stop();
+      await fleet.start();
+      await churn();
+      await expect
+        .poll(async () => (await status()).clockSkewSeconds)
+        .toBeCloseTo(fleet.hostClock.aheadMs / SECOND, -1);
+    },
+    async 'a withdrawn right'() {
+      const namespace = plan.shuffle([kubelet.namespace, 'default'])[0];
+      const refusal = proxy.on(
+        ({ path }) => path.includes(`/namespaces/${namespace}/pods`),
+        (response) => refuse(response, 403, 'pods is forbidden'),
+      );
+      proxy.cut();
+      await churn();
+      await expect.poll(status).toMatchObject({ caughtUp: true, behind: [{ namespace }] });
+      await churn();
+      refusal.end();
+      await expect.poll(async () => (await status()).behind).toEqual([]);
+    },
+    async 'a revoked token'() {
+      proxy.revokeToken();
+      await churn();
+      await expect.poll(status).toMatchObject({ caughtUp: false });
+      await churn();
+      proxy.rotateToken();
     },
     async 'an expired token'() {
       const mark = proxy.calls.length;

@@ -58,11 +58,16 @@ export async function startKubeProxy({ plane, folder }) {
       writeFileSync(`${tokenFile}.new`, `${token}\n`);
       renameSync(`${tokenFile}.new`, tokenFile);
     },
+    /** The token is refused, and its file holds no better one, until `rotateToken`. */
+    revokeToken() {
+      token = unique('nobody-has-this');
+      proxy.cut();
+    },
     isWatching: (resource) => [...watches].some((call) => call.resource === resource && !call.stalled),
     /** Options for a world's `start`. Short watches bring the stall deadline and the bookmarks forward. */
     via: (watchSeconds = undefined) => ({
-      wrapCluster: () =>
-        apiServer(findCluster({ kubeconfig: proxy.kubeconfig }, {}).connect, { watchSeconds }),
+      wrapCluster: (_, time) =>
+        apiServer(findCluster({ kubeconfig: proxy.kubeconfig }, {}).connect, { watchSeconds, time }),
     }),
   };
 

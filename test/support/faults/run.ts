@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { MINUTE, SECOND } from '../../../shared/lib/time.ts';
+import { skewedClock, skewedEnv } from '../clock.ts';
 import { startReceiver } from '../receiver.ts';
 import { newWorld } from '../world.ts';
 import { awsFaults } from './aws-faults.ts';
@@ -35,19 +36,27 @@ export async function faultRun(backend, { seed, rounds }) {
   const receiver = await startReceiver();
   const workload = await startWorkload(world, dice(seed + 2));
   const settings = {
-    pool: { logTail: 0, startTimeout: '24h', reap: { mode: 'on', failedAfter: '0' } },
+    pool: {
+      namespace: [world.kubelet.namespace, 'default'],
+      logTail: 0,
+      startTimeout: '24h',
+      reap: { mode: 'on', failedAfter: '0' },
+    },
     reaper: { maxPerMinute: 10_000 },
     alerts: [{ name: 'ops', type: 'webhook', url: receiver.url, per: 'pod', self: false }],
   };
   const fleet = {
     shared: backend === 'aws',
     main: undefined,
-    spawn: () => world.spawn(settings, { kubeconfig: proxy.kubeconfig }),
+    hostClock: skewedClock(),
+    spawn: () =>
+      world.spawn(settings, { kubeconfig: proxy.kubeconfig, variables: skewedEnv(fleet.hostClock.aheadMs) }),
     async start() {
       fleet.main = await world.start(settings, {
         ...proxy.via(2),
         wrapBackend: store.wrapBackend,
         waits: false,
+        hostClock: fleet.hostClock,
       });
     },
   };

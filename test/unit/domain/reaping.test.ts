@@ -6,6 +6,7 @@ import { observePod } from '../../../shared/domain/facts/observe.ts';
 import { judgeInPool } from '../../../shared/domain/pod/judge-in-pool.ts';
 import { spend } from '../../../shared/domain/reaping/budget.ts';
 import { decideReap } from '../../../shared/domain/reaping/decide.ts';
+import { poolFor } from '../../../shared/domain/settings/pools.ts';
 import { status } from '../../support/kubelet.ts';
 
 function decide(pool, labels, state) {
@@ -24,6 +25,8 @@ function decide(pool, labels, state) {
 
 const minutesAgo = (minutes) => status.failed({ since: minutes * 60_000 });
 const now = { failedAfter: 0 };
+const airflow = { preset: 'airflow', reap: now };
+const executor = { kubernetes_executor: 'True' };
 const tekton = { 'tekton.dev/taskRun': 't' };
 
 test.each([
@@ -50,6 +53,23 @@ test.each([
     'keep',
   ],
   ["no setting overrides Argo's label", { preset: 'argo', reap: now }, {}, minutesAgo(999), 'keep'],
+  [
+    'stuckAfter does not lift the never of Tekton',
+    { preset: 'tekton', reap: { stuckAfter: 0 } },
+    tekton,
+    status.waiting('InvalidImageName'),
+    'keep',
+  ],
+  ['a failed Airflow worker is held for its executor', airflow, executor, minutesAgo(9), 'keep'],
+  ['and then goes, with no label', airflow, executor, minutesAgo(11), 'due'],
+  ['or at once, with it', airflow, { ...executor, airflow_executor_done: 'True' }, minutesAgo(0), 'due'],
+  [
+    "an operator's pod waits for its label",
+    airflow,
+    { kubernetes_pod_operator: 'True' },
+    minutesAgo(999),
+    'keep',
+  ],
   ['succeeded pods go by choice', { reap: { succeededAfter: 0 } }, {}, status.succeeded(), 'due'],
   ['stuck pods go by choice', { reap: { stuckAfter: 0 } }, {}, status.waiting('InvalidImageName'), 'due'],
   ['but not one that is only starting', { reap: { stuckAfter: 0 } }, {}, status.waiting(), 'keep'],
@@ -91,4 +111,11 @@ test('no minute ever holds more reaps than the budget, and a backlog drains at a
     ),
     { seed: 7, numRuns: 60 },
   );
+});
+
+test("the arc preset takes in runners, and not the scale set's listener", () => {
+  const { pools } = configFrom({ pools: { p: { namespace: '*', preset: 'arc' } } });
+  const listener = { 'actions.github.com/scale-set-name': 'ci' };
+  expect(poolFor(pools, 'ci', listener)).toBeUndefined();
+  expect(poolFor(pools, 'ci', { ...listener, 'actions-ephemeral-runner': 'True' })?.name).toBe('p');
 });
