@@ -32,6 +32,9 @@ export const CAUSE_KINDS = [
   'network',
   'unschedulable',
   'gated',
+  'not-created',
+  'node-fault',
+  'peer-failed',
   'completed',
   'unknown',
 ] as const;

@@ -14,6 +14,7 @@ const PLATFORM_FAULTS: CauseKind[] = [
   'evicted',
   'node-lost',
   'node-shutdown',
+  'node-fault',
   'rejected',
   'volume',
   'network',

@@ -29,7 +29,15 @@ export interface Judgement {
   lastRun: Pick<Verdict, 'cause' | 'summary'> | undefined;
 }
 
-const RETRYABLE: CauseKind[] = ['deleted', 'preempted', 'evicted', 'node-lost', 'node-shutdown', 'rejected'];
+const RETRYABLE: CauseKind[] = [
+  'deleted',
+  'preempted',
+  'evicted',
+  'node-lost',
+  'node-shutdown',
+  'node-fault',
+  'rejected',
+];
 const PLAIN_SUMMARIES: Partial<Record<State, string>> = { ready: 'Ready.', starting: 'Starting.' };
 
 export const isOver = (state: State): boolean =>
