@@ -55,6 +55,15 @@ export interface Cause {
   exitCode: number | null;
 }
 
+/** The work that a pod does, as the tool that made it names it. Anyone who can make a pod can write these. */
+export interface JobIdentity {
+  name: string | null;
+  /** Always http(s), and without credentials. */
+  url: string | null;
+  project: string | null;
+  user: string | null;
+}
+
 export interface Verdict {
   cluster: string;
   pool: string | null;
@@ -66,6 +75,15 @@ export interface Verdict {
   port: number | null;
   owner: { kind: string; name: string } | null;
   labels: Record<string, string>;
+  team: string | null;
+  job: JobIdentity | null;
+  /** The main container's image and latest start. */
+  image: string | null;
+  startedAt: string | null;
+  /** In cores, bytes and devices. */
+  requests: { cpu: number; memory: number; gpu: number } | null;
+  /** It stands for a pod that its owner cannot create, and bears the owner's name and UID. */
+  placeholder?: true;
   state: State;
   since: string;
   cause: Cause | null;

@@ -22,6 +22,12 @@ export function describeVerdict(pod: Verdict & { history: TimelineEntry[] } & Pa
   const { state, cause, reap, history, logTail } = pod;
   const facts = Object.entries({
     Hint: pod.hint,
+    Job:
+      pod.job &&
+      [pod.job.project, pod.job.name, pod.job.user && `by ${pod.job.user}`, pod.job.url]
+        .filter(Boolean)
+        .join('  '),
+    Team: pod.team === pod.namespace ? null : pod.team,
     'Last known': state === 'ready' ? null : pod.lastKnown,
     Since: pod.since,
     Node: pod.node,

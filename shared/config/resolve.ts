@@ -58,6 +58,8 @@ function resolvePool(name: string, settings: ConfigFile['pools'][string]): Pool 
     lostAfter: settings.lostAfter,
     maxLeasesPerPod: settings.maxLeasesPerPod ?? null,
     protect: settings.protect,
+    team: settings.team,
+    job: settings.job,
     reap: {
       ...reap,
       failedAfter: failedAfter ?? (preset?.reapAtOnce ? 0 : 5 * MINUTE),
@@ -67,8 +69,14 @@ function resolvePool(name: string, settings: ConfigFile['pools'][string]): Pool 
   return { ...pool, fingerprint: digest(pool) };
 }
 
+function defaultCauses({ type, per }: ConfigFile['alerts'][number]): CauseKind[] {
+  if (type === 'pagerduty') return PLATFORM_FAULTS;
+  // A receiver of pods' events may take each for a pod that exists.
+  return per === 'pod' ? ALERTED.filter((kind) => kind !== 'not-created') : ALERTED;
+}
+
 const resolveSink = (sink: ConfigFile['alerts'][number]): SinkConfig => ({
   ...sink,
-  causes: sink.causes ?? (sink.type === 'pagerduty' ? PLATFORM_FAULTS : ALERTED),
+  causes: sink.causes ?? defaultCauses(sink),
   self: sink.self ?? (sink.per === 'incident' && !sink.pools && !sink.namespaces && !sink.causes),
 });

@@ -3,6 +3,7 @@ import { CAUSE_KINDS, STATES } from '../contract.ts';
 import { PRESET_NAMES, PRESETS } from '../domain/settings/presets.ts';
 import { parseSelector } from '../domain/settings/selector.ts';
 import { sinkProblems } from '../domain/settings/sink-settings.ts';
+import { unknownPlaceholderIn } from '../domain/settings/template.ts';
 import { SINK_TYPES } from '../domain/settings/types.ts';
 import { duration } from '../lib/duration-schema.ts';
 import { messageOf } from '../lib/errors.ts';
@@ -28,6 +29,19 @@ const selector = z.string().superRefine((text, context) => {
   }
 });
 
+const template = z
+  .string()
+  .min(1)
+  .max(500)
+  .superRefine((text, context) => {
+    const unknown = unknownPlaceholderIn(text);
+    if (unknown !== undefined)
+      context.addIssue({
+        code: 'custom',
+        message: `cannot fill {${unknown}}; write {namespace}, {name}, {owner}, {labels.KEY} or {annotations.KEY}`,
+      });
+  });
+
 const reap = z.strictObject({
   mode: z.enum(['off', 'dry-run', 'on']).default('dry-run'),
   failedAfter: delay.optional().describe('Counted from the failure. 5m, unless the preset says otherwise.'),
@@ -38,8 +52,8 @@ const reap = z.strictObject({
 
 const pool = z
   .strictObject({
-    namespace: z.union([z.literal('*'), namespace, z.array(namespace).min(1).max(100)], {
-      error: 'expected a namespace, a list of up to 100, or "*"',
+    namespace: z.union([z.literal('*'), namespace, z.array(namespace).min(1).max(1000)], {
+      error: 'expected a namespace, a list of up to 1000, or "*"',
     }),
     selector: selector.optional().describe('A label selector, as for kubectl -l.'),
     preset: z.enum(PRESET_NAMES).optional().describe('Fills selector, container, port and reap rules.'),
@@ -50,6 +64,19 @@ const pool = z
     lostAfter: duration.prefault('5m'),
     maxLeasesPerPod: z.int().min(1).max(1000).optional(),
     protect: z.boolean().default(false).describe('Steer scale-downs away from a pod while it is leased.'),
+    team: template
+      .optional()
+      .describe('Whose pods these are, such as {labels.team}. The namespace by default.'),
+    job: z
+      .strictObject({
+        name: template,
+        url: template.regex(/^(https?:\/\/|\{)/, 'expected an http or https URL'),
+        project: template,
+        user: template,
+      })
+      .partial()
+      .optional()
+      .describe('Templates for the job that a pod runs. They outrank the preset.'),
     reap: reap.prefault({}),
   })
   .refine(

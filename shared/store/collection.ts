@@ -23,6 +23,8 @@ export interface IndexSpec<T> {
   /** Its lists are cached in memory, so other processes need to hear of its changes. */
   hasChangeFeed?: true;
   indexKeys?(record: T): IndexKeys;
+  /** Fills in, as the record is read, what an earlier release did not store. */
+  complete?(record: T): void;
 }
 
 /** Returns the new record, or undefined to leave it as it is. It may be run again, on a newer record. */
@@ -142,6 +144,7 @@ export class Collection<T> {
         `the stored data has format ${item.format}, and this podvigil reads up to ${FORMAT}. It was written by a newer release: upgrade podvigil.`,
       );
     }
+    this.#spec.complete?.(item.body as T);
     return item.body as T;
   }
 

@@ -4,6 +4,7 @@ import type { IndexKeys } from './collection.ts';
 import { Collection } from './collection.ts';
 import type { StoreContext } from './context.ts';
 import { timeIn } from './keys.ts';
+import { completeVerdicts } from './older-verdicts.ts';
 import { Query, summaryIn } from './query.ts';
 
 const HISTORY = 'history';
@@ -26,14 +27,17 @@ function indexKeys({ at, event, pod, expiresAt }: HistoryRecord): IndexKeys {
 
 /** History entries, by pod and state. */
 export const historyStore = (context: StoreContext) =>
-  Object.assign(new Collection(context, { kind: 'history', indexKeys }), {
-    /** Newest first. */
-    since: (since?: number) =>
-      new Query(
-        context,
-        'list',
-        HISTORY,
-        (entry) => ({ ...summaryIn<HistorySummary>(entry), at: timeIn(entry) }),
-        { since, newestFirst: true },
-      ),
-  });
+  Object.assign(
+    new Collection(context, { kind: 'history', indexKeys, complete: ({ pod }) => completeVerdicts(pod) }),
+    {
+      /** Newest first. */
+      since: (since?: number) =>
+        new Query(
+          context,
+          'list',
+          HISTORY,
+          (entry) => ({ ...summaryIn<HistorySummary>(entry), at: timeIn(entry) }),
+          { since, newestFirst: true },
+        ),
+    },
+  );

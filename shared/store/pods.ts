@@ -6,6 +6,7 @@ import type { IndexKeys } from './collection.ts';
 import { Collection } from './collection.ts';
 import type { StoreContext } from './context.ts';
 import { idOf, timeIn } from './keys.ts';
+import { completeVerdicts } from './older-verdicts.ts';
 import { cacheList, Query, summaryIn } from './query.ts';
 
 /** A pod that has left its pool is listed under none. */
@@ -47,9 +48,12 @@ function indexKeys(record: PodRecord): IndexKeys {
   };
 }
 
+const complete = ({ verdict, reap, notices }: PodRecord) =>
+  completeVerdicts(verdict, reap.intent?.verdict, ...notices.map((notice) => notice.verdict));
+
 /** Pods, by UID. */
 export const podStore = (context: StoreContext) =>
-  Object.assign(new Collection(context, { kind: 'pod', hasChangeFeed: true, indexKeys }), {
+  Object.assign(new Collection(context, { kind: 'pod', hasChangeFeed: true, indexKeys, complete }), {
     /** The pods of a pool that exist, by namespace and name. */
     liveIn: (pool: string | null) => new Query(context, 'list', live(pool), summaryIn<PodSummary>),
     cacheLiveIn: <T>(pool: string, toValue: (pod: PodSummary) => T) =>

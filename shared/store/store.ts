@@ -13,6 +13,7 @@ import { historyStore } from './history.ts';
 import { DUE, idOf, kindOf, timeIn } from './keys.ts';
 import { leaseStore } from './leases.ts';
 import { nodeStore } from './nodes.ts';
+import { completeVerdicts } from './older-verdicts.ts';
 import { podStore } from './pods.ts';
 import { Query } from './query.ts';
 import { Subscriptions } from './subscriptions.ts';
@@ -39,8 +40,15 @@ export function openStore(
     clock,
     scopedKey: (key) => `${cluster}#${key}`,
   };
-  const timed = <T extends { dueAt?: number; expiresAt?: number }>(kind: string) =>
-    new Collection<T>(context, { kind, indexKeys: ({ dueAt, expiresAt }) => ({ dueAt, expiresAt }) });
+  const timed = <T extends { dueAt?: number; expiresAt?: number }>(
+    kind: string,
+    complete?: (record: T) => void,
+  ) =>
+    new Collection<T>(context, {
+      kind,
+      complete,
+      indexKeys: ({ dueAt, expiresAt }) => ({ dueAt, expiresAt }),
+    });
   const toDueRecord = (entry: Entry): DueRecord => ({
     kind: kindOf(entry),
     id: idOf(entry),
@@ -56,7 +64,7 @@ export function openStore(
     logs: timed<LogRecord>('log'),
     leases: leaseStore(context),
     incidents: timed<IncidentRecord>('incident'),
-    members: timed<MemberRecord>('member'),
+    members: timed<MemberRecord>('member', ({ verdict }) => completeVerdicts(verdict)),
     incidentLog: incidentLogStore(context),
     deliveries: deliveryStore(context),
     status: new Collection<StatusRecord>(context, { kind: 'status' }),

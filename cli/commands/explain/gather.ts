@@ -12,6 +12,7 @@ import type {
   PodSnapshot,
   Stamp,
 } from '../../../shared/domain/facts/types.ts';
+import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { type Json, object, objects, time } from '../../../shared/lib/json.ts';
 import { latest } from '../../../shared/lib/time.ts';
 import type { InputLine } from './read-objects.ts';
@@ -31,6 +32,8 @@ interface PendingEvent extends ProjectedEvent {
   stamp: Stamp;
   position: number;
 }
+
+const NO_POOLS: Pool[] = [];
 
 const nameOf = ({ namespace, name }: { namespace: string; name: string }) => `${namespace}/${name}`;
 
@@ -93,7 +96,7 @@ export class ObservationCollector {
 
   #addPod(line: InputLine): void {
     const ref = podRefOf(line.object);
-    const pod = boundPod(projectPod(line.object), ref.namespace, []);
+    const pod = boundPod(projectPod(line.object, NO_POOLS), ref.namespace, NO_POOLS);
     const stamp = this.#stamp(line, lastDateIn(pod));
     // A filtered watch also says DELETED of a pod that only left its selector.
     const deleted = (line.type === 'DELETED' && (pod.deletion !== undefined || isTerminal(pod))) || undefined;

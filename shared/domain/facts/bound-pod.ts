@@ -1,7 +1,7 @@
 import { poolFor } from '../settings/pools.ts';
-import { PRESET_SELECTORS } from '../settings/presets.ts';
 import type { Pool } from '../settings/types.ts';
 import { hasFailed, mainContainer } from '../verdict/containers.ts';
+import { namedKeys } from './named-keys.ts';
 import type { PodSnapshot } from './types.ts';
 
 /** Bytes of JSON. Labels are repeated in every verdict that a record holds, so they get little. */
@@ -21,11 +21,10 @@ function within<T>(bytes: number, items: T[], rank: (item: T) => number = () => 
   return items.filter((item) => taken.has(item));
 }
 
-/** Bounds a snapshot in bytes. The labels that selectors read, and the main container, are the last to go. */
+/** Bounds a snapshot in bytes. The labels that the config reads, and the main container, are the last to go. */
 export function boundPod(pod: PodSnapshot, namespace: string, pools: readonly Pool[]): PodSnapshot {
   if (sizeOf(pod) <= LIMITS.list) return pod;
-  const selectors = [...pools.flatMap((pool) => pool.selectors), ...PRESET_SELECTORS];
-  const selected = new Set(selectors.flat().map(({ key }) => key));
+  const selected = namedKeys(pools).labels;
   const { main } = mainContainer(pod, poolFor(pools, namespace, pod.labels)?.containers ?? []);
   const bounded = {
     ...pod,

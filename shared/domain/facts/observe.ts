@@ -16,7 +16,7 @@ const digestOf = ({ namespace }: PodRef, { epoch }: Stamp, pod: PodSnapshot, poo
 
 export function observePod(raw: Json, stamp: Stamp, pools: readonly Pool[]): PodSnapshotObservation {
   const ref = podRefOf(raw);
-  const pod = boundPod(projectPod(raw), ref.namespace, pools);
+  const pod = boundPod(projectPod(raw, pools), ref.namespace, pools);
   return { type: 'pod', ref, stamp, pod, digest: digestOf(ref, stamp, pod, pools) };
 }
 

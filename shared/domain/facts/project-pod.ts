@@ -1,7 +1,10 @@
 import { array, isObject, type Json, object, objects, strings, time } from '../../lib/json.ts';
-import { compareText } from '../../lib/text.ts';
+import { compareText, oneLine } from '../../lib/text.ts';
 import { SECOND } from '../../lib/time.ts';
+import type { Pool } from '../settings/types.ts';
+import { namedKeys } from './named-keys.ts';
 import { message, projectCondition, whole, word } from './project-common.ts';
+import { projectRequests } from './requests.ts';
 import type { Container, Deletion, Exit, PodRef, PodSnapshot, RestartRule } from './types.ts';
 
 const CONDITIONS = new Set([
@@ -15,6 +18,9 @@ const CONDITIONS = new Set([
   'AllContainersRestarting',
 ]);
 
+const MAX_ANNOTATION_LENGTH = 1000;
+const MAX_CLAIMS = 8;
+
 export const KEEP_ANNOTATION = 'podvigil.dev/keep';
 
 export function podRefOf(raw: Json): PodRef {
@@ -25,7 +31,7 @@ export function podRefOf(raw: Json): PodRef {
 }
 
 /** Copies named fields only. Env values, commands and other annotations hold secrets, and stay behind. */
-export function projectPod(raw: Json): PodSnapshot {
+export function projectPod(raw: Json, pools: readonly Pool[]): PodSnapshot {
   const metadata = object(raw.metadata);
   const spec = object(raw.spec);
   const status = object(raw.status);
@@ -33,6 +39,12 @@ export function projectPod(raw: Json): PodSnapshot {
   return {
     createdAt: time(metadata.creationTimestamp),
     labels: projectLabels(metadata.labels),
+    annotations: projectAnnotations(annotations, namedKeys(pools).annotations),
+    requests: projectRequests(spec),
+    claims: projectClaims(spec, word(metadata.name)),
+    podGroup: word(
+      annotations['scheduling.k8s.io/group-name'] ?? object(metadata.labels)['scheduling.x-k8s.io/pod-group'],
+    ),
     owner: projectOwner(objects(metadata.ownerReferences)),
     finalizers: strings(metadata.finalizers),
     deletion: projectDeletion(metadata),
@@ -72,7 +84,29 @@ function projectOwner(owners: Json[]): PodSnapshot['owner'] {
   const owner = owners.find(({ controller }) => controller === true) ?? owners[0];
   const kind = word(owner?.kind);
   const name = word(owner?.name);
-  return kind && name ? { kind, name } : undefined;
+  return kind && name ? { kind, name, uid: word(owner?.uid) } : undefined;
+}
+
+/** A value is kept whole or not at all, since half a link is a wrong one. One that holds credentials stays behind. */
+function projectAnnotations(raw: Json, named: Set<string>): PodSnapshot['annotations'] {
+  const pairs = Object.entries(raw).flatMap(([key, value]) =>
+    named.has(key) &&
+    typeof value === 'string' &&
+    value.length <= MAX_ANNOTATION_LENGTH &&
+    !/:\/\/[^/]*@/.test(value)
+      ? [[key, oneLine(value)] as const]
+      : [],
+  );
+  return pairs.length > 0 ? Object.fromEntries(pairs) : undefined;
+}
+
+/** An ephemeral volume's claim is named after the pod and the volume. */
+function projectClaims(spec: Json, pod = ''): string[] | undefined {
+  const claims = objects(spec.volumes).flatMap(
+    ({ name, ephemeral, persistentVolumeClaim }) =>
+      word(ephemeral ? `${pod}-${name}` : object(persistentVolumeClaim).claimName) ?? [],
+  );
+  return claims.length > 0 ? claims.slice(0, MAX_CLAIMS) : undefined;
 }
 
 /** `deletionTimestamp` is the deadline, not the time of the request. */

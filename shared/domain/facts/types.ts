@@ -1,3 +1,6 @@
+import type { OwnerEvidence } from '../owners/types.ts';
+import type { Requests } from './requests.ts';
+
 /**
  * What podvigil knows of the cluster. A snapshot is the slim projection of one object. Facts are all the
  * observations of it, merged so that order and repetition make no difference. Times are epoch milliseconds.
@@ -70,7 +73,12 @@ export interface Deletion {
 export interface PodSnapshot {
   createdAt?: number;
   labels: Record<string, string>;
-  owner?: { kind: string; name: string };
+  /** Only those that a preset or a template names. */
+  annotations?: Record<string, string>;
+  requests?: Requests;
+  claims?: string[];
+  podGroup?: string;
+  owner?: { kind: string; name: string; uid?: string };
   finalizers: string[];
   deletion?: Deletion;
   keep?: true;
@@ -141,6 +149,7 @@ export interface PodFacts extends PodRef {
   memory: Memory;
   events: KubeEvent[];
   tombstone?: Tombstone;
+  fromOwners?: OwnerEvidence;
 }
 
 export interface NodeSnapshot {

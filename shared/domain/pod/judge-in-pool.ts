@@ -16,13 +16,8 @@ export function judgeInPool(
   now: number,
 ): PoolJudgement {
   const pool = facts.newest && poolFor(config.pools, facts.namespace, facts.newest.pod.labels);
-  const { containers, port, startTimeout, lostAfter } = pool ?? DEFAULT_RULES;
-  const judgement = judge(
-    facts,
-    node,
-    { cluster: config.cluster, pool: pool?.name ?? null, containers, port, startTimeout, lostAfter },
-    now,
-  );
+  const rules = { ...(pool ?? DEFAULT_RULES), cluster: config.cluster, pool: pool?.name ?? null };
+  const judgement = judge(facts, node, rules, now);
   if (!pool) judgement.verdict.selectable = false;
   return { ...judgement, pool, node };
 }

@@ -1,3 +1,4 @@
+import type { JobIdentity } from '../../contract.ts';
 import { MINUTE } from '../../lib/time.ts';
 import type { PodSnapshot } from '../facts/types.ts';
 import { matches, parseSelector } from './selector.ts';
@@ -15,6 +16,8 @@ export interface Preset {
   /** Names of the main container. A trailing `*` makes every container with that prefix part of the work. */
   containers: string[];
   port?: number;
+  /** Templates for whose job a pod is. The first that the pod can fill counts. */
+  job?: { [Field in keyof JobIdentity]?: string[] };
   /** Its owner replaces a dead pod and reads nothing from it. */
   reapAtOnce?: true;
   /** Its owner reads the dead pod, so it stays this long, unless a pool of this very preset sets the delay. */
@@ -32,17 +35,34 @@ const presets = {
   'tofu-controller': {
     selectors: ['app.kubernetes.io/name=tf-runner'],
     containers: ['tf-runner'],
+    job: { name: ['{owner}', '{name}'], project: ['{labels.infra.contrib.fluxcd.io/terraform}'] },
     port: 30000,
     reapAtOnce: true,
   },
   skypilot: {
     selectors: ['parent=skypilot', 'skypilot-cluster-name', 'skypilot-cluster'],
     containers: ['ray-node'],
+    job: {
+      name: [
+        '{annotations.skypilot-managed-job-name}',
+        '{labels.skypilot-cluster-name}',
+        '{labels.skypilot-cluster}',
+      ],
+      user: ['{annotations.skypilot-user}', '{labels.skypilot-user}'],
+    },
     minRetention: later('SkyPilot reads the cause from the pod'),
   },
   gitlab: {
     selectors: ['job.runner.gitlab.com/pod'],
     containers: ['build'],
+    job: {
+      name: ['{annotations.job.runner.gitlab.com/name}', '{annotations.job.runner.gitlab.com/id}'],
+      url: ['{annotations.job.runner.gitlab.com/url}'],
+      project: [
+        '{labels.project.runner.gitlab.com/namespace}/{labels.project.runner.gitlab.com/name}',
+        '{labels.project.runner.gitlab.com/name}',
+      ],
+    },
     minRetention: later('GitLab Runner reports the error from the pod'),
   },
   arc: {
@@ -53,21 +73,29 @@ const presets = {
   jenkins: {
     selectors: ['jenkins=slave', 'jenkins/label'],
     containers: ['jnlp'],
+    job: { name: ['{annotations.runUrl}'], url: ['{annotations.buildUrl}'] },
     minRetention: later('Jenkins reports the failure from the pod'),
   },
   buildkite: {
     selectors: ['buildkite.com/job-uuid'],
     containers: ['container-0'],
+    job: {
+      name: ['{annotations.buildkite.com/step-key}', '{labels.buildkite.com/job-uuid}'],
+      url: ['{annotations.buildkite.com/job-url}', '{annotations.buildkite.com/build-url}'],
+      project: ['{annotations.buildkite.com/pipeline-slug}'],
+    },
     minRetention: later('Buildkite reports the failure from the pod'),
   },
   tekton: {
     selectors: ['tekton.dev/taskRun'],
     containers: ['step-*'],
+    job: { name: ['{labels.tekton.dev/taskRun}'], project: ['{labels.tekton.dev/pipeline}'] },
     minRetention: { ms: 'never', because: 'Tekton makes a missing pod again and reruns its steps' },
   },
   argo: {
     selectors: ['workflows.argoproj.io/workflow'],
     containers: ['main'],
+    job: { name: ['{labels.workflows.argoproj.io/workflow}'], project: ['{namespace}'] },
     awaiting: ({ labels }) =>
       labels['workflows.argoproj.io/completed'] === 'true'
         ? undefined
@@ -76,6 +104,7 @@ const presets = {
   airflow: {
     selectors: ['kubernetes_executor=True', 'kubernetes_pod_operator=True'],
     containers: ['base'],
+    job: { name: ['{labels.task_id}'], project: ['{labels.dag_id}'] },
     awaiting: ({ labels }) => {
       const label = labels.kubernetes_executor === 'True' ? 'airflow_executor_done' : 'already_checked';
       return /^(?!false$)./i.test(labels[label] ?? '') ? undefined : `Airflow has not labelled it ${label}`;
@@ -89,6 +118,10 @@ const presets = {
   spark: {
     selectors: ['spark-role in (driver,executor)'],
     containers: ['spark-kubernetes-driver', 'spark-kubernetes-executor'],
+    job: {
+      name: ['{labels.spark-app-name}', '{annotations.spark-app-name}', '{labels.spark-app-selector}'],
+      project: ['{labels.spark-app-name}', '{annotations.spark-app-name}'],
+    },
   },
   'spark-driver': {
     selectors: ['spark-role=driver'],

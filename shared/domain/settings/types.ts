@@ -1,4 +1,4 @@
-import type { CauseKind, State } from '../../contract.ts';
+import type { CauseKind, JobIdentity, State } from '../../contract.ts';
 import type { PresetName } from './presets.ts';
 import type { Selector } from './selector.ts';
 
@@ -23,6 +23,10 @@ export interface JudgeRules {
   port: number | null;
   startTimeout: number;
   lostAfter: number;
+  preset?: PresetName | null;
+  /** Templates for whose work a pod is. */
+  team?: string;
+  job?: { [Field in keyof JobIdentity]?: string };
 }
 
 export interface Pool extends JudgeRules {

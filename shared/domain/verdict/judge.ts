@@ -8,8 +8,9 @@ import { toCause } from './cause.ts';
 import { exitCodeOf, explainExit } from './causes/exits.ts';
 import { type Finding, lowerFirst } from './causes/finding.ts';
 import { rebootBehind } from './causes/node-loss.ts';
-import { possibleMains, wouldRestart } from './containers.ts';
+import { latestExit, possibleMains, wouldRestart } from './containers.ts';
 import { collectEvidence, type Evidence } from './evidence.ts';
+import { identityOf } from './identity.ts';
 import { lastKnownOf } from './last-known.ts';
 import { riskOf } from './node-risk.ts';
 import { podStatusOf } from './status.ts';
@@ -73,8 +74,12 @@ export function judge(
       node: evidence.nodeName ?? null,
       ip: pod.ip ?? null,
       port: rules.port,
-      owner: pod.owner ?? null,
+      owner: pod.owner ? { kind: pod.owner.kind, name: pod.owner.name } : null,
       labels: pod.labels,
+      ...identityOf(evidence),
+      image: main?.image ?? null,
+      startedAt: isoOrNull(main?.running?.since ?? (main && latestExit(main))?.startedAt),
+      requests: pod.requests ?? (pod.containers.length > 0 ? { cpu: 0, memory: 0, gpu: 0 } : null),
       state,
       since: iso(since ?? pod.createdAt ?? facts.newest?.at ?? now),
       cause: finding ? causeOf(finding, evidence) : null,

@@ -54,7 +54,7 @@ test('restarts in place are a crash loop only if the runs were seen to be short'
   expect(judged(restartingEvery(3600).slice(-1))).toMatchObject(kept);
   expect(judged(restartingEvery(20))).toMatchObject({
     state: 'stuck',
-    since: new Date(now - 5000).toISOString(),
+    since: ago(5),
   });
 });
 
