@@ -78,5 +78,6 @@ function defaultCauses({ type, per }: ConfigFile['alerts'][number]): CauseKind[]
 const resolveSink = (sink: ConfigFile['alerts'][number]): SinkConfig => ({
   ...sink,
   causes: sink.causes ?? defaultCauses(sink),
-  self: sink.self ?? (sink.per === 'incident' && !sink.pools && !sink.namespaces && !sink.causes),
+  self:
+    sink.self ?? (sink.per === 'incident' && !sink.pools && !sink.namespaces && !sink.causes && !sink.states),
 });
