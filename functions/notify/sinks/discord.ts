@@ -9,6 +9,13 @@ const GREEN = 0x2e9e5b;
 // Backslashes would not stop a bare URL from becoming a link; a fence does.
 const fenced = (text: string) => `\`\`\`\n${text.replaceAll('`', "'")}\n\`\`\``;
 
+function route(url: URL): void {
+  // With no version in the URL, `retry_after` has at times been in milliseconds.
+  url.pathname = url.pathname.replace(/^\/api\/webhooks\//, '/api/v10/webhooks/');
+  // Otherwise Discord answers 204 before it has saved the message.
+  url.searchParams.set('wait', 'true');
+}
+
 export const discord: Sink = {
   send(alert, settings, now) {
     const message = compose(alert);
@@ -23,8 +30,7 @@ export const discord: Sink = {
       {
         body: JSON.stringify({ allowed_mentions: { parse: [] }, embeds: [embed] }),
         headers: { 'user-agent': 'DiscordBot (podvigil, 1)' },
-        // Otherwise Discord answers 204 before it has saved the message.
-        route: (url) => url.searchParams.set('wait', 'true'),
+        route,
       },
       settings,
       now,

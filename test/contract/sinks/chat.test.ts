@@ -138,6 +138,15 @@ test.each(['slack', 'discord', 'teams'] as const)(
   },
 );
 
+test.each([
+  ['/api/webhooks/1/token', '/api/v10/webhooks/1/token'],
+  ['/api/v9/webhooks/1/token', '/api/v9/webhooks/1/token'],
+])('Discord is asked for a version of its API that counts in seconds (%s)', async (path, versioned) => {
+  const { url, requests } = await startReceiver();
+  await send(podAlert(), { type: 'discord', url: new URL(path, url).href });
+  expect(requests[0].path).toBe(`${versioned}?wait=true`);
+});
+
 test('Discord is asked to confirm, and keeps its thread', async () => {
   const { url, requests } = await startReceiver();
   await send(podAlert(), { type: 'discord', url: `${url}/hook?thread_id=7` });
