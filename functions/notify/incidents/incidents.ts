@@ -6,6 +6,8 @@ import {
   advance,
   type IncidentStats,
   isActive,
+  LONGEST_MEMBERSHIP,
+  memberLife,
   nextMessageAt,
   scopeOf,
 } from '../../../shared/domain/alerts/incident.ts';
@@ -24,6 +26,7 @@ import { readBrakes } from '../../../shared/services/pauses.ts';
 import { selfTroubles } from '../../../shared/services/self-alerts.ts';
 import type { Edit } from '../../../shared/store/collection.ts';
 import { loadSink } from '../sinks/load.ts';
+import { updateExpiry } from './member-expiry.ts';
 
 /**
  * An incident has one item for each of its pods, and its count is the number of those, so no repeat or crash
@@ -32,7 +35,6 @@ import { loadSink } from '../sinks/load.ts';
  */
 
 const PODS_SHOWN = 20;
-const MEMBERS_KEPT_FOR = 90 * DAY;
 
 const keyOf = (sink: SinkConfig, verdict: Verdict) =>
   digest(sink.name, verdict.pool, verdict.cause?.kind, scopeOf(verdict));
@@ -92,7 +94,7 @@ export async function joinIncident(
       const at = mayJoin ? now : member?.at;
       const isNewer = sequence > (member?.sequence ?? 0);
       return at !== undefined && isNewer
-        ? { sequence, at, verdict, action, expiresAt: now + MEMBERS_KEPT_FOR }
+        ? { sequence, at, verdict, action, expiresAt: now + memberLife(deps.config.historyFor) }
         : undefined;
     });
     if (!mayJoin) return;
@@ -164,12 +166,17 @@ export async function checkIncident(deps: Deps, key: string): Promise<void> {
       now: clock.now(),
     });
   });
-  if (!incident?.outgoing) return;
+  if (incident?.outgoing) await handOver(deps, key, incident);
+  if (incident && !isActive(incident))
+    for await (const member of deps.store.members.children(incident.id))
+      await updateExpiry(deps, incident, member);
+}
 
+async function handOver(deps: Deps, key: string, incident: IncidentRecord): Promise<void> {
   await enqueueDelivery(deps, incident);
-  const handed = incident.outgoing.id;
+  const handed = incident.outgoing?.id;
   await edit(deps, key, (old) =>
-    old?.outgoing?.id === handed
+    old?.outgoing && old.outgoing.id === handed
       ? { ...old, outgoing: undefined, dueAt: isActive(old) ? old.dueAt : undefined }
       : undefined,
   );
@@ -208,12 +215,13 @@ async function enqueueDelivery(deps: Deps, incident: IncidentRecord): Promise<vo
             openedAt: iso(openedAt),
             resolvedAt: isoOrNull(resolvedAt),
           },
-          expiresAt: deps.clock.now() + (status === 'open' ? MEMBERS_KEPT_FOR : deps.config.historyFor),
+          expiresAt: deps.clock.now() + (status === 'open' ? LONGEST_MEMBERSHIP : deps.config.historyFor),
         },
   );
 }
 
-async function statsOf(deps: Deps, { id, self }: IncidentRecord): Promise<IncidentStats> {
+async function statsOf(deps: Deps, incident: IncidentRecord): Promise<IncidentStats> {
+  const { id, self } = incident;
   if (self)
     return { count: 0, pods: [], action: null, ongoing: (await selfTroubles(deps))[self] !== undefined };
 
@@ -222,6 +230,7 @@ async function statsOf(deps: Deps, { id, self }: IncidentRecord): Promise<Incide
   const troubled: string[] = [];
   for await (const member of deps.store.members.children(id)) {
     if (member.withdrawn) continue;
+    await updateExpiry(deps, incident, member);
     count++;
     latest = [...latest, member].sort((a, b) => b.at - a.at).slice(0, PODS_SHOWN);
     if (isOngoing(member.verdict)) troubled.push(member.verdict.uid);

@@ -1,6 +1,6 @@
 import type { Verdict } from '../../contract.ts';
 import { DAY, iso, MINUTE, SECOND } from '../../lib/time.ts';
-import type { IncidentRecord } from '../records/alert.ts';
+import type { IncidentRecord, MemberRecord } from '../records/alert.ts';
 import type { Config, SinkConfig } from '../settings/types.ts';
 import { type Alert, messageId } from './alert.ts';
 
@@ -47,6 +47,25 @@ export function scopeOf({ cause, node, owner, namespace, retryable }: Verdict): 
     (kind === 'evicted' && cause?.by === 'kubelet' && retryable);
   if (nodeAtFault && node) return `node ${node}`;
   return owner ? `${owner.kind} ${namespace}/${owner.name}` : `namespace ${namespace}`;
+}
+
+export const LONGEST_MEMBERSHIP = 90 * DAY;
+
+/** Even a very short `historyFor` must not end a member before its incident has counted it. */
+export const memberLife = (historyFor: number): number => Math.max(historyFor, DAY);
+
+/** An incident's count is the number of its members, so they are renewed while it lasts. Then `historyFor` holds. */
+export function memberExpiry(
+  { at, expiresAt }: MemberRecord,
+  active: boolean,
+  historyFor: number,
+  now: number,
+): number {
+  if (!active) return Math.min(expiresAt, now + historyFor);
+  const life = memberLife(historyFor);
+  return expiresAt - now > life / 2
+    ? expiresAt
+    : Math.max(expiresAt, Math.min(now + life, at + LONGEST_MEMBERSHIP));
 }
 
 /** Each update waits twice as long as the last, so a long incident grows quiet. */
