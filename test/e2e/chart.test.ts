@@ -1,6 +1,4 @@
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
@@ -12,6 +10,7 @@ import { startListening, temporaryFolder } from '../support/cli.ts';
 import { hasCluster, kubeClient, startControlPlane } from '../support/control-plane.ts';
 import { execute, kubeconfigOf, temporaryFile } from '../support/deploy.ts';
 import { createKubelet, status } from '../support/kubelet.ts';
+import { serveLogs } from '../support/kubelet-logs.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { ROOT, tool } from '../support/tools.ts';
 
@@ -114,20 +113,6 @@ describe.skipIf(!tool('helm'))('the chart', () => {
     await expect(render(values)).rejects.toMatchObject({ stderr: expect.stringContaining(reason) });
   });
 });
-
-/** Serves a log where the API server looks for the node's kubelet. */
-async function serveLogs({ folder, kube }, node, text) {
-  const [key, cert] = ['tls.key', 'tls.crt'].map((name) => readFileSync(join(folder, name)));
-  const server = createServer({ key, cert }, (_, response) => response.end(text)).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
-  await kube('PATCH', `/api/v1/nodes/${node}/status`, {
-    status: {
-      addresses: [{ type: 'InternalIP', address: '127.0.0.1' }],
-      daemonEndpoints: { kubeletEndpoint: { Port: server.address().port } },
-    },
-  });
-}
 
 describe.skipIf(!tool('helm') || !hasCluster)('the chart on a real API server', () => {
   let plane: Awaited<ReturnType<typeof startControlPlane>>;

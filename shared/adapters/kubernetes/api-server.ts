@@ -6,13 +6,13 @@ import type { Cluster, Scope, WatchEvent } from '../../ports/cluster.ts';
 import type { ClusterClock } from './cluster-clock.ts';
 import type { Call, Connect } from './http.ts';
 import { brokenOff, open, parseObject, readBody } from './http.ts';
+import { readLogEnd } from './pod-log.ts';
 
 /** A dead connection raises nothing. So the server is asked to end each watch, and one that outlives that has stalled. */
 const WATCH_SECONDS = 30;
 const STALLED_AFTER = 5 * SECOND;
 const QUICK = 3 * SECOND;
 const MAX_LINE_LENGTH = 16 * 1024 * 1024;
-const LOG_BYTES = 1024 * 1024;
 
 const pathOf = ({ resource, namespace }: Scope) =>
   `/api/v1${namespace ? `/namespaces/${encodeURIComponent(namespace)}` : ''}/${resource}`;
@@ -86,11 +86,15 @@ export function apiServer(
       });
     },
     readLog: ({ namespace, name }, { container, previous, lines }) =>
-      text({
-        path: `${podPath(namespace, name)}/log`,
-        query: { container, previous, tailLines: lines, limitBytes: LOG_BYTES },
-        timeoutMs: QUICK,
-      }),
+      readLogEnd(
+        (tailLines) =>
+          open(connect, {
+            path: `${podPath(namespace, name)}/log`,
+            query: { container, previous, tailLines },
+            timeoutMs: QUICK,
+          }),
+        lines,
+      ),
     async createEvent(namespace, body) {
       await text({ method: 'POST', path: pathOf({ resource: 'events', namespace }), body, timeoutMs: QUICK });
     },
