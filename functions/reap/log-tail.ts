@@ -1,4 +1,5 @@
 import { judgeInPool } from '../../shared/domain/pod/judge-in-pool.ts';
+import { logSource } from '../../shared/domain/pod/saved-log.ts';
 import type { PodRecord } from '../../shared/domain/records/pod.ts';
 import { poolNamed } from '../../shared/domain/settings/pools.ts';
 import { plainText } from '../../shared/lib/text.ts';
@@ -8,19 +9,18 @@ import { readPodLive } from '../../shared/services/live-read.ts';
 
 const MAX_TAIL_LENGTH = 64 * 1024;
 
-/** Saves the end of the failed container's log. A log that cannot be had blocks nothing. */
+/** Saves the end of the log of the run that failed. A log that cannot be had blocks nothing. */
 export async function saveLogTail(deps: Deps, { facts, verdict }: PodRecord): Promise<void> {
   const { config, cluster, store, clock, log } = deps;
   const lines = poolNamed(config, verdict?.pool)?.logTail;
-  const name = verdict?.cause?.container ?? judgeInPool(config, facts, undefined, clock.now()).mainContainer;
-  const container = facts.newest?.pod.containers.find((each) => each.name === name);
-  if (!lines || !container) return;
+  const source = logSource(facts, verdict, judgeInPool(config, facts, undefined, clock.now()).mainContainer);
+  if (!lines || !source) return;
 
   let text: string;
   try {
     text = await cluster.readLog(facts, {
-      container: container.name,
-      previous: !container.exit && !!container.lastExit,
+      container: source.container.name,
+      previous: source.previous,
       lines,
     });
     // A log is asked for by name, so make sure that it was not a namesake's.

@@ -24,7 +24,11 @@ export async function reap(deps: Deps, uid: string): Promise<void> {
   let record = await deps.store.pods.get(uid);
   if (record?.log === 'owed') {
     await saveLogTail(deps, record);
-    record = await updatePod(deps, uid, (latest) => ({ ...latest, log: 'taken' }));
+    // A crash that came in the meantime is still owed.
+    const { logOf } = record;
+    record = await updatePod(deps, uid, (latest) =>
+      latest.logOf === logOf ? { ...latest, log: 'taken' } : latest,
+    );
   }
   try {
     for (let attempt = 0; record && attempt < MAX_ATTEMPTS; attempt++) {

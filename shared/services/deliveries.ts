@@ -7,7 +7,7 @@ import { enqueue } from './enqueue.ts';
 const RETRY_FOR = DAY;
 
 const pending = ({ config, clock }: Deps, alert: Alert) => {
-  const now = clock.now();
+  const now = Math.max(clock.now(), alert.thread?.notBefore ?? 0);
   // A sample gets one attempt: someone is waiting for the answer.
   return {
     status: 'pending',
@@ -18,21 +18,29 @@ const pending = ({ config, clock }: Deps, alert: Alert) => {
   } as const;
 };
 
-/** An alert is in the table before it is sent. Posting the same id again changes nothing. */
-export async function storeAlert(deps: Deps, sink: string, alert: Alert, silenced = false): Promise<void> {
+/** An alert is in the table before it is sent. Posting the same id again changes nothing. Returns what is stored. */
+export async function storeAlert(
+  deps: Deps,
+  sink: string,
+  alert: Alert,
+  silenced = false,
+): Promise<DeliveryRecord> {
   const fresh: DeliveryRecord = { sink, alert, createdAt: deps.clock.now(), ...pending(deps, alert) };
-  const { before } = await deps.store.deliveries.update(alert.id, (old) => {
+  const { before, after = fresh } = await deps.store.deliveries.update(alert.id, (old) => {
     if (old) return undefined;
     return silenced ? { ...fresh, status: 'silenced', dueAt: undefined } : fresh;
   });
-  if (!before && !silenced) await enqueue(deps, 'alerts', { type: 'delivery', id: alert.id });
+  if (!before && !silenced) await enqueue(deps, 'alerts', { type: 'delivery', id: alert.id }, fresh.dueAt);
+  return after;
 }
 
-/** The incident's message that comes `offset` places after this one. */
-export const adjacentMessageId = ({ incident }: Alert, offset: number): string | undefined =>
-  incident && incident.sequence + offset > 0 ? messageId(incident.id, incident.sequence + offset) : undefined;
+/** The message about the same incident or pod that comes `offset` places after this one. */
+export function adjacentMessageId({ incident, thread }: Alert, offset: number): string | undefined {
+  const place = incident ?? thread;
+  return place && place.sequence + offset > 0 ? messageId(place.id, place.sequence + offset) : undefined;
+}
 
-/** Sends an alert again, and the incident's later messages after it: a late opening would otherwise stay open. */
+/** Sends an alert again, and the later ones of its incident or pod: a late opening would otherwise stay open. */
 export async function resend(deps: Deps, id: string): Promise<DeliveryRecord | undefined> {
   const chain: string[] = [];
   for (let next: string | undefined = id; next; ) {

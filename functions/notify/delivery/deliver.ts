@@ -1,4 +1,4 @@
-import type { Alert } from '../../../shared/domain/alerts/alert.ts';
+import { type Alert, isResolve, messageId } from '../../../shared/domain/alerts/alert.ts';
 import { brakeOn } from '../../../shared/domain/pauses.ts';
 import type { DeliveryRecord } from '../../../shared/domain/records/alert.ts';
 import { sinkProblems } from '../../../shared/domain/settings/sink-settings.ts';
@@ -55,22 +55,36 @@ export async function deliver(deps: Deps, limiter: SinkLimiter, id: string): Pro
   );
 }
 
-/** A resolve never overtakes its opening, a silence holds retries back too, and a log is worth a short wait. */
+/** No message overtakes an earlier one, a silence holds retries back too, and a log is worth a short wait. */
 async function deferUntil(
   deps: Deps,
   { alert, createdAt }: DeliveryRecord,
   settings: SinkConfig | undefined,
 ) {
   const { store, clock } = deps;
-  const previousId = adjacentMessageId(alert, -1);
-  const previous = previousId ? await store.deliveries.get(previousId) : undefined;
-  if (previous?.status === 'pending') return Math.max(previous.dueAt ?? 0, clock.now()) + SECOND;
-  const mayBeSilenced = !alert.test && alert.incident?.status !== 'resolved';
+  const previous = await pendingBefore(deps, alert);
+  if (previous) return Math.max(previous.dueAt ?? 0, clock.now()) + SECOND;
+  const { notBefore = 0 } = alert.thread ?? {};
+  if (notBefore > clock.now()) return notBefore;
+  const mayBeSilenced = !alert.test && !isResolve(alert);
   if (mayBeSilenced && brakeOn(await readBrakes(deps, 'alerts'), alert.pool))
     return clock.now() + RECHECK_SILENCE;
   const [pod] = alert.pods;
   const wantsLog = settings?.logTail && pod && clock.now() < createdAt + WAIT_FOR_LOG;
   return wantsLog && (await store.pods.get(pod.uid))?.log === 'owed' ? clock.now() + SECOND / 2 : undefined;
+}
+
+/** A silenced message is never pending, so the one that it follows is asked too. */
+async function pendingBefore({ store }: Deps, alert: Alert): Promise<DeliveryRecord | undefined> {
+  const { thread } = alert;
+  for (const id of new Set([
+    adjacentMessageId(alert, -1),
+    thread?.follows && messageId(thread.id, thread.follows),
+  ])) {
+    const earlier = id ? await store.deliveries.get(id) : undefined;
+    if (earlier?.status === 'pending') return earlier;
+  }
+  return undefined;
 }
 
 /** Moves a delivery that nobody has claimed in the meantime. */

@@ -17,8 +17,8 @@ function fitLog(log: string): string {
 
 /** The event's `data`, fullest form first. */
 function* forms(alert: Alert): Generator<object> {
-  const { incident, pool, cause, summary, count, pods, action, hint, link, test } = alert;
-  const extras = { action, link, logTail: alert.logTail && fitLog(alert.logTail), test };
+  const { incident, pool, cause, summary, count, pods, action, hint, link, test, folded } = alert;
+  const extras = { action, link, logTail: alert.logTail && fitLog(alert.logTail), test, folded };
   if (!incident && pods[0]) {
     yield { ...pods[0], ...extras };
     yield { ...pods[0], ...extras, labels: {} };

@@ -20,9 +20,9 @@ const LOG_CHARACTERS = 1500;
 const MAX_LINK_LENGTH = 580;
 const STATUS_WORDS = { opened: 'Incident', updated: 'Update', resolved: 'Resolved' };
 
-function headline({ incident, type, pool, cause, count }: Alert): string {
+function headline({ incident, type, pool, cause, count, folded }: Alert): string {
   const why = cause ? ` (${cause.kind})` : '';
-  if (!incident) return `Pod ${type.split('.').at(-1)}${why}`;
+  if (!incident) return `Pod ${type.split('.').at(-1)}${why}${folded ? `, ${folded + 1} times` : ''}`;
   return `${STATUS_WORDS[incident.status]}: ${pool === null ? 'podvigil itself' : plural(count, 'pod') + why}`;
 }
 

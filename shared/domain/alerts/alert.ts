@@ -19,6 +19,20 @@ export interface Alert {
     scope: string;
     openedAt: string;
   };
+  /** A `per: pod` event's place among those about its pod for its sink. */
+  thread?: {
+    id: string;
+    /** Counts the thread's messages from 1. */
+    sequence: number;
+    /** The latest message before it that was not silenced. */
+    follows?: number;
+    /** The pod's notification that it was made from. */
+    notice: number;
+    role: 'event' | 'trigger' | 'resolve';
+    notBefore?: number;
+  };
+  /** How many earlier events like it were left out. */
+  folded?: number;
   cause: Cause | null;
   summary: string;
   /** What podvigil did, or will do, about it. */
@@ -34,4 +48,7 @@ export interface Alert {
   test?: true;
 }
 
-export const messageId = (incidentId: string, sequence: number): string => `${incidentId}-${sequence}`;
+export const messageId = (threadId: string, sequence: number): string => `${threadId}-${sequence}`;
+
+export const isResolve = ({ incident, thread }: Alert): boolean =>
+  incident?.status === 'resolved' || thread?.role === 'resolve';

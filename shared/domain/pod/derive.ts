@@ -9,8 +9,9 @@ import type { StatusRecord } from '../records/watcher.ts';
 import type { Config } from '../settings/types.ts';
 import { isDoomed } from '../verdict/judge.ts';
 import { judgeInPool } from './judge-in-pool.ts';
-import { notifyChange } from './notifications.ts';
+import { notifyChange, notifyResolve } from './notifications.ts';
 import { dueAtOf, pendingWork } from './pending-work.ts';
+import { oweLog } from './saved-log.ts';
 import { extendTimeline } from './timeline.ts';
 
 export interface PodContext {
@@ -69,9 +70,9 @@ export function derivePodState(
       summary,
     });
     if (initial && !was && isOldNews(facts, verdict, now)) next.quiet = true;
-    if (state === 'failed' && pool && pool.logTail > 0) next.log ??= 'owed';
     next = notifyChange(next, was, verdict, answer, config, now);
-  }
+  } else if (was?.pool !== verdict.pool) next = notifyResolve(next, verdict, config, now);
+  next = oweLog(next, judgement);
 
   const keptUntil = answer.decision === 'keep' && answer.dueAt ? Date.parse(answer.dueAt) : undefined;
   next.recheckAt = earliest(judgement.nextChangeAt, keptUntil);

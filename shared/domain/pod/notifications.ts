@@ -1,12 +1,13 @@
 import type { ReapAnswer, Verdict } from '../../contract.ts';
 import { SECOND } from '../../lib/time.ts';
 import { isInScope, isOngoing, isTrouble, matchesSink } from '../alerts/filter.ts';
+import { fold } from '../alerts/fold.ts';
+import { resolvesAny } from '../alerts/pod-thread.ts';
 import type { PendingNotification, PodRecord } from '../records/pod.ts';
 import type { Config, SinkConfig } from '../settings/types.ts';
 
 /** Decides what the alert sinks are to be told when a pod changes. */
 
-const MAX_NOTICES = 40;
 const WAIT_FOR_EVIDENCE = 1.5 * SECOND;
 
 const isDying = ({ state }: Verdict) =>
@@ -30,7 +31,7 @@ function append(record: PodRecord, notification: Omit<PendingNotification, 'sequ
   return {
     ...record,
     sequence,
-    notices: [...record.notices, { ...notification, sequence }].slice(-MAX_NOTICES),
+    notices: fold([...record.notices, { ...notification, sequence }]),
   };
 }
 
@@ -61,7 +62,7 @@ export function notifyChange(
   const replaces = was && isDying(was) && was.cause?.kind !== kind ? was : undefined;
   const isWanted = (sink: SinkConfig) =>
     matchesSink(sink, verdict) || (replaces && matchesSink(sink, replaces));
-  if (current.quiet || !config.alerts.some(isWanted)) return current;
+  if (current.quiet || !config.alerts.some(isWanted)) return notifyResolve(current, verdict, config, now);
 
   const fresh = isTrouble(verdict) && (current.counted !== kind || isOngoing(verdict));
   const next = fresh ? { ...current, counted: kind } : current;
@@ -73,10 +74,27 @@ export function notifyChange(
     case 'correction':
       return append(next, { ...notification, type: 'correction', replaces: was });
     case 'replace-unsent': {
-      const { type = 'state', replaces } = next.notices.at(-1) ?? {};
-      return append({ ...next, notices: next.notices.slice(0, -1) }, { ...notification, type, replaces });
+      const { type = 'state', replaces, folded } = next.notices.at(-1) ?? {};
+      return append(
+        { ...next, notices: next.notices.slice(0, -1) },
+        { ...notification, type, replaces, folded },
+      );
     }
   }
+}
+
+/** For a change that the filters drop. A pod that raised no alert gets no notice, and so costs no write. */
+export function notifyResolve(record: PodRecord, verdict: Verdict, config: Config, now: number): PodRecord {
+  if (!resolvesAny(record, verdict, config.alerts)) return record;
+  return append(record, {
+    type: 'state',
+    at: now,
+    notBefore: now,
+    verdict,
+    action: null,
+    fresh: false,
+    onlyResolves: true,
+  });
 }
 
 export function notifyReap(record: PodRecord, verdict: Verdict, config: Config, now: number): PodRecord {

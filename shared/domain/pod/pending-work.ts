@@ -5,14 +5,14 @@ import type { PodRecord } from '../records/pod.ts';
 export interface Work {
   type: 'notices' | 'reap' | 'recheck-pod';
   at: number;
-  /** Tells one notification from the next. */
-  sequence?: number;
+  /** Tells one notification, or one log, from the next. */
+  subject?: number | string;
 }
 
 /** Work is enqueued at once; the sweep steps in only if it is still pending after this. */
 const RETRY_AFTER = 2 * SECOND;
 
-export function pendingWork({ notices, log, vouchedAt, reap, recheckAt }: PodRecord): Work[] {
+export function pendingWork({ notices, log, logOf, vouchedAt, reap, recheckAt }: PodRecord): Work[] {
   const [notification] = notices;
   const { answer, intent } = reap;
   const reapAt = earliest(
@@ -21,8 +21,8 @@ export function pendingWork({ notices, log, vouchedAt, reap, recheckAt }: PodRec
   );
   const work: Work[] = [];
   if (notification)
-    work.push({ type: 'notices', at: notification.notBefore, sequence: notification.sequence });
-  if (reapAt !== undefined) work.push({ type: 'reap', at: reapAt });
+    work.push({ type: 'notices', at: notification.notBefore, subject: notification.sequence });
+  if (reapAt !== undefined) work.push({ type: 'reap', at: reapAt, subject: logOf });
   if (recheckAt !== undefined) work.push({ type: 'recheck-pod', at: recheckAt });
   return work;
 }
@@ -38,11 +38,11 @@ export function workToEnqueue(
   retry: boolean,
 ): Work[] {
   const enqueued = before ? pendingWork(before) : [];
-  return pendingWork(after).filter(({ type, at, sequence }) => {
+  return pendingWork(after).filter(({ type, at, subject }) => {
     // The pod has just been judged, so an overdue recheck waits for the table to catch up. That is the sweep's job.
     if (at <= now && type === 'recheck-pod') return false;
     const isSame = (old: Work) =>
-      old.type === type && old.sequence === sequence && Math.max(old.at, now) === Math.max(at, now);
+      old.type === type && old.subject === subject && Math.max(old.at, now) === Math.max(at, now);
     return (retry && at <= now) || !enqueued.some(isSame);
   });
 }

@@ -15,6 +15,20 @@ export interface PendingNotification {
   fresh: boolean;
   /** The earlier reading of the same death, with another cause. */
   replaces?: Verdict;
+  /** How many earlier notifications it stands for. */
+  folded?: number;
+  /** No sink's filters want it, but it may end an alert that is open. */
+  onlyResolves?: true;
+}
+
+/** What one `per: pod` sink has been sent about the pod. */
+export interface PodThread {
+  sink: string;
+  messages: number;
+  /** The number of the latest message that was not silenced. */
+  lastSent?: number;
+  /** An alert to be resolved. It was not `sent` if all its triggers were silenced. */
+  open?: { pool: string | null; sent: boolean };
 }
 
 export interface ReapIntent {
@@ -42,7 +56,10 @@ export interface PodRecord {
   reap: ReapProgress & { answer?: ReapAnswer };
   /** Whether the end of its log is still to be saved. */
   log?: 'owed' | 'taken';
+  /** The failure or crash that `log` is about. */
+  logOf?: string;
   notices: PendingNotification[];
+  threads?: PodThread[];
   /** The number of its latest notification. */
   sequence: number;
   /** The cause under which its present trouble has been counted. */

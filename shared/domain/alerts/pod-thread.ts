@@ -1,0 +1,88 @@
+import type { Verdict } from '../../contract.ts';
+import type { DeliveryRecord } from '../records/alert.ts';
+import type { PendingNotification, PodRecord, PodThread } from '../records/pod.ts';
+import type { SinkConfig } from '../settings/types.ts';
+import { isInScope, matchesSink } from './filter.ts';
+
+/** What a `per: pod` sink is sent about one pod, given what it has been sent so far. */
+
+/** These receivers keep an alert open until they are told that it is over. */
+const keepsAlertsOpen = ({ per, type }: SinkConfig) =>
+  per === 'pod' && (type === 'pagerduty' || type === 'alertmanager');
+
+export const isWell = ({ state }: Verdict): boolean => state === 'ready' || state === 'succeeded';
+
+export const threadTo = (sink: SinkConfig, threads: PodThread[] = []): PodThread =>
+  threads.find((thread) => thread.sink === sink.name) ?? { sink: sink.name, messages: 0 };
+
+const endsAlertIn = (pool: string | null, verdict: Verdict) =>
+  isWell(verdict) || verdict.state === 'gone' || verdict.pool !== pool;
+
+/** The verdict ends an alert that is open, or that a notice still to be routed may open. */
+export const resolvesAny = (
+  { threads, notices }: PodRecord,
+  verdict: Verdict,
+  sinks: SinkConfig[],
+): boolean =>
+  sinks.filter(keepsAlertsOpen).some((sink) => {
+    const { open } = threadTo(sink, threads);
+    const opening = notices.map((notice) => notice.verdict).filter((each) => matchesSink(sink, each));
+    return [...(open ? [open] : []), ...opening].some(({ pool }) => endsAlertIn(pool, verdict));
+  });
+
+function passesFilters(sink: SinkConfig, { type, verdict, replaces, onlyResolves }: PendingNotification) {
+  if (type === 'reaped') return isInScope(sink, verdict);
+  // A corrected cause is no change of state, unless the first reading had been filtered out.
+  const alreadyTold = type === 'correction' && replaces !== undefined && matchesSink(sink, replaces);
+  return !onlyResolves && !alreadyTold && matchesSink(sink, verdict);
+}
+
+export interface PodMessage {
+  role: 'event' | 'trigger' | 'resolve';
+  /** Alertmanager knows an alert by its labels, so a resolve names the pool that its trigger did. */
+  pool: string | null;
+  notBefore?: number;
+}
+
+export function messagesFor(
+  sink: SinkConfig,
+  notice: PendingNotification,
+  { open }: PodThread,
+): PodMessage[] {
+  const { type, verdict, at } = notice;
+  const { pool } = verdict;
+  const passes = passesFilters(sink, notice);
+  if (!keepsAlertsOpen(sink)) return passes ? [{ role: 'event', pool }] : [];
+
+  const staysOpen = open?.pool === pool && !isWell(verdict);
+  // A reap passes every filter on causes and may be heard after `gone`, so it only adds to an open alert.
+  if (type === 'reaped') return passes && staysOpen ? [{ role: 'trigger', pool }] : [];
+  const triggers = passes && !isWell(verdict);
+  const messages: PodMessage[] = [];
+  if (open && !staysOpen) messages.push({ role: 'resolve', pool: open.pool });
+  if (triggers) messages.push({ role: 'trigger', pool });
+  // A pod can go within a second of its death, and a page that closes so soon wakes nobody.
+  if (verdict.state === 'gone' && (triggers || staysOpen))
+    messages.push({ role: 'resolve', pool, notBefore: at + sink.resolveAfter });
+  return messages;
+}
+
+/** The thread once its next message is stored. */
+export function extendThread(thread: PodThread, { alert, status }: DeliveryRecord): PodThread {
+  const messages = thread.messages + 1;
+  const sent = status !== 'silenced';
+  const open = { pool: alert.pool, sent: sent || thread.open?.sent === true };
+  return {
+    sink: thread.sink,
+    messages,
+    lastSent: sent ? messages : thread.lastSent,
+    open: alert.thread?.role === 'trigger' ? open : undefined,
+  };
+}
+
+/** Two functions may route the same pod at once, so the thread that has come furthest wins. */
+export function mergeThreads(stored: PodThread[] = [], routed: PodThread[]): PodThread[] | undefined {
+  const all = [...stored, ...routed].filter(({ messages }) => messages > 0);
+  const furthest = new Map(all.sort((a, b) => a.messages - b.messages).map((each) => [each.sink, each]));
+  return furthest.size > 0 ? [...furthest.values()] : undefined;
+}
