@@ -1,4 +1,12 @@
-import type { GroupWait, PodDetail, PodWait, Selection, Verdict } from '../shared/contract.ts';
+import type {
+  GroupWait,
+  JobVerdict,
+  JobWait,
+  PodDetail,
+  PodWait,
+  Selection,
+  Verdict,
+} from '../shared/contract.ts';
 import type { Work } from './attempt.ts';
 import { Connection, pathTo } from './connection.ts';
 import { ClientError, DoomedError, WaitTimeoutError } from './errors.ts';
@@ -15,12 +23,17 @@ export interface PodWaitOptions extends WaitOptions<PodWait> {
 
 export interface GroupWaitOptions extends WaitOptions<GroupWait>, PodFilter {
   count?: number;
+  for?: 'ready' | 'succeeded';
 }
 
-function partsOf(pod: PodName): [string, string] {
+export interface JobWaitOptions extends WaitOptions<JobWait> {
+  for?: 'ready' | 'succeeded';
+}
+
+function partsOf(pod: PodName, what = 'pod'): [string, string] {
   const [namespace, name, ...rest] = typeof pod === 'string' ? pod.split('/') : [pod.namespace, pod.name];
   if (!namespace || !name || rest.length > 0)
-    throw new ClientError(`write the pod as NAMESPACE/NAME, not ${JSON.stringify(pod)}`);
+    throw new ClientError(`write the ${what} as NAMESPACE/NAME, not ${JSON.stringify(pod)}`);
   return [namespace, name];
 }
 
@@ -39,7 +52,10 @@ export class Client extends Connection {
   }
 
   /** Answers with the outcome, whichever it is. */
-  async wait(pod: PodName, options: PodWaitOptions & { for?: 'ready' | 'stopped' } = {}): Promise<PodWait> {
+  async wait(
+    pod: PodName,
+    options: PodWaitOptions & { for?: 'ready' | 'stopped' | 'succeeded' } = {},
+  ): Promise<PodWait> {
     return longPoll(
       this,
       pathTo('pods', ...partsOf(pod), 'wait'),
@@ -59,10 +75,25 @@ export class Client extends Connection {
     );
   }
 
-  /** Waits until `count` matching pods are ready, or one of them is doomed, which is then listed first. */
+  /** Waits until `count` matching pods are ready or have succeeded, or one of them is doomed, which is then listed first. */
   waitForGroup(pool: string, options: GroupWaitOptions = {}): Promise<GroupWait> {
     const { count, namespace, selector } = options;
-    return longPoll(this, pathTo('pools', pool, 'wait'), { count, namespace, selector }, options);
+    return longPoll(
+      this,
+      pathTo('pools', pool, 'wait'),
+      { count, namespace, selector, for: options.for },
+      options,
+    );
+  }
+
+  /** The verdict on the newest batch Job of a name, also after it has gone. */
+  async explainJob(job: PodName, { signal }: { signal?: AbortSignal } = {}): Promise<JobVerdict> {
+    return this.request('GET', pathTo('jobs', ...partsOf(job, 'Job')), { signal });
+  }
+
+  /** Sits through retries and requeues, and answers with the outcome, whichever it is. */
+  async waitForJob(job: PodName, options: JobWaitOptions = {}): Promise<JobWait> {
+    return longPoll(this, pathTo('jobs', ...partsOf(job, 'Job'), 'wait'), { for: options.for }, options);
   }
 
   /**

@@ -8,7 +8,13 @@ import type { WithPodOptions } from './with-pod.ts';
 
 export type * from '../shared/contract.ts';
 export type { Work } from './attempt.ts';
-export { Client, type GroupWaitOptions, type PodName, type PodWaitOptions } from './client.ts';
+export {
+  Client,
+  type GroupWaitOptions,
+  type JobWaitOptions,
+  type PodName,
+  type PodWaitOptions,
+} from './client.ts';
 export type { ConnectionOptions, Duration } from './connection.ts';
 export {
   ClientError,

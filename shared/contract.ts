@@ -53,6 +53,8 @@ export interface Cause {
   message: string | null;
   container: string | null;
   exitCode: number | null;
+  /** For `peer-failed`: the pod that failed, where it is known. */
+  peer?: { name: string; uid: string; kind: CauseKind };
 }
 
 /** The work that a pod does, as the tool that made it names it. Anyone who can make a pod can write these. */
@@ -168,6 +170,31 @@ export interface PodWait {
 export interface GroupWait {
   outcome: Outcome;
   pods: Verdict[];
+  stale?: true;
+  resume: string;
+}
+
+export const JOB_STATES = ['queued', 'running', 'stuck', 'succeeded', 'failed'] as const;
+export type JobState = (typeof JOB_STATES)[number];
+
+/** The verdict on a batch Job. Its cause is the root cause, which may be that of one of its pods. */
+export interface JobVerdict {
+  namespace: string;
+  name: string;
+  uid: string;
+  state: JobState;
+  cause: Cause | null;
+  summary: string;
+  hint: string | null;
+  /** The same Job may well succeed if it is submitted again. */
+  retryable: boolean;
+  /** The pod at fault comes first, then the newest. */
+  pods: Verdict[];
+}
+
+export interface JobWait {
+  outcome: Outcome;
+  job: JobVerdict | null;
   stale?: true;
   resume: string;
 }

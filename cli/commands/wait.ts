@@ -1,17 +1,20 @@
-import type { GroupWait, Outcome, PodWait, Verdict } from '../../client/index.ts';
+import type { GroupWait, JobWait, Outcome, PodWait, Verdict } from '../../client/index.ts';
+import { outcomeOfPod } from '../../shared/domain/waits.ts';
 import { UsageError } from '../../shared/lib/errors.ts';
 import { oneLine } from '../../shared/lib/text.ts';
-import { formatDuration, iso, SECOND } from '../../shared/lib/time.ts';
+import { formatDuration, iso } from '../../shared/lib/time.ts';
 import { clientFor } from '../client.ts';
 import { asNumber, asTime, CliCommand } from '../command.ts';
 import { EXIT } from '../exit.ts';
 import type { ClientFlags, PodFilterFlags } from '../flags.ts';
 import { clientFlags, podFilterFlags } from '../flags.ts';
-import { printError, printJson, printStatus, progressLine } from '../output/terminal.ts';
+import { jobLine } from '../output/job.ts';
+import { printError, printJson, printStatus, progressLine, progressReporter } from '../output/terminal.ts';
 import { podName, summaryWithHint } from '../output/verdict.ts';
 
 interface Flags extends ClientFlags, PodFilterFlags {
-  for: 'ready' | 'stopped';
+  for: 'ready' | 'stopped' | 'succeeded';
+  job?: string;
   timeout: number;
   pool?: string;
   count?: number;
@@ -24,64 +27,81 @@ const EXIT_CODES: Record<Outcome, number> = { met: 0, doomed: EXIT.failure, time
 
 export const waitCommand = new CliCommand(
   'wait [NAMESPACE/NAME]',
-  'wait for a pod or a group, and fail the moment it is doomed',
+  'wait for a pod, a group or a Job, and fail the moment it is doomed',
 )
   .examples(
     'podvigil wait ml/train-0 --timeout 20m',
     'podvigil wait ci/runner-0 --for stopped',
     'podvigil wait --pool training -l job=llama --count 8',
+    'podvigil wait --job ml/train --for succeeded --timeout 6h',
   )
   .with(clientFlags, podFilterFlags)
-  .choice('--for <goal>', 'what to wait for', ['ready', 'stopped'], 'ready')
+  .choice('--for <goal>', 'what to wait for', ['ready', 'stopped', 'succeeded'], 'ready')
   .duration('--timeout <duration>', 'when to give up', '30m')
+  .option('--job <namespace/name>', 'wait for a batch Job, through its retries and requeues')
   .option('--pool <pool>', 'wait for a group of this pool')
-  .option('--count <count>', 'how many of the group must be ready (default: 1)', asNumber(1, 5000))
+  .option('--count <count>', 'how many of the group must get there (default: 1)', asNumber(1, 5000))
   .option('--uid <uid>', 'only the pod with this UID')
   .option('--not-uid <uid>', 'pass over the predecessor with this UID')
   .option('--created-after <time>', 'pass over older pods', asTime)
   .action(wait);
 
-const stateLine = (pod: Verdict) => `${podName(pod)} is ${pod.state}. ${pod.summary}`;
+const stateLine = (pod: Verdict) =>
+  pod.placeholder ? pod.summary : `${podName(pod)} is ${pod.state}. ${pod.summary}`;
 
-const describe = (answer: PodWait | GroupWait, name: string | undefined, count = 1) =>
-  'pods' in answer
-    ? `${answer.pods.filter(({ state }) => state === 'ready').length} of ${count} pods are ready.`
-    : answer.pod
-      ? stateLine(answer.pod)
-      : `${name} has not been seen in any pool.`;
+type Answer = PodWait | GroupWait | JobWait;
 
-async function wait(given: string | undefined, flags: Flags): Promise<void> {
-  const { pool, count, namespace, selector } = flags;
-  const name = given && namespace && !given.includes('/') ? `${namespace}/${given}` : given;
-  if (name ? pool || count || selector : !pool)
-    throw new UsageError('wait takes either NAMESPACE/NAME, or --pool with -l and --count.');
-  if (pool && (flags.for !== 'ready' || flags.uid || flags.notUid))
-    throw new UsageError('--for stopped, --uid and --not-uid are for one pod, not for a group.');
+function describe(answer: Answer, name: string | undefined, { count = 1, for: goal }: Flags): string {
+  if ('job' in answer) return answer.job ? jobLine(answer.job) : `Job ${name} has not been seen.`;
+  if ('pod' in answer) return answer.pod ? stateLine(answer.pod) : `${name} has not been seen in any pool.`;
+  const met = answer.pods.filter((pod) => outcomeOfPod(goal, pod) === 'met').length;
+  const hindered = answer.pods.find(({ state, cause }) => state === 'starting' && cause);
+  const tally = `${met} of ${count} pods ${goal === 'ready' ? 'are ready' : 'have succeeded'}.`;
+  return hindered && answer.outcome !== 'met' ? `${tally} ${stateLine(hindered)}` : tally;
+}
 
-  const began = Date.now();
-  const elapsed = () => formatDuration(Math.round((Date.now() - began) / SECOND) * SECOND);
+function explainDoom(answer: Answer): string | undefined {
+  if ('job' in answer) return answer.job ? summaryWithHint(answer.job, jobLine(answer.job)) : undefined;
+  const culprit = 'pods' in answer ? answer.pods[0] : answer.pod;
+  return culprit ? summaryWithHint(culprit, stateLine(culprit)) : undefined;
+}
+
+function checkFlags(pod: string | undefined, flags: Flags): void {
+  const { job, pool, count, selector } = flags;
+  if ([pod, job, pool].filter(Boolean).length !== 1 || (!pool && (count || selector)))
+    throw new UsageError('wait takes either NAMESPACE/NAME, or --pool with -l and --count, or --job.');
+  if (!pod && (flags.for === 'stopped' || flags.uid || flags.notUid))
+    throw new UsageError('--for stopped, --uid and --not-uid are for one pod, not for a group or a Job.');
+}
+
+async function wait(pod: string | undefined, flags: Flags): Promise<void> {
+  checkFlags(pod, flags);
+  const given = pod ?? flags.job;
+  const name = given && flags.namespace && !given.includes('/') ? `${flags.namespace}/${given}` : given;
+  const progress = flags.job ? progressReporter() : progressLine && progressReporter();
   const options = {
     ...flags,
     createdAfter: flags.createdAfter === undefined ? undefined : iso(flags.createdAfter),
     onWarning: printError,
-    onProgress:
-      progressLine &&
-      ((answer: PodWait | GroupWait) =>
-        progressLine?.(oneLine(`${elapsed()}  ${describe(answer, name, count)}`))),
+    onProgress: progress && ((answer: Answer) => progress(describe(answer, name, flags))),
   };
   const client = clientFor(flags);
-  const answer = await (name ? client.wait(name, options) : client.waitForGroup(pool ?? '', options)).finally(
-    () => progressLine?.(''),
-  );
+  const ofMany = { ...options, for: flags.for === 'stopped' ? undefined : flags.for };
+  const waiting: Promise<Answer> = !name
+    ? client.waitForGroup(flags.pool ?? '', ofMany)
+    : flags.job
+      ? client.waitForJob(name, ofMany)
+      : client.wait(name, options);
+  const answer = await waiting.finally(() => progressLine?.(''));
 
-  const culprit = 'pods' in answer ? answer.pods[0] : answer.pod;
+  const standing = oneLine(describe(answer, name, flags));
   if (flags.output === 'json') printJson({ ...answer, resume: undefined });
-  if (answer.outcome === 'met') printStatus(oneLine(describe(answer, name, count)));
-  else if (answer.outcome === 'doomed' && culprit) printError(summaryWithHint(culprit, stateLine(culprit)));
+  if (answer.outcome === 'met') printStatus(standing);
+  else if (answer.outcome === 'doomed') printError(explainDoom(answer) ?? standing);
   else if (answer.stale)
     printError(
       `timed out after ${formatDuration(flags.timeout)}: podvigil is out of touch with the cluster, and cannot vouch for any pod.`,
     );
-  else printError(`timed out after ${formatDuration(flags.timeout)}. ${describe(answer, name, count)}`);
+  else printError(`timed out after ${formatDuration(flags.timeout)}. ${standing}`);
   process.exitCode = EXIT_CODES[answer.outcome];
 }

@@ -1,6 +1,7 @@
 import { styleText } from 'node:util';
 import type { State } from '../../shared/contract.ts';
-import { plainText } from '../../shared/lib/text.ts';
+import { oneLine, plainText } from '../../shared/lib/text.ts';
+import { formatDuration, SECOND } from '../../shared/lib/time.ts';
 
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow';
 
@@ -57,4 +58,16 @@ export function show(
   if (output === 'json') printJson(data);
   else if (shown) print(shown);
   else printStatus(empty);
+}
+
+/** Says how a long wait stands: on a terminal in one line with the time so far, and in a log once for each change. */
+export function progressReporter(): (text: string) => void {
+  const began = Date.now();
+  let last = '';
+  return (text) => {
+    const elapsed = formatDuration(Math.round((Date.now() - began) / SECOND) * SECOND);
+    if (progressLine) progressLine(oneLine(`${elapsed}  ${text}`));
+    else if (text !== last) printStatus(oneLine(text));
+    last = text;
+  };
 }

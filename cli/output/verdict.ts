@@ -8,7 +8,10 @@ export const stateCell = (state: State) => ({ text: state, style: STATE_STYLES[s
 export const podName = ({ namespace, name }: Verdict): string => oneLine(`${namespace}/${name}`);
 
 /** What someone who was depending on the pod needs to hear. */
-export const summaryWithHint = ({ summary, lastKnown, hint }: Verdict, lead = summary): string =>
+export const summaryWithHint = (
+  { summary, lastKnown, hint }: Pick<Verdict, 'summary' | 'hint'> & { lastKnown?: string | null },
+  lead = summary,
+): string =>
   [lead, lastKnown && `Last known: ${lastKnown}`, hint && `Hint: ${hint}`]
     .flatMap((line) => (line ? oneLine(line) : []))
     .join('\n');

@@ -11,6 +11,7 @@ import { ApiError, problemReply } from './http/problem.ts';
 import { inputOf } from './http/request.ts';
 import { type Api, jsonReply, type Route } from './http/route.ts';
 import { assetReply, metricsReply } from './http/static.ts';
+import { jobRoutes } from './jobs/routes.ts';
 import { leaseRoutes } from './leases/routes.ts';
 import { alertRoutes } from './operations/alert-routes.ts';
 import { brakeRoutes } from './operations/brake-routes.ts';
@@ -36,6 +37,7 @@ const ROUTES = [
   ...pickRoutes,
   ...podRoutes,
   ...waitRoutes,
+  ...jobRoutes,
   ...leaseRoutes,
   ...historyRoutes,
   ...alertRoutes,

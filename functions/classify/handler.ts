@@ -2,18 +2,16 @@ import type { NodeObservation } from '../../shared/domain/facts/types.ts';
 import { withObservation } from '../../shared/domain/records/node.ts';
 import { isInterrupted } from '../../shared/domain/verdict/node-risk.ts';
 import { forEachLimited } from '../../shared/lib/concurrency.ts';
-import { MINUTE, SECOND } from '../../shared/lib/time.ts';
+import { SECOND } from '../../shared/lib/time.ts';
 import type { QueueHandler } from '../../shared/ports/invocation.ts';
 import { consumer, unknownTask } from '../../shared/services/consumer.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { enqueue } from '../../shared/services/enqueue.ts';
-import { applyObservation, recheckPod } from '../../shared/services/pods.ts';
+import { applyOwnerObservation, recheckOwner } from '../../shared/services/owners.ts';
+import { applyObservation, LATE_EVIDENCE, recheckPod } from '../../shared/services/pods.ts';
 import { reviewProtection } from '../../shared/services/protection.ts';
 
 /** classify: merges observations into the table, and judges every pod that they touch. */
-
-/** For this long, news of a node can still explain a pod that has gone. */
-const LATE_EVIDENCE = 10 * MINUTE;
 
 export const createHandler = (deps: Deps): QueueHandler =>
   consumer(deps, 'observations', async (task) => {
@@ -30,6 +28,11 @@ export const createHandler = (deps: Deps): QueueHandler =>
         return observeNode(deps, task);
       case 'recheck-node':
         return recheckNode(deps, task.id);
+      case 'owner':
+      case 'owner-event':
+        return applyOwnerObservation(deps, task);
+      case 'recheck-owner':
+        return recheckOwner(deps, task.id);
       case 'heartbeat':
       case 'census':
         return deps.status.record(task);

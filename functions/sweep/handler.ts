@@ -51,7 +51,7 @@ export function createHandler(deps: Deps, periodMs: number) {
 }
 
 async function askFor(deps: Deps, { kind, id, dueAt }: DueRecord): Promise<boolean> {
-  if (kind === 'pod' || kind === 'node')
+  if (kind === 'pod' || kind === 'node' || kind === 'owner')
     return enqueue(deps, 'observations', { type: `recheck-${kind}`, id }, dueAt);
   if (kind === 'incident' || kind === 'delivery') return enqueue(deps, 'alerts', { type: kind, id }, dueAt);
   return kind === 'leases' && enqueue(deps, 'reap', { type: kind, id }, dueAt);

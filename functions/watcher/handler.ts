@@ -9,6 +9,7 @@ import { SendBuffer } from './send-buffer.ts';
 import { HEARTBEAT_EVERY, type WatchContext, WatchSession } from './session.ts';
 import { KubeEventSource } from './sources/events.ts';
 import { NodeSource } from './sources/nodes.ts';
+import { OwnerSource } from './sources/owners.ts';
 import { PodSource } from './sources/pods.ts';
 
 /** watcher: if no other leads, streams the cluster into the observations queue until it is stopped or deposed. */
@@ -62,10 +63,12 @@ async function watch(
 ): Promise<void> {
   const buffer = new SendBuffer(deps, signal);
   const pods = new PodSource(deps, buffer);
+  const owners = new OwnerSource(deps, buffer);
   const sources = {
+    owners,
     pods,
     nodes: new NodeSource(deps, buffer),
-    events: new KubeEventSource(deps, buffer, pods),
+    events: new KubeEventSource(deps, buffer, pods, owners),
   };
   let checkpoint = from;
   while (!signal.aborted)

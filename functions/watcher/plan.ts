@@ -1,4 +1,5 @@
 import type { NamespaceTrouble } from '../../shared/domain/freshness.ts';
+import { kindOfResource, WATCHED_KINDS } from '../../shared/domain/owners/kinds.ts';
 import type { Checkpoint } from '../../shared/domain/records/watcher.ts';
 import { namespacesOf } from '../../shared/domain/settings/pools.ts';
 import type { Config } from '../../shared/domain/settings/types.ts';
@@ -22,11 +23,14 @@ export interface WatchPlan {
 
 export const scopeKey = ({ resource, namespace }: Scope): string => `${resource}/${namespace ?? '*'}`;
 
+export const isOfOwners = ({ resource }: Scope): boolean => kindOfResource(resource) !== undefined;
+
 function scopesOf({ pools }: Config): Scope[] {
   const namespaces = namespacesOf(pools);
   const scopes = namespaces.flatMap((namespace): Scope[] => [
     { resource: 'pods', namespace },
     { resource: 'events', namespace },
+    ...Object.values(WATCHED_KINDS).map(({ resource }) => ({ resource, namespace })),
   ]);
   // Events about nodes land in `default`.
   const seesNodeEvents = namespaces.includes(undefined) || namespaces.includes('default');
@@ -69,11 +73,12 @@ export function planSession(
 
 const MAX_BEHIND = 100;
 
-/** The state of the watches as a whole, and the namespaces that it leaves out. A forbidden watch is done without. */
-export function overallState(watches: { scope: Scope; state: WatchState; fault: string }[]): {
+/** The state of the watches as a whole, and the namespaces that it leaves out. A forbidden watch, or an owner's, is done without. */
+export function overallState(all: { scope: Scope; state: WatchState; fault: string }[]): {
   state: WatchState;
   behind: NamespaceTrouble[];
 } {
+  const watches = all.filter(({ scope }) => !isOfOwners(scope));
   // The Events about nodes are in a namespace, but bear on all.
   const namespaceOf = ({ namespace, fieldSelector }: Scope) => (fieldSelector ? undefined : namespace);
   const failing = watches.filter(({ state }) => state === 'failing');

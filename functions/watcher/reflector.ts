@@ -9,7 +9,7 @@ import type { ListPage, Scope, WatchEvent } from '../../shared/ports/cluster.ts'
 import type { Deps } from '../../shared/services/deps.ts';
 import { catchUpDetector } from './catch-up-detector.ts';
 import type { WatchPlan } from './plan.ts';
-import { scopeKey } from './plan.ts';
+import { isOfOwners, scopeKey } from './plan.ts';
 import type { SendBuffer } from './send-buffer.ts';
 
 /** Turns one resource's objects into observations. */
@@ -91,7 +91,7 @@ export class Reflector {
 
   /** Where a later session may resume. One that still owes a list has no such place. */
   get resumeFrom(): string | undefined {
-    return this.#mustList && this.state === 'failing' ? undefined : this.position;
+    return this.#mustList && (this.state === 'failing' || isOfOwners(this.scope)) ? undefined : this.position;
   }
 
   /** Drops a watch whose connection may be dead. It is not believed again until it has caught up. */
@@ -185,8 +185,10 @@ export class Reflector {
   #recover(error: unknown): number {
     const { log } = this.#deps;
     const watch = scopeKey(this.scope);
-    if (hasKubeStatus(error, 403) && this.scope.resource !== 'pods') {
-      this.#options.onForbidden(error);
+    const isForbidden = hasKubeStatus(error, 403) && this.scope.resource !== 'pods';
+    const lacksCrd = hasKubeStatus(error, 404) && isOfOwners(this.scope);
+    if (isForbidden || lacksCrd) {
+      if (isForbidden) this.#options.onForbidden(error);
       this.#become('forbidden');
       return FORBIDDEN_RETRY;
     }

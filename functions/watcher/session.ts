@@ -1,4 +1,6 @@
 import { once, setMaxListeners } from 'node:events';
+import type { OwnerResource } from '../../shared/domain/owners/kinds.ts';
+import { kindOfResource } from '../../shared/domain/owners/kinds.ts';
 import type { Checkpoint } from '../../shared/domain/records/watcher.ts';
 import { limiter, Wakeup } from '../../shared/lib/concurrency.ts';
 import { KubeError } from '../../shared/lib/errors.ts';
@@ -6,25 +8,31 @@ import { backOff, MINUTE, SECOND } from '../../shared/lib/time.ts';
 import type { Scope } from '../../shared/ports/cluster.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import type { LeaderElection } from './leader-election.ts';
-import { LIST_INCOMPLETE, nextStep, overallState, planSession, scopeKey } from './plan.ts';
-import type { WatchState } from './reflector.ts';
+import { isOfOwners, LIST_INCOMPLETE, nextStep, overallState, planSession, scopeKey } from './plan.ts';
+import type { Source, WatchState } from './reflector.ts';
 import { ClusterRestoredError, Reflector } from './reflector.ts';
 import type { SendBuffer } from './send-buffer.ts';
 import type { KubeEventSource } from './sources/events.ts';
 import type { NodeSource } from './sources/nodes.ts';
+import type { OwnerSource } from './sources/owners.ts';
 import type { PodSource } from './sources/pods.ts';
 
 /** What outlives a session. */
 export interface WatchContext {
   buffer: SendBuffer;
   election: LeaderElection;
-  sources: { pods: PodSource; nodes: NodeSource; events: KubeEventSource };
+  sources: { pods: PodSource; nodes: NodeSource; events: KubeEventSource; owners: OwnerSource };
   /** The resources whose refusal has been logged, so that it is said once. */
   forbidden: Set<Scope['resource']>;
 }
 
 export const HEARTBEAT_EVERY = 5 * SECOND;
 const CALLS_AT_ONCE = 32;
+
+function sourceOf(sources: WatchContext['sources'], { resource }: Scope): Source {
+  const kind = kindOfResource(resource);
+  return kind ? sources.owners.of(kind) : sources[resource as Exclude<Scope['resource'], OwnerResource>];
+}
 
 /** One stretch of watching, from a checkpoint until the next full relist. It reports, and saves its place, as it goes. */
 export class WatchSession {
@@ -56,22 +64,25 @@ export class WatchSession {
       (watch) =>
         new Reflector(deps, {
           ...watch,
-          source: context.sources[watch.scope.resource],
+          source: sourceOf(context.sources, watch.scope),
           buffer: context.buffer,
           epoch: checkpoint.epoch,
           inTurn,
           onStateChange: this.#stateChanged.wake,
           onForbidden: (error) => this.#warnOnce(watch.scope, error),
           // A list in mid-session is compared with what was sent, which a queue or a live read may have outrun.
-          onGap: () => watch.scope.resource === 'events' || this.#relistBy(deps.clock.now() + MINUTE),
+          onGap: () =>
+            watch.scope.resource === 'events' ||
+            isOfOwners(watch.scope) ||
+            this.#relistBy(deps.clock.now() + MINUTE),
         }),
     );
   }
 
   /** Returns where the next session starts. */
   async run(stop: AbortSignal): Promise<Checkpoint> {
-    const { pods, nodes } = this.#context.sources;
-    await Promise.all([pods.loadFromStore(this.#poolNames), nodes.loadFromStore()]);
+    const { pods, nodes, owners } = this.#context.sources;
+    await Promise.all([pods.loadFromStore(this.#poolNames), nodes.loadFromStore(), owners.loadFromStore()]);
 
     const end = () => this.#ending.abort();
     const { signal } = this.#ending;
@@ -90,15 +101,23 @@ export class WatchSession {
     return this.#checkpoint;
   }
 
-  /** Nodes, then a namespace's pods, then its Events: each is judged in the light of the one before. */
+  /** Nodes, then a namespace's pods, then its Events and owners: each is judged in the light of the one before. */
   #follow(signal: AbortSignal): Promise<void>[] {
     const byKey = new Map(this.#reflectors.map((each) => [scopeKey(each.scope), each]));
     const ended = signal.aborted || once(signal, 'abort');
+    const needed = Promise.all(
+      this.#reflectors.flatMap(({ scope, started }) => (isOfOwners(scope) ? [] : started)),
+    );
     return this.#reflectors.map(async (reflector) => {
       const { resource, namespace } = reflector.scope;
-      const pods = resource === 'events' ? byKey.get(scopeKey({ resource: 'pods', namespace })) : undefined;
+      const pods =
+        resource !== 'pods' && resource !== 'nodes'
+          ? byKey.get(scopeKey({ resource: 'pods', namespace }))
+          : undefined;
       const before = pods ?? byKey.get(scopeKey({ resource: 'nodes' }));
       if (before !== reflector) await Promise.race([before?.started, ended]);
+      // Readiness does not wait for the owners, so they must not take the others' turns.
+      if (isOfOwners(reflector.scope)) await Promise.race([needed, ended]);
       await reflector.run(signal);
     });
   }

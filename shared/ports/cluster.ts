@@ -1,8 +1,9 @@
 import type { PodRef } from '../domain/facts/types.ts';
+import type { OwnerResource } from '../domain/owners/kinds.ts';
 import type { Json } from '../lib/json.ts';
 
 export interface Scope {
-  resource: 'pods' | 'nodes' | 'events';
+  resource: 'pods' | 'nodes' | 'events' | OwnerResource;
   /** Absent for every namespace. */
   namespace?: string;
   fieldSelector?: string;
@@ -22,12 +23,14 @@ export interface WatchEvent {
 /** All that podvigil ever asks of Kubernetes. Every call has a deadline, and fails with a `KubeError`. */
 export interface Cluster {
   ping(): Promise<void>;
+  /** Fails with a 404 for a resource whose CRD the cluster lacks. */
   list(scope: Scope, limit: number, next?: string, signal?: AbortSignal): Promise<ListPage>;
   /** Resolves once the watch is open. It ends by itself after a while, and throws if it stalls instead. */
   watch(scope: Scope, resourceVersion: string, signal: AbortSignal): Promise<AsyncIterable<WatchEvent[]>>;
   /** Undefined for a 404. */
   getPod(namespace: string, name: string): Promise<Json | undefined>;
   getNode(name: string): Promise<Json | undefined>;
+  getJob(namespace: string, name: string): Promise<Json | undefined>;
   /** That pod, in the state that was judged, or a 409. There is no way to delete by name alone. */
   deletePod(pod: PodRef, resourceVersion: string, force: boolean): Promise<void>;
   /** A null value removes the annotation. */

@@ -1,13 +1,15 @@
 import type { NodeObservation, PodObservation } from '../domain/facts/types.ts';
 import type { WatcherStatus } from '../domain/freshness.ts';
+import type { OwnerObservation } from '../domain/owners/types.ts';
 
 /** Apart from observations, a message only says "look at this record now". The record says what is pending. */
 export interface Tasks {
   observations:
     | PodObservation
     | NodeObservation
+    | OwnerObservation
     | WatcherStatus
-    | { type: 'recheck-pod' | 'recheck-node'; id: string };
+    | { type: 'recheck-pod' | 'recheck-node' | 'recheck-owner'; id: string };
   reap: { type: 'reap' | 'leases' | 'budget'; id: string };
   alerts: { type: 'notices' | 'incident' | 'delivery'; id: string } | { type: 'self' };
 }

@@ -1,18 +1,25 @@
 import type { Verdict } from '../contract.ts';
 import { mergePod } from '../domain/facts/merge-pod.ts';
-import type { PodObservation } from '../domain/facts/types.ts';
+import type { PodFacts, PodObservation } from '../domain/facts/types.ts';
+import { withOwners } from '../domain/owners/evidence.ts';
+import { linkedOwnersOf } from '../domain/owners/links.ts';
 import { derivePodState, hasChanged, newRecord } from '../domain/pod/derive.ts';
 import type { Work } from '../domain/pod/pending-work.ts';
 import { workToEnqueue } from '../domain/pod/pending-work.ts';
+import { changedLinks } from '../domain/records/owner.ts';
 import type { PodRecord } from '../domain/records/pod.ts';
 import { isJudged } from '../domain/records/pod.ts';
 import { nodeNameIn } from '../domain/verdict/evidence.ts';
 import { isSameJson } from '../lib/json.ts';
+import { MINUTE } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
 import { enqueue } from './enqueue.ts';
 import { recordState } from './history.ts';
 
 /** The one way in which a pod's record is written: change it, derive its state, then enqueue its pending work. */
+
+/** For this long, news of a node or an owner can still explain a pod that has gone. */
+export const LATE_EVIDENCE = 10 * MINUTE;
 
 /** An etcd restore can bring back a pod that was reaped. */
 const undoesDelete = ({ facts }: PodRecord, observation: PodObservation) =>
@@ -40,25 +47,26 @@ export const updatePod = (
   deps: Deps,
   uid: string,
   change: (record: PodRecord) => PodRecord,
-): Promise<PodRecord | undefined> => reconcilePod(deps, uid, (record) => record && change(record), {});
+): Promise<PodRecord | undefined> => reconcilePod(deps, uid, (record) => record && change(record));
 
-async function reconcilePod(
+export async function reconcilePod(
   deps: Deps,
   uid: string,
   change: (record?: PodRecord) => PodRecord | undefined,
-  { initial, retry = false }: { initial?: boolean; retry?: boolean },
+  { initial, retry = false }: { initial?: boolean; retry?: boolean } = {},
 ) {
   const { store, config, clock } = deps;
   let wroteHistory = false;
-  // This runs again after a lost race, so its two effects, a GET of an unknown node and the history, are repeatable.
+  // This runs again after a lost race, so its effects (a GET of an unknown node, the links, the history) are repeatable.
   const { before, after } = await store.pods.update(uid, async (old) => {
     const changed = change(old);
     if (!changed) return undefined;
-    const [status, node] = await Promise.all([
+    const [status, node, facts] = await Promise.all([
       deps.status.read(),
       deps.nodes.read(nodeNameIn(changed.facts)),
+      consultOwners(deps, old?.facts, changed.facts),
     ]);
-    const record = derivePodState(changed, { config, node, status, now: clock.now(), initial });
+    const record = derivePodState({ ...changed, facts }, { config, node, status, now: clock.now(), initial });
     // History goes first, so a crash repeats it and never loses it. After a lost race it is written again, to be right.
     if (isJudged(record) && (wroteHistory || isNews(old?.verdict, record.verdict)))
       wroteHistory = await recordState(deps, record);
@@ -70,6 +78,18 @@ async function reconcilePod(
   );
   if (hasChanged(before?.verdict, after.verdict)) announce(deps, after.verdict);
   return after;
+}
+
+/** The links go first: an owner that changes after it was read then finds the pod. */
+async function consultOwners({ store, clock, config }: Deps, before: PodFacts | undefined, facts: PodFacts) {
+  const links = changedLinks(before, facts, clock.now(), config.historyFor);
+  await Promise.all(links.map(([owner, link]) => store.links.put(owner, link)));
+  const ids = linkedOwnersOf(facts);
+  const owners = ids.length > 0 ? await store.owners.getMany(ids) : [];
+  return withOwners(
+    facts,
+    owners.map((owner) => owner.facts),
+  );
 }
 
 const isNews = (was: Verdict | undefined, verdict: Verdict) =>

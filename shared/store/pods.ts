@@ -1,4 +1,5 @@
 import type { PodName } from '../domain/facts/types.ts';
+import { ownersInSummary } from '../domain/owners/links.ts';
 import type { PodRecord, PodSummary } from '../domain/records/pod.ts';
 import { createdAtOf } from '../domain/records/pod.ts';
 import { sortableTime } from '../ports/table.ts';
@@ -12,6 +13,7 @@ import { cacheList, Query, summaryIn } from './query.ts';
 /** A pod that has left its pool is listed under none. */
 const live = (pool: string | null) => `live#${pool ?? ''}`;
 const gone = (pool: string | null) => `gone#${pool ?? ''}`;
+const missing = (pool: string) => `missing#${pool}`;
 const named = ({ namespace, name }: PodName) => `named#${namespace}/${name}`;
 const onNode = (node: string) => `on#${node}`;
 
@@ -23,6 +25,7 @@ function indexKeys(record: PodRecord): IndexKeys {
   if (!verdict) return { expiresAt };
   const { uid, namespace, name, node, labels, pool, state, cause, selectable } = verdict;
   const createdAt = createdAtOf(record);
+
   const summary: PodSummary = {
     uid,
     namespace,
@@ -35,7 +38,14 @@ function indexKeys(record: PodRecord): IndexKeys {
     selectable,
     atRisk: verdict.risk !== null,
     digest: facts.newest?.digest ?? '',
+    ...ownersInSummary(facts, facts.newest?.pod),
   };
+  if (facts.placeholder)
+    return {
+      list: pool ? { partition: missing(pool), sort: `${namespace} ${name} ${uid}`, summary } : undefined,
+      dueAt,
+      expiresAt,
+    };
   const goneAt = state === 'gone' ? sortableTime(Date.parse(verdict.since)) : undefined;
   return {
     list: goneAt
@@ -58,6 +68,8 @@ export const podStore = (context: StoreContext) =>
     liveIn: (pool: string | null) => new Query(context, 'list', live(pool), summaryIn<PodSummary>),
     cacheLiveIn: <T>(pool: string, toValue: (pod: PodSummary) => T) =>
       cacheList(context, 'pod', live(pool), toValue),
+    /** The placeholders for the pods of a pool that cannot be created. */
+    missingIn: (pool: string) => new Query(context, 'list', missing(pool), summaryIn<PodSummary>),
     /** Newest first. */
     goneSince: (pool: string | null, since?: number) =>
       new Query(

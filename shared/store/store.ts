@@ -14,6 +14,7 @@ import { DUE, idOf, kindOf, timeIn } from './keys.ts';
 import { leaseStore } from './leases.ts';
 import { nodeStore } from './nodes.ts';
 import { completeVerdicts } from './older-verdicts.ts';
+import { linkStore, ownerStore } from './owners.ts';
 import { podStore } from './pods.ts';
 import { Query } from './query.ts';
 import { Subscriptions } from './subscriptions.ts';
@@ -60,6 +61,8 @@ export function openStore(
     subscriptions,
     pods: podStore(context),
     nodes: nodeStore(context),
+    owners: ownerStore(context),
+    links: linkStore(context),
     history: historyStore(context),
     logs: timed<LogRecord>('log'),
     leases: leaseStore(context),

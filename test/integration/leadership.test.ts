@@ -84,7 +84,7 @@ withCluster('watchers on Lambda', () => {
   });
 
   test('a leader that dies is replaced once its lease runs out, from where it last saved', async () => {
-    const { kubelet, service, invoke, record } = await stack();
+    const { kubelet, clock, service, invoke, record } = await stack();
     await kubelet.create('same', status.ready());
     await kubelet.create('goes', status.ready());
     const old = invoke(15 * MINUTE);
@@ -92,10 +92,12 @@ withCluster('watchers on Lambda', () => {
     await service.counts({ ready: 2 });
     const { leader } = await record();
 
+    clock.stop();
     old.dead = true;
     await kubelet.delete('goes');
     await kubelet.create('unseen', status.ready());
-    expect(await invoke(15 * MINUTE, -MINUTE).done).toEqual({ led: false });
+    expect(await invoke(15 * MINUTE).done).toEqual({ led: false });
+    clock.resume();
     expect((await service.pod('goes')).state).toBe('ready');
 
     const successor = invoke(15 * MINUTE, 20 * SECOND);

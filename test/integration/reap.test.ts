@@ -60,7 +60,7 @@ const SURVIVORS = {
     labelled({ 'workflows.argoproj.io/workflow': 'w', 'workflows.argoproj.io/completed': 'false' }),
     'Argo',
   ],
-  airflow: [status.failed(), labelled({ kubernetes_executor: 'True' }), 'airflow_executor_done'],
+  airflow: [status.failed(), labelled({ kubernetes_executor: 'True' }), 'Airflow executor'],
   tekton: [status.failed({ since: 86_400_000 }), labelled({ 'tekton.dev/taskRun': 't' }), 'Tekton'],
   'spark-driver': [
     status.failed({ since: 86_400_000 }),

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, inject, onTestFinished } from 'vitest';
+import { afterAll, describe, expect, inject, onTestFinished } from 'vitest';
 import { awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
 import { sqsBackend } from '../../shared/adapters/aws/sqs-poller.ts';
 import { embeddedBackend } from '../../shared/adapters/embedded/backend.ts';
@@ -27,12 +27,17 @@ const workersPlane = lazy(() =>
   startControlPlane({ folder: join(inject('planes'), process.env.VITEST_POOL_ID) }),
 );
 
-/** A namespace, a node, a store and a clock for one test. `full` adds the controller manager, on a plane of its own. */
+/** The controllers keep a machine busy, so their plane lasts only for one file. */
+let fullPlane: Promise<Awaited<ReturnType<typeof startControlPlane>>> | undefined;
+afterAll(() => fullPlane?.then((plane) => plane.stop()));
+
+/** A namespace, a node, a store and a clock for one test. `full` adds the controller manager and the scheduler. */
 export async function newWorld(backendName = 'embedded', { full = false } = {}) {
-  const plane = await (full ? startControlPlane({ full }) : workersPlane());
+  if (full) fullPlane ??= startControlPlane({ full });
+  const plane = await (full ? fullPlane : workersPlane());
   const kubelet = await createKubelet(plane.kube);
   // Nodes belong to no namespace, and a dead one would count towards the next test's breaker.
-  onTestFinished(() => (full ? plane.stop() : plane.kube('DELETE', '/api/v1/nodes')));
+  onTestFinished(() => plane.kube('DELETE', '/api/v1/nodes'));
   const folder = temporaryFolder();
   const worldClock = testClock();
   const env = backendName === 'aws' ? await createAwsStack() : {};

@@ -6,7 +6,14 @@ import { iso } from '../../../shared/lib/time.ts';
 import type { Clock } from '../../../shared/ports/clock.ts';
 import type { Cluster, Scope, WatchEvent } from '../../../shared/ports/cluster.ts';
 
-const RESOURCES: Record<string, Scope['resource']> = { Pod: 'pods', Node: 'nodes', Event: 'events' };
+const RESOURCES: Record<string, Scope['resource']> = {
+  Pod: 'pods',
+  Node: 'nodes',
+  Event: 'events',
+  Job: 'jobs',
+  Workload: 'workloads',
+  EphemeralRunner: 'ephemeralrunners',
+};
 const CHANGES_KEPT = 20_000;
 
 const keyOf = (resource: string, namespace: string | undefined, name: unknown) =>
@@ -101,6 +108,10 @@ export class PlaybackCluster implements Cluster {
   /** A recording that never mentions a node says nothing of it, which is not the same as a 404. */
   async getNode(name: string) {
     return this.#objects.get(keyOf('nodes', undefined, name)) ?? { metadata: { name } };
+  }
+
+  async getJob(namespace: string, name: string) {
+    return this.#objects.get(keyOf('jobs', namespace, name));
   }
 
   async deletePod({ namespace, name, uid }: PodRef, resourceVersion: string): Promise<void> {

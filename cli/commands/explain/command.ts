@@ -4,6 +4,7 @@ import { clientFor } from '../../client.ts';
 import { asTime, CliCommand } from '../../command.ts';
 import type { ClientFlags } from '../../flags.ts';
 import { clientFlags } from '../../flags.ts';
+import { describeJob } from '../../output/job.ts';
 import { show } from '../../output/terminal.ts';
 import { describeVerdict, podName } from '../../output/verdict.ts';
 
@@ -13,10 +14,12 @@ export const explainCommand = new CliCommand(
 )
   .examples(
     'podvigil explain ci/runner-0',
+    'podvigil explain --job ml/train',
     'kubectl get pods,events,nodes -o json | podvigil explain -f -',
     'podvigil explain -f recording.jsonl --now 2026-03-01T10:00:00Z',
   )
   .with(clientFlags)
+  .option('--job <namespace/name>', 'a batch Job and its pods')
   .option('--uid <uid>', 'an earlier pod of that name')
   .option('-f, --file <file>', "read kubectl's JSON or YAML, or a recording, with no service; - is stdin")
   .option('--now <time>', 'with -f: judge as of this time', asTime)
@@ -25,10 +28,16 @@ export const explainCommand = new CliCommand(
 
 async function explain(
   pod: string | undefined,
-  flags: ClientFlags & { uid?: string; file?: string; now?: number; container?: string },
+  flags: ClientFlags & { uid?: string; job?: string; file?: string; now?: number; container?: string },
 ): Promise<void> {
+  if (flags.job !== undefined) {
+    if (pod || flags.uid || flags.file !== undefined || flags.now !== undefined || flags.container)
+      throw new UsageError('--job asks the service about one Job, and takes no pod, --uid or -f.');
+    const job = await clientFor(flags).explainJob(flags.job);
+    return show(flags, job, () => describeJob(job));
+  }
   if (flags.file === undefined) {
-    if (!pod) throw new UsageError('explain needs NAMESPACE/NAME, or -f FILE.');
+    if (!pod) throw new UsageError('explain needs NAMESPACE/NAME, --job NAMESPACE/NAME, or -f FILE.');
     if (flags.now !== undefined || flags.container) throw new UsageError('--now and --container go with -f.');
     const detail = await clientFor(flags).explain(pod, flags);
     return show(flags, detail, () => describeVerdict(detail));

@@ -15,6 +15,7 @@ import { type Judgement, judge } from '../../../shared/domain/verdict/judge.ts';
 import { iso, latest } from '../../../shared/lib/time.ts';
 import { systemClock } from '../../../shared/ports/clock.ts';
 import { ObservationCollector, type PodInput } from './gather.ts';
+import { consultOwners } from './owners.ts';
 import { readObjects } from './read-objects.ts';
 
 export interface Explanation {
@@ -46,29 +47,36 @@ export async function explainFile(
   const nodes = new Map(
     [...collector.nodes].map(([name, seen]) => [name, seen.reduce(mergeNode, noNodeFacts(name))]),
   );
-  return collector.finish().map((podInput) => {
-    const own = [...podInput.observations];
+  const verdictOf = (facts: PodFacts) =>
+    judge(isRecording ? facts : asFirstSeenAt(facts, now), nodes.get(nodeNameIn(facts) ?? ''), rules, now)
+      .verdict;
+
+  const inputs = new Map(collector.finish().map((podInput) => [podInput.uid, podInput]));
+  const pods = [...inputs.values()].map((podInput) => {
     const missingAt = podInput.pod
       ? isRecording && replacedAt(podInput, collector.sameNamePodsOf(podInput))
       : now;
     if (missingAt)
-      own.push({ type: 'pod-missing', ref: podInput, stamp: { epoch: 0, rv: '0', at: missingAt } });
+      podInput.observations.push({
+        type: 'pod-missing',
+        ref: podInput,
+        stamp: { epoch: 0, rv: '0', at: missingAt },
+      });
+    return { facts: podInput.observations.reduce(mergePod, noFacts(podInput)), position: podInput.position };
+  });
 
-    const facts = own.reduce(mergePod, noFacts(podInput));
-    const nodeName = nodeNameIn(facts) ?? '';
-    const ofNode = collector.nodes.get(nodeName) ?? [];
-    const { verdict } = judge(
-      isRecording ? facts : asFirstSeenAt(facts, now),
-      nodes.get(nodeName),
-      rules,
-      now,
-    );
+  return consultOwners(pods, collector.owners, verdictOf).map(({ facts }) => {
+    const verdict = verdictOf(facts);
+    const podInput = inputs.get(facts.uid);
     // Nothing says when such a pod went, and its last Event is nearer to that than the present is.
-    if (!podInput.pod) verdict.since = iso(Math.min(podInput.goneAt ?? now, now));
+    if (podInput && !podInput.pod) verdict.since = iso(Math.min(podInput.goneAt ?? now, now));
 
     const timeline = new Timeline();
-    if (own.filter(({ type }) => type === 'pod').length > 1 || (isRecording && podInput.pod))
-      timeline.replay(noFacts(podInput), [...own, ...ofNode], rules, now);
+    const own = podInput?.observations ?? [];
+    if (own.filter(({ type }) => type === 'pod').length > 1 || (isRecording && podInput?.pod)) {
+      const ofNode = collector.nodes.get(nodeNameIn(facts) ?? '') ?? [];
+      timeline.replay({ ...noFacts(facts), fromOwners: facts.fromOwners }, [...own, ...ofNode], rules, now);
+    }
     timeline.note(verdict, now);
     return { verdict, history: timeline.entries };
   });

@@ -12,6 +12,10 @@ import type {
   PodSnapshot,
   Stamp,
 } from '../../../shared/domain/facts/types.ts';
+import { projectOwnerEvent, projectRemoval } from '../../../shared/domain/owners/events.ts';
+import { isWatchedKind, observeOwner } from '../../../shared/domain/owners/kinds.ts';
+import { mergeOwner, noOwnerFacts } from '../../../shared/domain/owners/merge-owner.ts';
+import type { OwnerFacts, OwnerObservation } from '../../../shared/domain/owners/types.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { type Json, object, objects, time } from '../../../shared/lib/json.ts';
 import { latest } from '../../../shared/lib/time.ts';
@@ -37,7 +41,7 @@ const NO_POOLS: Pool[] = [];
 
 const nameOf = ({ namespace, name }: { namespace: string; name: string }) => `${namespace}/${name}`;
 
-function append<T>(lists: Map<string, T[]>, key: string, item: T): void {
+export function append<T>(lists: Map<string, T[]>, key: string, item: T): void {
   const list = lists.get(key);
   if (list) list.push(item);
   else lists.set(key, [item]);
@@ -49,9 +53,10 @@ const lastHeardFrom = (node: Json) =>
     undefined,
   );
 
-/** Sorts the lines of an input into the observations of each pod and node, keeping only their projections. */
+/** Sorts the lines of an input into the observations of each pod, node and owner, keeping only their projections. */
 export class ObservationCollector {
   readonly nodes = new Map<string, NodeObservation[]>();
+  readonly owners = new Map<string, { facts: OwnerFacts; position: number }>();
   readonly #pods = new Map<string, PodInput>();
   readonly #sameNamePods = new Map<string, PodInput[]>();
   readonly #events: PendingEvent[] = [];
@@ -70,6 +75,15 @@ export class ObservationCollector {
     if (kind === 'Pod') this.#addPod(line);
     else if (kind === 'Node') this.#addNode(line);
     else if (kind === 'Event') this.#addEvent(line);
+    else if (isWatchedKind(kind))
+      for (const observation of observeOwner(
+        kind,
+        line.object,
+        this.#stamp(line, undefined),
+        NO_POOLS,
+        line.type === 'DELETED' || undefined,
+      ))
+        this.#addToOwner(observation);
   }
 
   /** Every pod, in order of first mention. Events are handed out last, when all namesakes are known. */
@@ -116,13 +130,24 @@ export class ObservationCollector {
   }
 
   #addEvent(line: InputLine): void {
-    const projected = projectEvent(line.object);
+    const ofOwner = projectOwnerEvent(line.object);
+    if (ofOwner) this.#addToOwner({ type: 'owner-event', ...ofOwner, stamp: this.#stamp(line, undefined) });
+    const projected = projectEvent(line.object) ?? projectRemoval(line.object);
     if (!projected) return;
     const { about, event } = projected;
     const stamp = this.#stamp(line, event.at || undefined);
     if (about.kind === 'Pod') this.#events.push({ about, event, stamp, position: this.#position });
     else if (isEvidence(projected))
       append(this.nodes, about.name, { type: 'node-event', name: about.name, stamp, event });
+  }
+
+  #addToOwner(observation: OwnerObservation): void {
+    const { owner } = observation;
+    const { facts, position } = this.owners.get(owner.id) ?? {
+      facts: noOwnerFacts(owner),
+      position: this.#position,
+    };
+    this.owners.set(owner.id, { facts: mergeOwner(facts, observation), position });
   }
 
   #mention({ uid, namespace, name }: PodRef, position: number): PodInput {

@@ -119,6 +119,6 @@ export function podInPath(params: Record<string, string | undefined>): PodName {
   if (parsed.success) return parsed.data;
   throw new ApiError(
     'invalid-request',
-    'The path must hold a namespace and a pod name: lower-case letters, digits, "-" and ".".',
+    'The path must hold a namespace and a name: lower-case letters, digits, "-" and ".".',
   );
 }

@@ -3,6 +3,7 @@ import type * as contract from '../../../shared/contract.ts';
 import {
   CAUSE_KINDS,
   DELIVERY_STATUSES,
+  JOB_STATES,
   LEASE_STATUSES,
   OUTCOMES,
   REAP_DECISIONS,
@@ -26,6 +27,7 @@ const cause: z.ZodType<contract.Cause> = z.object({
   message: maybeText,
   container: maybeText,
   exitCode: z.int().nullable(),
+  peer: z.object({ name: text, uid: text, kind }).optional(),
 });
 const verdictFields = {
   cluster: text,
@@ -62,6 +64,17 @@ const reap: z.ZodType<contract.ReapAnswer> = z.object({
   decision: z.enum(REAP_DECISIONS),
   reason: text,
   dueAt: time.nullable(),
+});
+const job: z.ZodType<contract.JobVerdict> = z.object({
+  namespace: text,
+  name: text,
+  uid: text,
+  state: z.enum(JOB_STATES),
+  cause: cause.nullable(),
+  summary: text,
+  hint: maybeText,
+  retryable: z.boolean(),
+  pods: z.array(verdict),
 });
 const brake: z.ZodType<contract.Brake> = z.object({ pool: maybeText, since: time, until: time.nullable() });
 const pool: z.ZodType<contract.PoolSummary> = z.object({
@@ -161,6 +174,13 @@ export const SCHEMAS = {
     stale: z.literal(true).optional(),
     resume: text,
   }) satisfies z.ZodType<contract.GroupWait>,
+  Job: job,
+  JobWait: z.object({
+    outcome: z.enum(OUTCOMES),
+    job: job.nullable(),
+    stale: z.literal(true).optional(),
+    resume: text,
+  }) satisfies z.ZodType<contract.JobWait>,
   Lease: z.object({
     id: text,
     status: z.enum(LEASE_STATUSES),

@@ -46,7 +46,7 @@ export const historyRoutes = [
         (!pool || entry.pool === pool) &&
         (!event || entry.event === event) &&
         (!state || state.includes(entry.state)) &&
-        (!cause || cause.some((kind) => kind === entry.cause));
+        (cause ? cause.some((kind) => kind === entry.cause) : entry.cause !== 'not-created');
       const page = await pageOf([api.store.history.since(input.since?.(api.clock.now()))], {
         ...input,
         keep,

@@ -33,7 +33,9 @@ export async function podsNamed(
     for await (const { id } of store.pods.named({ namespace, name }).scan(undefined, MAX_SAME_NAME_PODS))
       if (uids.push(id) === MAX_SAME_NAME_PODS) break;
   const records = (await store.pods.getMany(uids)).filter(isJudged);
-  return records.filter(({ facts }) => facts.namespace === namespace && facts.name === name).sort(byAge);
+  return records
+    .filter(({ facts }) => facts.namespace === namespace && facts.name === name && !facts.placeholder)
+    .sort(byAge);
 }
 
 /** Judges again, from the pod's record and a consistent read of its node's. A gone pod keeps the verdict it had. */

@@ -65,6 +65,7 @@ export const poolRoutes = [
         (!cause || cause.some((kind) => kind === pod.cause));
       const queries = [
         ...(state?.every((each) => each === 'gone') ? [] : [api.store.pods.liveIn(pool.name)]),
+        ...(cause?.includes('not-created') ? [api.store.pods.missingIn(pool.name)] : []),
         ...(state?.includes('gone') ? [api.store.pods.goneSince(pool.name)] : []),
       ];
       const page = await pageOf<PodSummary>(queries, { ...input, keep });

@@ -1,11 +1,13 @@
-import type { GroupWait, Outcome, State, Verdict } from '../../../shared/contract.ts';
+import type { GroupWait, Outcome, Verdict } from '../../../shared/contract.ts';
 import type { PodSummary } from '../../../shared/domain/records/pod.ts';
 import { isJudged } from '../../../shared/domain/records/pod.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
-import { isDoomed } from '../../../shared/domain/verdict/judge.ts';
+import { awaitsOwnersReason, outcomeOf } from '../../../shared/domain/waits.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
+import type { Query } from '../../../shared/store/query.ts';
 import type { Narrowing } from '../http/inputs.ts';
 import { isWithin, toToken } from '../http/inputs.ts';
+import { pageOf } from '../http/paging.ts';
 import type { Api } from '../http/route.ts';
 import { isCreatedAfter } from '../pods/resolve.ts';
 import { longPoll } from './long-poll.ts';
@@ -16,6 +18,7 @@ const MAX_PODS_LISTED = 1000;
 
 export interface GroupWaitRequest extends WaitRequest, Narrowing {
   count: number;
+  for: 'ready' | 'succeeded';
 }
 
 export async function waitForGroup(
@@ -27,12 +30,21 @@ export async function waitForGroup(
   const { store, poolCaches } = api;
   const { count, createdAfter } = request;
   const began = request.resume ?? { at: api.clock.now(), passedOver: [] };
+  const goneSince = request.for === 'succeeded' ? Math.min(began.at, createdAfter ?? Infinity) : began.at;
   const mayFit = (pod: PodSummary) => isWithin(request, pod) && pod.createdAt + SECOND > (createdAfter ?? 0);
-  const isReady = ({ state }: { state: State }) => state === 'ready';
+  const is =
+    (outcome: Outcome) =>
+    ({ state, cause }: PodSummary | Verdict) =>
+      outcomeOf(request.for, state, typeof cause === 'string' ? cause : cause?.kind) === outcome;
+  const mostListed = Math.max(MAX_PODS_LISTED, count);
   const verdictsOf = async (pods: PodSummary[]) =>
-    (await store.pods.getMany(pods.slice(0, Math.max(MAX_PODS_LISTED, count)).map(({ uid }) => uid)))
+    (await store.pods.getMany(pods.slice(0, mostListed).map(({ uid }) => uid)))
       .filter(isJudged)
-      .flatMap((record) => (isCreatedAfter(record, createdAfter) ? record.verdict : []));
+      .flatMap((record) =>
+        record.verdict.pool === pool.name && isCreatedAfter(record, createdAfter) ? record.verdict : [],
+      );
+  const firstOf = async <T extends PodSummary>(query: Query<T>) =>
+    (await pageOf([query], { limit: mostListed, keep: mayFit })).values;
 
   const { outcome, pods, culprit, stale } = await longPoll<{
     outcome: Outcome;
@@ -41,24 +53,38 @@ export async function waitForGroup(
     stale?: true;
   }>(api, { timeoutMs: request.timeout, signal, minIntervalMs: 20 }, async (listen) => {
     listen(store.pods.liveIn(pool.name).channel);
+    listen(store.pods.missingIn(pool.name).channel);
     const pods = (await poolCaches.pods(pool.name, true)).filter(mayFit);
-    const ready = pods.filter(isReady);
+    // Pods that succeed are often deleted at once, so the gone ones count too.
+    const gone = await firstOf(store.pods.goneSince(pool.name, goneSince));
+    const met = once([...pods, ...gone]).filter(is('met'));
     // The cache may lag, so the records themselves are read before anything is promised.
-    const stored = ready.length >= count ? (await verdictsOf(ready)).filter(isReady) : [];
+    const stored = met.length >= count ? (await verdictsOf(met)).filter(is('met')) : [];
     const enough = stored.length >= count;
-    if (enough && (await areStillReady(api, stored, count)))
-      return { done: true, value: { outcome: 'met', pods: ready } };
+    if (enough && (request.for !== 'ready' || (await areStillReady(api, stored, count))))
+      return { done: true, value: { outcome: 'met', pods: met } };
 
-    const doomed = pods.filter(({ state }) => isDoomed(state));
-    for await (const { value } of store.pods.goneSince(pool.name, began.at).scan())
-      if (mayFit(value) && doomed.push(value) >= MAX_PODS_LISTED) break;
-    const [culprit] = (await verdictsOf(doomed)).filter(({ state }) => isDoomed(state)).sort(byFirstDoomed);
-    return culprit
-      ? { done: true, value: { outcome: 'doomed', pods, culprit } }
-      : { done: false, value: { outcome: 'timeout', pods, stale: enough || undefined } };
+    const missing = await firstOf(store.pods.missingIn(pool.name));
+    const all = [...pods, ...missing, ...gone];
+    const [culprit] = (await verdictsOf(all.filter(is('doomed')))).filter(is('doomed')).sort(byFirstDoomed);
+    const againInMs = culprit && request.timeout > 0 ? awaitsOwnersReason(culprit, api.clock.now()) : 0;
+    const listed = once([...pods, ...met, ...missing]);
+    return culprit && !againInMs
+      ? { done: true, value: { outcome: 'doomed', pods: listed, culprit } }
+      : {
+          done: false,
+          againInMs: againInMs || undefined,
+          value: { outcome: 'timeout', pods: listed, stale: enough || undefined },
+        };
   });
   const others = (await verdictsOf(pods)).filter(({ uid }) => uid !== culprit?.uid);
   return { outcome, pods: culprit ? [culprit, ...others] : others, stale, resume: toToken(began) };
 }
 
-const byFirstDoomed = (a: Verdict, b: Verdict) => Date.parse(a.since) - Date.parse(b.since);
+/** The cache may still hold a pod that is gone. */
+const once = (pods: PodSummary[]) => [...new Map(pods.map((pod) => [pod.uid, pod])).values()];
+
+const isSymptom = ({ cause }: Verdict) => Number(cause?.kind === 'peer-failed');
+
+const byFirstDoomed = (a: Verdict, b: Verdict) =>
+  isSymptom(a) - isSymptom(b) || Date.parse(a.since) - Date.parse(b.since);

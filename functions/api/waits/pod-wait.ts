@@ -1,6 +1,8 @@
 import type { Outcome, PodWait, Verdict } from '../../../shared/contract.ts';
 import type { PodName } from '../../../shared/domain/facts/types.ts';
 import { isDoomed } from '../../../shared/domain/verdict/judge.ts';
+import type { Goal } from '../../../shared/domain/waits.ts';
+import { awaitsOwnersReason, outcomeOfPod } from '../../../shared/domain/waits.ts';
 import { toToken } from '../http/inputs.ts';
 import type { Api } from '../http/route.ts';
 import { lookUpName, podsNamed, rejudge } from '../pods/lookup.ts';
@@ -16,14 +18,9 @@ export interface WaitRequest {
 }
 
 export interface PodWaitRequest extends WaitRequest {
-  for: 'ready' | 'stopped';
+  for: Goal;
   uid?: string;
   notUid?: string;
-}
-
-function outcomeOf({ state, stopped }: Verdict, goal: PodWaitRequest['for']): Outcome {
-  if (goal === 'ready') return state === 'ready' ? 'met' : isDoomed(state) ? 'doomed' : 'timeout';
-  return stopped ? 'met' : state === 'gone' || state === 'lost' || state === 'stuck' ? 'doomed' : 'timeout';
 }
 
 export async function waitForPod(
@@ -53,9 +50,9 @@ export async function waitForPod(
     );
     const record = uid ? records[0] : records.find((each) => !isPredecessor(each, began));
     if (!record) {
-      // With no successor in sight, a pod that stopped and went is what a wait for `stopped` was after.
+      // With no successor in sight, a pod that ended and went is what a wait for its end was after.
       const last = records.at(-1)?.verdict;
-      return request.for === 'stopped' && last?.stopped && !began.live
+      return last && !began.live && outcomeOfPod(request.for, last) === 'met'
         ? result('met', last)
         : result('timeout', null);
     }
@@ -63,7 +60,10 @@ export async function waitForPod(
     const { verdict } = await rejudge(api, record, listen);
     // The cluster has said that it is gone; the table will say why in a moment.
     const hasVanished = isPredecessor(record, began) && !isDoomed(verdict.state);
-    const outcome = hasVanished ? 'timeout' : outcomeOf(verdict, request.for);
+    const outcome = hasVanished ? 'timeout' : outcomeOfPod(request.for, verdict);
+    const againInMs =
+      outcome === 'doomed' && request.timeout > 0 ? awaitsOwnersReason(verdict, api.clock.now()) : 0;
+    if (againInMs > 0) return { ...result('timeout', verdict), againInMs };
     const isUnconfirmed = outcome === 'met' && request.for === 'ready' && !(await isStillReady(api, verdict));
     return isUnconfirmed ? result('timeout', verdict, true) : result(outcome, verdict);
   });

@@ -6,7 +6,7 @@ import { resumeToken } from '../pods/resolve.ts';
 import { waitForGroup } from './group-wait.ts';
 import { waitForPod } from './pod-wait.ts';
 
-const common = {
+export const waiting = {
   timeout: waitTime.default(LONGEST_WAIT_MS),
   createdAfter: time.optional(),
   resume: token(resumeToken).optional(),
@@ -15,11 +15,11 @@ const common = {
 export const waitRoutes = [
   route({
     endpoint: 'GET /v1/pods/{namespace}/{name}/wait',
-    summary: 'Waits until a pod is ready or stopped, or cannot get there.',
+    summary: 'Waits until a pod is ready, has stopped or has succeeded, or cannot get there.',
     needs: 'client',
     input: z.strictObject({
-      ...common,
-      for: z.enum(['ready', 'stopped']).default('ready'),
+      ...waiting,
+      for: z.enum(['ready', 'stopped', 'succeeded']).default('ready'),
       uid: uid.optional(),
       notUid: uid.optional(),
     }),
@@ -29,9 +29,14 @@ export const waitRoutes = [
 
   route({
     endpoint: 'GET /v1/pools/{pool}/wait',
-    summary: 'Waits until enough matching pods are ready, or one is doomed.',
+    summary: 'Waits until enough matching pods are ready or have succeeded, or one is doomed.',
     needs: 'client',
-    input: z.strictObject({ ...common, ...narrowing, count: wholeNumber(5000).default(1) }),
+    input: z.strictObject({
+      ...waiting,
+      ...narrowing,
+      for: z.enum(['ready', 'succeeded']).default('ready'),
+      count: wholeNumber(5000).default(1),
+    }),
     response: 'GroupWait',
     handle: ({ api, input, params, signal }) => waitForGroup(api, poolOf(api, params.pool), input, signal),
   }),

@@ -10,6 +10,7 @@ import {
 import { podRefOf } from '../../../shared/domain/facts/project-pod.ts';
 import type { KubeEvent, PodRef, Stamp } from '../../../shared/domain/facts/types.ts';
 import { compareRv } from '../../../shared/domain/facts/version.ts';
+import { projectRemoval } from '../../../shared/domain/owners/events.ts';
 import { covers } from '../../../shared/domain/settings/pools.ts';
 import type { Json } from '../../../shared/lib/json.ts';
 import { MINUTE, SECOND } from '../../../shared/lib/time.ts';
@@ -17,6 +18,7 @@ import type { Scope } from '../../../shared/ports/cluster.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import type { Source } from '../reflector.ts';
 import type { SendBuffer } from '../send-buffer.ts';
+import type { OwnerSource } from './owners.ts';
 import { type KnownPod, nameKey, type PodSource } from './pods.ts';
 
 type Held = ProjectedEvent & { stamp: Stamp };
@@ -33,21 +35,24 @@ const isRepetitive = ({ reason, message }: KubeEvent) =>
     ? message.startsWith('Readiness')
     : /^(Failed(Mount|Scheduling|AttachVolume|CreatePodSandBox)?|Pulling|NetworkNotReady)$/.test(reason);
 
-/** Passes on the Events that bear on a pool's pods or on a node. */
+/** Passes on the Events that bear on a pool's pods, on their owners or on a node. */
 export class KubeEventSource implements Source {
   readonly #deps: Deps;
   readonly #buffer: SendBuffer;
   readonly #pods: PodSource;
+  readonly #owners: OwnerSource;
   /** Events of pods that have not been seen, by the pod's name. */
   readonly #held = new LRUCache<string, Held[]>({ max: MAX_NAMES });
   /** Of those, pods whose Events tell of an ending: they may have come and gone while nobody watched. */
   readonly #orphanCandidates = new LRUCache<string, PodRef & { stamp: Stamp }>({ max: MAX_NAMES });
   readonly #lastRepeatAt = new LRUCache<string, number>({ max: MAX_NAMES });
 
-  constructor(deps: Deps, buffer: SendBuffer, pods: PodSource) {
+  constructor(deps: Deps, buffer: SendBuffer, pods: PodSource, owners: OwnerSource) {
     this.#deps = deps;
     this.#buffer = buffer;
     this.#pods = pods;
+    this.#owners = owners;
+    pods.onOwners = (pod, stamp) => owners.notePod(pod, stamp);
     pods.onArrival = (pod) => this.#release(pod);
   }
 
@@ -59,7 +64,9 @@ export class KubeEventSource implements Source {
   }
 
   change(raw: Json, stamp: Stamp, { deleted }: { deleted?: true }): void {
-    const projected = deleted ? undefined : projectEvent(raw);
+    if (deleted) return;
+    this.#owners.seeEvent(raw, stamp);
+    const projected = projectEvent(raw) ?? projectRemoval(raw);
     if (!projected || !isEvidence(projected)) return;
     const { about, event } = projected;
     const owner = about.kind === 'Pod' && ownerOf(projected, this.#pods.sameNamePods(about));

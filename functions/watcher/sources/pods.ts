@@ -7,6 +7,7 @@ import {
 import { podRefOf, projectLabels } from '../../../shared/domain/facts/project-pod.ts';
 import { hasNoGraceLeft, isTerminal } from '../../../shared/domain/facts/snapshot.ts';
 import type { PodName, PodRef, PodSnapshot, Stamp } from '../../../shared/domain/facts/types.ts';
+import { ownersInSummary } from '../../../shared/domain/owners/links.ts';
 import { covers, poolFor } from '../../../shared/domain/settings/pools.ts';
 import { type Json, object } from '../../../shared/lib/json.ts';
 import { HOUR } from '../../../shared/lib/time.ts';
@@ -14,6 +15,7 @@ import type { Scope } from '../../../shared/ports/cluster.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import { ClusterRestoredError, type Source } from '../reflector.ts';
 import type { SendBuffer } from '../send-buffer.ts';
+import type { OwnedPod } from './owners.ts';
 
 export interface KnownPod extends PodRef {
   createdAt?: number;
@@ -38,6 +40,8 @@ export const nameKey = ({ namespace, name }: PodName): string => `${namespace}/$
 export class PodSource implements Source {
   /** Called when a pod of a pool is first seen. */
   onArrival: (pod: KnownPod) => void = () => {};
+  /** Called with each new snapshot, and for each pod that the table holds. */
+  onOwners: (pod: OwnedPod, stamp?: Stamp) => void = () => {};
   readonly #deps: Deps;
   readonly #buffer: SendBuffer;
   /** Every pod that is, or was, in a pool and still exists. The cluster's size bounds it. */
@@ -58,6 +62,7 @@ export class PodSource implements Source {
     for (const pool of [...poolNames, null]) {
       for await (const { value } of store.pods.liveIn(pool).scan()) {
         const { uid, namespace, name, createdAt, digest } = value;
+        this.onOwners(value);
         if (config.pools.some((each) => covers(each, namespace)))
           this.#remember({ uid, namespace, name, createdAt, digest, unsure: true });
         // Its namespace is no longer watched; judging it again takes it out of the pool.
@@ -66,6 +71,7 @@ export class PodSource implements Source {
       let count = 0;
       for await (const { value } of store.pods.goneSince(pool, clock.now() - HOUR).scan()) {
         const { uid, namespace, name, createdAt, goneAt } = value;
+        this.onOwners(value);
         this.#rememberGone({ uid, namespace, name, createdAt, digest: '' }, goneAt);
         if (++count === MAX_REMEMBERED) break;
       }
@@ -134,6 +140,7 @@ export class PodSource implements Source {
     if (deleted) this.#rememberGone(pod, stamp.at);
     else this.#remember(pod);
     if (!known) this.onArrival(pod);
+    this.onOwners({ uid: ref.uid, createdAt: pod.createdAt, ...ownersInSummary(ref, snapshot.pod) }, stamp);
   }
 
   missing({ uid, namespace, name, createdAt }: Omit<KnownPod, 'digest'>, stamp: Stamp): void {

@@ -4,6 +4,7 @@ import { type Json, object, objects, string } from '../../lib/json.ts';
 import { MINUTE, SECOND } from '../../lib/time.ts';
 import type { Cluster, Scope, WatchEvent } from '../../ports/cluster.ts';
 import type { ClusterClock } from './cluster-clock.ts';
+import { discovery } from './discovery.ts';
 import type { Call, Connect } from './http.ts';
 import { brokenOff, open, parseObject, readBody } from './http.ts';
 import { readLogEnd } from './pod-log.ts';
@@ -14,8 +15,8 @@ const STALLED_AFTER = 5 * SECOND;
 const QUICK = 3 * SECOND;
 const MAX_LINE_LENGTH = 16 * 1024 * 1024;
 
-const pathOf = ({ resource, namespace }: Scope) =>
-  `/api/v1${namespace ? `/namespaces/${encodeURIComponent(namespace)}` : ''}/${resource}`;
+const pathOf = ({ resource, namespace }: Scope, api = '/api/v1') =>
+  `${api}${namespace ? `/namespaces/${encodeURIComponent(namespace)}` : ''}/${resource}`;
 const podPath = (namespace: string, name: string) =>
   `${pathOf({ resource: 'pods', namespace })}/${encodeURIComponent(name)}`;
 
@@ -37,6 +38,9 @@ export function apiServer(
       hasKubeStatus(error, 404) ? undefined : Promise.reject(error),
     );
 
+  const apiOf = discovery(() => json({ path: '/apis' }));
+  const listPath = async (scope: Scope) => pathOf(scope, await apiOf(scope.resource));
+
   return {
     async ping() {
       await text({ path: '/version', timeoutMs: QUICK });
@@ -44,7 +48,7 @@ export function apiServer(
     async list(scope, limit, next, signal) {
       const query = { limit, continue: next, fieldSelector: scope.fieldSelector };
       const { items, metadata } = await json({
-        path: pathOf(scope),
+        path: await listPath(scope),
         query,
         timeoutMs: limit === 1 ? undefined : MINUTE,
         signal,
@@ -64,7 +68,7 @@ export function apiServer(
       };
       return eventsIn(
         await open(connect, {
-          path: pathOf(scope),
+          path: await listPath(scope),
           query,
           timeoutMs: watchSeconds * SECOND + STALLED_AFTER,
           signal,
@@ -73,6 +77,8 @@ export function apiServer(
     },
     getPod: (namespace, name) => find(podPath(namespace, name)),
     getNode: (name) => find(`/api/v1/nodes/${encodeURIComponent(name)}`),
+    getJob: async (namespace, name) =>
+      find(`${await listPath({ resource: 'jobs', namespace })}/${encodeURIComponent(name)}`),
     async deletePod({ namespace, name, uid }, resourceVersion, force) {
       const body = { preconditions: { uid, resourceVersion }, gracePeriodSeconds: force ? 0 : undefined };
       await text({ method: 'DELETE', path: podPath(namespace, name), body });

@@ -89,6 +89,13 @@ export function projectEvent(raw: Json): ProjectedEvent | undefined {
   const { kind } = subject;
   const name = word(subject.name);
   if ((kind !== 'Pod' && kind !== 'Node') || !name) return undefined;
+  const namespace = word(subject.namespace) ?? word(object(raw.metadata).namespace) ?? 'default';
+  return { about: { kind, namespace, name, uid: word(subject.uid) }, event: projectEventBody(raw) };
+}
+
+/** What an Event says, whatever it is about. */
+export function projectEventBody(raw: Json): KubeEvent {
+  const subject = object(raw.involvedObject ?? raw.regarding);
 
   const metadata = object(raw.metadata);
   const source = object(raw.source ?? raw.deprecatedSource);
@@ -106,27 +113,18 @@ export function projectEvent(raw: Json): ProjectedEvent | undefined {
   const writtenAt = lastWrittenAt(raw) ?? Infinity;
   const at = claimedAt < writtenAt + SECOND ? claimedAt : writtenAt;
   return {
-    about: {
-      kind,
-      namespace: word(subject.namespace) ?? word(metadata.namespace) ?? 'default',
-      name,
-      uid: word(subject.uid),
-    },
-    event: {
-      id: word(metadata.name) ?? `${reason} ${text}`,
-      reason,
-      message: text,
-      firstAt: Math.min(firstAt ?? at, at),
-      at,
-      container:
-        word(subject.fieldPath)?.match(/\{(.+)\}/)?.[1] ??
-        text.match(/^(?:Stopping container|Container) ([a-z0-9-]+)(?: failed|$)/)?.[1],
-      node:
-        word(source.host) ??
-        text.match(/^(?:Successfully assigned \S+ to|Preempted by .* on node) (\S+)/)?.[1],
-      reporter: word(raw.reportingComponent) ?? word(raw.reportingController) ?? word(source.component),
-      related: word(related.name) && `${word(related.namespace) ?? 'default'}/${word(related.name)}`,
-    },
+    id: word(metadata.name) ?? `${reason} ${text}`,
+    reason,
+    message: text,
+    firstAt: Math.min(firstAt ?? at, at),
+    at,
+    container:
+      word(subject.fieldPath)?.match(/\{(.+)\}/)?.[1] ??
+      text.match(/^(?:Stopping container|Container) ([a-z0-9-]+)(?: failed|$)/)?.[1],
+    node:
+      word(source.host) ?? text.match(/^(?:Successfully assigned \S+ to|Preempted by .* on node) (\S+)/)?.[1],
+    reporter: word(raw.reportingComponent) ?? word(raw.reportingController) ?? word(source.component),
+    related: word(related.name) && `${word(related.namespace) ?? 'default'}/${word(related.name)}`,
   };
 }
 
@@ -134,4 +132,4 @@ export function projectEvent(raw: Json): ProjectedEvent | undefined {
 export const isEvidence = ({ about, event }: ProjectedEvent): boolean =>
   about.kind === 'Node'
     ? NODE_REASONS.has(event.reason)
-    : POD_REASONS.has(event.reason) || tellsOfEnding(event) || endsPull(event);
+    : POD_REASONS.has(event.reason) || tellsOfEnding(event) || endsPull(event) || event.owner !== undefined;

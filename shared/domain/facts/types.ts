@@ -110,6 +110,8 @@ export interface KubeEvent {
   reporter?: string;
   /** The other object involved, such as a preemptor, as `namespace/name`. */
   related?: string;
+  /** The id of the owner that says, in this Event, that it deleted the pod. */
+  owner?: string;
 }
 
 export interface Run extends Exit {
@@ -150,6 +152,8 @@ export interface PodFacts extends PodRef {
   events: KubeEvent[];
   tombstone?: Tombstone;
   fromOwners?: OwnerEvidence;
+  /** It is no pod, but stands for one that its owner cannot create. */
+  placeholder?: 'standing' | 'dropped';
 }
 
 export interface NodeSnapshot {

@@ -1,6 +1,80 @@
-import type { JobIdentity } from '../../contract.ts';
+import type { CauseKind, JobIdentity } from '../../contract.ts';
+import type { Condition, KubeEvent, PodSnapshot, Stamp } from '../facts/types.ts';
+
+/**
+ * What podvigil knows of whatever stands behind a pod: a Job or any other owner, a claim or a PodGroup.
+ * Kueue's Workload counts as a fact about the Job or pod that it admits.
+ */
+
+export interface OwnerRef {
+  /** Its UID. A pod knows its claims and its PodGroup only by name, so theirs is `namespace/kind/name`. */
+  id: string;
+  kind: string;
+  namespace: string;
+  name: string;
+}
+
+export type WatchedKind = 'Job' | 'Workload' | 'EphemeralRunner';
+
+export type PartialIdentity = { [Field in keyof JobIdentity]?: string };
+
+export interface OwnerSnapshot {
+  name: string;
+  createdAt?: number;
+  conditions: Condition[];
+  deleting?: true;
+  /** A Job that is suspended, or a Workload that is not active. */
+  suspended?: true;
+  /** A Job's pod template, projected as a pod is. */
+  template?: PodSnapshot;
+  parallelism?: number;
+  completions?: number;
+  /** The Job is deleted by itself once it has ended. */
+  hasTtl?: true;
+  queue?: string;
+  /** A Workload's admission checks that have not passed. */
+  checks?: string[];
+  job?: PartialIdentity;
+}
+
+/** The pod whose end made its owner give up. */
+export interface Culprit {
+  uid: string;
+  name: string;
+  kind: CauseKind;
+  summary: string;
+  retryable: boolean;
+  at: number;
+}
+
+export interface NewestPod {
+  uid: string;
+  createdAt: number;
+}
+
+export interface OwnerFacts extends OwnerRef {
+  /** An object that is gone keeps its last snapshot. */
+  objects: { [Kind in WatchedKind]?: Stamp & { snapshot?: OwnerSnapshot; digest: string; gone?: true } };
+  /** Its Events, and in the same form the conditions that a later update may take back. */
+  events: KubeEvent[];
+  /** Known only once the owner has been refused a pod. */
+  newestPod?: NewestPod;
+  culprit?: Culprit;
+}
+
+export type OwnerObservation = { owner: OwnerRef; stamp: Stamp } & (
+  | { type: 'owner'; kind: WatchedKind; snapshot?: OwnerSnapshot; digest: string; gone?: true }
+  | { type: 'owner-event'; event?: KubeEvent; newestPod?: NewestPod }
+);
+
+export interface OwnerEvent extends KubeEvent {
+  on: { kind: string; name: string };
+}
 
 /** What a pod's owners say of it. It is copied into the pod's facts, so that a verdict needs no other read. */
 export interface OwnerEvidence {
-  job?: { [Field in keyof JobIdentity]?: string };
+  job?: PartialIdentity;
+  events?: OwnerEvent[];
+  workload?: OwnerSnapshot;
+  culprit?: Culprit;
 }

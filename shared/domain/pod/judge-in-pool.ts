@@ -15,7 +15,8 @@ export function judgeInPool(
   node: NodeFacts | undefined,
   now: number,
 ): PoolJudgement {
-  const pool = facts.newest && poolFor(config.pools, facts.namespace, facts.newest.pod.labels);
+  const pod = facts.placeholder === 'dropped' ? undefined : facts.newest?.pod;
+  const pool = pod && poolFor(config.pools, facts.namespace, pod.labels);
   const rules = { ...(pool ?? DEFAULT_RULES), cluster: config.cluster, pool: pool?.name ?? null };
   const judgement = judge(facts, node, rules, now);
   if (!pool) judgement.verdict.selectable = false;

@@ -31,11 +31,14 @@ export function decideReap(
   const { state, stopped, cause, since } = judgement.verdict;
   if (!pod || state === 'gone') return keep('It is already gone.');
   if (!pool) return keep('It is in no pool.');
+  if (judgement.verdict.placeholder) return keep('It only stands for a pod that cannot be created.');
   const rules = pool.reap;
 
   // Is it dead?
   if (state === 'ready' || state === 'unready' || state === 'starting')
     return keep(`It is ${state}, not dead.`);
+  if (state === 'stuck' && pod.gates.length > 0)
+    return keep('It is behind a scheduling gate, and may yet be admitted.');
   if (pod.cut) return keep('It is too large to be read whole, so podvigil cannot be sure of it.');
   if (pod.finalizers.length > 0 && hasNoGraceLeft(pod)) return keep(`It is deleted, but ${heldBy(pod)}.`);
   const needsForce =

@@ -88,6 +88,9 @@ export interface PodSummary extends PodRef, PodPlacement {
   selectable: boolean;
   atRisk: boolean;
   digest: string;
+  /** The ids of its controller, and of whatever else its verdict reads. */
+  owner?: string;
+  otherOwners?: string[];
 }
 
 export type JudgedPodRecord = PodRecord & { verdict: Verdict };

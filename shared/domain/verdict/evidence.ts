@@ -38,7 +38,7 @@ export interface Evidence {
   goneAt: number | undefined;
 }
 
-const UNSEEN: PodSnapshot = {
+export const UNSEEN: PodSnapshot = {
   labels: {},
   finalizers: [],
   gates: [],

@@ -80,12 +80,13 @@ export function judge(
       image: main?.image ?? null,
       startedAt: isoOrNull(main?.running?.since ?? (main && latestExit(main))?.startedAt),
       requests: pod.requests ?? (pod.containers.length > 0 ? { cpu: 0, memory: 0, gpu: 0 } : null),
+      ...(facts.placeholder && { placeholder: true }),
       state,
       since: iso(since ?? pod.createdAt ?? facts.newest?.at ?? now),
       cause: finding ? causeOf(finding, evidence) : null,
       selectable: state === 'ready' && !risk?.doomed,
       stopped,
-      retryable: finding !== undefined && RETRYABLE.includes(finding.kind) && !finding.ownFault,
+      retryable: isRetryable(finding, facts),
       restarts: main?.restarts ?? 0,
       risk: risk ? { reason: risk.reason, message: risk.message } : null,
       deadline: isOver(state) ? null : isoOrNull(facts.memory.deletion?.deadline),
@@ -100,6 +101,11 @@ export function judge(
     atWork: possibleMains(pod, rules.containers).find(({ running, ready }) => running && ready)?.name,
     lastRun: explainLastRun(evidence),
   };
+}
+
+function isRetryable(finding: Finding | undefined, { fromOwners }: PodFacts): boolean {
+  if (finding?.peer) return fromOwners?.culprit?.retryable === true;
+  return finding !== undefined && RETRYABLE.includes(finding.kind) && !finding.ownFault;
 }
 
 function explainLastRun(evidence: Evidence): Judgement['lastRun'] {

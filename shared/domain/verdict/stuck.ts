@@ -9,7 +9,7 @@ import { crashLoopSince, SHORT_RUN } from './crash-loop.ts';
 import type { Evidence } from './evidence.ts';
 import { hasBeenReady, startedWaitingAt } from './start-clock.ts';
 
-const SELDOM_CLEARS_AFTER = 2 * MINUTE;
+export const SELDOM_CLEARS_AFTER = 2 * MINUTE;
 
 export interface Stuck {
   /** It may lie in the future. */

@@ -1,4 +1,4 @@
-import type { CauseKind } from '../../../contract.ts';
+import type { Cause, CauseKind } from '../../../contract.ts';
 import { abridge, oneLine } from '../../../lib/text.ts';
 import type { Evidence } from '../evidence.ts';
 
@@ -10,6 +10,7 @@ export interface Finding {
   message?: string;
   container?: string;
   exitCode?: number;
+  peer?: Cause['peer'];
   summary: string;
   hint?: string;
   /** When it began, if that is known. */

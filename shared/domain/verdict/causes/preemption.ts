@@ -2,6 +2,7 @@ import type { Evidence } from '../evidence.ts';
 import { lastEvent } from '../node-health.ts';
 import { quote, type Rule, sentence } from './finding.ts';
 import { isPulling } from './obstacles.ts';
+import { evictionOfOwner } from './owners.ts';
 import { conditionSignal, controllerSignal, kubeletSignal, signalFields } from './signals.ts';
 
 export const preemptedByKueue: Rule = (evidence) => {
@@ -11,7 +12,8 @@ export const preemptedByKueue: Rule = (evidence) => {
       evidence,
       ({ reason, reporter = 'kueue', message }) =>
         reason === 'Stopped' && /kueue|workload|PodsReady/i.test(reporter + message),
-    );
+    ) ??
+    evictionOfOwner(evidence);
   if (!signal) return undefined;
 
   const { reason = 'Evicted', message } = signal;

@@ -33,6 +33,14 @@ import {
   volumeUnavailable,
 } from './obstacles.ts';
 import {
+  claimFailing,
+  gangUnschedulable,
+  notAdmitted,
+  notCreated,
+  ownerGaveUp,
+  ownerPastDeadline,
+} from './owners.ts';
+import {
   evictedByVolcano,
   preemptedByKubelet,
   preemptedByKueue,
@@ -91,6 +99,8 @@ export const ENDINGS: Rule[] = [
   vanishedWithNode,
   evictedOnNotice,
   disruptedByOther,
+  ownerPastDeadline,
+  ownerGaveUp,
   deleted,
   killedByReboot,
   endedByItself,
@@ -99,11 +109,15 @@ export const ENDINGS: Rule[] = [
 
 /** What is in the way of a pod that lives and is not ready. */
 export const OBSTACLES: Rule[] = [
+  notCreated,
   beingStopped,
   nodeIsDown,
   nodeWasDown,
+  notAdmitted,
   gated,
+  claimFailing,
   unschedulable,
+  gangUnschedulable,
   imageUnavailable,
   configMissing,
   cannotCreate,

@@ -1,0 +1,34 @@
+import * as z from 'zod';
+import { podInPath } from '../http/inputs.ts';
+import { ApiError } from '../http/problem.ts';
+import { route } from '../http/route.ts';
+import { waiting } from '../waits/routes.ts';
+import { waitForJob } from './job-wait.ts';
+import { catchUpJob, jobsNamed, readJob } from './lookup.ts';
+
+export const jobRoutes = [
+  route({
+    endpoint: 'GET /v1/jobs/{namespace}/{name}',
+    summary: 'The verdict on the newest Job of a name, with its pods.',
+    needs: 'client',
+    input: z.strictObject({}),
+    response: 'Job',
+    handle: async ({ api, params }) => {
+      const ref = podInPath(params);
+      const live = await catchUpJob(api, ref);
+      const uid = live ?? (await jobsNamed(api, ref))[0];
+      const found = uid && (await readJob(api, uid, live === null));
+      if (found) return found.verdict;
+      throw new ApiError('job-not-found', `No pool has, or lately had, a Job ${ref.namespace}/${ref.name}.`);
+    },
+  }),
+
+  route({
+    endpoint: 'GET /v1/jobs/{namespace}/{name}/wait',
+    summary: "Waits until a Job's pods are ready or it has succeeded, or it cannot get there.",
+    needs: 'client',
+    input: z.strictObject({ ...waiting, for: z.enum(['ready', 'succeeded']).default('ready') }),
+    response: 'JobWait',
+    handle: ({ api, input, params, signal }) => waitForJob(api, podInPath(params), input, signal),
+  }),
+];

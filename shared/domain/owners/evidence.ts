@@ -1,0 +1,65 @@
+import { MINUTE } from '../../lib/time.ts';
+import type { PodFacts } from '../facts/types.ts';
+import { eventsAbout, topicOf } from './events.ts';
+import { existing, latestEvents } from './merge-owner.ts';
+import type { OwnerEvent, OwnerEvidence, OwnerFacts } from './types.ts';
+
+/** Picks out what a pod's owners say of that pod. A running pod gets next to nothing, so news of an owner costs it no write. */
+
+/** When the pod was deleted: by its own account, or else by its owner's. */
+export const removedAt = ({ memory, events, tombstone }: PodFacts): number | undefined =>
+  memory.deletion?.requestedAt ?? events.find(({ owner }) => owner)?.at ?? tombstone?.at;
+
+/** An owner's reason comes at most this long before its delete. */
+export const REASON_LEADS_BY = MINUTE;
+/** A Job reports its end in an Event only once every pod has stopped. */
+export const REASON_TRAILS_BY = 5 * MINUTE;
+
+function bearsOn(facts: PodFacts, event: OwnerEvent): boolean {
+  const topic = topicOf(event.on.kind, event);
+  const pod = facts.newest?.pod;
+  if (topic === 'claim' || topic === 'gang') return !pod?.node;
+  const deletedAt = removedAt(facts);
+  if (topic === 'refusal' || deletedAt === undefined) return false;
+  const until = deletedAt + (pod?.graceMs ?? 0) + REASON_TRAILS_BY;
+  return event.at >= deletedAt - REASON_LEADS_BY && event.firstAt <= until;
+}
+
+/** What was copied before stays, since an owner forgets its older Events and expires. */
+export function withOwners(facts: PodFacts, owners: OwnerFacts[]): PodFacts {
+  if (owners.length === 0) return facts;
+  const was = facts.fromOwners;
+  const first = <T>(read: (owner: OwnerFacts) => T | undefined) => owners.map(read).find(Boolean);
+  const all = owners.flatMap(({ kind, name, events }) =>
+    events.map((event) => ({ ...event, on: { kind, name } })),
+  );
+  const events = latestEvents([...(was?.events ?? []), ...all].filter((event) => bearsOn(facts, event)));
+  const isGated = (facts.newest?.pod.gates.length ?? 0) > 0;
+  const isRemoved = removedAt(facts) !== undefined;
+  const hasFailure = events.some((event) => topicOf(event.on.kind, event) === 'failure');
+  const evidence: OwnerEvidence = {
+    job: first(({ objects }) => objects.EphemeralRunner?.snapshot?.job) ?? was?.job,
+    events: events.length > 0 ? events : undefined,
+    workload:
+      isGated && !isRemoved
+        ? first((owner) => existing(owner, 'Workload'))
+        : was?.workload && isGated
+          ? was.workload
+          : undefined,
+    culprit: hasFailure ? (first(({ culprit }) => culprit) ?? was?.culprit) : undefined,
+  };
+  return { ...facts, fromOwners: Object.values(evidence).some(Boolean) ? evidence : undefined };
+}
+
+/** The part of an owner's facts that any pod reads. While it stays the same, no pod is judged again. */
+export const seenByPods = (owner: OwnerFacts) => ({
+  events: owner.events,
+  workload: existing(owner, 'Workload'),
+  job: owner.objects.EphemeralRunner?.snapshot?.job,
+  newestPod: owner.newestPod,
+  // A placeholder follows its Job.
+  digest:
+    eventsAbout(owner, 'refusal').length > 0
+      ? `${owner.objects.Job?.digest} ${owner.objects.Job?.gone}`
+      : undefined,
+});

@@ -1,0 +1,72 @@
+import { earliest, MINUTE } from '../../lib/time.ts';
+import { noFacts } from '../facts/merge-pod.ts';
+import type { KubeEvent, PodFacts, PodSnapshot } from '../facts/types.ts';
+import { newRecord } from '../pod/derive.ts';
+import type { PodRecord } from '../records/pod.ts';
+import { UNSEEN } from '../verdict/evidence.ts';
+import { eventsAbout } from './events.ts';
+import type { OwnerFacts } from './types.ts';
+
+/** A placeholder stands for the pod that an owner cannot create. Its facts follow from the owner's. */
+
+/** A controller tries again at least every 17 minutes, so a refusal that is not repeated by then is over. */
+export const REFUSAL_LASTS = 30 * MINUTE;
+
+/** The refusals since the owner last made a pod, oldest first. None if it no longer wants one. */
+export function standingRefusals(owner: OwnerFacts): KubeEvent[] {
+  const { snapshot, gone } = owner.objects.Job ?? {};
+  if (gone || snapshot?.deleting || snapshot?.suspended || snapshot?.conditions.length) return [];
+  return eventsAbout(owner, 'refusal').filter(({ at }) => at > (owner.newestPod?.createdAt ?? 0));
+}
+
+/** `sibling` is another pod of the owner, for when its template is not known. Undefined if no pod is missing. */
+export function placeholderFacts(owner: OwnerFacts, sibling: PodSnapshot | undefined): PodFacts | undefined {
+  const refusals = standingRefusals(owner);
+  const last = refusals.at(-1);
+  if (!last) return undefined;
+  const { id: uid, kind, namespace, name } = owner;
+  const {
+    labels = {},
+    annotations,
+    requests,
+    defaultContainer,
+    containers = [],
+  } = owner.objects.Job?.snapshot?.template ?? sibling ?? {};
+  const createdAt = Math.max(
+    owner.newestPod?.createdAt ?? 0,
+    Math.min(...refusals.map(({ firstAt }) => firstAt)),
+  );
+  const pod: PodSnapshot = {
+    ...UNSEEN,
+    createdAt,
+    labels,
+    annotations,
+    requests,
+    defaultContainer,
+    owner: { kind, name, uid },
+    containers: containers.map(({ name, role, image }) => ({ name, role, image, ready: false, restarts: 0 })),
+  };
+  return {
+    ...noFacts({ uid, namespace, name }),
+    placeholder: 'standing',
+    newest: { epoch: 0, rv: '0', at: last.at, pod, digest: '' },
+    fromOwners: { events: [{ ...last, on: { kind, name } }] },
+  };
+}
+
+/** The record of a placeholder with these facts, or with none, dropped. Undefined if there never was one. */
+export function withPlaceholder(
+  record: PodRecord | undefined,
+  facts: PodFacts | undefined,
+): PodRecord | undefined {
+  if (!facts?.newest) return record && { ...record, facts: { ...record.facts, placeholder: 'dropped' } };
+  const { newest } = facts;
+  // An owner forgets its earliest refusals, and the wait must not begin again when it does.
+  const since = record?.facts.placeholder === 'standing' ? record.facts.newest?.pod.createdAt : undefined;
+  const pod = { ...newest.pod, createdAt: earliest(since, newest.pod.createdAt) };
+  return {
+    ...(record ?? newRecord(facts)),
+    facts: { ...facts, newest: { ...newest, pod } },
+    vouchedAt: newest.at,
+  };
+}

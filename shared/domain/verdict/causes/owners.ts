@@ -1,0 +1,192 @@
+import { MINUTE, SECOND } from '../../../lib/time.ts';
+import { conditionOf } from '../../facts/snapshot.ts';
+import { explainAdmission } from '../../owners/admission.ts';
+import type { Topic } from '../../owners/events.ts';
+import { topicOf } from '../../owners/events.ts';
+import { REASON_LEADS_BY, removedAt } from '../../owners/evidence.ts';
+import type { OwnerEvent } from '../../owners/types.ts';
+import { endedWell, looksKilled } from '../containers.ts';
+import type { Evidence } from '../evidence.ts';
+import { deleted } from './deletion.ts';
+import { explainExit } from './exits.ts';
+import type { Finding, Rule } from './finding.ts';
+import { sentence } from './finding.ts';
+import type { Signal } from './signals.ts';
+
+/** Causes that only a pod's owner, claim or PodGroup tells of. */
+
+const ownerEvents = ({ facts }: Evidence, topic: Topic): OwnerEvent[] =>
+  facts.fromOwners?.events?.filter((event) => topicOf(event.on.kind, event) === topic) ?? [];
+
+const describe = ({ facts }: Evidence, { on }: OwnerEvent) =>
+  `kubectl -n ${facts.namespace} describe ${on.kind.toLowerCase()} ${on.name}`;
+
+const wasRemovedByOwner = ({ facts }: Evidence) => facts.events.some(({ owner }) => owner);
+
+/** The owner's reason for deleting a pod that had not ended by itself. It may come up to `slack` after the delete. */
+function reasonForDelete(evidence: Evidence, topic: Topic, slack: number): OwnerEvent | undefined {
+  const { facts, pod } = evidence;
+  const deletedAt = removedAt(facts);
+  const isNamed = wasRemovedByOwner(evidence);
+  if (deletedAt === undefined || !(deleted(evidence) || (isNamed && !evidence.end))) return undefined;
+  const from = Math.max(pod.createdAt ?? 0, deletedAt - REASON_LEADS_BY);
+  const until = deletedAt + (isNamed && topic !== 'eviction' ? Infinity : slack);
+  const event = ownerEvents(evidence, topic).find(({ firstAt, at }) =>
+    [firstAt, at].some((time) => from <= time && time <= until),
+  );
+  return event && { ...event, at: deletedAt };
+}
+
+/** Kueue evicts a Job by suspending it, and the Job's controller then deletes the pods. */
+export const evictionOfOwner = (evidence: Evidence): OwnerEvent | undefined =>
+  reasonForDelete(evidence, 'eviction', 5 * SECOND);
+
+export const explainDeadline = (
+  namespace: string,
+  { on, reason, message }: Pick<OwnerEvent, 'on'> & Signal,
+): Finding => ({
+  kind: 'deadline-exceeded',
+  by: `${on.kind} ${on.name}`,
+  reason,
+  message,
+  summary: `${on.kind} ${on.name} ran past its deadline.`,
+  hint: `Raise its activeDeadlineSeconds, or make the work faster: kubectl -n ${namespace} describe ${on.kind.toLowerCase()} ${on.name}`,
+});
+
+export const ownerPastDeadline: Rule = (evidence) => {
+  const event = reasonForDelete(evidence, 'deadline', SECOND);
+  return event && { ...explainDeadline(evidence.facts.namespace, event), at: event.at };
+};
+
+export const ownerGaveUp: Rule = (evidence) => {
+  const { facts, pod, main } = evidence;
+  const culprit = facts.fromOwners?.culprit;
+  const isPeer = culprit && culprit.uid !== facts.uid && culprit.at <= (removedAt(facts) ?? 0);
+  // Otherwise a failure that follows the delete may be its effect.
+  const event = reasonForDelete(evidence, 'failure', isPeer ? Infinity : 0);
+  if (!event) return undefined;
+  const { on, reason, message, at } = event;
+  const owner = `${on.kind} ${on.name}`;
+
+  // Under OnFailure a Job counts restarts, and deletes the pod that has used them up.
+  const crash = facts.memory.runs.findLast(
+    (run) =>
+      run.container === main?.name &&
+      !endedWell(run) &&
+      (run.finishedAt ?? 0) < at + Number(!looksKilled(run)),
+  );
+  if (main && crash && pod.restartPolicy === 'OnFailure' && !isPeer) {
+    const last = explainExit(evidence, main, crash);
+    return { ...last, at, summary: `${last.summary} ${owner} then gave up.` };
+  }
+  if (culprit?.uid === facts.uid) return undefined;
+
+  const finding = { kind: 'peer-failed', by: owner, reason, message, at } as const;
+  return isPeer
+    ? {
+        ...finding,
+        peer: { name: culprit.name, uid: culprit.uid, kind: culprit.kind },
+        summary: `Removed by ${owner} because pod ${culprit.name} failed. ${culprit.summary}`,
+        hint: `The fault is not this pod's. See: podvigil explain ${facts.namespace}/${culprit.name}`,
+      }
+    : {
+        ...finding,
+        summary: sentence(`Removed by ${owner} because another of its pods failed`, message),
+        hint: `Find the pod that failed first: ${describe(evidence, event)}`,
+      };
+};
+
+export const notAdmitted: Rule = ({ facts, pod }) => {
+  const workload = facts.fromOwners?.workload;
+  return workload && pod.gates.includes('kueue.x-k8s.io/admission')
+    ? explainAdmission(facts.namespace, workload)
+    : undefined;
+};
+
+/** A claim may be older than its pod, and its provisioner tries again every five minutes. */
+const CLAIM_EVENT_LASTS = 10 * MINUTE;
+
+export const claimFailing: Rule = (evidence) => {
+  const { pod } = evidence;
+  const event = ownerEvents(evidence, 'claim').findLast(
+    ({ at }) => at > (pod.createdAt ?? 0) - CLAIM_EVENT_LASTS,
+  );
+  const schedulerSays = conditionOf(pod, 'PodScheduled')?.message;
+  if (!event || pod.node || (schedulerSays && !/volume|claim/i.test(schedulerSays))) return undefined;
+  return {
+    kind: 'volume',
+    by: event.reporter,
+    reason: event.reason,
+    message: event.message,
+    summary: sentence(`Its claim ${event.on.name} has no volume`, event.message),
+    hint: `Check the claim's storage class and its provisioner: ${describe(evidence, event)}`,
+  };
+};
+
+export const gangUnschedulable: Rule = (evidence) => {
+  const event = ownerEvents(evidence, 'gang').at(-1);
+  if (!event || evidence.pod.node || event.at < (evidence.pod.createdAt ?? 0)) return undefined;
+  return {
+    kind: 'unschedulable',
+    by: event.reporter,
+    reason: event.reason,
+    message: event.message,
+    summary: sentence(`Its pod group ${event.on.name} cannot be placed as a whole`, event.message),
+    hint: `The gang starts only when all its members fit at once, and its queue has room: ${describe(evidence, event)}`,
+  };
+};
+
+const REFUSALS: { says: RegExp; hint: string; mayClear?: true }[] = [
+  {
+    says: /exceeded quota/,
+    hint: 'It starts when the quota has room. Ask for less, or raise the quota: kubectl -n NAMESPACE describe resourcequota',
+    mayClear: true,
+  },
+  {
+    says: /failed calling webhook|Internal error|timeout|status unknown for quota/i,
+    hint: 'The API server or an admission webhook is not answering. The owner will try again.',
+    mayClear: true,
+  },
+  {
+    says: /failed quota/,
+    hint: 'The quota requires every container to state these requests and limits. Add them, or a LimitRange with defaults.',
+  },
+  {
+    says: /violates PodSecurity/,
+    hint: "Make the pod's securityContext meet the namespace's Pod Security level.",
+  },
+  {
+    says: /admission webhook|ValidatingAdmissionPolicy/,
+    hint: "Change the pod template to satisfy that policy, or ask the policy's owner.",
+  },
+  {
+    says: /serviceaccount|PriorityClass|RuntimeClass/i,
+    hint: 'Create what it names, or fix the name in the pod template.',
+  },
+  {
+    says: /(maximum|minimum) \S+ usage per|limit to request ratio/,
+    hint: "Keep its requests and limits within the namespace's range: kubectl -n NAMESPACE describe limitrange",
+  },
+];
+
+export const notCreated: Rule = (evidence) => {
+  const { facts, pod } = evidence;
+  const event = facts.placeholder && ownerEvents(evidence, 'refusal').at(-1);
+  if (!event) return undefined;
+  const { on, reason, message, reporter } = event;
+  const refusal = REFUSALS.find(({ says }) => says.test(message));
+  // The name of the pod is made up anew for each attempt.
+  const detail = message.replace(/^.*?(Error creating|failed error): (pods "[^"]*" is forbidden: )?/s, '');
+  return {
+    kind: 'not-created',
+    by: reporter,
+    reason,
+    message,
+    at: pod.createdAt,
+    clears: refusal?.mayClear ? undefined : 'seldom',
+    summary: sentence(`${on.kind} ${on.name} cannot create its pod`, detail),
+    hint:
+      refusal?.hint.replace('NAMESPACE', facts.namespace) ??
+      `Fix the pod template: ${describe(evidence, event)}`,
+  };
+};

@@ -1,0 +1,32 @@
+import type { CauseKind, Outcome, State, Verdict } from '../contract.ts';
+import { SECOND } from '../lib/time.ts';
+import { isDoomed, isOver } from './verdict/judge.ts';
+
+/** Whether a pod has got to what is waited for, or never will. */
+
+export type Goal = 'ready' | 'stopped' | 'succeeded';
+
+/** A pod that succeeded keeps that cause when it is gone. */
+export function outcomeOf(
+  goal: Exclude<Goal, 'stopped'>,
+  state: State,
+  cause: CauseKind | null | undefined,
+): Outcome {
+  const isMet = goal === 'ready' ? state === 'ready' : isOver(state) && cause === 'completed';
+  return isMet ? 'met' : isDoomed(state) ? 'doomed' : 'timeout';
+}
+
+export function outcomeOfPod(goal: Goal, { state, cause, stopped }: Verdict): Outcome {
+  if (goal !== 'stopped') return outcomeOf(goal, state, cause?.kind);
+  return stopped ? 'met' : state === 'gone' || state === 'lost' || state === 'stuck' ? 'doomed' : 'timeout';
+}
+
+/** A Job's controller deletes the pods a moment before it writes down why. */
+const REASON_FOLLOWS_WITHIN = SECOND / 2;
+
+/** How much longer a plain delete should be held back, in case it is not one. */
+export function awaitsOwnersReason({ owner, cause, since }: Verdict, now: number): number {
+  if (owner?.kind !== 'Job' || cause?.kind !== 'deleted') return 0;
+  // The time of a delete has whole seconds.
+  return Math.max(0, Date.parse(since) + SECOND + REASON_FOLLOWS_WITHIN - now);
+}

@@ -1,0 +1,98 @@
+import type { JudgedPod } from '../domain/owners/culprit.ts';
+import { culpritAmong } from '../domain/owners/culprit.ts';
+import { eventsAbout } from '../domain/owners/events.ts';
+import { seenByPods, withOwners } from '../domain/owners/evidence.ts';
+import { noOwnerFacts } from '../domain/owners/merge-owner.ts';
+import { placeholderFacts, REFUSAL_LASTS, withPlaceholder } from '../domain/owners/placeholder.ts';
+import type { OwnerFacts, OwnerObservation } from '../domain/owners/types.ts';
+import { judgeInPool } from '../domain/pod/judge-in-pool.ts';
+import type { LinkRecord } from '../domain/records/owner.ts';
+import { withOwnerObservation } from '../domain/records/owner.ts';
+import type { JudgedPodRecord } from '../domain/records/pod.ts';
+import { isJudged } from '../domain/records/pod.ts';
+import { nodeNameIn } from '../domain/verdict/evidence.ts';
+import { forEachLimited } from '../lib/concurrency.ts';
+import { isSameJson } from '../lib/json.ts';
+import type { Deps } from './deps.ts';
+import { enqueue } from './enqueue.ts';
+import { LATE_EVIDENCE, recheckPod, reconcilePod } from './pods.ts';
+
+/** Writes an owner's record, and passes its news on to its pods and its placeholder. */
+
+const MAX_PODS = 5000;
+
+export async function applyOwnerObservation(deps: Deps, observation: OwnerObservation): Promise<void> {
+  const { id } = observation.owner;
+  const { before, after } = await deps.store.owners.update(id, (record) =>
+    withOwnerObservation(record, observation, deps.clock.now(), deps.config.historyFor),
+  );
+  if (
+    !after ||
+    isSameJson(seenByPods(after.facts), seenByPods(before?.facts ?? noOwnerFacts(observation.owner)))
+  )
+    return;
+  await enqueue(deps, 'observations', { type: 'recheck-owner', id }, after.dueAt);
+  await passOn(deps, after.facts);
+}
+
+export async function recheckOwner(deps: Deps, id: string): Promise<void> {
+  const { facts, dueAt = Infinity } = (await deps.store.owners.get(id)) ?? {};
+  if (!facts || dueAt > deps.clock.now()) return;
+  const lapsesAt = await passOn(deps, facts);
+  await deps.store.owners.update(id, (record) =>
+    record?.dueAt === dueAt ? { ...record, dueAt: lapsesAt } : undefined,
+  );
+}
+
+/** An owner's newest pods, oldest first. */
+export async function podsOf({ store }: Deps, owner: string): Promise<JudgedPodRecord[]> {
+  const links: LinkRecord[] = [];
+  const keepNewest = () => links.sort((a, b) => a.createdAt - b.createdAt).splice(0, links.length - MAX_PODS);
+  for await (const link of store.links.of(owner)) if (links.push(link) > 2 * MAX_PODS) keepNewest();
+  keepNewest();
+  return (await store.pods.getMany(links.map(({ uid }) => uid))).filter(isJudged);
+}
+
+/** Returns when its placeholder lapses, if it has one. */
+async function passOn(deps: Deps, owner: OwnerFacts): Promise<number | undefined> {
+  const pods = await podsOf(deps, owner.id);
+  if (eventsAbout(owner, 'failure').length > 0) await findCulprit(deps, owner, pods);
+  const goneSince = deps.clock.now() - LATE_EVIDENCE;
+  const recent = pods.filter(({ facts }) => (facts.tombstone?.at ?? Infinity) > goneSince);
+  await forEachLimited(recent, 32, ({ facts }) => recheckPod(deps, facts.uid));
+  return eventsAbout(owner, 'refusal').length > 0 ? followRefusals(deps, owner.id) : undefined;
+}
+
+/** The pods' verdicts in the light of an owner's news, which their records may not have had yet. */
+export async function judgeWithOwner(deps: Deps, owner: OwnerFacts, pods: JudgedPod[]): Promise<JudgedPod[]> {
+  const judged = [...pods];
+  await forEachLimited([...pods.entries()], 32, async ([index, pod]) => {
+    if (pod.verdict.cause?.kind !== 'deleted' && pod.verdict.cause?.kind !== 'peer-failed') return;
+    const facts = withOwners({ ...pod.facts, fromOwners: undefined }, [owner]);
+    const node = await deps.nodes.read(nodeNameIn(facts));
+    judged[index] = { facts, verdict: judgeInPool(deps.config, facts, node, deps.clock.now()).verdict };
+  });
+  return judged;
+}
+
+/** It is stored before any peer is judged, so that the peers' alerts can name it. */
+async function findCulprit(deps: Deps, owner: OwnerFacts, pods: JudgedPod[]): Promise<void> {
+  const culprit = culpritAmong(await judgeWithOwner(deps, { ...owner, culprit: undefined }, pods));
+  await deps.store.owners.update(owner.id, (record) =>
+    record && culprit && !isSameJson(culprit, record.facts.culprit)
+      ? { ...record, facts: { ...record.facts, culprit } }
+      : undefined,
+  );
+}
+
+async function followRefusals(deps: Deps, id: string): Promise<number | undefined> {
+  const { store, clock } = deps;
+  const owner = (await store.owners.get(id))?.facts;
+  if (!owner) return undefined;
+  const sibling = owner.newestPod && (await store.pods.get(owner.newestPod.uid))?.facts.newest?.pod;
+  const facts = placeholderFacts(owner, sibling);
+  const lapsesAt = (facts?.newest?.at ?? 0) + REFUSAL_LASTS;
+  const standing = lapsesAt > clock.now() ? facts : undefined;
+  await reconcilePod(deps, id, (record) => withPlaceholder(record, standing));
+  return standing && lapsesAt;
+}
