@@ -4,7 +4,7 @@ import { clientFor } from '../../client.ts';
 import { asTime, CliCommand } from '../../command.ts';
 import type { ClientFlags } from '../../flags.ts';
 import { clientFlags } from '../../flags.ts';
-import { show } from '../../output/terminal.ts';
+import { printError, show } from '../../output/terminal.ts';
 import { describeVerdict, podName } from '../../output/verdict.ts';
 
 export const explainCommand = new CliCommand(
@@ -18,7 +18,7 @@ export const explainCommand = new CliCommand(
   )
   .with(clientFlags)
   .option('--uid <uid>', 'an earlier pod of that name')
-  .option('-f, --file <file>', "read kubectl's JSON or YAML, or a recording, with no service; - is stdin")
+  .option('-f, --file <file>', "read kubectl's get or describe, or a recording, with no service; - is stdin")
   .option('--now <time>', 'with -f: judge as of this time', asTime)
   .option('--container <name>', 'with -f: the main container')
   .action(explain);
@@ -34,7 +34,7 @@ async function explain(
     return show(flags, detail, () => describeVerdict(detail));
   }
   const { explainFile } = await import('./explain-file.ts');
-  const found = (await explainFile(flags.file, flags)).filter(
+  const found = (await explainFile(flags.file, { ...flags, warn: printError })).filter(
     ({ verdict }) =>
       (!pod || pod === verdict.name || pod === podName(verdict)) && (!flags.uid || flags.uid === verdict.uid),
   );

@@ -15,7 +15,7 @@ import { type Judgement, judge } from '../../../shared/domain/verdict/judge.ts';
 import { iso, latest } from '../../../shared/lib/time.ts';
 import { systemClock } from '../../../shared/ports/clock.ts';
 import { ObservationCollector, type PodInput } from './gather.ts';
-import { readObjects } from './read-objects.ts';
+import { type ReadOptions, readObjects } from './read-objects.ts';
 
 export interface Explanation {
   verdict: Verdict;
@@ -28,12 +28,12 @@ type Observation = PodObservation | NodeObservation;
 /** The verdict and timeline of each pod in a file, in order of first mention. */
 export async function explainFile(
   file: string,
-  options: { now?: number; container?: string },
+  options: ReadOptions & { container?: string },
 ): Promise<Explanation[]> {
   const present = options.now ?? systemClock.now();
   const collector = new ObservationCollector(present);
   let recordedUntil: number | undefined;
-  for await (const line of readObjects(file)) {
+  for await (const line of readObjects(file, options)) {
     if (line.at !== undefined && line.at > (options.now ?? Infinity)) continue;
     recordedUntil = latest(recordedUntil, line.at);
     collector.add(line);

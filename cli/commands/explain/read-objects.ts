@@ -5,8 +5,10 @@ import { parseTime } from '../../../shared/lib/time.ts';
 import { checkHeap } from './heap.ts';
 import { InputError, MAX_DEPTH, SAVE_AGAIN, tooDeep } from './limits.ts';
 import type { Parsed } from './parsed.ts';
+import { Cursor } from './pasted/cursor.ts';
+import { Reading } from './pasted/reading.ts';
+import { type Part, readParts } from './read-parts.ts';
 import { readText } from './read-text.ts';
-import { readValues } from './read-values.ts';
 
 const CHANGES = ['ADDED', 'MODIFIED', 'DELETED'] as const;
 
@@ -20,23 +22,56 @@ export interface InputLine {
   at?: number;
 }
 
+export interface ReadOptions {
+  /** The time that the ages in `kubectl describe` count back from. */
+  now?: number;
+  /** Hears of each part of a pasted text that was not read. */
+  warn?: (message: string) => void;
+}
+
 /** Every Kubernetes object in a file (`-` is standard input), with Lists flattened. Holds one at a time. */
-export async function* readObjects(file: string): AsyncIterable<InputLine> {
+export async function* readObjects(file: string, { now, warn }: ReadOptions = {}): AsyncIterable<InputLine> {
+  const named = (text: string) => `${file === '-' ? 'Standard input' : oneLine(file)} ${text}`;
+  const cursor = new Cursor(readText(file));
+  const reading = new Reading(now);
+  let hasRead = false;
   try {
-    // Items that do not show their kind wait for their List's, which may come after them.
-    let waiting: Parsed[] = [];
-    for await (const parsed of readValues(readText(file))) {
-      if (parsed.part === 'document') {
-        for (const { value, line } of waiting) yield* linesOf(value, line, itemKindOf(object(parsed.value)));
-        waiting = [];
-        yield* linesOf(parsed.value, parsed.line);
-      } else if (waiting.length === 0 && speaksForItself(object(parsed.value))) {
-        yield* linesOf(parsed.value, parsed.line);
-      } else checkHeap(waiting.push(parsed), 'item', waiting[0]?.line ?? parsed.line);
+    for await (const { values, isPasted } of readParts(cursor, reading)) {
+      let hasBegun = false;
+      try {
+        for await (const line of linesIn(values, reading)) {
+          hasBegun = hasRead = true;
+          yield line;
+        }
+        hasRead = true;
+      } catch (error) {
+        // Half of a List must not pass for all of it.
+        if (!(error instanceof InputError) || !isPasted || hasBegun) throw error;
+        reading.note(error.message);
+      }
     }
+    if (!hasRead)
+      throw reading.notes.length > 0 ? new InputError(reading.notes.join(' It also ')) : notKubernetes(1);
+    for (const note of reading.notes) warn?.(named(note));
   } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    throw new UsageError(`${file === '-' ? 'Standard input' : oneLine(file)} ${error.message}`);
+    throw error instanceof InputError ? new UsageError(named(error.message)) : error;
+  } finally {
+    await cursor.close();
+  }
+}
+
+async function* linesIn(values: Part['values'], reading: Reading): AsyncGenerator<InputLine> {
+  // Items that do not show their kind wait for their List's, which may come after them.
+  let waiting: Parsed[] = [];
+  for await (const parsed of values) {
+    if (parsed.part === 'document') {
+      for (const { value, line } of waiting)
+        yield* linesOf(value, line, reading, itemKindOf(object(parsed.value)));
+      waiting = [];
+      yield* linesOf(parsed.value, parsed.line, reading);
+    } else if (waiting.length === 0 && speaksForItself(object(parsed.value))) {
+      yield* linesOf(parsed.value, parsed.line, reading);
+    } else checkHeap(waiting.push(parsed), 'item', waiting[0]?.line ?? parsed.line);
   }
 }
 
@@ -51,10 +86,16 @@ function kindByShape({ involvedObject, regarding, spec, status }: Json): string 
   return object(status).nodeInfo ? 'Node' : undefined;
 }
 
-function* linesOf(value: unknown, line: number, listKind?: string, depth = 0): Generator<InputLine> {
+function* linesOf(
+  value: unknown,
+  line: number,
+  reading: Reading,
+  listKind?: string,
+  depth = 0,
+): Generator<InputLine> {
   if (depth > MAX_DEPTH) throw tooDeep(line);
   if (Array.isArray(value)) {
-    for (const item of value) yield* linesOf(item, line, listKind, depth + 1);
+    for (const item of value) yield* linesOf(item, line, reading, listKind, depth + 1);
     return;
   }
   if (!isObject(value)) throw notKubernetes(line);
@@ -63,12 +104,13 @@ function* linesOf(value: unknown, line: number, listKind?: string, depth = 0): G
     // kubectl writes a List's kind after its items, and YAML has no closing bracket to miss.
     if (value.apiVersion && !string(value.kind)?.endsWith('List'))
       throw new InputError(`is cut off: the List that ends after line ${line} has no kind. ${SAVE_AGAIN}`);
-    yield* linesOf(array(value.items), line, itemKindOf(value), depth + 1);
+    yield* linesOf(array(value.items), line, reading, itemKindOf(value), depth + 1);
   } else if (value.kind === undefined && 'object' in value) {
     if (value.type === 'BOOKMARK' || value.type === 'ERROR') return;
     const change = changeOf(value, line);
-    for (const inner of linesOf(value.object, line, undefined, depth + 1)) yield { ...inner, ...change };
-  } else yield { object: checked(value, listKind, line) };
+    for (const inner of linesOf(value.object, line, reading, undefined, depth + 1))
+      yield { ...inner, ...change };
+  } else yield { object: checked(listKind ? value : reading.statuses.complete(value), listKind, line) };
 }
 
 function changeOf({ type: rawType, at: rawAt }: Json, line: number): Omit<InputLine, 'object'> {

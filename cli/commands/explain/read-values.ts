@@ -1,47 +1,47 @@
-import { InputError, MAX_OBJECT_LENGTH, SAVE_AGAIN, tooLong } from './limits.ts';
-import { lineBreaksIn, type Parsed } from './parsed.ts';
+import type { Parsed } from './parsed.ts';
+import type { Cursor } from './pasted/cursor.ts';
+import { anyOf, DESCRIBE_START, FENCE, JSON_MEMBER, PROMPT } from './pasted/marks.ts';
 import { readJson } from './read-json.ts';
 import { readYaml } from './read-yaml.ts';
 
-/** What people pass by mistake, known by how it begins. */
-const MISTAKES: [RegExp, string][] = [
-  [
-    /^((NAME|NAMESPACE|LAST SEEN)[ \t]+[A-Z]{3}|([\w./-]+[ \t]+){1,2}\d+\/\d+[ \t])/,
-    'is a kubectl table, which leaves out the evidence',
-  ],
-  [/^Name:[ \t]+\S/, 'is the output of kubectl describe, which is meant for people'],
-  [/^No resources found/, 'holds only the message that kubectl found no resources. Check the namespace'],
-  [
-    /^(error: |Error from server|Unable to connect|The connection to the server|[EW]\d{4} \d\d:)/,
-    'begins with an error from kubectl. Fix that, and keep stderr out of the file',
-  ],
-  [/^(\$|PS .*>) *kubectl /, 'begins with a shell prompt. Remove that line'],
-  [/^```/, 'begins with a Markdown fence. Remove the fences'],
-  [/^</, 'is HTML or XML, such as a web page saved in place of the raw file'],
-];
+const NEXT_PART = anyOf(FENCE, PROMPT, DESCRIBE_START);
+/** Where people have left lines out. */
+const ELISION = /^[ \t]*(?:\.{3,9}|…|[[(<](?:\.\.\.|…|snip)[\])>]),?[ \t]*$/gm;
 
-/** Tells JSON from YAML by the first thing that is not a comment, and parses it a value at a time. */
-export async function* readValues(chunks: AsyncGenerator<string>): AsyncGenerator<Parsed> {
-  let head = '';
-  for await (const chunk of chunks) {
-    head += chunk;
-    if (head.length > MAX_OBJECT_LENGTH) throw tooLong(1);
-    const start = head.search(/^[ \t]*(?!#|\/\/|---[ \t]*$)\S/m);
-    if (start === -1) continue;
-    const text = head.slice(start);
-    return yield* readerFor(text.trimStart())(prepend(text, chunks), 1 + lineBreaksIn(head, start));
-  }
-  throw new InputError(`is empty. Check that the command that wrote it worked. ${SAVE_AGAIN}`);
+/** A block of text in YAML may hold a fence or a prompt, but only further in than the document's first line. */
+function endOf(margin: number, isJson: boolean, isPasted: boolean): RegExp {
+  const ends = [`[ \\t]{0,${isPasted ? margin + 1 : margin}}${NEXT_PART}`];
+  // No key of a Kubernetes object begins with a capital, as prose and tables do.
+  if (isPasted) ends.push(`[ \\t]{0,${margin}}[A-Z*]`);
+  if (isPasted && !isJson && margin > 0) ends.push(`[ \\t]{0,${margin - 1}}[^\\s#.-]`);
+  return new RegExp(`\\n(?:${ends.join('|')})`);
 }
 
-async function* prepend(first: string, rest: AsyncIterable<string>): AsyncGenerator<string> {
-  yield first;
-  yield* rest;
-}
-
-function readerFor(text: string) {
-  const mistake = MISTAKES.find(([pattern]) => pattern.test(text));
-  if (mistake) throw new InputError(`${mistake[1]}. ${SAVE_AGAIN}`);
+/** Parses the JSON or YAML at the cursor a value at a time, and leaves the cursor after it, even if it is broken. */
+export async function* readValues(cursor: Cursor, isPasted: boolean): AsyncGenerator<Parsed> {
+  const { line } = cursor;
+  const head = await cursor.peek();
+  const start = head.trimStart();
+  const isMember = JSON_MEMBER.test(start);
   // `kubectl -o kyaml` has braces too, but bare keys.
-  return /^([{[]|\/\*)/.test(text) && !/^[{[][{[\s]*\w+:/.test(text) ? readJson : readYaml;
+  const isJson = isMember || (/^([{[]|\/\*)/.test(start) && !/^[{[][{[\s]*\w+:/.test(start));
+  const chunks = cursor.takeUntil(endOf(head.length - start.length, isJson, isPasted));
+
+  async function* text(): AsyncGenerator<string> {
+    if (isMember) yield '{';
+    // `for await` would close the chunks when a parser gives up.
+    for (let next = await chunks.next(); !next.done; next = await chunks.next())
+      yield isPasted ? next.value.replace(ELISION, '') : next.value;
+    if (isMember) yield '\n}';
+  }
+
+  try {
+    for await (const parsed of (isJson ? readJson : readYaml)(text(), line)) {
+      yield parsed;
+      // The copy may have taken the object's closing brace along.
+      if (isMember) break;
+    }
+  } finally {
+    if (isPasted || isMember) for await (const _ of chunks);
+  }
 }

@@ -5,6 +5,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, it, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { MAX_BYTES, MAX_OBJECT_LENGTH } from '../../../../cli/commands/explain/limits.ts';
+import { Cursor } from '../../../../cli/commands/explain/pasted/cursor.ts';
 import { readJson } from '../../../../cli/commands/explain/read-json.ts';
 import { type InputLine, readObjects } from '../../../../cli/commands/explain/read-objects.ts';
 import { readText } from '../../../../cli/commands/explain/read-text.ts';
@@ -127,7 +128,7 @@ describe('files as people save them', () => {
   ])('hands over the items of a long %s List before it ends', async (_, write) => {
     const many = Array.from({ length: 3000 }, (_, index) => pod(`p${index}`));
     const text = write(list(many));
-    const values = await all(readValues(readText(saved(text))));
+    const values = await all(readValues(new Cursor(readText(saved(text))), false));
     expect(values.filter(({ part }) => part === 'item').length).toBeGreaterThan(many.length / 2);
     expect(objectsOf(await read(text))).toEqual(many);
   });
