@@ -65,7 +65,14 @@ export async function* readParts(cursor: Cursor, reading: Reading): AsyncGenerat
       await cursor.takeLine();
       continue;
     }
-    const isFile: boolean =
+    // The text may begin on the line of its fence.
+    const inner = start.replace(/^`{1,4} ?/, '');
+    if (inner !== start && (DATA.test(inner) || DESCRIPTION.test(inner))) {
+      cursor.skip(ahead.length - inner.length);
+      isFenced = isPasted = true;
+      continue;
+    }
+    const isFile =
       isEmpty &&
       MAY_BE_DATA.test(start) &&
       !EXCERPT_START.test(start) &&

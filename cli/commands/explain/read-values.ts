@@ -1,6 +1,6 @@
 import type { Parsed } from './parsed.ts';
 import type { Cursor } from './pasted/cursor.ts';
-import { anyOf, DESCRIBE_START, FENCE, JSON_MEMBER, PROMPT } from './pasted/marks.ts';
+import { anyOf, DESCRIBE_START, FENCE, JSON_MEMBER, PROMPT, TRAILING_FENCE } from './pasted/marks.ts';
 import { readJson } from './read-json.ts';
 import { readYaml } from './read-yaml.ts';
 
@@ -31,7 +31,7 @@ export async function* readValues(cursor: Cursor, isPasted: boolean): AsyncGener
     if (isMember) yield '{';
     // `for await` would close the chunks when a parser gives up.
     for (let next = await chunks.next(); !next.done; next = await chunks.next())
-      yield isPasted ? next.value.replace(ELISION, '') : next.value;
+      yield isPasted ? next.value.replace(ELISION, '').replace(TRAILING_FENCE, '') : next.value;
     if (isMember) yield '\n}';
   }
 

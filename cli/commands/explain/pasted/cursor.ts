@@ -37,6 +37,11 @@ export class Cursor {
     return this.#text.slice(0, length);
   }
 
+  /** Passes over text that `peek` has shown. */
+  skip(length: number): void {
+    this.#take(length);
+  }
+
   async takeLine(): Promise<string> {
     while (!this.#text.includes('\n') && (await this.#fill(2 * this.#text.length + 1)))
       if (this.#text.length > MAX_OBJECT_LENGTH) throw tooLong(this.line);

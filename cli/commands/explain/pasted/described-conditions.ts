@@ -92,7 +92,7 @@ function withImplied({ conditions, containers, fields, events }: Described): Map
   const implied = new Map<string, string>();
   if (apps.some((app) => app.fields.has('Ready')))
     implied.set('Ready', apps.every(isReady) ? 'True' : 'False');
-  if (fields.get('Status') === 'Pending' && FOUND_NO_NODE.test(events.at(-1)?.reason ?? ''))
+  if ((fields.get('Status') ?? 'Pending') === 'Pending' && FOUND_NO_NODE.test(events.at(-1)?.reason ?? ''))
     implied.set('PodScheduled', 'False');
   return new Map([...implied, ...conditions]);
 }

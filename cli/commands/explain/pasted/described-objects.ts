@@ -14,7 +14,7 @@ export const hasOnlyEvents = ({ kind, fields, containers, events }: Described): 
 
 const saw = ({ events }: Described, pattern: RegExp) => events.some(({ reason }) => pattern.test(reason));
 const SAYS_WHY = /^(Preempt|Evict|Stopped|TaintManager|ScaleDown|Disrupted|Unhealthy|FailedPostStart)/;
-const isUnexplained = (described: Described) => !described.fields.has('Reason') && !saw(described, SAYS_WHY);
+const isUnexplained = (described: Described) => !described.fields.get('Reason') && !saw(described, SAYS_WHY);
 
 /** Where the text lacks something that could change the verdict. */
 const GAPS: [(described: Described) => boolean, string][] = [
@@ -50,13 +50,16 @@ function check(described: Described): void {
     throw new InputError(
       `has output of kubectl describe at line ${line} that is cut off or not a pod's. Use kubectl describe pod, or kubectl get -o json for other kinds.`,
     );
-  const hasEnded = /^(Failed|Succeeded|Terminating|Unknown)/.test(fields.get('Status') ?? '');
-  const hasState = containers.some(
-    (each) => each.fields.has('Ready') || (each.state ?? each.lastState)?.reason,
-  );
-  if (!hasEnded && !hasState && conditions.size === 0 && events.length === 0 && !described.isWhole)
+  const status = fields.get('Status');
+  const hasState =
+    /^(Failed|Succeeded|Terminating|Unknown)/.test(status ?? '') ||
+    conditions.size > 0 ||
+    containers.some((each) => each.fields.has('Ready') || (each.state ?? each.lastState)?.reason);
+  // Events can tell what holds a pod back, but not whether one that runs is ready.
+  const hasRun = status ? status === 'Running' : saw(described, /^(Started|Unhealthy|BackOff|Killing)$/);
+  if (!hasState && !hasOnlyEvents(described) && (hasRun || (events.length === 0 && !described.isWhole)))
     throw new InputError(
-      `is cut off: the pod described at line ${line} ends before its state. Paste all of it. ${SAVE_AGAIN}`,
+      `is cut off: the pod described at line ${line} lacks the state of its containers. Paste all of it. ${SAVE_AGAIN}`,
     );
 }
 

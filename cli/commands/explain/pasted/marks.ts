@@ -9,6 +9,9 @@ const startOf = (...patterns: RegExp[]) => new RegExp(`^${anyOf(...patterns)}`);
 
 export const FENCE = startOf(/```/, /~~~/, /<\/?(?:pre|code|details)>/, /\{(?:code|noformat)[:}]/);
 
+/** A closing fence that shares the last line of its text. */
+export const TRAILING_FENCE = /(?<=[^\s`] ?)```$/gm;
+
 /** A line of YAML or JSON may quote a command, so none of those is a prompt. */
 export const PROMPT = new RegExp(
   `^(?![\\w./-]{1,100}:\\s)${anyOf(

@@ -1,7 +1,7 @@
 import { checkHeap } from '../heap.ts';
 import { MAX_OBJECT_LENGTH, tooLong } from '../limits.ts';
 import type { Cursor } from './cursor.ts';
-import { anyOf, DESCRIBE_START, EVENTS_START, FENCE, PROMPT, TABLE } from './marks.ts';
+import { anyOf, DESCRIBE_START, EVENTS_START, FENCE, PROMPT, TABLE, TRAILING_FENCE } from './marks.ts';
 import { type Described, DescribeParser } from './parse-describe.ts';
 import { parseEventRow } from './parse-events.ts';
 
@@ -27,7 +27,7 @@ export async function readDescribe(cursor: Cursor): Promise<Described> {
     const at = cursor.line;
     if (!isFirst && ALWAYS_NEXT.test(start) && (!isQuoted || indent <= margin + 1)) break;
     if (!isFirst && !isQuoted && NEXT_PART.test(start) && !parseEventRow(start)) break;
-    const text = await cursor.takeLine();
+    const text = (await cursor.takeLine()).replace(TRAILING_FENCE, '');
     length += text.length + 1;
     if (length > MAX_OBJECT_LENGTH) throw tooLong(line);
     checkHeap(at - line, 'item', line);

@@ -89,6 +89,10 @@ describe('as people paste it', () => {
   const anyText: [string, (text: string) => string][] = [
     ['from Windows', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`],
     ['indented', (text) => `It dies:\n\n${text.replace(/^/gm, '    ')}\n\nAny ideas?`],
+    [
+      'on the lines of its fences',
+      (text) => `${FENCE}${text.trim().replace(/^```.*\n|\n```$/g, '')}${FENCE}\nHelp!`,
+    ],
     ['quoted', (text) => text.replace(/^/gm, '> ')],
     ['in colour', (text) => text.replace(/[\w ]+:/g, '\u001b[33m$&\u001b[0m')],
     [
@@ -262,6 +266,15 @@ describe('kubectl describe pod', () => {
       ]);
     },
   );
+
+  it('reads a pod whose middle is left out, unless it runs', async () => {
+    const top = 'Name:  a\nNamespace:  ci\n';
+    const full = '  Warning  FailedScheduling  5s  default-scheduler  0/1 nodes are available';
+    expect((await explain(`${top}...\n${HEADER}${full}`)).brief).toEqual(['a starting unschedulable']);
+    await expect(explain(`${top}Status:  Running\n...\n${HEADER}${SCHEDULED}`)).rejects.toThrow(
+      'lacks the state',
+    );
+  });
 
   it('never takes a healthy pod for a sick one, wherever the text is cut', async () => {
     const lines = described({ status: 'Running', state: RUNNING, ready: 'True' }).split('\n');
