@@ -20,9 +20,9 @@ export async function realCluster(run: Run) {
   if (!hasCluster) throw new Error('etcd and kube-apiserver are missing; `npm test` installs them');
   const { kubeconfig, stop } = await startControlPlane();
   run.onEnd(stop);
-  const { server, agent, headers } = await findCluster({ kubeconfig }, {}).connect();
+  const { server, agents, headers } = await findCluster({ kubeconfig }, {}).connect();
   run.onEnd(() => agent.destroy());
-  const send = client(server, agent, headers);
+  const send = client(server, agent: agents.calls, headers);
   await times(NODES, WRITERS, (i) =>
     send('POST', '/api/v1/nodes', { ...nodeObject(''), metadata: { name: `node-${i}` } }),
   );

@@ -5,6 +5,7 @@ import { KubeError } from '../../lib/errors.ts';
 import { MINUTE, SECOND } from '../../lib/time.ts';
 import type { Clock } from '../../ports/clock.ts';
 import { awsClientOptions } from '../aws/client-options.ts';
+import { agentsFrom } from './agents.ts';
 import type { Connect } from './http.ts';
 import { renewing } from './http.ts';
 
@@ -20,11 +21,11 @@ export async function connectToEks(name: string, clock: Clock): Promise<Connect>
   if (!cluster?.endpoint || !authority) throw new KubeError(`the EKS cluster ${name} has no endpoint yet`);
   const server = new URL(cluster.endpoint);
   const ca = Buffer.from(authority, 'base64');
-  const agent = new Agent({ ca, keepAlive: true, maxSockets: 512, maxFreeSockets: 64 });
+  const agents = agentsFrom((pooling) => new Agent({ ...pooling, ca }));
 
   return renewing(RENEW_AFTER, clock, async () => ({
     server,
-    agent,
+    agents,
     headers: { Authorization: `Bearer ${await tokenFor(name, client, clock.now())}` },
   }));
 }

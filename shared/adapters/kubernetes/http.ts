@@ -1,4 +1,4 @@
-import { type Agent, type IncomingMessage, request as plainRequest } from 'node:http';
+import { type IncomingMessage, request as plainRequest } from 'node:http';
 import { request as secureRequest } from 'node:https';
 import { cached } from '../../lib/concurrency.ts';
 import { KubeError, messageOf } from '../../lib/errors.ts';
@@ -6,10 +6,11 @@ import { type Json, object, string, tryParseJson } from '../../lib/json.ts';
 import { oneLine, truncate } from '../../lib/text.ts';
 import { retryAfterMs, SECOND } from '../../lib/time.ts';
 import type { Clock } from '../../ports/clock.ts';
+import type { Agents } from './agents.ts';
 
 export interface Access {
   server: URL;
-  agent: Agent;
+  agents: Agents;
   headers: Record<string, string>;
 }
 
@@ -52,7 +53,7 @@ export async function open(connect: Connect, call: Call): Promise<IncomingMessag
 }
 
 function send(access: Access, call: Call): Promise<IncomingMessage> {
-  const { server, agent, headers } = access;
+  const { server, agents, headers } = access;
   const { method = 'GET', query, body, timeoutMs = DEFAULT_TIMEOUT, signal } = call;
   const pairs = Object.entries(query ?? {}).flatMap(([key, value]) =>
     value === undefined ? [] : `${key}=${encodeURIComponent(value)}`,
@@ -69,7 +70,7 @@ function send(access: Access, call: Call): Promise<IncomingMessage> {
     const options = {
       method,
       path,
-      agent,
+      agent: query?.watch ? agents.watches : agents.calls,
       signal,
       headers: { ...headers, ...content, accept: 'application/json, */*', 'user-agent': 'podvigil' },
     };

@@ -15,6 +15,7 @@ import { isLoopback } from '../../lib/loopback.ts';
 import { nearest } from '../../lib/text.ts';
 import { SECOND } from '../../lib/time.ts';
 import { systemClock } from '../../ports/clock.ts';
+import { type Agents, agentsFrom } from './agents.ts';
 import type { Access, Connect } from './http.ts';
 import { renewing } from './http.ts';
 
@@ -126,7 +127,7 @@ function targetOf(config: KubeConfig, wanted = config.currentContext): Target {
 
 /** client-node makes a new agent on each call, so one is kept here for as long as its certificates stay the same. */
 function connector(config: KubeConfig, server: URL): Connect {
-  let kept: { fingerprint: string; agent: PlainAgent } | undefined;
+  let kept: { fingerprint: string; agents: Agents } | undefined;
 
   async function load(): Promise<Access> {
     const options: RequestOptions = { headers: {} };
@@ -134,22 +135,20 @@ function connector(config: KubeConfig, server: URL): Connect {
     const { ca, cert, key, servername, rejectUnauthorized, auth } = options;
     const fingerprint = digest(String(ca), String(cert), String(key));
     if (kept?.fingerprint !== fingerprint) {
-      const pooling = { keepAlive: true, maxSockets: 512, maxFreeSockets: 64 };
-      const direct =
-        server.protocol === 'https:'
-          ? new SecureAgent({
-              ...pooling,
-              // Given the certificates themselves, an agent parses them for each connection and copies them for each request.
-              secureContext: createSecureContext({ ca, cert, key }),
-              servername,
-              rejectUnauthorized: rejectUnauthorized ?? true,
-            })
-          : new PlainAgent(pooling);
-      kept = {
-        fingerprint,
-        agent:
-          config.getCurrentCluster()?.proxyUrl && typeof options.agent === 'object' ? options.agent : direct,
+      const proxied =
+        config.getCurrentCluster()?.proxyUrl && typeof options.agent === 'object' && options.agent;
+      // Given the certificates themselves, an agent parses them for each connection and copies them for each request.
+      const tls = {
+        secureContext: createSecureContext({ ca, cert, key }),
+        servername,
+        rejectUnauthorized: rejectUnauthorized ?? true,
       };
+      const agents = agentsFrom(
+        (pooling) =>
+          proxied ||
+          (server.protocol === 'https:' ? new SecureAgent({ ...pooling, ...tls }) : new PlainAgent(pooling)),
+      );
+      kept = { fingerprint, agents };
     }
     const headers = Object.fromEntries(
       Object.entries(options.headers ?? {}).map(([name, value]) => [name, String(value).trim()]),
@@ -159,7 +158,7 @@ function connector(config: KubeConfig, server: URL): Connect {
     if (tokenFile) headers.Authorization = `Bearer ${readFileSync(tokenFile, 'utf8').trim()}`;
     else if (auth && !headers.Authorization)
       headers.Authorization = `Basic ${Buffer.from(auth).toString('base64')}`;
-    return { server, agent: kept.agent, headers };
+    return { server, agents: kept.agents, headers };
   }
 
   return renewing(REFRESH_EVERY, systemClock, load);
