@@ -3,7 +3,10 @@
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
+import { UsageError } from '../../../shared/lib/errors.ts';
 import { object, string, tryParseJson } from '../../../shared/lib/json.ts';
+import { agentFor, forwarding, ProxyError } from '../../../shared/lib/proxy-agent.ts';
+import { proxyFor } from '../../../shared/lib/proxy-rules.ts';
 import { truncate } from '../../../shared/lib/text.ts';
 import { formatDuration, retryAfterMs, SECOND } from '../../../shared/lib/time.ts';
 import { basicCredentials, redact } from './redact.ts';
@@ -23,24 +26,32 @@ export interface Post {
 export const isTransientStatus = (status: number): boolean =>
   status === 408 || status === 429 || status >= 500;
 
-function open(url: URL, { body, headers }: Post, signal: AbortSignal): Promise<IncomingMessage> {
+function open(
+  url: URL,
+  proxy: URL | undefined,
+  { body, headers }: Post,
+  signal: AbortSignal,
+): Promise<IncomingMessage> {
   const credentials = basicCredentials(url);
   const request = url.protocol === 'https:' ? httpsRequest : httpRequest;
+  const forwarded = forwarding(url, proxy);
   const options = {
     method: 'POST',
+    path: `${forwarded.pathPrefix}${url.pathname}${url.search}`,
+    agent: proxy && agentFor(url, proxy),
     signal,
     headers: {
       'content-type': 'application/json',
       'user-agent': 'podvigil',
       ...(credentials && { authorization: `Basic ${credentials}` }),
+      ...forwarded.headers,
       ...headers,
     },
   };
   return new Promise((resolve, reject) => {
-    request(`${url.origin}${url.pathname}${url.search}`, options, resolve)
-      .on('error', reject)
-      .on('close', reject)
-      .end(body);
+    // A request that still waits for its tunnel hears nothing of the signal.
+    signal.addEventListener('abort', reject);
+    request(url.origin, options, resolve).on('error', reject).on('close', reject).end(body);
   });
 }
 
@@ -68,12 +79,20 @@ function retryAfterInBody(text: string): number | undefined {
   return Number.isFinite(seconds) ? Math.max(0, Math.ceil(Number(seconds) * SECOND)) : undefined;
 }
 
-async function resultOf(response: IncomingMessage, settings: SinkConfig, now: number): Promise<SendResult> {
+async function resultOf(
+  response: IncomingMessage,
+  settings: SinkConfig,
+  proxy: URL | undefined,
+  now: number,
+): Promise<SendResult> {
   const status = response.statusCode ?? 0;
   const text = await readSome(response);
   if (status >= 300 && status < 400)
     return { outcome: 'rejected', answer: `HTTP ${status}: redirects are not followed; use the final URL` };
-  const said = redact(text, settings);
+  if (proxy && status === 407)
+    return { outcome: 'retry', answer: `the proxy ${proxy.host} failed: it answered 407` };
+  // A proxy's error page may quote the request, with the proxy's own credentials.
+  const said = redact(text, settings, proxy?.href);
   const answer = truncate(said ? `HTTP ${status}: ${said}` : `HTTP ${status}`, MAX_ANSWER_LENGTH);
   if (status >= 200 && status < 300) return { outcome: 'delivered', answer };
   if (!isTransientStatus(status)) return { outcome: 'rejected', answer };
@@ -88,9 +107,12 @@ export async function post(message: Post, settings: SinkConfig, now: number): Pr
   try {
     const url = new URL(settings.url ?? '');
     message.route?.(url);
-    return await resultOf(await open(url, message, signal), settings, now);
+    const proxy = proxyFor(url, process.env);
+    return await resultOf(await open(url, proxy, message, signal), settings, proxy, now);
   } catch (error) {
     if (signal.aborted) return { outcome: 'retry', answer: `no answer within ${formatDuration(timeoutMs)}` };
+    if (error instanceof ProxyError || error instanceof UsageError)
+      return { outcome: 'retry', answer: error.message };
     // Only the code: the message names the host.
     return { outcome: 'retry', answer: `no answer: ${string(object(error).code) ?? 'connection closed'}` };
   }

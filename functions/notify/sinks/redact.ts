@@ -40,10 +40,10 @@ function pattern(secret: string): string {
   return secret.length < DISTINCT_LENGTH ? `(?<![a-z0-9])${literal}(?![a-z0-9])` : literal;
 }
 
-/** One line of what a receiver said, without the sink's URL, any part of it, or its keys. */
-export function redact(text: string, { url, secret, routingKey }: SinkConfig): string {
+/** One line of what a receiver said, without the sink's URL, any part of it, its keys or its proxy's. */
+export function redact(text: string, { url, secret, routingKey }: SinkConfig, proxy?: string): string {
   const keys = (secret ?? '').split(/\s+/).flatMap((key) => [key, key.replace(/^whsec_/, '')]);
-  const secrets = [...partsOf(url), ...keys, routingKey ?? '']
+  const secrets = [...partsOf(url), ...partsOf(proxy), ...keys, routingKey ?? '']
     .flatMap(spellings)
     .filter(Boolean)
     .sort((a, b) => b.length - a.length);
