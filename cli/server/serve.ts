@@ -9,7 +9,13 @@ import { systemClock } from '../../shared/ports/clock.ts';
 import type { Log, LogLevel } from '../../shared/ports/log.ts';
 import { bundledAssets, stderrLog, stopSignal } from './lifetime.ts';
 import { startService } from './service.ts';
-import { configFileOf, configFromFlags, configInFile, dataFolderOf, type ServiceFlags } from './settings.ts';
+import {
+  claimDataFolder,
+  configFileOf,
+  configFromFlags,
+  configInFile,
+  type ServiceFlags,
+} from './settings.ts';
 
 export async function serve(
   flags: ServiceFlags & { logLevel: LogLevel },
@@ -19,7 +25,7 @@ export async function serve(
   const written = file ? configInFile(file) : undefined;
   const target = findCluster(flags, process.env);
   const config = written ?? configFromFlags(flags, target.namespace);
-  const data = flags.backend === 'aws' ? undefined : dataFolderOf(flags, target, file, config);
+  const data = flags.backend === 'aws' ? undefined : claimDataFolder(flags, target, file, config);
   const stopped = stopSignal();
 
   const time = clusterClock(systemClock);

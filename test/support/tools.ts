@@ -13,6 +13,7 @@ const CONDA = {
     packages: ['kubernetes-server', 'etcd'],
     programs: ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'],
   },
+  kubectl: { packages: ['kubernetes-client'], programs: ['kubectl'] },
   helm: { packages: ['kubernetes-helm'], programs: ['helm'] },
   aws: { packages: ['moto', 'cfn-lint', 'jsonpath-ng'], programs: ['moto_server', 'cfn-lint'] },
   go: { packages: ['go-nocgo'], programs: ['go'] },
@@ -37,7 +38,7 @@ export function tool(name) {
       : [join(FOLDER, 'node24/bin/node')].find(existsSync);
   // These two come only from conda-forge: other builds lack parts that the tests use.
   if (CONDA.aws.programs.includes(name)) return [join(FOLDER, 'aws/bin', name)].find(existsSync);
-  const installed = ['kubernetes', 'helm', 'go'].map((each) => join(FOLDER, each, 'bin'));
+  const installed = ['kubernetes', 'kubectl', 'helm', 'go'].map((each) => join(FOLDER, each, 'bin'));
   return (DEBIAN[name] ?? [name]).map((each) => onPath(each, installed)).find(Boolean);
 }
 

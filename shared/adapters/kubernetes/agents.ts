@@ -1,4 +1,6 @@
-import type { Agent, AgentOptions } from 'node:http';
+import type { Agent } from 'node:http';
+import type { AgentOptions } from 'node:https';
+import { agentFor } from '../../lib/proxy-agent.ts';
 
 /** A watch holds its socket for as long as it is open, so watches have a pool of their own and no call waits behind one. */
 export interface Agents {
@@ -6,8 +8,13 @@ export interface Agents {
   watches: Agent;
 }
 
-export const agentsFrom = (create: (pooling: AgentOptions) => Agent): Agents => ({
-  calls: create({ keepAlive: true, maxSockets: 512, maxFreeSockets: 64 }),
+export const agentsFor = (server: URL, proxy: URL | undefined, tls: AgentOptions): Agents => ({
+  calls: agentFor(server, proxy, { ...tls, keepAlive: true, maxSockets: 512, maxFreeSockets: 64 }),
   // The config bounds these, at two for each namespace. They end together, and each socket is kept for the next watch.
-  watches: create({ keepAlive: true, maxSockets: Infinity, maxFreeSockets: Infinity }),
+  watches: agentFor(server, proxy, {
+    ...tls,
+    keepAlive: true,
+    maxSockets: Infinity,
+    maxFreeSockets: Infinity,
+  }),
 });

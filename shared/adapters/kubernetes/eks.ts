@@ -1,13 +1,14 @@
-import { Agent } from 'node:https';
+import { createSecureContext } from 'node:tls';
 import { DescribeClusterCommand, EKSClient } from '@aws-sdk/client-eks';
 import { SignatureV4 } from '@smithy/signature-v4';
 import { KubeError } from '../../lib/errors.ts';
+import { proxyFor } from '../../lib/proxy-rules.ts';
 import { MINUTE, SECOND } from '../../lib/time.ts';
 import type { Clock } from '../../ports/clock.ts';
 import { awsClientOptions } from '../aws/client-options.ts';
-import { agentsFrom } from './agents.ts';
+import { agentsFor } from './agents.ts';
 import type { Connect } from './http.ts';
-import { renewing } from './http.ts';
+import { renewing } from './renewing.ts';
 
 /** Reaches an EKS cluster as the current IAM role, the way `aws eks get-token` does. */
 
@@ -21,7 +22,9 @@ export async function connectToEks(name: string, clock: Clock): Promise<Connect>
   if (!cluster?.endpoint || !authority) throw new KubeError(`the EKS cluster ${name} has no endpoint yet`);
   const server = new URL(cluster.endpoint);
   const ca = Buffer.from(authority, 'base64');
-  const agents = agentsFrom((pooling) => new Agent({ ...pooling, ca }));
+  const agents = agentsFor(server, proxyFor(server, process.env), {
+    secureContext: createSecureContext({ ca }),
+  });
 
   return renewing(RENEW_AFTER, clock, async () => ({
     server,

@@ -1,17 +1,17 @@
 import { type IncomingMessage, request as plainRequest } from 'node:http';
 import { request as secureRequest } from 'node:https';
-import { cached } from '../../lib/concurrency.ts';
 import { KubeError, messageOf } from '../../lib/errors.ts';
 import { type Json, object, string, tryParseJson } from '../../lib/json.ts';
+import { forwarding } from '../../lib/proxy-agent.ts';
 import { oneLine, truncate } from '../../lib/text.ts';
 import { retryAfterMs, SECOND } from '../../lib/time.ts';
-import type { Clock } from '../../ports/clock.ts';
 import type { Agents } from './agents.ts';
 
 export interface Access {
   server: URL;
+  proxy?: URL;
   agents: Agents;
-  headers: Record<string, string>;
+  headers: Record<string, string | string[]>;
 }
 
 /** How to reach the API server right now. `refused` is the access that has just been answered with a 401. */
@@ -53,12 +53,14 @@ export async function open(connect: Connect, call: Call): Promise<IncomingMessag
 }
 
 function send(access: Access, call: Call): Promise<IncomingMessage> {
-  const { server, agents, headers } = access;
+  const { server, proxy, agents } = access;
+  const forwarded = forwarding(server, proxy);
+  const headers = { ...access.headers, ...forwarded.headers };
   const { method = 'GET', query, body, timeoutMs = DEFAULT_TIMEOUT, signal } = call;
   const pairs = Object.entries(query ?? {}).flatMap(([key, value]) =>
     value === undefined ? [] : `${key}=${encodeURIComponent(value)}`,
   );
-  const path = `${server.pathname.replace(/\/$/, '')}${call.path}${pairs.length > 0 ? `?${pairs.join('&')}` : ''}`;
+  const path = `${forwarded.pathPrefix}${server.pathname.replace(/\/$/, '')}${call.path}${pairs.length > 0 ? `?${pairs.join('&')}` : ''}`;
   const payload = body === undefined ? undefined : JSON.stringify(body);
   const content = payload && {
     'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
@@ -133,20 +135,3 @@ export function parseObject(text: string): Json {
 
 export const requestJson = async (connect: Connect, call: Call): Promise<Json> =>
   parseObject(await readBody(await open(connect, call)));
-
-/** Gets credentials again after `ms`, and at once when those in use are refused. */
-export function renewing(ms: number, clock: Clock, load: () => Promise<Access>): Connect {
-  let latest: Access | undefined;
-  const { get, forget } = cached(ms, clock.now, async () => {
-    latest = undefined;
-    latest = await load().catch((error) => {
-      // Only the first line: the rest may quote a credential.
-      throw new KubeError(`cannot get credentials for the cluster: ${messageOf(error).split('\n')[0]}`);
-    });
-    return latest;
-  });
-  return (refused) => {
-    if (refused && refused === latest) forget();
-    return get();
-  };
-}

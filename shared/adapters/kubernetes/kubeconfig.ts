@@ -1,42 +1,46 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { Agent as PlainAgent } from 'node:http';
-import { type RequestOptions, Agent as SecureAgent } from 'node:https';
+import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
-import { delimiter, dirname, join, resolve } from 'node:path';
-import { createSecureContext } from 'node:tls';
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import { parse } from 'yaml';
 import type { Variables } from '../../domain/settings/variables.ts';
 import { decodeText } from '../../lib/decode-text.ts';
-import { digest } from '../../lib/digest.ts';
 import { messageOf, UsageError } from '../../lib/errors.ts';
-import { object, objects, string } from '../../lib/json.ts';
+import { type Json, object, objects, string } from '../../lib/json.ts';
 import { isLoopback } from '../../lib/loopback.ts';
 import { nearest } from '../../lib/text.ts';
-import { SECOND } from '../../lib/time.ts';
-import { systemClock } from '../../ports/clock.ts';
-import { type Agents, agentsFrom } from './agents.ts';
-import type { Access, Connect } from './http.ts';
-import { renewing } from './http.ts';
+import { type Clock, systemClock } from '../../ports/clock.ts';
+import { connector } from './connector.ts';
+import type { Connect } from './http.ts';
 
-/** Finds a kubeconfig as kubectl does, and keeps its credentials fresh. */
+/** Finds and reads a kubeconfig as kubectl does. Only the context in use has to be complete. */
 
 export class NoClusterError extends UsageError {}
 
 export interface Target {
   connect: Connect;
   context: string;
+  /** With its path, by which a gateway such as Rancher tells its clusters apart. */
   server: string;
   namespace: string;
 }
 
-const SERVICE_ACCOUNT_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
-const REFRESH_EVERY = 30 * SECOND;
-const CREDENTIALS_TIMEOUT = 20 * SECOND;
+interface Kubeconfig {
+  current: string | undefined;
+  clusters: Named[];
+  users: Named[];
+  contexts: Named[];
+}
+
+type Named = { name: string; entry: Json };
+
+const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
+const PATH_FIELDS = ['certificate-authority', 'client-certificate', 'client-key', 'tokenFile'];
 
 export function findCluster(
   { kubeconfig, context }: { kubeconfig?: string; context?: string },
   env: Variables,
+  clock: Clock = systemClock,
 ): Target {
   const listed = env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
   const candidates = kubeconfig
@@ -44,15 +48,16 @@ export function findCluster(
     : listed.length > 0
       ? listed
       : [join(env.HOME ?? homedir(), '.kube', 'config')];
-  const files = candidates.filter((file) => existsSync(file));
-  const config = new KubeConfig();
-  for (const file of files) addTo(config, readKubeconfig(file), file);
+  const parts = candidates
+    .filter((file) => existsSync(file))
+    .map((file) => parseKubeconfig(readKubeconfig(file), file));
 
   // One that was named and is missing must not fall through to whatever cluster this process runs in.
   const named = kubeconfig !== undefined || listed.length > 0;
-  if (files.length === 0 && !named && env.KUBERNETES_SERVICE_HOST && existsSync(SERVICE_ACCOUNT_TOKEN))
-    config.loadFromCluster();
-  if (config.clusters.length > 0) return targetOf(config, context);
+  if (parts.length === 0 && !named && env.KUBERNETES_SERVICE_HOST && existsSync(`${SERVICE_ACCOUNT}/token`))
+    parts.push(ownCluster(env.KUBERNETES_SERVICE_HOST, env.KUBERNETES_SERVICE_PORT));
+  const config = merge(parts);
+  if (config.clusters.length > 0) return targetOf(config, context, env, clock);
   const looked = kubeconfig
     ? `--kubeconfig ${kubeconfig}`
     : named
@@ -62,11 +67,8 @@ export function findCluster(
 }
 
 /** For a kubeconfig that is held as a secret and not as a file. */
-export function clusterFromText(text: string, origin: string, context?: string): Target {
-  const config = new KubeConfig();
-  addTo(config, text, origin);
-  return targetOf(config, context);
-}
+export const clusterFromText = (text: string, origin: string, context?: string): Target =>
+  targetOf(parseKubeconfig(text, origin), context, process.env, systemClock);
 
 function readKubeconfig(file: string): string {
   try {
@@ -76,100 +78,95 @@ function readKubeconfig(file: string): string {
   }
 }
 
-/** The first file to name a thing wins, as in kubectl. */
-function addTo(config: KubeConfig, text: string, file: string): void {
-  const part = new KubeConfig();
+function parseKubeconfig(text: string, file: string): Kubeconfig {
+  let raw: Json;
   try {
-    const raw = object(parse(text, { logLevel: 'error' }));
-    for (const entry of objects(raw.users)) {
-      // client-node ignores `tokenFile`, but has a provider that does the same.
-      const tokenFile = string(object(entry.user).tokenFile);
-      if (tokenFile)
-        Object.assign(object(entry.user), {
-          'auth-provider': { name: 'tokenFile', config: { tokenFile: resolve(dirname(file), tokenFile) } },
-        });
-    }
-    part.loadFromString(JSON.stringify(raw));
-    part.makePathsAbsolute(dirname(resolve(file)));
+    raw = object(parse(text, { logLevel: 'error' }));
   } catch (error) {
     // Only the first line: the rest quotes the file, credentials and all.
     throw new UsageError(`the kubeconfig ${file} is not valid: ${messageOf(error).split('\n')[0]}`);
   }
-  config.clusters.push(...part.clusters);
-  config.users.push(...part.users);
-  config.contexts.push(...part.contexts);
-  config.currentContext ||= part.currentContext;
-}
-
-function targetOf(config: KubeConfig, wanted = config.currentContext): Target {
-  const names = config.contexts.map(({ name }) => name);
-  const context = config.getContextObject(wanted);
-  if (!context) {
-    const problem = wanted ? `has no context "${wanted}"` : 'has no current context';
-    throw new UsageError(
-      `the kubeconfig ${problem}.${names.length > 0 ? ` Try --context ${nearest(wanted ?? '', names)}` : ''}`,
-    );
-  }
-  config.setCurrentContext(wanted);
-  const server = config.getCurrentCluster()?.server;
-  if (!server || !/^https?:\/\//.test(server) || !URL.canParse(server))
-    throw new UsageError(`the context "${wanted}" names no cluster with an http or https server`);
-  // client-node refuses plain HTTP without this, but that is how `kubectl proxy` serves on this very machine.
-  if (server.startsWith('http:') && isLoopback(new URL(server).hostname))
-    Object.assign(config.getCurrentCluster() ?? {}, { skipTLSVerify: true });
+  const listOf = (kind: string) =>
+    objects(raw[`${kind}s`]).map((item) => ({
+      name: nameOf(item.name),
+      entry: withPathsFrom(dirname(file), object(item[kind])),
+    }));
   return {
-    connect: connector(config, new URL(server)),
-    context: wanted,
-    server: new URL(server).origin,
-    namespace: context.namespace?.trim() || 'default',
+    current: nameOf(raw['current-context']) || undefined,
+    clusters: listOf('cluster'),
+    users: listOf('user'),
+    contexts: listOf('context'),
   };
 }
 
-/** client-node makes a new agent on each call, so one is kept here for as long as its certificates stay the same. */
-function connector(config: KubeConfig, server: URL): Connect {
-  let kept: { fingerprint: string; agents: Agents } | undefined;
+/** YAML reads a name like 2024 as a number. */
+const nameOf = (value: unknown) => String(value ?? '');
 
-  async function load(): Promise<Access> {
-    const options: RequestOptions = { headers: {} };
-    await withinDeadline(config.applyToHTTPSOptions(options));
-    const { ca, cert, key, servername, rejectUnauthorized, auth } = options;
-    const fingerprint = digest(String(ca), String(cert), String(key));
-    if (kept?.fingerprint !== fingerprint) {
-      const proxied =
-        config.getCurrentCluster()?.proxyUrl && typeof options.agent === 'object' && options.agent;
-      // Given the certificates themselves, an agent parses them for each connection and copies them for each request.
-      const tls = {
-        secureContext: createSecureContext({ ca, cert, key }),
-        servername,
-        rejectUnauthorized: rejectUnauthorized ?? true,
-      };
-      const agents = agentsFrom(
-        (pooling) =>
-          proxied ||
-          (server.protocol === 'https:' ? new SecureAgent({ ...pooling, ...tls }) : new PlainAgent(pooling)),
-      );
-      kept = { fingerprint, agents };
-    }
-    const headers = Object.fromEntries(
-      Object.entries(options.headers ?? {}).map(([name, value]) => [name, String(value).trim()]),
-    );
-    const tokenFile = string(object(object(config.getCurrentUser()?.authProvider).config).tokenFile);
-    // client-node reads a token file once a minute, which is too late when the token has just been refused.
-    if (tokenFile) headers.Authorization = `Bearer ${readFileSync(tokenFile, 'utf8').trim()}`;
-    else if (auth && !headers.Authorization)
-      headers.Authorization = `Basic ${Buffer.from(auth).toString('base64')}`;
-    return { server, agents: kept.agents, headers };
+/** Paths start at the kubeconfig's own folder. A command with no folder in it is left to PATH. */
+function withPathsFrom(folder: string, entry: Json): Json {
+  const resolved = { ...entry };
+  for (const field of PATH_FIELDS) {
+    const path = string(entry[field]);
+    if (path) resolved[field] = resolve(folder, path);
   }
-
-  return renewing(REFRESH_EVERY, systemClock, load);
+  const command = string(object(entry.exec).command);
+  if (command && basename(command) !== command)
+    resolved.exec = { ...object(entry.exec), command: resolve(folder, command) };
+  return resolved;
 }
 
-function withinDeadline(work: Promise<void>): Promise<void> {
-  return new Promise((done, fail) => {
-    const timer = setTimeout(
-      () => fail(new Error('the credential plugin did not answer in time')),
-      CREDENTIALS_TIMEOUT,
+/** The first file to name a thing wins, as in kubectl. */
+const merge = (parts: Kubeconfig[]): Kubeconfig => ({
+  current: parts.find(({ current }) => current)?.current,
+  clusters: parts.flatMap(({ clusters }) => clusters),
+  users: parts.flatMap(({ users }) => users),
+  contexts: parts.flatMap(({ contexts }) => contexts),
+});
+
+function ownCluster(host: string, port = '443'): Kubeconfig {
+  const scheme = ['80', '8080', '8001'].includes(port) ? 'http' : 'https';
+  const server = `${scheme}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  const file = `${SERVICE_ACCOUNT}/namespace`;
+  const namespace = existsSync(file) ? readFileSync(file, 'utf8') : undefined;
+  const name = 'inClusterContext';
+  return {
+    current: name,
+    clusters: [{ name, entry: { server, 'certificate-authority': `${SERVICE_ACCOUNT}/ca.crt` } }],
+    users: [{ name, entry: { tokenFile: `${SERVICE_ACCOUNT}/token` } }],
+    contexts: [{ name, entry: { cluster: name, user: name, namespace } }],
+  };
+}
+
+function targetOf(config: Kubeconfig, chosen: string | undefined, env: Variables, clock: Clock): Target {
+  const find = (list: Named[], name: unknown) =>
+    list.find((item) => item.name !== '' && item.name === nameOf(name))?.entry;
+  const wanted = chosen ?? config.current ?? '';
+  const context = find(config.contexts, wanted);
+  if (!context) {
+    const names = config.contexts.map(({ name }) => name);
+    const problem = wanted ? `has no context "${wanted}"` : 'has no current context';
+    throw new UsageError(
+      `the kubeconfig ${problem}.${names.length > 0 ? ` Try --context ${nearest(wanted, names)}` : ''}`,
     );
-    work.then(done, fail).finally(() => clearTimeout(timer));
-  });
+  }
+  const cluster = find(config.clusters, context.cluster) ?? {};
+  const address = string(cluster.server);
+  if (!address || !/^https?:\/\//.test(address) || !URL.canParse(address))
+    throw new UsageError(`the context "${wanted}" names no cluster with an http or https server`);
+  const server = new URL(address);
+  // Plain HTTP on loopback is how `kubectl proxy` serves. Anywhere else it would give the credentials away.
+  if (
+    server.protocol === 'http:' &&
+    !isLoopback(server.hostname) &&
+    cluster['insecure-skip-tls-verify'] !== true
+  )
+    throw new UsageError(
+      `the context "${wanted}" uses plain HTTP, which needs insecure-skip-tls-verify: true`,
+    );
+  return {
+    connect: connector(server, cluster, find(config.users, context.user) ?? {}, env, clock),
+    context: wanted,
+    server: `${server.origin}${server.pathname.replace(/\/+$/, '')}`,
+    namespace: nameOf(context.namespace).trim() || 'default',
+  };
 }
