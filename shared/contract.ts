@@ -195,6 +195,8 @@ export interface ServiceStatus {
   behind: { namespace: string; reason: string; observedAt: string | null }[];
   /** How far the service's host is ahead of the cluster. podvigil goes by the cluster's time. */
   clockSkewSeconds: number | null;
+  /** Why nothing can be stored just now, such as a full disk. */
+  storageFault: string | null;
   nodes: { total: number; notReady: number } | null;
   reaper: { paused: boolean; breaker: string | null; pauses: Brake[] };
   alerts: { sinks: { name: string; type: string }[]; silences: Brake[] };

@@ -1,10 +1,18 @@
+import { DiskFullError } from '../../shared/lib/errors.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import { createLog, type Log, type LogLevel } from '../../shared/ports/log.ts';
 
 const EXIT_WITHIN = 25 * SECOND;
 
-export const stderrLog = (level: LogLevel): Log =>
-  createLog((line) => process.stderr.write(`${line}\n`), level);
+export function stderrLog(level: LogLevel): Log {
+  const log = createLog((line) => process.stderr.write(`${line}\n`), level);
+  // The backend reports a full disk once. Everything else that fails of it would bury that line.
+  const at =
+    (usual: LogLevel): Log[LogLevel] =>
+    (message, fields, error) =>
+      log[error instanceof DiskFullError ? 'debug' : usual](message, fields, error);
+  return { ...log, warn: at('warn'), error: at('error') };
+}
 
 export const bundledAssets = async () => (await import('podvigil:dashboard')).default;
 

@@ -8,6 +8,16 @@ export class UsageError extends PodvigilError {}
 /** A stored record was written by a later release. */
 export class NewerFormatError extends UsageError {}
 
+/** The embedded table's file cannot be trusted. The message gives the remedy. */
+export class DamagedDataError extends UsageError {}
+
+/** A write was not stored for want of room. The backend has said so already, and carries on once there is some. */
+export class DiskFullError extends PodvigilError {
+  constructor() {
+    super('the disk that holds the data folder is full, or cannot be written');
+  }
+}
+
 /** The API server refused a request, or (with no status) could not be reached. */
 export class KubeError extends PodvigilError {
   readonly status: number | undefined;

@@ -12,6 +12,8 @@ export interface Backend {
   changes: ChangeSource;
   elector: LeaderElector;
   barrier: IngestBarrier;
+  /** Why nothing can be stored just now, where the backend can know that. */
+  storageFault?(): string | undefined;
 }
 
 /** A backend for `podvigil serve`, which also does what Lambda's event sources and schedules would. */

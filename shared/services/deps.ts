@@ -26,7 +26,9 @@ export interface Host {
 }
 
 /** All that a function is given. */
-export interface Deps extends Omit<Host, 'backend'>, Pick<Backend, 'queues' | 'elector' | 'barrier'> {
+export interface Deps
+  extends Omit<Host, 'backend'>,
+    Pick<Backend, 'queues' | 'elector' | 'barrier' | 'storageFault'> {
   store: Store;
   status: StatusCache;
   nodes: NodeReader;
@@ -35,9 +37,9 @@ export interface Deps extends Omit<Host, 'backend'>, Pick<Backend, 'queues' | 'e
 
 export function createDeps({ backend, ...host }: Host): Deps {
   const { config, cluster, clock, log } = host;
-  const { queues, elector, barrier } = backend;
+  const { queues, elector, barrier, storageFault } = backend;
   const store = openStore(backend, config.cluster, clock);
-  const status = statusCache(store, clock, host.skew);
+  const status = statusCache(store, clock, host.skew, storageFault);
   const nodes = nodeReader(store, status, cluster, clock, log);
-  return { ...host, queues, elector, barrier, store, status, nodes, metrics: new Metrics() };
+  return { ...host, queues, elector, barrier, storageFault, store, status, nodes, metrics: new Metrics() };
 }

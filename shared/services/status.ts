@@ -9,8 +9,18 @@ import type { Store } from '../store/store.ts';
 
 export type StatusCache = ReturnType<typeof statusCache>;
 
+const disconnected = (status: StatusRecord): StatusRecord => ({
+  ...status,
+  beat: status.beat && { ...status.beat, connected: false },
+});
+
 /** What the watcher last reported. Nearly every task needs this one item, so it is read once a second at most. */
-export function statusCache(store: Store, clock: Clock, skew: Skew | undefined) {
+export function statusCache(
+  store: Store,
+  clock: Clock,
+  skew: Skew | undefined,
+  storageFault?: () => unknown,
+) {
   const { get, forget } = cached<StatusRecord>(SECOND, clock.monotonic, async () => {
     const status = (await store.status.get(SINGLETON_ID)) ?? {};
     if (status.skewMs !== undefined) skew?.assume(status.skewMs);
@@ -24,5 +34,7 @@ export function statusCache(store: Store, clock: Clock, skew: Skew | undefined) 
         return mergeWatcherStatus(withoutFuture(status, clock.now()), report);
       })
       .then(forget);
-  return { read: get, record };
+  // A table that cannot be written cannot record that it has fallen behind.
+  const read = () => (storageFault?.() ? get().then(disconnected) : get());
+  return { read, record };
 }

@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Config } from '../../../shared/domain/settings/types.ts';
-import { messageOf, NewerFormatError, UsageError } from '../../../shared/lib/errors.ts';
+import { DamagedDataError, messageOf, NewerFormatError, UsageError } from '../../../shared/lib/errors.ts';
 import type { Backend } from '../../../shared/ports/backend.ts';
 import { systemClock } from '../../../shared/ports/clock.ts';
 import { SINGLETON_ID } from '../../../shared/store/keys.ts';
@@ -33,6 +33,8 @@ export async function checkFolder(folder: string, config: Config): Promise<Findi
     }
     return ok(`embedded, in ${folder}`);
   } catch (error) {
+    if (error instanceof DamagedDataError)
+      return fail(error.message, 'Stop any podvigil that uses the folder first.');
     return faultOf(`cannot use ${folder}`, error, 'Choose a folder that this user can write with --data.');
   }
 }

@@ -26,7 +26,11 @@ export const statusRoutes = [
     response: 'Health',
     handle: async ({ api }) => {
       if (isCaughtUp(await api.status.read(), api.clock.now())) return { status: 'ok' as const };
-      throw new ApiError('not-ready', 'The table is not caught up with the cluster.');
+      const fault = api.storageFault?.();
+      throw new ApiError(
+        'not-ready',
+        `The table is not caught up with the cluster${fault ? `: ${fault}` : ''}.`,
+      );
     },
   }),
 
@@ -54,6 +58,7 @@ export const statusRoutes = [
           observedAt: isoOrNull(contactAt),
         })),
         clockSkewSeconds: skewMs === undefined ? null : Math.round(skewMs / SECOND),
+        storageFault: api.storageFault?.() ?? null,
         nodes: status.nodes ? { total: status.nodes.total, notReady: status.nodes.notReady } : null,
         reaper: {
           paused: isPausedAnywhere(reaper),

@@ -2,6 +2,10 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { open } from 'lmdb';
 import { messageOf, UsageError } from '../../lib/errors.ts';
+import { obstacleToWriting } from './room.ts';
+
+/** lmdb crashes if it cannot make its files. */
+const ROOM_TO_OPEN = 256 * 1024;
 
 /**
  * Claims a data folder for this process, and returns the function that lets it go. LMDB ties each reader to a
@@ -11,10 +15,13 @@ export function lockFolder(folder: string): () => Promise<void> {
   let lock: ReturnType<typeof open>;
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const obstacle = obstacleToWriting(folder, ROOM_TO_OPEN);
+    if (obstacle) throw obstacle;
     lock = open({ path: join(folder, 'lock.mdb') });
   } catch (error) {
+    const isFull = /^(ENOSPC|EDQUOT)/.test(messageOf(error));
     throw new UsageError(
-      `cannot use ${folder} for data: ${messageOf(error)}. Choose another folder with --data.`,
+      `cannot use ${folder} for data: ${messageOf(error)}. ${isFull ? 'Make room there, or choose' : 'Choose'} another folder with --data.`,
     );
   }
   const inUse = (by: string) =>

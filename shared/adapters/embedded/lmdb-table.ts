@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { type Database, open, type RootDatabase } from 'lmdb';
 import { LRUCache } from 'lru-cache';
-import { PodvigilError } from '../../lib/errors.ts';
-import { isSameJson } from '../../lib/json.ts';
+import { DiskFullError, PodvigilError } from '../../lib/errors.ts';
+import { isSameJson, object } from '../../lib/json.ts';
 import {
   type Entry,
   INDEXES,
@@ -28,6 +28,13 @@ const PARSED_CHARACTERS = 12_000_000;
 /** Address space only. A map that has to grow leaves the smaller ones mapped, and each counts as resident. */
 const MAP = process.platform !== 'win32' && process.arch.endsWith('64') ? { mapSize: 2 ** 33 } : {};
 
+export const tableOptions = (folder: string) => ({
+  path: join(folder, 'table.mdb'),
+  // With this on, lmdb makes a promise for each batch that nobody can catch, and a failed commit ends the process.
+  eventTurnBatching: false,
+  ...MAP,
+});
+
 type EntryKey = [index: string, partition: string, sort: string];
 
 /** The embedded table. An item and its index entries are written in one transaction. */
@@ -45,10 +52,24 @@ export class LmdbTable implements Table {
     sizeCalculation: ({ text }) => text.length,
   });
 
-  constructor(folder: string) {
-    this.#root = open({ path: join(folder, 'table.mdb'), ...MAP });
+  readonly #onFull: () => void;
+  #isFull = false;
+  #lastCommitFailed = false;
+
+  constructor(folder: string, onFull = () => {}) {
+    this.#onFull = onFull;
+    this.#root = open(tableOptions(folder));
     this.#items = this.#root.openDB({ name: 'items', encoding: 'string' });
     this.#entries = this.#root.openDB({ name: 'entries', encoding: 'string' });
+  }
+
+  /** From a failed commit until `resume`, every put is refused without being tried. */
+  get isFull(): boolean {
+    return this.#isFull;
+  }
+
+  resume(): void {
+    this.#isFull = false;
   }
 
   async get(key: Key): Promise<Item | undefined> {
@@ -63,7 +84,8 @@ export class LmdbTable implements Table {
     const text = JSON.stringify(item);
     if (text.length * 3 > MAX_ITEM_BYTES && Buffer.byteLength(text) > MAX_ITEM_BYTES)
       throw new PodvigilError(`the item ${item.pk} is larger than 400 KB`);
-    return this.#root.transaction(() => {
+    if (this.#isFull) throw new DiskFullError();
+    return this.#commit(() => {
       const old = this.#read(item);
       if ((old?.version ?? 0) !== item.version - 1) return false;
       this.#items.put([item.pk, item.sk], text);
@@ -89,11 +111,12 @@ export class LmdbTable implements Table {
     return { items: entries.slice(0, range.limit), more: entries.length > range.limit };
   }
 
-  /** Does what DynamoDB's TTL does. */
-  async removeExpired(now: number): Promise<void> {
+  /** Does what DynamoDB's TTL does, and returns how many items went. */
+  async removeExpired(now: number): Promise<number> {
+    let total = 0;
     let removed: number;
     do {
-      removed = await this.#root.transaction(() => {
+      removed = await this.#commit(() => {
         const expired = this.#scan(EXPIRY, '', { below: sortableTime(now), limit: PAGE });
         for (const key of expired) {
           this.#reindex(this.#read(key), undefined);
@@ -101,11 +124,34 @@ export class LmdbTable implements Table {
         }
         return expired.length;
       });
+      total += removed;
     } while (removed === PAGE);
+    return total;
   }
 
-  close(): Promise<void> {
-    return this.#root.close();
+  async close(): Promise<void> {
+    const closing = this.#root.close();
+    // lmdb waits for its last commit to be flushed, which a failed one never is.
+    if (!this.#lastCommitFailed) await closing;
+  }
+
+  async #commit<T>(change: () => T): Promise<T> {
+    try {
+      const result = await this.#root.transaction(change);
+      this.#lastCommitFailed = false;
+      return result;
+    } catch (error) {
+      const { commitError } = object(error);
+      if (!(commitError instanceof Promise)) throw error;
+      // lmdb prints the cause itself. A write that only partly fits is an I/O error to it, so the codes tell little.
+      commitError.catch(() => {});
+      this.#lastCommitFailed = true;
+      if (!this.#isFull) {
+        this.#isFull = true;
+        this.#onFull();
+      }
+      throw new DiskFullError();
+    }
   }
 
   #read({ pk, sk }: Key): Item | undefined {

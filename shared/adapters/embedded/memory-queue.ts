@@ -37,6 +37,7 @@ export class MemoryQueue<Task> implements Queue<Task> {
   #gaveUp = false;
   #closed = false;
   #scheduled = false;
+  #paused = false;
 
   constructor(options: BatchOptions, clock: Clock, log: Log) {
     this.#clock = clock;
@@ -60,6 +61,12 @@ export class MemoryQueue<Task> implements Queue<Task> {
       this.#flushes.push({ upTo: this.#count, resolve });
       this.#settleFlushes();
     });
+  }
+
+  /** A paused queue takes messages, and hands none out. */
+  setPaused(paused: boolean): void {
+    this.#paused = paused;
+    this.#pump();
   }
 
   async consume(handler: QueueHandler, signal: AbortSignal): Promise<void> {
@@ -95,6 +102,7 @@ export class MemoryQueue<Task> implements Queue<Task> {
     while (
       this.#handler &&
       !this.#closed &&
+      !this.#paused &&
       this.#ready.length > 0 &&
       this.#running.size < this.#options.concurrency
     ) {
