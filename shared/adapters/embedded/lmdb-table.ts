@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { type Database, open, type RootDatabase } from 'lmdb';
 import { LRUCache } from 'lru-cache';
-import { DiskFullError, PodvigilError } from '../../lib/errors.ts';
+import { DiskFullError, PermanentError } from '../../lib/errors.ts';
 import { isSameJson, object } from '../../lib/json.ts';
 import {
   type Entry,
@@ -83,7 +83,7 @@ export class LmdbTable implements Table {
   async put(item: Item): Promise<boolean> {
     const text = JSON.stringify(item);
     if (text.length * 3 > MAX_ITEM_BYTES && Buffer.byteLength(text) > MAX_ITEM_BYTES)
-      throw new PodvigilError(`the item ${item.pk} is larger than 400 KB`);
+      throw new PermanentError(`the item ${item.pk} is larger than 400 KB`);
     if (this.#isFull) throw new DiskFullError();
     return this.#commit(() => {
       const old = this.#read(item);

@@ -94,8 +94,10 @@ function send(access: Access, call: Call): Promise<IncomingMessage> {
     }, timeoutMs);
     request.on('close', () => clearTimeout(timer));
     request.on('error', (error: NodeJS.ErrnoException) => {
-      // The server may close an idle connection just as it is reused. Every write here is safe to repeat.
-      if (!response && request.reusedSocket && error.code === 'ECONNRESET') resolve(send(access, call));
+      // The server may close an idle connection just as it is reused. A DELETE may have gone through all the same,
+      // and the 404 of a second one would pass for somebody else's doing.
+      if (!response && request.reusedSocket && error.code === 'ECONNRESET' && method !== 'DELETE')
+        resolve(send(access, call));
       else
         reject(
           error instanceof KubeError
