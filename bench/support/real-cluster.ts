@@ -21,8 +21,8 @@ export async function realCluster(run: Run) {
   const { kubeconfig, stop } = await startControlPlane();
   run.onEnd(stop);
   const { server, agents, headers } = await findCluster({ kubeconfig }, {}).connect();
-  run.onEnd(() => agent.destroy());
-  const send = client(server, agent: agents.calls, headers);
+  run.onEnd(() => agents.calls.destroy());
+  const send = client(server, agents.calls, headers);
   await times(NODES, WRITERS, (i) =>
     send('POST', '/api/v1/nodes', { ...nodeObject(''), metadata: { name: `node-${i}` } }),
   );
