@@ -1,8 +1,10 @@
+import { randomBytes } from 'node:crypto';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { longPoll } from '../../functions/api/waits/long-poll.ts';
 import { awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
 import { sqsBackend } from '../../shared/adapters/aws/sqs-poller.ts';
 import { embeddedBackend } from '../../shared/adapters/embedded/backend.ts';
+import { PermanentError } from '../../shared/lib/errors.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
 import { createLog } from '../../shared/ports/log.ts';
 import { Metrics } from '../../shared/ports/metrics.ts';
@@ -52,6 +54,12 @@ describe.each(['embedded', 'aws'])('the contract of a backend: %s', (name) => {
     expect(await table.put(large)).toBe(true);
     expect(await table.get(large)).toEqual(large);
     expect(await table.getMany([large, item('missing')])).toEqual([large]);
+  });
+
+  test('an item above 400 KB is refused for good', async () => {
+    const { table } = await open();
+    const body = randomBytes(500_000).toString('base64');
+    await expect(table.put(item('a', { body }))).rejects.toThrow(PermanentError);
   });
 
   test('an index reads in order, within its bounds, through any number of pages, and follows a move', async () => {
