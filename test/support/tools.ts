@@ -22,6 +22,7 @@ const CONDA = {
 const DEBIAN = {
   chromium: ['chromium', 'chromium-browser', 'google-chrome'],
   'prometheus-alertmanager': ['prometheus-alertmanager', 'alertmanager'],
+  'util-linux': ['prlimit'],
 };
 
 const onPath = (name, extra = []) =>

@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { DAY, SECOND } from '../../../shared/lib/time.ts';
 import { SINGLETON_ID } from '../../../shared/store/keys.ts';
+import { canFillDisk, diskOf } from './disk.ts';
 import { compactAway, refuse, TOO_OLD } from './kube-proxy.ts';
 
 /**
@@ -135,6 +136,27 @@ export function clusterFaults({ world, proxy, workload, fleet, settled, plan }) 
       await killAtWork(await fleet.spawn());
       await fleet.start();
     },
+    ...(canFillDisk && {
+      async 'a full disk'() {
+        await fleet.main.stop();
+        fleet.main = await fleet.spawn();
+        const disk = diskOf(fleet.main.child);
+        await churn();
+        disk.fill();
+        await churn();
+        await expect.poll(status).toMatchObject({ caughtUp: false, storageFault: expect.any(String) });
+        const owed = new Set(workload.failures.keys());
+        await churn();
+        const unrecorded = [...workload.failures.keys()].filter((uid) => !owed.has(uid));
+        await churn();
+        expect(await workload.existing()).toEqual(expect.arrayContaining(unrecorded));
+        disk.free();
+        // The same process has to recover, with no restart to help it.
+        await settled();
+        expect((await fleet.main.kill('SIGTERM')).code).toBe(0);
+        await fleet.start();
+      },
+    }),
   };
 
   const shared = {
