@@ -36,6 +36,12 @@ export function freshnessNotice({ data, failure, receivedAt }: Feed<ServiceStatu
       'Trying again.',
     );
   if (!data || data.caughtUp) return null;
+  if (data.storageFault)
+    return notice(
+      'bad',
+      `podvigil can store nothing: ${data.storageFault}.`,
+      'It carries on once there is room.',
+    );
   return data.observedAt
     ? notice(
         'warn',

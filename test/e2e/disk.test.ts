@@ -19,7 +19,7 @@ withCluster('a full disk', () => {
   test.skipIf(!canFillDisk)(
     'serve says so, deletes and sends nothing, and carries on once there is room',
     async () => {
-      const { kubelet, spawn } = await newWorld();
+      const { plane, kubelet, spawn } = await newWorld();
       const receiver = await startReceiver();
       const service = await spawn({
         pool: { reap: { mode: 'on', failedAfter: 0 } },
@@ -63,6 +63,8 @@ withCluster('a full disk', () => {
 
       disk.fill();
       await expect.poll(state).toMatchObject({ caughtUp: false });
+      const doctor = ['doctor', '--kubeconfig', plane.kubeconfig, '--data', temporaryFolder()];
+      expect((await runCli([...doctor, '--url', service.url])).stdout).toContain('can store nothing');
       expect((await service.kill('SIGTERM')).code).toBe(0);
       await (await spawn()).sees('dead-1-0', 'gone');
     },

@@ -34,7 +34,10 @@ export async function checkService(flags: ServiceFlags & ClientFlags): Promise<F
   const url = named || ownUrl(flags);
   try {
     const client = new Client({ url, requestTimeout: '3s' });
-    const { caughtUp, behind: [trouble] = [] } = await client.request<ServiceStatus>('GET', '/v1/status');
+    const status = await client.request<ServiceStatus>('GET', '/v1/status');
+    const { caughtUp, storageFault, behind: [trouble] = [] } = status;
+    if (storageFault)
+      return fail(`${client.url} can store nothing: ${storageFault}`, 'It carries on once there is room.');
     if (caughtUp && trouble)
       return warn(
         `${client.url} cannot follow namespace ${trouble.namespace}: ${trouble.reason}`,
