@@ -1,10 +1,11 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { GetQueueAttributesCommand, SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
+import { ReceiveMessageCommand, SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { onTestFinished, vi } from 'vitest';
 
 const INDEX_LAG = 1500;
+export const POISON = '{"cut off';
 
 /**
  * Puts a loopback proxy between a world and its DynamoDB and SQS stand-ins, so that the real SDK clients meet the
@@ -14,6 +15,8 @@ export async function awsFaults({ env }, strikes, { pick }) {
   const upstream = { dynamo: env.AWS_ENDPOINT_URL_DYNAMODB, sqs: env.AWS_ENDPOINT_URL_SQS };
   /** What was written to each item, newest first. */
   const writes = new Map();
+  /** The message behind each receipt, the messages that podvigil has finished with, and the dead letters seen. */
+  const [received, finished, dead] = [new Map(), new Set(), new Map()];
   const keyOf = ({ pk, sk }) => `${pk.S} ${sk.S}`;
   const ok = (body) => ({ status: 200, body });
 
@@ -79,7 +82,16 @@ export async function awsFaults({ env }, strikes, { pick }) {
       );
       return partly({ ...input, Entries }, pass);
     },
-    DeleteMessageBatch: partly,
+    async ReceiveMessage(input, pass) {
+      const answer = await pass(input);
+      for (const { ReceiptHandle, MessageId } of answer.body.Messages ?? [])
+        received.set(ReceiptHandle, MessageId);
+      return answer;
+    },
+    DeleteMessageBatch(input, pass) {
+      for (const { ReceiptHandle } of input.Entries) finished.add(received.get(ReceiptHandle));
+      return partly(input, pass);
+    },
   };
 
   const server = createServer(async (request, response) => {
@@ -125,16 +137,16 @@ export async function awsFaults({ env }, strikes, { pick }) {
   return {
     names: ['lagging indexes'],
     wrapBackend: (backend) => backend,
-    poison: () => sqs.send(new SendMessageCommand({ QueueUrl: queueUrls[0], MessageBody: '{"cut off' })),
+    poison: () => sqs.send(new SendMessageCommand({ QueueUrl: queueUrls[0], MessageBody: POISON })),
+    /** The stand-in ignores a delete that comes after 3 s, so on a busy machine it sets finished messages aside too. */
     async deadLetters() {
-      let count = 0;
       for (const url of queueUrls) {
-        const { Attributes } = await sqs.send(
-          new GetQueueAttributesCommand({ QueueUrl: `${url}-dead`, AttributeNames: ['All'] }),
+        const { Messages = [] } = await sqs.send(
+          new ReceiveMessageCommand({ QueueUrl: `${url}-dead`, MaxNumberOfMessages: 10 }),
         );
-        count += Number(Attributes.ApproximateNumberOfMessages);
+        for (const { MessageId, Body } of Messages) dead.set(MessageId, Body);
       }
-      return count;
+      return [...dead].flatMap(([id, body]) => (finished.has(id) ? [] : body));
     },
   };
 }

@@ -26,6 +26,18 @@ export function clusterFaults({ world, proxy, workload, fleet, settled, plan }) 
     await working;
     await churn();
   }
+  async function outdateWatch(form) {
+    await watching();
+    const tooOld = await compactAway(proxy, world, form, churn);
+    const mark = proxy.calls.length;
+    const nextWatch = () => proxy.calls.slice(mark).find(({ watch, path }) => watch && path === kubelet.pods);
+    await expect.poll(nextWatch).toBeDefined();
+    tooOld.end();
+    // A list that was due anyway may have come first, and left no version that is too old.
+    if (!tooOld.calls.includes(nextWatch())) return outdateWatch(form);
+    const isRelist = ({ list, path }) => list && path === kubelet.pods;
+    await expect.poll(() => since(proxy.calls.indexOf(nextWatch()), isRelist)).toBe(true);
+  }
 
   const everywhere = {
     async 'an API server restart'() {
@@ -54,15 +66,7 @@ export function clusterFaults({ world, proxy, workload, fleet, settled, plan }) 
       await churn();
     },
     async 'a 410'() {
-      for (const form of plan.shuffle(Object.keys(TOO_OLD))) {
-        await watching();
-        const mark = proxy.calls.length;
-        const tooOld = await compactAway(proxy, world, form, churn);
-        await expect.poll(() => since(mark, ({ list, resource }) => list && resource === 'pods')).toBe(true);
-        // A list that was due anyway may have come first.
-        if (tooOld.calls.length === 0) await everywhere['a 410']();
-        tooOld.end();
-      }
+      for (const form of plan.shuffle(Object.keys(TOO_OLD))) await outdateWatch(form);
     },
     async 'a stalled watch'() {
       const stalled = [];

@@ -3,7 +3,7 @@ import { MINUTE, SECOND } from '../../../shared/lib/time.ts';
 import { skewedClock, skewedEnv } from '../clock.ts';
 import { startReceiver } from '../receiver.ts';
 import { newWorld } from '../world.ts';
-import { awsFaults } from './aws-faults.ts';
+import { awsFaults, POISON } from './aws-faults.ts';
 import { clusterFaults } from './cluster-faults.ts';
 import { deck, dice } from './dice.ts';
 import { embeddedFaults } from './embedded-faults.ts';
@@ -112,7 +112,7 @@ export async function faultRun(backend, { seed, rounds }) {
   expect(receiver.events.filter(isFalseAlarm)).toEqual([]);
 
   // The poison is set aside, and nothing else with it.
-  if (backend === 'aws') await soon(store.deadLetters).toBe(1);
+  if (backend === 'aws') await soon(store.deadLetters).toEqual([POISON]);
   else {
     const mark = fleet.main.lines.length;
     await store.poison();
