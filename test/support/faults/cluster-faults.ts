@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { DAY, SECOND } from '../../../shared/lib/time.ts';
 import { SINGLETON_ID } from '../../../shared/store/keys.ts';
+import { canFillDisk, diskOf } from './disk.ts';
 import { compactAway, refuse, TOO_OLD } from './kube-proxy.ts';
 
 /**
@@ -24,6 +25,18 @@ export function clusterFaults({ world, proxy, workload, fleet, settled, plan }) 
     expect(process.child.signalCode).toBe('SIGKILL');
     await working;
     await churn();
+  }
+  async function outdateWatch(form) {
+    await watching();
+    const tooOld = await compactAway(proxy, world, form, churn);
+    const mark = proxy.calls.length;
+    const nextWatch = () => proxy.calls.slice(mark).find(({ watch, path }) => watch && path === kubelet.pods);
+    await expect.poll(nextWatch).toBeDefined();
+    tooOld.end();
+    // A list that was due anyway may have come first, and left no version that is too old.
+    if (!tooOld.calls.includes(nextWatch())) return outdateWatch(form);
+    const isRelist = ({ list, path }) => list && path === kubelet.pods;
+    await expect.poll(() => since(proxy.calls.indexOf(nextWatch()), isRelist)).toBe(true);
   }
 
   const everywhere = {
@@ -53,15 +66,7 @@ export function clusterFaults({ world, proxy, workload, fleet, settled, plan }) 
       await churn();
     },
     async 'a 410'() {
-      for (const form of plan.shuffle(Object.keys(TOO_OLD))) {
-        await watching();
-        const mark = proxy.calls.length;
-        const tooOld = await compactAway(proxy, world, form, churn);
-        await expect.poll(() => since(mark, ({ list, resource }) => list && resource === 'pods')).toBe(true);
-        // A list that was due anyway may have come first.
-        if (tooOld.calls.length === 0) await everywhere['a 410']();
-        tooOld.end();
-      }
+      for (const form of plan.shuffle(Object.keys(TOO_OLD))) await outdateWatch(form);
     },
     async 'a stalled watch'() {
       const stalled = [];
@@ -135,6 +140,27 @@ export function clusterFaults({ world, proxy, workload, fleet, settled, plan }) 
       await killAtWork(await fleet.spawn());
       await fleet.start();
     },
+    ...(canFillDisk && {
+      async 'a full disk'() {
+        await fleet.main.stop();
+        fleet.main = await fleet.spawn();
+        const disk = diskOf(fleet.main.child);
+        await churn();
+        disk.fill();
+        await churn();
+        await expect.poll(status).toMatchObject({ caughtUp: false, storageFault: expect.any(String) });
+        const owed = new Set(workload.failures.keys());
+        await churn();
+        const unrecorded = [...workload.failures.keys()].filter((uid) => !owed.has(uid));
+        await churn();
+        expect(await workload.existing()).toEqual(expect.arrayContaining(unrecorded));
+        disk.free();
+        // The same process has to recover, with no restart to help it.
+        await settled();
+        expect((await fleet.main.kill('SIGTERM')).code).toBe(0);
+        await fleet.start();
+      },
+    }),
   };
 
   const shared = {
