@@ -3,7 +3,8 @@ import { consumer, unknownTask } from '../../shared/services/consumer.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { deliver } from './delivery/deliver.ts';
 import { sinkLimiter } from './delivery/sink-limiter.ts';
-import { checkIncident, raiseSelfAlerts } from './incidents/incidents.ts';
+import { raiseSelfAlerts, raiseShortage } from './incidents/conditions.ts';
+import { checkIncident } from './incidents/incidents.ts';
 import { routeNotifications } from './route.ts';
 
 /** notify: turns the pods' notices into incidents and stored alerts, and delivers those at least once. */
@@ -19,6 +20,8 @@ export function createHandler(deps: Deps): QueueHandler {
         return deliver(deps, limiter, task.id);
       case 'self':
         return raiseSelfAlerts(deps);
+      case 'shortage':
+        return raiseShortage(deps, task.id);
       default:
         return unknownTask(task);
     }

@@ -4,16 +4,20 @@ import type { QueueHandler } from '../../shared/ports/invocation.ts';
 import { consumer, unknownTask } from '../../shared/services/consumer.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { syncProtection } from '../../shared/services/protection.ts';
+import { ownerExplainer } from './explain-on-owner.ts';
 import { reap } from './reap.ts';
 import { requeueBacklog } from './requeue.ts';
 
-/** reap: saves a failed pod's log, deletes the dead, and clears up after leases that expired. */
-export const createHandler = (deps: Deps): QueueHandler =>
-  consumer(deps, 'reap', ({ type, id }) => {
-    if (type === 'reap') return reap(deps, id);
+/** reap: saves a failed pod's log, explains it on its owner, deletes the dead, and clears up after expired leases. */
+export function createHandler(deps: Deps): QueueHandler {
+  const explainOnOwner = ownerExplainer(deps);
+  return consumer(deps, 'reap', ({ type, id }) => {
+    // The log goes first, since its pod may be about to go.
+    if (type === 'reap') return reap(deps, id).then(() => explainOnOwner(id));
     if (type === 'budget') return requeueBacklog(deps);
     return type === 'leases' ? tidyLeases(deps, id) : unknownTask(type);
   });
+}
 
 async function tidyLeases(deps: Deps, uid: string): Promise<void> {
   const { after } = await deps.store.leases.update(uid, (record) => {

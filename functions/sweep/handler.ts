@@ -1,5 +1,6 @@
 import middy from '@middy/core';
 import { LRUCache } from 'lru-cache';
+import { hearsOfShortage } from '../../shared/domain/alerts/shortage.ts';
 import { forEachLimited } from '../../shared/lib/concurrency.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import type { Invocation } from '../../shared/ports/invocation.ts';
@@ -7,6 +8,7 @@ import type { Deps } from '../../shared/services/deps.ts';
 import { enqueue } from '../../shared/services/enqueue.ts';
 import { measureHealth } from '../../shared/services/health.ts';
 import { selfTroubles } from '../../shared/services/self-alerts.ts';
+import { readSupply } from '../../shared/services/supply.ts';
 import { SINGLETON_ID } from '../../shared/store/keys.ts';
 import type { Row } from '../../shared/store/query.ts';
 import type { DueRecord } from '../../shared/store/store.ts';
@@ -27,6 +29,8 @@ export function createHandler(deps: Deps, periodMs: number) {
     return true;
   };
 
+  const { pools, alerts } = deps.config;
+  const poolsWithMinimum = pools.filter((pool) => alerts.some((sink) => hearsOfShortage(sink, pool)));
   let hasCheckedBudget = false;
 
   return middy<unknown, void, Error, Invocation>(async () => {
@@ -47,6 +51,11 @@ export function createHandler(deps: Deps, periodMs: number) {
     const inTrouble =
       deps.config.alerts.some(({ self }) => self) && Object.values(await selfTroubles(deps)).some(Boolean);
     if (inTrouble && isTimeToAsk('self')) await enqueue(deps, 'alerts', { type: 'self' });
+
+    await forEachLimited(poolsWithMinimum, 8, async (pool) => {
+      if (isTimeToAsk(`shortage ${pool.name}`) && (await readSupply(deps, pool))?.level === 'short')
+        await enqueue(deps, 'alerts', { type: 'shortage', id: pool.name });
+    });
   });
 }
 

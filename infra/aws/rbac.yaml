@@ -14,6 +14,10 @@ metadata: { name: podvigil-watch }
 rules:
   - { apiGroups: [""], resources: [pods, nodes, events], verbs: [get, list, watch] }
   - { apiGroups: [""], resources: [pods/log], verbs: [get] }
+  # Optional: what a pod's owners know of it. A rule for an API that the cluster lacks does no harm.
+  - { apiGroups: [batch], resources: [jobs], verbs: [get, list, watch] }
+  - { apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [get, list, watch] }
+  - { apiGroups: [actions.github.com], resources: [ephemeralrunners], verbs: [get, list, watch] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -37,3 +41,10 @@ kind: ClusterRole
 metadata: { name: podvigil-protect }
 rules:
   - { apiGroups: [""], resources: [pods], verbs: [patch] }
+---
+# The same for `explainOnOwner: true`.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: { name: podvigil-explain }
+rules:
+  - { apiGroups: [""], resources: [events], verbs: [create] }

@@ -66,7 +66,8 @@ function resolvePool(name: string, settings: ConfigFile['pools'][string]): Pool 
       failedAfterIsSet: failedAfter !== undefined,
     },
   };
-  return { ...pool, fingerprint: digest(pool) };
+  const { minSelectable, explainOnOwner } = settings;
+  return { ...pool, fingerprint: digest(pool), minSelectable, explainOnOwner };
 }
 
 function defaultCauses({ type, per }: ConfigFile['alerts'][number]): CauseKind[] {
@@ -75,9 +76,15 @@ function defaultCauses({ type, per }: ConfigFile['alerts'][number]): CauseKind[]
   return per === 'pod' ? ALERTED.filter((kind) => kind !== 'not-created') : ALERTED;
 }
 
-const resolveSink = (sink: ConfigFile['alerts'][number]): SinkConfig => ({
-  ...sink,
-  causes: sink.causes ?? defaultCauses(sink),
-  self:
-    sink.self ?? (sink.per === 'incident' && !sink.pools && !sink.namespaces && !sink.causes && !sink.states),
-});
+function resolveSink(sink: ConfigFile['alerts'][number]): SinkConfig {
+  const { per, pools, namespaces, teams, causes, states } = sink;
+  const selector = sink.selector?.trim() ? parseSelector(sink.selector) : undefined;
+  const takesAnyTrouble = per === 'incident' && !causes && !states && !selector;
+  return {
+    ...sink,
+    selector,
+    causes: causes ?? defaultCauses(sink),
+    self: sink.self ?? (takesAnyTrouble && !pools && !namespaces && !teams),
+    shortages: sink.shortages ?? takesAnyTrouble,
+  };
+}

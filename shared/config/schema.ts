@@ -64,6 +64,15 @@ const pool = z
     lostAfter: duration.prefault('5m'),
     maxLeasesPerPod: z.int().min(1).max(1000).optional(),
     protect: z.boolean().default(false).describe('Steer scale-downs away from a pod while it is leased.'),
+    minSelectable: z
+      .int()
+      .min(1)
+      .optional()
+      .describe('Fewer selectable pods for two minutes open an incident about the pool.'),
+    explainOnOwner: z
+      .boolean()
+      .default(false)
+      .describe("Leave the explanation as an Event on the pod's owner."),
     team: template
       .optional()
       .describe('Whose pods these are, such as {labels.team}. The namespace by default.'),
@@ -104,10 +113,18 @@ const sink = z
     minCount: z.int().min(1).default(1),
     pools: z.array(name).min(1).optional(),
     namespaces: z.array(namespace).min(1).optional(),
+    teams: z.array(z.string().min(1)).min(1).optional(),
+    selector: selector.optional().describe('A label selector, as for kubectl -l.'),
     causes: z.array(z.enum(CAUSE_KINDS)).min(1).optional(),
     states: z.array(z.enum(STATES)).min(1).optional(),
     logTail: z.boolean().default(false).describe('Send the saved log along.'),
     self: z.boolean().optional().describe('Alerts about podvigil itself. On for a sink with no filters.'),
+    shortages: z
+      .boolean()
+      .optional()
+      .describe(
+        'Incidents about a pool below its minSelectable. On unless causes, states or selector is set.',
+      ),
   })
   .superRefine((settings, context) => {
     for (const [key, message] of sinkProblems(settings))

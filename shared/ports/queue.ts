@@ -11,7 +11,7 @@ export interface Tasks {
     | WatcherStatus
     | { type: 'recheck-pod' | 'recheck-node' | 'recheck-owner'; id: string };
   reap: { type: 'reap' | 'leases' | 'budget'; id: string };
-  alerts: { type: 'notices' | 'incident' | 'delivery'; id: string } | { type: 'self' };
+  alerts: { type: 'notices' | 'incident' | 'delivery' | 'shortage'; id: string } | { type: 'self' };
 }
 
 export type QueueName = keyof Tasks;

@@ -5,6 +5,7 @@ import { sortableTime } from '../ports/table.ts';
 import type { IndexKeys } from './collection.ts';
 import { Collection } from './collection.ts';
 import type { StoreContext } from './context.ts';
+import { completeAlert } from './older-verdicts.ts';
 import { Query, summaryIn } from './query.ts';
 
 const INCIDENTS = 'incidents';
@@ -38,7 +39,14 @@ const deliveryKeys = (record: DeliveryRecord): IndexKeys => ({
 
 /** Each alert for one sink, by the alert's id. */
 export const deliveryStore = (context: StoreContext) =>
-  Object.assign(new Collection(context, { kind: 'delivery', indexKeys: deliveryKeys }), {
-    newestFirst: () =>
-      new Query(context, 'list', DELIVERIES, summaryIn<DeliverySummary>, { newestFirst: true }),
-  });
+  Object.assign(
+    new Collection(context, {
+      kind: 'delivery',
+      indexKeys: deliveryKeys,
+      complete: ({ alert }) => completeAlert(alert),
+    }),
+    {
+      newestFirst: () =>
+        new Query(context, 'list', DELIVERIES, summaryIn<DeliverySummary>, { newestFirst: true }),
+    },
+  );

@@ -59,7 +59,11 @@ function indexKeys(record: PodRecord): IndexKeys {
 }
 
 const complete = ({ verdict, reap, notices }: PodRecord) =>
-  completeVerdicts(verdict, reap.intent?.verdict, ...notices.map((notice) => notice.verdict));
+  completeVerdicts(
+    verdict,
+    reap.intent?.verdict,
+    ...notices.flatMap((notice) => [notice.verdict, notice.replaces]),
+  );
 
 /** Pods, by UID. */
 export const podStore = (context: StoreContext) =>

@@ -13,7 +13,7 @@ import { historyStore } from './history.ts';
 import { DUE, idOf, kindOf, timeIn } from './keys.ts';
 import { leaseStore } from './leases.ts';
 import { nodeStore } from './nodes.ts';
-import { completeVerdicts } from './older-verdicts.ts';
+import { completeAlert, completeVerdicts } from './older-verdicts.ts';
 import { linkStore, ownerStore } from './owners.ts';
 import { podStore } from './pods.ts';
 import { Query } from './query.ts';
@@ -66,7 +66,7 @@ export function openStore(
     history: historyStore(context),
     logs: timed<LogRecord>('log'),
     leases: leaseStore(context),
-    incidents: timed<IncidentRecord>('incident'),
+    incidents: timed<IncidentRecord>('incident', ({ outgoing }) => completeAlert(outgoing)),
     members: timed<MemberRecord>('member', ({ verdict }) => completeVerdicts(verdict)),
     incidentLog: incidentLogStore(context),
     deliveries: deliveryStore(context),

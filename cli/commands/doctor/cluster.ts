@@ -56,8 +56,18 @@ export async function checkNamespaces({ pools }: Config, target: Target): Promis
   return (await Promise.all(findings)).flat();
 }
 
+/** A right to an API that the cluster lacks is of no use, so nobody is told to grant it. */
+async function ofServedApis(rights: Right[], target: Target): Promise<Right[]> {
+  const absent = new Set<string | undefined>();
+  for (const group of new Set(rights.flatMap(({ group }) => group ?? [])))
+    await requestJson(target.connect, { path: `/apis/${group}` }).catch(
+      (error) => hasKubeStatus(error, 404) && absent.add(group),
+    );
+  return rights.filter(({ group }) => !absent.has(group));
+}
+
 export async function checkRights(config: Config, target: Target): Promise<Finding[]> {
-  const rights = rightsFor(config);
+  const rights = await ofServedApis(rightsFor(config), target);
   const inTurn = limiter(CALLS_AT_ONCE);
   const allowed = await Promise.all(rights.map((right) => inTurn(() => isAllowed(target, right))));
   const missing = rights.filter((_, i) => !allowed[i]);
@@ -70,24 +80,25 @@ export async function checkRights(config: Config, target: Target): Promise<Findi
     groups.set(key, { ...right, verbs: [...(groups.get(key)?.verbs ?? []), right.verb] });
   }
   const user = await userOf(target);
-  return [...groups.values()].map(({ verbs, resource, namespace, without }) => {
-    const detail = `may not ${verbs.join(', ')} ${resource} ${namespace ? `in namespace ${namespace}` : 'across the cluster'}`;
+  return [...groups.values()].map(({ verbs, resource, group, namespace, without }) => {
+    const qualified = group ? `${resource}.${group}` : resource;
+    const detail = `may not ${verbs.join(', ')} ${qualified} ${namespace ? `in namespace ${namespace}` : 'across the cluster'}`;
     const name = `podvigil-${verbs.join('-')}-${resource.replace('/', '-')}`;
     const [kubectl, role] = namespace ? [`kubectl -n ${namespace}`, 'role'] : ['kubectl', 'clusterrole'];
     const fix = [
-      `${kubectl} create ${role} ${name} --verb=${verbs.join(',')} --resource=${resource}`,
+      `${kubectl} create ${role} ${name} --verb=${verbs.join(',')} --resource=${qualified}`,
       `${kubectl} create ${role}binding ${name} --${role}=${name} --user=${user}`,
     ].join('\n');
     return without ? warn(`${detail}, so ${without}`, fix) : fail(detail, fix);
   });
 }
 
-async function isAllowed(target: Target, { verb, resource, namespace }: Right): Promise<boolean> {
+async function isAllowed(target: Target, { verb, resource, group, namespace }: Right): Promise<boolean> {
   const [kind, subresource] = resource.split('/');
   const { status } = await requestJson(target.connect, {
     method: 'POST',
     path: '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
-    body: { spec: { resourceAttributes: { verb, resource: kind, subresource, namespace } } },
+    body: { spec: { resourceAttributes: { verb, group, resource: kind, subresource, namespace } } },
   });
   return object(status).allowed === true;
 }

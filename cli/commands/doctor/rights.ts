@@ -4,10 +4,38 @@ import type { Config, Pool } from '../../../shared/domain/settings/types.ts';
 export interface Right {
   verb: string;
   resource: string;
+  /** Absent for the core API. Any other may be missing from the cluster. */
+  group?: string;
   /** Absent for the whole cluster. */
   namespace?: string;
   /** What is lost without it. Absent for a right that podvigil cannot do without. */
   without?: string;
+}
+
+const OWNERS = [
+  {
+    group: 'batch',
+    resource: 'jobs',
+    without: 'a Job cannot be waited for, and only its Events say why it removed a pod',
+  },
+  {
+    group: 'kueue.x-k8s.io',
+    resource: 'workloads',
+    without: 'only Events say why Kueue holds or evicts a workload',
+  },
+  { group: 'actions.github.com', resource: 'ephemeralrunners', without: "an ARC runner's job is not named" },
+];
+
+const isReaping = ({ reap }: Pool) => reap.mode === 'on';
+
+/** One right serves both kinds of Event. */
+function rightToCreateEvents(pools: Pool[], namespace: string | undefined): Right {
+  const here = pools.filter((pool) => namespace === undefined || covers(pool, namespace));
+  const losses = [
+    here.some(isReaping) && 'a reap leaves no Kubernetes Event',
+    here.some(({ explainOnOwner }) => explainOnOwner) && 'explainOnOwner does nothing',
+  ];
+  return { verb: 'create', resource: 'events', namespace, without: losses.filter(Boolean).join(', and ') };
 }
 
 /** Every right that a config needs, and no other. */
@@ -16,10 +44,9 @@ export function rightsFor({ pools }: Config): Right[] {
     namespaces.flatMap((namespace) => verbs.map((verb) => ({ verb, resource, namespace, without })));
   const where = (test: (pool: Pool) => boolean) => namespacesOf(pools.filter(test));
   const watched = namespacesOf(pools);
-  const reaping = where(({ reap }) => reap.mode === 'on');
   return [
     ...each(['get', 'list', 'watch'], 'pods', watched),
-    ...each(['delete'], 'pods', reaping),
+    ...each(['delete'], 'pods', where(isReaping)),
     ...each(
       ['patch'],
       'pods',
@@ -37,7 +64,9 @@ export function rightsFor({ pools }: Config): Right[] {
       pools.some((pool) => covers(pool, 'default')) ? [] : ['default'],
       'Events about nodes are missed',
     ),
-    ...each(['create'], 'events', reaping, 'a reap leaves no Kubernetes Event'),
+    ...where((pool) => isReaping(pool) || pool.explainOnOwner).map((namespace) =>
+      rightToCreateEvents(pools, namespace),
+    ),
     ...each(
       ['get'],
       'pods/log',
@@ -49,6 +78,9 @@ export function rightsFor({ pools }: Config): Right[] {
       'nodes',
       [undefined],
       'lost nodes are seen late, and the breaker cannot trip',
+    ),
+    ...OWNERS.flatMap(({ group, resource, without }) =>
+      each(['get', 'list', 'watch'], resource, watched, without).map((right) => ({ ...right, group })),
     ),
   ];
 }

@@ -1,10 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { Verdict } from '../../../shared/contract.ts';
 import { messageId } from '../../../shared/domain/alerts/alert.ts';
-import { isOngoing } from '../../../shared/domain/alerts/filter.ts';
+import { isInScope, rootKindOf } from '../../../shared/domain/alerts/filter.ts';
 import {
   advance,
-  type IncidentStats,
   isActive,
   LONGEST_MEMBERSHIP,
   memberLife,
@@ -12,21 +11,20 @@ import {
   scopeOf,
 } from '../../../shared/domain/alerts/incident.ts';
 import { brakeOn } from '../../../shared/domain/pauses.ts';
-import type { IncidentRecord, MemberRecord } from '../../../shared/domain/records/alert.ts';
+import type { IncidentRecord } from '../../../shared/domain/records/alert.ts';
 import type { PendingNotification } from '../../../shared/domain/records/pod.ts';
 import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
 import { toCause } from '../../../shared/domain/verdict/cause.ts';
-import { chunks } from '../../../shared/lib/concurrency.ts';
 import { digest } from '../../../shared/lib/digest.ts';
 import { DAY, earliest, iso, isoOrNull } from '../../../shared/lib/time.ts';
 import { storeAlert } from '../../../shared/services/deliveries.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import { enqueue } from '../../../shared/services/enqueue.ts';
 import { readBrakes } from '../../../shared/services/pauses.ts';
-import { selfTroubles } from '../../../shared/services/self-alerts.ts';
 import type { Edit } from '../../../shared/store/collection.ts';
 import { loadSink } from '../sinks/load.ts';
 import { updateExpiry } from './member-expiry.ts';
+import { statsOf } from './stats.ts';
 
 /**
  * An incident has one item for each of its pods, and its count is the number of those, so no repeat or crash
@@ -34,12 +32,17 @@ import { updateExpiry } from './member-expiry.ts';
  * loses that race, tries again, and opens the next.
  */
 
-const PODS_SHOWN = 20;
+type Subject = Pick<IncidentRecord, 'pool' | 'scope' | 'cause' | 'summary' | 'self' | 'shortage'>;
 
-const keyOf = (sink: SinkConfig, verdict: Verdict) =>
-  digest(sink.name, verdict.pool, verdict.cause?.kind, scopeOf(verdict));
-
-type Subject = Pick<IncidentRecord, 'pool' | 'scope' | 'cause' | 'summary' | 'self'>;
+/** Where a pod belongs. One that a peer's failure stopped goes with that peer, if the sink hears of the peer too. */
+async function placeOf({ store }: Deps, sink: SinkConfig, verdict: Verdict) {
+  const kind = rootKindOf(verdict);
+  const peerUid = verdict.cause?.peer?.uid;
+  const peer = peerUid ? (await store.pods.get(peerUid))?.verdict : undefined;
+  const root = peer && peer.cause?.kind === kind && isInScope(sink, peer) ? peer : verdict;
+  const [pool, scope] = [root.pool, scopeOf(root)];
+  return { key: digest(sink.name, pool, kind, scope), pool, scope };
+}
 
 async function begin(
   deps: Deps,
@@ -78,12 +81,12 @@ export async function joinIncident(
   sink: SinkConfig,
   { type, verdict, fresh, sequence, action }: PendingNotification,
 ): Promise<void> {
-  const { pool, cause, summary, uid } = verdict;
+  const { cause, summary, uid } = verdict;
   if (!cause) return;
   // A sink that takes only some states may be hearing of this pod for the first time.
   const mayJoin = fresh || (type === 'state' && sink.states !== undefined);
-  const key = keyOf(sink, verdict);
-  const subject = { pool, scope: scopeOf(verdict), cause, summary };
+  const { key, ...place } = await placeOf(deps, sink, verdict);
+  const subject = { ...place, cause: cause.peer ? toCause({ kind: cause.peer.kind }) : cause, summary };
   for (;;) {
     const incident = await edit(deps, key, (old) =>
       isActive(old) || !mayJoin ? undefined : begin(deps, old, sink, subject),
@@ -116,35 +119,27 @@ export async function joinIncident(
 
 /** A cause that is corrected within `groupWait` is never announced. */
 export async function withdrawFromIncident(
-  { store }: Deps,
+  deps: Deps,
   sink: SinkConfig,
   verdict: Verdict,
   sequence: number,
 ): Promise<void> {
-  const incident = await store.incidents.get(keyOf(sink, verdict));
+  const { store } = deps;
+  const incident = await store.incidents.get((await placeOf(deps, sink, verdict)).key);
   if (incident?.status !== 'pending') return;
   await store.members.update(`${incident.id}|${verdict.uid}`, (member) =>
     member && member.sequence < sequence ? { ...member, sequence, withdrawn: true } : undefined,
   );
 }
 
-export async function raiseSelfAlerts(deps: Deps): Promise<void> {
-  const troubles = await selfTroubles(deps);
-  for (const [self, reason] of [
-    ['watcher', 'WatcherLostCluster'],
-    ['reaper', 'ReapingPaused'],
-  ] as const) {
-    const summary = troubles[self];
-    if (!summary) continue;
-    const cause = toCause({ kind: 'unknown', by: 'podvigil', reason, message: summary });
-    for (const sink of deps.config.alerts.filter((each) => each.self)) {
-      await edit(deps, digest(sink.name, self), (old) =>
-        isActive(old)
-          ? undefined
-          : begin(deps, old, sink, { pool: null, scope: `podvigil's ${self}`, cause, summary, self }),
-      );
-    }
-  }
+/** For trouble that has no pods. It is checked from then on, and announced if it lasts. */
+export async function ensureIncident(
+  deps: Deps,
+  key: string,
+  sink: SinkConfig,
+  subject: Subject,
+): Promise<void> {
+  await edit(deps, key, (old) => (isActive(old) ? undefined : begin(deps, old, sink, subject)));
 }
 
 export async function checkIncident(deps: Deps, key: string): Promise<void> {
@@ -218,35 +213,4 @@ async function enqueueDelivery(deps: Deps, incident: IncidentRecord): Promise<vo
           expiresAt: deps.clock.now() + (status === 'open' ? LONGEST_MEMBERSHIP : deps.config.historyFor),
         },
   );
-}
-
-async function statsOf(deps: Deps, incident: IncidentRecord): Promise<IncidentStats> {
-  const { id, self } = incident;
-  if (self)
-    return { count: 0, pods: [], action: null, ongoing: (await selfTroubles(deps))[self] !== undefined };
-
-  let count = 0;
-  let latest: MemberRecord[] = [];
-  const troubled: string[] = [];
-  for await (const member of deps.store.members.children(id)) {
-    if (member.withdrawn) continue;
-    await updateExpiry(deps, incident, member);
-    count++;
-    latest = [...latest, member].sort((a, b) => b.at - a.at).slice(0, PODS_SHOWN);
-    if (isOngoing(member.verdict)) troubled.push(member.verdict.uid);
-  }
-  // A recovery sends no notification, so the pods themselves are asked.
-  let ongoing = false;
-  for (const uids of chunks(troubled, 25)) {
-    ongoing ||= (await deps.store.pods.getMany(uids)).some(
-      ({ verdict }) => verdict && isOngoing(verdict) && verdict.pool !== null,
-    );
-  }
-  return {
-    count,
-    pods: latest.map(({ verdict }) => verdict),
-    action: latest[0]?.action ?? null,
-    joinedAt: latest[0]?.at,
-    ongoing,
-  };
 }

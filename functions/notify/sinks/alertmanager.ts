@@ -1,6 +1,7 @@
 import type { Alert } from '../../../shared/domain/alerts/alert.ts';
 import { oneLine } from '../../../shared/lib/text.ts';
 import { iso, MINUTE } from '../../../shared/lib/time.ts';
+import { jobNames, teamOf } from './jobs.ts';
 import { compose, podNames } from './message.ts';
 import { post } from './post.ts';
 import type { Sink } from './sink.ts';
@@ -26,12 +27,15 @@ function lifetime(alert: Alert): number {
 }
 
 function postable(alert: Alert, now: number) {
-  const { title, facts, log, link } = compose(alert);
+  const { title, facts, log, link, jobLinks } = compose(alert);
   const fact = (wanted: string) => facts.find(({ label }) => label === wanted)?.text;
   return {
     labels: labelsOf(alert),
     annotations: {
       summary: title,
+      job: jobNames(alert) || undefined,
+      job_url: jobLinks[0]?.href,
+      team: teamOf(alert),
       description: fact('Why'),
       action: fact('Action'),
       hint: fact('Hint'),
@@ -43,7 +47,7 @@ function postable(alert: Alert, now: number) {
     // An alert that starts after it ends is refused.
     startsAt: iso(Math.min(now, Date.parse(alert.incident?.openedAt ?? alert.time))),
     endsAt: iso(now + lifetime(alert)),
-    generatorURL: link ?? undefined,
+    generatorURL: link ?? jobLinks[0]?.href,
   };
 }
 

@@ -5,6 +5,8 @@ import { endsThread } from './thread.ts';
 
 const RED = 0xd93f3f;
 const GREEN = 0x2e9e5b;
+/** More could take an embed past its 6,000 characters. */
+const JOBS_LINKED = 2;
 
 // Backslashes would not stop a bare URL from becoming a link; a fence does.
 const fenced = (text: string) => `\`\`\`\n${text.replaceAll('`', "'")}\n\`\`\``;
@@ -21,8 +23,11 @@ export const discord: Sink = {
     const message = compose(alert);
     const embed = {
       title: message.title,
-      url: message.link ?? undefined,
+      url: message.link ?? message.jobLinks[0]?.href,
       description: [factLines(message), ...(message.log ? [message.log] : [])].map(fenced).join('\n'),
+      fields: message.jobLinks
+        .slice(0, JOBS_LINKED)
+        .map(({ text, href }) => ({ name: 'Job', value: `[${text}](${href})` })),
       color: endsThread(alert) ? GREEN : RED,
       timestamp: alert.time,
     };

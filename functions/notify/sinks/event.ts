@@ -26,11 +26,14 @@ function* forms(alert: Alert): Generator<object> {
   }
   for (let kept = pods.length; kept >= 0; kept--) {
     yield {
+      job: alert.job,
+      team: alert.team,
       incident: incident?.id ?? null,
       pool,
       cause,
       summary,
       count,
+      peers: alert.peers,
       pods: pods.slice(0, kept),
       scope: incident?.scope ?? null,
       sequence: incident?.sequence ?? null,

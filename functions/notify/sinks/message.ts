@@ -1,9 +1,11 @@
 import type { Alert } from '../../../shared/domain/alerts/alert.ts';
+import { safeUrl } from '../../../shared/domain/verdict/identity.ts';
 import { abridge, oneLine, plainText, plural, truncate } from '../../../shared/lib/text.ts';
+import { inertName, jobLead, jobNames, jobsOf, teamOf } from './jobs.ts';
 
 /** An alert in words. The caps add up to less than the tightest sink takes: Discord's 4,096 characters. */
 export interface Message {
-  /** Only podvigil's own words, so it is safe where markup is rendered. */
+  /** Only podvigil's own words and a job's inert name, so it is safe where markup is rendered. */
   title: string;
   /** Untrusted, one line each, never empty. */
   facts: { label: string; text: string }[];
@@ -11,31 +13,48 @@ export interface Message {
   log: string | null;
   /** Holds no character that could end a link in any markup. */
   link: string | null;
+  /** As safe as `title` and `link`. */
+  jobLinks: Link[];
+}
+
+export interface Link {
+  text: string;
+  href: string;
 }
 
 const PODS_NAMED = 5;
+const JOBS_LINKED = 3;
 const LOG_LINES = 15;
 const LOG_CHARACTERS = 1500;
 /** Slack's escaping can make a link five times as long. */
 const MAX_LINK_LENGTH = 580;
 const STATUS_WORDS = { opened: 'Incident', updated: 'Update', resolved: 'Resolved' };
 
-function headline({ incident, type, pool, cause, count, folded }: Alert): string {
+function headline({ incident, type, pool, cause, count, folded, shortage }: Alert): string {
   const why = cause ? ` (${cause.kind})` : '';
   if (!incident) return `Pod ${type.split('.').at(-1)}${why}${folded ? `, ${folded + 1} times` : ''}`;
+  if (shortage) return `${STATUS_WORDS[incident.status]}: too few selectable pods`;
   return `${STATUS_WORDS[incident.status]}: ${pool === null ? 'podvigil itself' : plural(count, 'pod') + why}`;
 }
 
-export const titleOf = (alert: Alert): string => `${alert.test ? 'Test. ' : ''}${headline(alert)}`;
+export const titleOf = (alert: Alert): string =>
+  `${alert.test ? 'Test. ' : ''}${jobLead(alert)}${headline(alert)}`;
 
-export function podNames({ pods, count }: Alert): string {
-  const names = pods.slice(0, PODS_NAMED).map((pod) => abridge(oneLine(`${pod.namespace}/${pod.name}`), 110));
+export function podNames({ pods, count, peers }: Alert): string {
+  const names = pods.slice(0, PODS_NAMED).map((pod) => abridge(oneLine(`${pod.namespace}/${pod.name}`), 78));
   const more = count - names.length;
-  return names.join(', ') + (names.length > 0 && more > 0 ? ` and ${more} more` : '');
+  const list = names.join(', ') + (names.length > 0 && more > 0 ? ` and ${more} more` : '');
+  return peers ? `${list} (${peers} stopped because a peer failed)` : list;
 }
 
-const placeOf = ({ cluster, pool, incident }: Alert) =>
-  [`cluster ${cluster}`, pool && `pool ${pool}`, pool && incident?.scope].filter(Boolean).join(', ');
+function placeOf(alert: Alert): string {
+  const { cluster, pool, incident, shortage } = alert;
+  const team = teamOf(alert);
+  const scope = pool && !shortage && incident?.scope;
+  return [`cluster ${cluster}`, pool && `pool ${pool}`, team && `team ${team}`, scope]
+    .filter(Boolean)
+    .join(', ');
+}
 
 function lastLines(log: string): string | null {
   const lines = plainText(log).trimEnd().split('\n').slice(-LOG_LINES).join('\n');
@@ -50,8 +69,18 @@ function safeLink(link: string | null): string | null {
   return href.length <= MAX_LINK_LENGTH ? href : null;
 }
 
+function jobLinksOf(alert: Alert): Link[] {
+  const links = jobsOf(alert).flatMap((job) => {
+    const href = safeLink(safeUrl(job.url ?? undefined) ?? null);
+    const name = inertName(job);
+    return href ? { text: name ? `Open job ${name}` : 'Open the job', href } : [];
+  });
+  return [...new Map(links.map((link) => [link.href, link])).values()].slice(0, JOBS_LINKED);
+}
+
 export function compose(alert: Alert): Message {
   const facts = [
+    { label: jobsOf(alert).length > 1 ? 'Jobs' : 'Job', text: jobNames(alert) },
     { label: alert.count === 1 ? 'Pod' : 'Pods', text: podNames(alert) },
     { label: 'Where', text: truncate(oneLine(placeOf(alert)), 300) },
     { label: 'Why', text: abridge(oneLine(alert.summary), 700) },
@@ -63,8 +92,12 @@ export function compose(alert: Alert): Message {
     facts: facts.filter(({ text }) => text !== ''),
     log: lastLines(alert.logTail ?? ''),
     link: safeLink(alert.link),
+    jobLinks: jobLinksOf(alert),
   };
 }
+
+export const linksOf = ({ jobLinks, link }: Message): Link[] =>
+  link ? [...jobLinks, { text: 'Open in podvigil', href: link }] : jobLinks;
 
 export const factLines = ({ facts }: Message): string =>
   facts.map(({ label, text }) => `${label}: ${text}`).join('\n');

@@ -1,7 +1,7 @@
 import type { Alert } from '../../../shared/domain/alerts/alert.ts';
 import { oneLine, truncate } from '../../../shared/lib/text.ts';
 import { eventData } from './event.ts';
-import { compose } from './message.ts';
+import { compose, linksOf } from './message.ts';
 import { post } from './post.ts';
 import { SEND_TIMEOUT, type Sink } from './sink.ts';
 import { endsThread, threadOf } from './thread.ts';
@@ -10,11 +10,14 @@ const EVENTS_API = 'https://events.pagerduty.com/v2/enqueue';
 const RESOLVE = { event_action: 'resolve' };
 
 function trigger(alert: Alert) {
-  const { title, link } = compose(alert);
+  const message = compose(alert);
   return {
     event_action: 'trigger',
     payload: {
-      summary: truncate(oneLine(`${title} in ${alert.pool ?? alert.cluster}. ${alert.summary}`), 1024),
+      summary: truncate(
+        oneLine(`${message.title} in ${alert.pool ?? alert.cluster}. ${alert.summary}`),
+        1024,
+      ),
       source: alert.cluster,
       severity: alert.test ? 'info' : 'error',
       timestamp: alert.time,
@@ -22,7 +25,7 @@ function trigger(alert: Alert) {
       class: alert.cause?.kind,
       custom_details: eventData(alert),
     },
-    links: link ? [{ href: link, text: 'Open in podvigil' }] : [],
+    links: linksOf(message),
   };
 }
 

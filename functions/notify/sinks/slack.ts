@@ -1,4 +1,4 @@
-import { compose, factLines, type Message } from './message.ts';
+import { compose, factLines, type Link, linksOf, type Message } from './message.ts';
 import { post } from './post.ts';
 import type { Sink } from './sink.ts';
 
@@ -8,9 +8,9 @@ const plain = (type: 'header' | 'section', text: string) => ({
   text: { type: 'plain_text', text, emoji: false },
 });
 
-const linkTo = (url: string) => ({
+const linkTo = ({ text, href }: Link) => ({
   type: 'section',
-  text: { type: 'mrkdwn', text: `<${url.replaceAll('&', '&amp;')}|Open in podvigil>`, verbatim: true },
+  text: { type: 'mrkdwn', text: `<${href.replaceAll('&', '&amp;')}|${text}>`, verbatim: true },
 });
 
 const payload = (message: Message) => ({
@@ -20,7 +20,7 @@ const payload = (message: Message) => ({
     plain('header', message.title),
     plain('section', factLines(message)),
     ...(message.log ? [plain('section', message.log)] : []),
-    ...(message.link ? [linkTo(message.link)] : []),
+    ...linksOf(message).map(linkTo),
   ],
 });
 

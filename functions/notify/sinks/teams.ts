@@ -1,4 +1,4 @@
-import { compose, type Message } from './message.ts';
+import { compose, linksOf, type Message } from './message.ts';
 import { post } from './post.ts';
 import type { Sink } from './sink.ts';
 
@@ -17,15 +17,15 @@ const logLines = (log: string) =>
     .filter(Boolean)
     .map((line) => ({ ...paragraph(run(line, { fontType: 'Monospace', size: 'Small' })), spacing: 'None' }));
 
-const card = ({ title, facts, log, link }: Message) => ({
+const card = (message: Message) => ({
   type: 'AdaptiveCard',
   version: '1.2',
   body: [
-    paragraph(run(title, { weight: 'Bolder', size: 'Medium' })),
-    ...facts.map(({ label, text }) => paragraph(run(`${label}: `, { weight: 'Bolder' }), run(text))),
-    ...logLines(log ?? ''),
+    paragraph(run(message.title, { weight: 'Bolder', size: 'Medium' })),
+    ...message.facts.map(({ label, text }) => paragraph(run(`${label}: `, { weight: 'Bolder' }), run(text))),
+    ...logLines(message.log ?? ''),
   ],
-  actions: link ? [{ type: 'Action.OpenUrl', title: 'Open in podvigil', url: link }] : [],
+  actions: linksOf(message).map(({ text, href }) => ({ type: 'Action.OpenUrl', title: text, url: href })),
 });
 
 export const teams: Sink = {

@@ -23,6 +23,9 @@ config: {}
 # PODVIGIL_CLIENT_TOKEN and each ${NAME} of the config.
 secretName: ""
 
+# Grants the right to read Jobs, Kueue's Workloads and ARC's EphemeralRunners in the pools' namespaces.
+readOwners: true
+
 # embedded: one replica on a volume. aws: any number, on DynamoDB and SQS.
 backend: embedded
 replicas: 1

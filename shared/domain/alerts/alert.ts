@@ -1,4 +1,4 @@
-import type { Cause, Verdict } from '../../contract.ts';
+import type { Cause, JobIdentity, Verdict } from '../../contract.ts';
 
 /** One message, before any sink has given it a shape. Every text in it may come from a pod. */
 export interface Alert {
@@ -33,6 +33,13 @@ export interface Alert {
   };
   /** How many earlier events like it were left out. */
   folded?: number;
+  /** For an incident: the job and the team that all its pods share. */
+  job?: JobIdentity | null;
+  team?: string | null;
+  /** How many of `count` were only stopped because a peer failed. */
+  peers?: number;
+  /** It is about a pool that has too few selectable pods. */
+  shortage?: true;
   cause: Cause | null;
   summary: string;
   /** What podvigil did, or will do, about it. */

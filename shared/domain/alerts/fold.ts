@@ -1,5 +1,6 @@
 import type { PendingNotification } from '../records/pod.ts';
 import { isOver } from '../verdict/judge.ts';
+import { rootKindOf } from './filter.ts';
 
 /** Keeps a pod's record small when it changes faster than its notices are routed. */
 
@@ -9,7 +10,10 @@ export const ROUTED_AT_ONCE = 20;
 
 /** All that a sink's filters look at. So a sink that misses a notice gets the one that counts it. */
 const kindOf = ({ type, verdict, replaces, onlyResolves }: PendingNotification) =>
-  [type, onlyResolves, verdict.pool, verdict.state, verdict.cause?.kind, replaces?.cause?.kind].join();
+  JSON.stringify([
+    [type, onlyResolves, verdict.pool, verdict.team, verdict.labels, verdict.state],
+    [verdict.cause?.kind, rootKindOf(verdict), rootKindOf(replaces)],
+  ]);
 
 const isDeath = ({ type, verdict }: PendingNotification) => type === 'reaped' || isOver(verdict.state);
 

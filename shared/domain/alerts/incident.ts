@@ -3,17 +3,19 @@ import { DAY, iso, MINUTE, SECOND } from '../../lib/time.ts';
 import type { IncidentRecord, MemberRecord } from '../records/alert.ts';
 import type { Config, SinkConfig } from '../settings/types.ts';
 import { type Alert, messageId } from './alert.ts';
+import { SHORTAGE_WAIT } from './shortage.ts';
 
 /** When an incident opens, is updated and resolves. */
 
 export interface IncidentStats {
   count: number;
-  /** The latest few, newest first. */
+  /** The latest few, newest first, but those that only a peer stopped come last. */
   pods: Verdict[];
-  action: string | null;
+  /** What is to be said of it now. */
+  words?: Partial<Pick<Alert, 'cause' | 'summary' | 'hint' | 'action' | 'job' | 'team' | 'peers'>>;
   /** When the latest pod joined. */
   joinedAt?: number;
-  /** One of its pods is still stuck or lost, or podvigil's own trouble goes on. */
+  /** One of its pods is still stuck or lost, or the trouble of a pool or of podvigil goes on. */
   ongoing: boolean;
 }
 
@@ -37,15 +39,21 @@ export const isActive = (
 ): incident is IncidentRecord & { status: 'pending' | 'open' } =>
   incident?.status === 'pending' || incident?.status === 'open';
 
-/** By node where the node is at fault, otherwise by owner, or by namespace for bare pods. */
-export function scopeOf({ cause, node, owner, namespace, retryable }: Verdict): string {
+/** It stands for a condition and not for pods, so it ends as soon as that does. */
+const isCondition = ({ self, shortage }: IncidentRecord) => self !== undefined || shortage === true;
+
+/** By node where the node is at fault, otherwise by JobSet or owner, or by namespace for bare pods. */
+export function scopeOf({ cause, node, owner, namespace, labels, retryable }: Verdict): string {
   const kind = cause?.kind;
   const nodeAtFault =
     kind === 'node-lost' ||
     kind === 'node-shutdown' ||
+    kind === 'node-fault' ||
     kind === 'rejected' ||
     (kind === 'evicted' && cause?.by === 'kubelet' && retryable);
   if (nodeAtFault && node) return `node ${node}`;
+  const jobSet = labels['jobset.sigs.k8s.io/jobset-name'] ?? labels['jobset.sigs.k8s.io/jobset-uid'];
+  if (jobSet) return `JobSet ${namespace}/${jobSet}`;
   return owner ? `${owner.kind} ${namespace}/${owner.name}` : `namespace ${namespace}`;
 }
 
@@ -69,21 +77,25 @@ export function memberExpiry(
 }
 
 /** Each update waits twice as long as the last, so a long incident grows quiet. */
-export const nextMessageAt = ({ sent, openedAt }: IncidentRecord, { groupWait }: SinkConfig): number =>
+export const nextMessageAt = (
+  { sent, openedAt, shortage }: IncidentRecord,
+  { groupWait }: SinkConfig,
+): number =>
   sent
     ? sent.at + Math.min(15 * MINUTE, Math.max(groupWait, 5 * SECOND) * 2 ** sent.updates)
-    : openedAt + groupWait;
+    : openedAt + (shortage ? SHORTAGE_WAIT : groupWait);
 
 /** When it will have been quiet for long enough to end. */
-function quietAt({ self, ongoing, activeAt }: IncidentRecord, { sink, now }: IncidentContext): number {
-  if (!self) return activeAt + sink.resolveAfter;
-  return ongoing ? Infinity : now;
+function quietAt(incident: IncidentRecord, { sink, now }: IncidentContext): number {
+  if (!isCondition(incident)) return incident.activeAt + sink.resolveAfter;
+  return incident.ongoing ? Infinity : now;
 }
 
 /** There is something that the sink has not been told. */
-function hasNews({ sent, self, ongoing, count }: IncidentRecord, sink: SinkConfig): boolean {
+function hasNews(incident: IncidentRecord, sink: SinkConfig): boolean {
+  const { sent, ongoing, count } = incident;
   if (sent) return count > sent.count;
-  return self ? ongoing : count >= sink.minCount;
+  return isCondition(incident) ? ongoing : count >= sink.minCount;
 }
 
 export function nextAction(
@@ -102,11 +114,11 @@ export function nextAction(
 
 function nextCheckAt(incident: IncidentRecord, context: IncidentContext): number {
   const { sink, silenced, repeatEveryMs, now } = context;
-  const { self, sent, outgoing } = incident;
+  const { sent, outgoing } = incident;
   const soon = now + 5 * SECOND;
   const endsAt = quietAt(incident, context);
   const at = Math.min(
-    self ? soon : now + Math.min(MINUTE, Math.max(SECOND, sink.resolveAfter)),
+    isCondition(incident) ? soon : now + Math.min(MINUTE, Math.max(SECOND, sink.resolveAfter)),
     endsAt > now ? endsAt : Infinity,
     // Should a crash come between deciding on a message and storing it for delivery.
     outgoing ? soon : Infinity,
@@ -147,11 +159,12 @@ function withMessage(
   stats: IncidentStats,
   { config, now }: IncidentContext,
 ): IncidentRecord {
-  const { id, pool, scope, self, sent } = incident;
-  const [latest] = stats.pods;
+  const { id, pool, scope, self, shortage, sent } = incident;
+  const { words = {} } = stats;
   const sequence = (sent?.messages ?? 0) + 1;
-  const cause = latest?.cause ?? incident.cause;
-  const summary = latest?.summary ?? incident.summary;
+  const cause = words.cause ?? incident.cause;
+  const summary = words.summary ?? incident.summary;
+  const filter = pool ? `?pool=${pool}${shortage ? '' : `&cause=${cause.kind}`}` : '';
   const outgoing: Alert = {
     id: messageId(id, sequence),
     type: `dev.podvigil.incident.${status}`,
@@ -159,13 +172,17 @@ function withMessage(
     cluster: config.cluster,
     pool,
     incident: { id, status, sequence, scope, openedAt: iso(incident.openedAt) },
+    job: words.job ?? null,
+    team: words.team ?? null,
+    peers: words.peers,
+    shortage,
     cause,
     summary,
-    action: stats.action,
-    hint: self ? SELF_HINTS[self] : (latest?.hint ?? null),
+    action: words.action ?? null,
+    hint: self ? SELF_HINTS[self] : (words.hint ?? null),
     count: stats.count,
     pods: stats.pods,
-    link: config.publicUrl && `${config.publicUrl}/#/${pool ? `?pool=${pool}&cause=${cause.kind}` : ''}`,
+    link: config.publicUrl && `${config.publicUrl}/#/${filter}`,
   };
   return {
     ...incident,

@@ -32,8 +32,10 @@ export const resolvesAny = (
 
 function passesFilters(sink: SinkConfig, { type, verdict, replaces, onlyResolves }: PendingNotification) {
   if (type === 'reaped') return isInScope(sink, verdict);
-  // A corrected cause is no change of state, unless the first reading had been filtered out.
-  const alreadyTold = type === 'correction' && replaces !== undefined && matchesSink(sink, replaces);
+  // A corrected cause is no change of state, so it waits for the next event. A pod that has gone has no next one.
+  const isLastWord = verdict.state === 'gone' && verdict.cause?.kind !== replaces?.cause?.kind;
+  const alreadyTold =
+    type === 'correction' && !isLastWord && replaces !== undefined && matchesSink(sink, replaces);
   return !onlyResolves && !alreadyTold && matchesSink(sink, verdict);
 }
 

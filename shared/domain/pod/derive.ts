@@ -1,5 +1,6 @@
 import type { Verdict } from '../../contract.ts';
 import { DAY, earliest, HOUR, iso, MINUTE } from '../../lib/time.ts';
+import { rootKindOf } from '../alerts/filter.ts';
 import { isGone, noFacts } from '../facts/merge-pod.ts';
 import type { NodeFacts, PodFacts, PodRef } from '../facts/types.ts';
 import { trustedTime } from '../freshness.ts';
@@ -10,6 +11,7 @@ import type { Config } from '../settings/types.ts';
 import { isDoomed } from '../verdict/judge.ts';
 import { judgeInPool } from './judge-in-pool.ts';
 import { notifyChange, notifyResolve } from './notifications.ts';
+import { oweOwnerEvent } from './owner-event.ts';
 import { dueAtOf, pendingWork } from './pending-work.ts';
 import { oweLog } from './saved-log.ts';
 import { extendTimeline } from './timeline.ts';
@@ -71,8 +73,10 @@ export function derivePodState(
     });
     if (initial && !was && isOldNews(facts, verdict, now)) next.quiet = true;
     next = notifyChange(next, was, verdict, answer, config, now);
-  } else if (was?.pool !== verdict.pool) next = notifyResolve(next, verdict, config, now);
-  next = oweLog(next, judgement);
+  } else if (rootKindOf(was) !== rootKindOf(verdict))
+    next = notifyChange(next, was, verdict, answer, config, now);
+  else if (was?.pool !== verdict.pool) next = notifyResolve(next, verdict, config, now);
+  next = oweOwnerEvent(oweLog(next, judgement), judgement, now);
 
   const keptUntil = answer.decision === 'keep' && answer.dueAt ? Date.parse(answer.dueAt) : undefined;
   next.recheckAt = earliest(judgement.nextChangeAt, keptUntil);

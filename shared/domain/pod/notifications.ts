@@ -1,6 +1,6 @@
 import type { ReapAnswer, Verdict } from '../../contract.ts';
 import { SECOND } from '../../lib/time.ts';
-import { isInScope, isOngoing, isTrouble, matchesSink } from '../alerts/filter.ts';
+import { isInScope, isOngoing, isTrouble, matchesSink, rootKindOf } from '../alerts/filter.ts';
 import { fold } from '../alerts/fold.ts';
 import { resolvesAny } from '../alerts/pod-thread.ts';
 import type { PendingNotification, PodRecord } from '../records/pod.ts';
@@ -17,6 +17,10 @@ const isDying = ({ state }: Verdict) =>
 const isAmbiguous = ({ cause }: Verdict) =>
   cause?.kind === 'unknown' ||
   (cause?.kind === 'exit-error' && (cause.exitCode === 137 || cause.exitCode === 143));
+
+/** When a new verdict may be passed on. */
+export const settledAt = (verdict: Verdict, now: number): number =>
+  isAmbiguous(verdict) ? now + WAIT_FOR_EVIDENCE : now;
 
 function actionOf({ decision, reason, dueAt }: ReapAnswer, { state }: Verdict): string | null {
   if (decision === 'reaped') return 'podvigil deleted it.';
@@ -58,15 +62,15 @@ export function notifyChange(
 ): PodRecord {
   const recovered = verdict.state === 'ready' || verdict.state === 'starting';
   const current = recovered ? { ...record, counted: undefined, quiet: undefined } : record;
-  const kind = verdict.cause?.kind;
-  const replaces = was && isDying(was) && was.cause?.kind !== kind ? was : undefined;
+  const kind = rootKindOf(verdict);
+  const replaces = was && isDying(was) && rootKindOf(was) !== kind ? was : undefined;
   const isWanted = (sink: SinkConfig) =>
     matchesSink(sink, verdict) || (replaces && matchesSink(sink, replaces));
   if (current.quiet || !config.alerts.some(isWanted)) return notifyResolve(current, verdict, config, now);
 
   const fresh = isTrouble(verdict) && (current.counted !== kind || isOngoing(verdict));
   const next = fresh ? { ...current, counted: kind } : current;
-  const notBefore = isAmbiguous(verdict) ? now + WAIT_FOR_EVIDENCE : now;
+  const notBefore = settledAt(verdict, now);
   const notification = { at: now, notBefore, verdict, action: actionOf(reap, verdict), fresh };
   switch (kindOfChange(next, was, verdict, now)) {
     case 'new-state':

@@ -5,24 +5,27 @@ import type { PodRecord } from '../records/pod.ts';
 export interface Work {
   type: 'notices' | 'reap' | 'recheck-pod';
   at: number;
-  /** Tells one notification, or one log, from the next. */
+  /** Tells one notification, log or Event from the next. */
   subject?: number | string;
 }
 
 /** Work is enqueued at once; the sweep steps in only if it is still pending after this. */
 const RETRY_AFTER = 2 * SECOND;
 
-export function pendingWork({ notices, log, logOf, vouchedAt, reap, recheckAt }: PodRecord): Work[] {
+export function pendingWork(record: PodRecord): Work[] {
+  const { notices, log, logOf, ownerEvent, vouchedAt, reap, recheckAt } = record;
   const [notification] = notices;
   const { answer, intent } = reap;
   const reapAt = earliest(
     log === 'owed' ? vouchedAt : undefined,
+    ownerEvent?.owedFrom,
     answer?.decision === 'due' && answer.dueAt ? Date.parse(answer.dueAt) : intent?.at,
   );
   const work: Work[] = [];
   if (notification)
     work.push({ type: 'notices', at: notification.notBefore, subject: notification.sequence });
-  if (reapAt !== undefined) work.push({ type: 'reap', at: reapAt, subject: logOf });
+  if (reapAt !== undefined)
+    work.push({ type: 'reap', at: reapAt, subject: [logOf, ownerEvent?.cause].join() });
   if (recheckAt !== undefined) work.push({ type: 'recheck-pod', at: recheckAt });
   return work;
 }

@@ -12,6 +12,8 @@ export interface IncidentRecord {
   summary: string;
   /** Set for an alert about podvigil itself, which has no pods. */
   self?: 'watcher' | 'reaper';
+  /** Set for an incident about a pool that has too few selectable pods. It has no pods either. */
+  shortage?: true;
   status: IncidentSummary['status'] | 'dropped';
   openedAt: number;
   /** The last time a pod joined or was found still in trouble. */

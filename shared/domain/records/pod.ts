@@ -58,6 +58,8 @@ export interface PodRecord {
   log?: 'owed' | 'taken';
   /** The failure or crash that `log` is about. */
   logOf?: string;
+  /** The cause that an Event on its owner explains. `owedFrom` is set until that Event is left. */
+  ownerEvent?: { cause: CauseKind; owedFrom?: number };
   notices: PendingNotification[];
   threads?: PodThread[];
   /** The number of its latest notification. */

@@ -43,6 +43,9 @@ export interface Pool extends JudgeRules {
   reap: ReapRules;
   /** Changes whenever any of the above does. */
   fingerprint: string;
+  /** These change no verdict, so the fingerprint leaves them out. */
+  minSelectable?: number;
+  explainOnOwner: boolean;
 }
 
 export const SINK_TYPES = [
@@ -74,11 +77,15 @@ export interface SinkConfig {
   minCount: number;
   pools?: string[];
   namespaces?: string[];
+  teams?: string[];
+  selector?: Selector;
   causes: CauseKind[];
   states?: State[];
   logTail: boolean;
   /** Whether it also takes alerts about podvigil itself. */
   self: boolean;
+  /** Whether it also takes incidents about a pool that has too few selectable pods. */
+  shortages: boolean;
 }
 
 export interface Config {

@@ -37,8 +37,10 @@ The pools as a JSON list. What decides a right must be plain here: a ${NAME} wou
   {{- if not (has ($reap.mode | default "dry-run") (list "off" "dry-run" "on")) -}}
     {{- fail (printf "%s.reap.mode must be off, dry-run or on" $path) -}}
   {{- end -}}
-  {{- if and (hasKey $pool "protect") (not (kindIs "bool" $pool.protect)) -}}
-    {{- fail (printf "%s.protect must be true or false" $path) -}}
+  {{- range $key := list "protect" "explainOnOwner" -}}
+    {{- if and (hasKey $pool $key) (not (kindIs "bool" (get $pool $key))) -}}
+      {{- fail (printf "%s.%s must be true or false" $path $key) -}}
+    {{- end -}}
   {{- end -}}
   {{- if kindIs "string" $pool.logTail -}}
     {{- fail (printf "%s.logTail must be a number" $path) -}}

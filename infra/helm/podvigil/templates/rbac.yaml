@@ -3,13 +3,18 @@
 {{- $reaping := list -}}
 {{- $protected := list -}}
 {{- $logged := list -}}
+{{- $explained := list -}}
 {{- range include "podvigil.pools" . | fromJsonArray -}}
   {{- $namespaces := ternary .namespace (list .namespace) (kindIs "slice" .namespace) -}}
   {{- $watched = concat $watched $namespaces -}}
   {{- if eq (get (.reap | default dict) "mode") "on" }}{{ $reaping = concat $reaping $namespaces }}{{ end -}}
+  {{- if .explainOnOwner }}{{ $explained = concat $explained $namespaces }}{{ end -}}
   {{- if .protect }}{{ $protected = concat $protected $namespaces }}{{ end -}}
   {{- if or (not (hasKey . "logTail")) .logTail }}{{ $logged = concat $logged $namespaces }}{{ end -}}
 {{- end -}}
+
+{{- /* On unless it is turned off: --reuse-values brings no default for a value that the last release lacked. */ -}}
+{{- $owned := ternary (list) $watched (eq (toString .Values.readOwners) "false") -}}
 
 {{- /* Events about nodes are filed in `default`. */ -}}
 {{- $rights := list
@@ -18,12 +23,15 @@
   (dict "resource" "pods" "verbs" (list "patch") "in" $protected)
   (dict "resource" "pods/log" "verbs" (list "get") "in" $logged)
   (dict "resource" "events" "verbs" (list "list" "watch") "in" (append $watched "default"))
-  (dict "resource" "events" "verbs" (list "create") "in" $reaping)
+  (dict "resource" "events" "verbs" (list "create") "in" (concat $reaping $explained))
   (dict "resource" "nodes" "verbs" (list "get" "list" "watch") "in" (list "*"))
+  (dict "group" "batch" "resource" "jobs" "verbs" (list "get" "list" "watch") "in" $owned)
+  (dict "group" "kueue.x-k8s.io" "resource" "workloads" "verbs" (list "get" "list" "watch") "in" $owned)
+  (dict "group" "actions.github.com" "resource" "ephemeralrunners" "verbs" (list "get" "list" "watch") "in" $owned)
 -}}
 {{- $rulesByScope := dict -}}
 {{- range $right := $rights -}}
-  {{- $rule := dict "apiGroups" (list "") "resources" (list $right.resource) "verbs" $right.verbs -}}
+  {{- $rule := dict "apiGroups" (list (get $right "group")) "resources" (list $right.resource) "verbs" $right.verbs -}}
   {{- range ternary (list "*") (uniq $right.in) (has "*" $right.in) -}}
     {{- $_ := set $rulesByScope . (append (get $rulesByScope . | default list) $rule) -}}
   {{- end -}}
