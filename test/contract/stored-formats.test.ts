@@ -20,6 +20,7 @@ import { ROOT } from '../support/tools.ts';
 // Each sample is what one release stored, on either backend, and what it answered from it. Never regenerate one.
 
 const SAMPLES = readdirSync(join(ROOT, 'test/fixtures')).filter((name) => name.startsWith('format-'));
+const ADDED = { team: null, job: null, image: null, startedAt: null, requests: null };
 const log = createLog(() => {});
 const unreachable = new Proxy({}, { get: () => () => Promise.reject(new KubeError('there is no cluster')) });
 
@@ -59,8 +60,31 @@ describe.each(SAMPLES)('%s', (sample) => {
 
     for (const [request, answer] of Object.entries(answers))
       expect((await apiAt(service.url)(request)).body, request).toMatchObject(answer);
+
+    // What later releases added to a verdict is null, wherever one was stored.
+    const { store } = service.deps;
+    const deliveries = await store.deliveries.getMany(
+      (await store.deliveries.newestFirst().page(undefined, 100)).rows.map(({ id }) => id),
+    );
+    const verdicts = deliveries.flatMap(({ alert }) => alert.pods);
+    for (const { alert } of deliveries) {
+      expect(alert).toMatchObject({ job: null, team: null });
+      for await (const { verdict } of store.members.children(alert.incident.id)) verdicts.push(verdict);
+    }
+    const get = async (path) => (await apiAt(service.url)(`GET /v1/${path}`)).body;
+    verdicts.push(
+      ...(await get('history')).entries.map(({ pod }) => pod),
+      await get('pods/kueue-preempted/runner-0'),
+    );
+    for (const verdict of verdicts) expect(verdict).toMatchObject(ADDED);
+
     clock.advance(60_000);
     clock.resume();
     await expect.poll(() => receiver.events.map(({ id }) => id)).toContain(pending[0]);
+    expect(receiver.events.find(({ id }) => id === pending[0]).data).toMatchObject({
+      job: null,
+      team: null,
+      pods: [ADDED],
+    });
   });
 });

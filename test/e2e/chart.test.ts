@@ -66,7 +66,7 @@ describe.skipIf(!tool('helm'))('the chart', () => {
       pools(
         'name: a, namespace: [ci, "123"], selector: a, reap: { mode: on }',
         'name: b, namespace: ci, selector: b, reap: { mode: "on" }, logTail: 0',
-        'name: c, namespace: train, protect: true, logTail: 0, reap: { mode: off }',
+        'name: c, namespace: train, protect: true, explainOnOwner: true, logTail: 0, reap: { mode: off }',
         'name: d, namespace: default, protect: false, reap: { mode: dry-run }, logTail: 5',
       ),
     ],
@@ -84,13 +84,26 @@ describe.skipIf(!tool('helm'))('the chart', () => {
   ])('it grants exactly what doctor asks for: %s', async ([, values]) => {
     const { objects, config } = await render(values);
     const granted = objects.flatMap(({ rules = [], metadata: { namespace } }) =>
-      rules.flatMap(({ verbs, resources }) => verbs.map((verb) => `${verb} ${resources} ${namespace}`)),
+      rules.flatMap(({ verbs, apiGroups, resources }) =>
+        verbs.map((verb) => `${verb} ${resources}.${apiGroups} ${namespace}`),
+      ),
     );
     expect(granted.sort()).toEqual(
       rightsFor(config)
-        .map(({ verb, resource, namespace }) => `${verb} ${resource} ${namespace}`)
+        .map(({ verb, resource, group = '', namespace }) => `${verb} ${resource}.${group} ${namespace}`)
         .sort(),
     );
+  });
+
+  // A null takes the key away, as --reuse-values does with one that the last release lacked.
+  test.for([
+    ['readOwners: false', false],
+    ['readOwners: null', true],
+  ])('with %j it may read owners or not', async ([values, reads]) => {
+    const { objects } = await render(values);
+    const resources = objects.flatMap(({ rules = [] }) => rules.flatMap((rule) => rule.resources));
+    for (const owner of ['jobs', 'workloads', 'ephemeralrunners'])
+      expect(resources.includes(owner)).toBe(reads);
   });
 
   test.for([
@@ -106,6 +119,7 @@ describe.skipIf(!tool('helm'))('the chart', () => {
     [pools('name: a, namespace: ci, reap: on'), 'reap must be a map'],
     [pools('name: a, namespace: ci, reap: { mode: "${MODE}" }'), 'reap.mode'],
     [pools('name: a, namespace: ci, protect: "false"'), 'protect'],
+    [pools('name: a, namespace: ci, explainOnOwner: "${ON}"'), 'explainOnOwner'],
     ['config: { alerts: [{ name: a, type: slack, url: "https://chat.example/T0" }] }', 'alerts[0].url'],
     ['config: { alerts: [{ name: a, type: webhook, url: "https://a:b@x.example" }] }', 'alerts[0].url'],
     ['config: { alerts: [{ name: a, type: pagerduty, routingKey: abc }] }', 'alerts[0].routingKey'],

@@ -55,6 +55,19 @@ describe.skipIf(!hasCluster)('podvigil doctor', () => {
 
   test('it names each missing right, and what it advises is enough', async () => {
     await plane.kube('POST', '/api/v1/namespaces/ci/serviceaccounts', { metadata: { name: 'bare' } });
+    // This cluster has Kueue's API and lacks ARC's.
+    await plane.kube('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', {
+      metadata: { name: 'workloads.kueue.x-k8s.io' },
+      spec: {
+        group: 'kueue.x-k8s.io',
+        scope: 'Namespaced',
+        names: { plural: 'workloads', kind: 'Workload' },
+        versions: [
+          { name: 'v1beta1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } },
+        ],
+      },
+    });
+    await expect.poll(() => plane.kube('GET', '/apis/kueue.x-k8s.io')).toBeDefined();
     const args = ['--kubeconfig', await kubeconfigOf(plane, 'ci', 'bare')];
     const { code, faults, lines } = await doctor(args);
     expect(code).toBe(1);
@@ -65,6 +78,8 @@ describe.skipIf(!hasCluster)('podvigil doctor', () => {
       'warn rights: may not create events in namespace ci',
       'warn rights: may not get pods/log in namespace ci',
       'warn rights: may not get, list, watch nodes across the cluster',
+      'warn rights: may not get, list, watch jobs.batch in namespace ci',
+      'warn rights: may not get, list, watch workloads.kueue.x-k8s.io in namespace ci',
     ]);
 
     // Does what kubectl would with the two commands.
@@ -74,7 +89,8 @@ describe.skipIf(!hasCluster)('podvigil doctor', () => {
       );
       const kind = namespace ? 'Role' : 'ClusterRole';
       const path = `/apis/rbac.authorization.k8s.io/v1/${namespace ? `namespaces/${namespace}/` : ''}${kind.toLowerCase()}`;
-      const rules = [{ apiGroups: [''], resources: [resource], verbs: verbs.split(',') }];
+      const [plural, ...group] = resource.split('.');
+      const rules = [{ apiGroups: [group.join('.')], resources: [plural], verbs: verbs.split(',') }];
       await plane.kube('POST', `${path}s`, { metadata: { name }, rules });
       await plane.kube('POST', `${path}bindings`, {
         metadata: { name },

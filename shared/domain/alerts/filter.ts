@@ -33,5 +33,7 @@ export function matchesSink(sink: SinkConfig, verdict: Verdict): boolean {
   const { state, cause } = verdict;
   if (!isInScope(sink, verdict) || (cause && !takesCause(sink, verdict))) return false;
   if (sink.per === 'incident') return isTrouble(verdict) && (sink.states?.includes(state) ?? true);
+  // A receiver of pods' events may take each for a pod that exists.
+  if (verdict.placeholder && !sink.causes.includes('not-created')) return false;
   return sink.states ? sink.states.includes(state) : cause !== null && state !== 'starting';
 }

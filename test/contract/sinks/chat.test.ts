@@ -33,24 +33,38 @@ const text = fc
   .tuple(fc.array(piece, { maxLength: 8 }), fc.constantFrom(1, 1, 3000))
   .map(([pieces, times]) => pieces.join('').repeat(times));
 
-const fill = ({ scope, name, link, perPod, ...texts }) => {
+const fill = ({ scope, name, link, job: anyText, jobs = 4, perPod, ...texts }) => {
+  // A verdict's own limits are lower.
+  const job = anyText.slice(0, 550);
+  const jobOf = (i) => ({
+    name: `${i}${job}`,
+    project: job,
+    user: job,
+    url: `https://ci.example.com/${i}#${job}`,
+  });
   const changes = {
     ...texts,
     link: `https://podvigil.example.com/#${link}`,
-    pods: Array(20).fill(verdict({ name, namespace: name })),
+    peers: 10,
+    pods: Array.from({ length: 20 }, (_, i) =>
+      verdict({ name, namespace: name, team: job, job: jobOf(i % jobs) }),
+    ),
   };
   const alert = incidentAlert('opened', changes);
   return perPod ? podAlert(changes) : { ...alert, incident: { ...alert.incident, scope } };
 };
-const FIELDS = ['cluster', 'pool', 'scope', 'name', 'summary', 'action', 'hint', 'logTail', 'link'];
+const FIELDS = ['cluster', 'pool', 'scope', 'name', 'summary', 'action', 'hint', 'logTail', 'link', 'job'];
 const everyField = (value) => Object.fromEntries(FIELDS.map((field) => [field, value]));
-const alerts = fc.record({ ...everyField(text), perPod: fc.boolean() }).map(fill);
+const alerts = fc
+  .record({ ...everyField(text), jobs: fc.constantFrom(1, 4), perPod: fc.boolean() })
+  .map(fill);
 const examples = ['語', '"', '{', '&', '💥', 'a\n'].flatMap((unit) =>
   [550, 960, 9000].map((length) => [fill({ ...everyField(unit.repeat(length)), perPod: false })]),
 );
 
-const OWN_TITLE = /^(Pod failed|Incident: 30 pods) \(oom-killed\)$/;
-const SAFE_LINK = 'https://podvigil\\.example\\.com/#[^\\s<>|(){}`]*';
+const INERT = '[\\p{L}\\p{N} ,.#/_…-]+';
+const OWN_TITLE = new RegExp(`^Jobs? ${INERT}\\. (Pod failed|Incident: 30 pods) \\(oom-killed\\)$`, 'u');
+const SAFE_LINK = 'https://(podvigil|ci)\\.example\\.com/\\d?#[^\\s<>|(){}`]*';
 
 async function holds(type, check) {
   const { url, requests } = await startReceiver();
@@ -76,7 +90,7 @@ test('Slack: within limits, and pod text is only ever plain_text', () =>
       const link = {
         type: 'mrkdwn',
         verbatim: true,
-        text: expect.stringMatching(`^<${SAFE_LINK}\\|Open in podvigil>$`),
+        text: expect.stringMatching(new RegExp(`^<${SAFE_LINK}\\|Open ${INERT}>$`, 'u')),
       };
       expect(text).toMatchObject(text.type === 'plain_text' ? { emoji: false } : link);
     }
@@ -88,6 +102,10 @@ test('Discord: within limits, and pod text never leaves its fence', () =>
     expect(embed.title).toMatch(OWN_TITLE);
     expect(embed.description.length).toBeLessThanOrEqual(4096);
     expect(embed.description).toMatch(/^```\n[^`]+\n```(\n```\n[^`]+\n```)?$/);
+    for (const { value } of embed.fields)
+      expect(value).toMatch(new RegExp(`^\\[${INERT}\\]\\(${SAFE_LINK}\\)$`, 'u'));
+    const texts = [embed.title, embed.description, ...embed.fields.flatMap(Object.values)];
+    expect(texts.join('').length).toBeLessThanOrEqual(6000);
     if (embed.url) expect(embed.url).toMatch(new RegExp(`^${SAFE_LINK}$`));
   }));
 
