@@ -67,7 +67,7 @@ describe.skipIf(!hasCluster)('podvigil doctor', () => {
         ],
       },
     });
-    await expect.poll(() => plane.kube('GET', '/apis/kueue.x-k8s.io')).toBeDefined();
+    await expect.poll(async () => JSON.stringify(await plane.kube('GET', '/apis'))).toContain('kueue');
     const args = ['--kubeconfig', await kubeconfigOf(plane, 'ci', 'bare')];
     const { code, faults, lines } = await doctor(args);
     expect(code).toBe(1);

@@ -43,7 +43,10 @@ withCluster('per: pod events', () => {
       // SQS may swap two changes, and then the older one is no change at all.
       if (backend === 'embedded') expect(sequence).toBe(200);
 
-      await clock.poll(() => states(receiver).at(-1)).toBe('failed');
+      // A racing clock would have every waiting event ask for its turn over and over, and crowd out the first.
+      clock.advance(2 * SECOND);
+      clock.resume();
+      await expect.poll(() => states(receiver).at(-1)).toBe('failed');
       const events = [...new Map(receiver.events.map((event) => [event.id, event])).values()];
       expect(events.reduce((sum, { data }) => sum + 1 + (data.folded ?? 0), 0)).toBe(sequence);
       expect(events.map(({ id }) => Number(id.split('-').at(-1)))).toEqual(events.map((_, i) => i + 1));

@@ -5,7 +5,7 @@ import { namespacesOf } from '../../../shared/domain/settings/pools.ts';
 import type { Config } from '../../../shared/domain/settings/types.ts';
 import { limiter } from '../../../shared/lib/concurrency.ts';
 import { hasKubeStatus, messageOf } from '../../../shared/lib/errors.ts';
-import { object, string, strings } from '../../../shared/lib/json.ts';
+import { object, objects, string, strings } from '../../../shared/lib/json.ts';
 import { formatDuration, SECOND } from '../../../shared/lib/time.ts';
 import { systemClock } from '../../../shared/ports/clock.ts';
 import { type Finding, fail, ok, warn } from './check.ts';
@@ -58,12 +58,9 @@ export async function checkNamespaces({ pools }: Config, target: Target): Promis
 
 /** A right to an API that the cluster lacks is of no use, so nobody is told to grant it. */
 async function ofServedApis(rights: Right[], target: Target): Promise<Right[]> {
-  const absent = new Set<string | undefined>();
-  for (const group of new Set(rights.flatMap(({ group }) => group ?? [])))
-    await requestJson(target.connect, { path: `/apis/${group}` }).catch(
-      (error) => hasKubeStatus(error, 404) && absent.add(group),
-    );
-  return rights.filter(({ group }) => !absent.has(group));
+  const { groups } = await requestJson(target.connect, { path: '/apis' });
+  const served = objects(groups).map(({ name }) => name);
+  return rights.filter(({ group }) => !group || served.includes(group));
 }
 
 export async function checkRights(config: Config, target: Target): Promise<Finding[]> {

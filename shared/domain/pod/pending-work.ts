@@ -24,8 +24,8 @@ export function pendingWork(record: PodRecord): Work[] {
   const work: Work[] = [];
   if (notification)
     work.push({ type: 'notices', at: notification.notBefore, subject: notification.sequence });
-  if (reapAt !== undefined)
-    work.push({ type: 'reap', at: reapAt, subject: [logOf, ownerEvent?.cause].join() });
+  const subject = ownerEvent ? `${logOf} ${ownerEvent.cause}` : logOf;
+  if (reapAt !== undefined) work.push({ type: 'reap', at: reapAt, subject });
   if (recheckAt !== undefined) work.push({ type: 'recheck-pod', at: recheckAt });
   return work;
 }
