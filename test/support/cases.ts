@@ -17,15 +17,22 @@ const readLines = <T>(file: string): T[] =>
 
 type Expected = Record<string, unknown>;
 
+/** The fields that a verdict must have, and the patterns that its words must and must not match. */
+export interface Answer {
+  expect: Expected;
+  mentions?: string[];
+  avoids?: string[];
+}
+
 export const storyFile = (story: string): string => join(CASES, 'stories', `${story}.jsonl`);
 export const storyLines = (story: string) =>
   readLines<Omit<InputLine, 'at'> & { at: string }>(storyFile(story));
 
-export const MOMENTS = readLines<{ story: string; now: string; uid: string; expect: Expected }>(
+export const MOMENTS = readLines<Answer & { story: string; now: string; uid: string }>(
   join(CASES, 'stories-expected.jsonl'),
 );
 export const STORIES = [...new Set(MOMENTS.map(({ story }) => story))];
-export const REPORTS = readLines<{ id: string; objects: Json[]; now: string; expect: Expected }>(
+export const REPORTS = readLines<Answer & { id: string; objects: Json[]; now: string }>(
   join(CASES, 'reports.jsonl'),
 );
 
@@ -35,6 +42,20 @@ export function differences(verdict: Verdict | undefined, expected: Expected): s
   return Object.entries(expected)
     .filter(([field, value]) => ![value].flat().includes(actual[field]))
     .map(([field, value]) => `${field} is ${actual[field]}, not ${value}`);
+}
+
+/** Every way in which a verdict falls short of a known answer. */
+export function faults(verdict: Verdict | undefined, answer: Answer): string[] {
+  const { expect, mentions = [], avoids = [] } = answer;
+  const text = [verdict?.summary, verdict?.lastKnown, verdict?.hint, verdict?.risk?.message]
+    .filter(Boolean)
+    .join('\n');
+  const says = (pattern: string) => new RegExp(pattern, 'im').test(text);
+  return [
+    ...differences(verdict, expect),
+    ...mentions.filter((pattern) => !says(pattern)).map((pattern) => `/${pattern}/ is not in: ${text}`),
+    ...avoids.filter(says).map((pattern) => `/${pattern}/ is in: ${text}`),
+  ];
 }
 
 const folder = mkdtempSync(join(tmpdir(), 'podvigil-input-'));

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { explainFile } from '../../../../cli/commands/explain/explain-file.ts';
 import {
-  differences,
   explainAt,
   explainObjects,
+  faults,
   MOMENTS,
   REPORTS,
   storyFile,
@@ -24,25 +24,25 @@ function dumpAt(story: string, now: string) {
 }
 
 describe('known answers', () => {
-  it.each(MOMENTS)('$story at $now', async ({ story, now, uid, expect: expected }) => {
+  it.each(MOMENTS)('$story at $now', async ({ story, now, uid, ...answer }) => {
     const found = (await explainAt(storyFile(story), now)).find(({ verdict }) => verdict.uid === uid);
-    expect(differences(found?.verdict, expected)).toEqual([]);
+    expect(faults(found?.verdict, answer)).toEqual([]);
   });
 
   // A dump does not show what is absent from it, be that the pod or its node.
   it.each(MOMENTS.filter((moment) => moment.expect.state !== 'gone' && moment.story !== 'node-deleted'))(
     '$story at $now, from a dump with no history',
-    async ({ story, now, uid, expect: expected }) => {
+    async ({ story, now, uid, ...answer }) => {
       const found = (await explainObjects(dumpAt(story, now), now)).find(
         ({ verdict }) => verdict.uid === uid,
       );
-      expect(differences(found?.verdict, expected)).toEqual([]);
+      expect(faults(found?.verdict, answer)).toEqual([]);
     },
   );
 
-  it.each(REPORTS)('$id', async ({ objects, now, expect: expected }) => {
+  it.each(REPORTS)('$id', async ({ objects, now, ...answer }) => {
     const [found] = await explainObjects(objects, now);
-    expect(differences(found?.verdict, expected)).toEqual([]);
+    expect(faults(found?.verdict, answer)).toEqual([]);
   });
 });
 
