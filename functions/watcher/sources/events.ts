@@ -3,6 +3,7 @@ import { ownerOf } from '../../../shared/domain/facts/event-owner.ts';
 import { resourceVersionOf } from '../../../shared/domain/facts/project-common.ts';
 import {
   isEvidence,
+  isRoutine,
   type ProjectedEvent,
   projectEvent,
   tellsOfEnding,
@@ -31,7 +32,9 @@ const MAX_LOOKUPS_AT_ONCE = 20;
 const isRepetitive = ({ reason, message }: KubeEvent) =>
   reason === 'Unhealthy'
     ? message.startsWith('Readiness')
-    : /^(Failed(Mount|Scheduling|AttachVolume|CreatePodSandBox)?|Pulling|NetworkNotReady)$/.test(reason);
+    : /^(Failed(?!PostStartHook)\w*|Pulling|NetworkNotReady|NotTriggerScaleUp|Nominated|(Pod)?Unschedulable)$/.test(
+        reason,
+      );
 
 /** Passes on the Events that bear on a pool's pods or on a node. */
 export class KubeEventSource implements Source {
@@ -124,8 +127,7 @@ export class KubeEventSource implements Source {
   }
 
   #send({ uid, namespace, name }: PodRef, { event, stamp }: Held, orphan = false): void {
-    // It only names the node, which the pod itself does too.
-    if (event.reason === 'Scheduled' && !orphan) return;
+    if (isRoutine(event) && !orphan) return;
     if (isRepetitive(event)) {
       const key = `${uid} ${event.id}`;
       if (event.at - (this.#lastRepeatAt.get(key) ?? -Infinity) < MINUTE / 2) return;

@@ -1,9 +1,12 @@
+import { compareText } from '../../lib/text.ts';
 import { mergeEvents } from './merge-pod.ts';
+import { noticesOn } from './notices.ts';
 import type { NodeFacts, NodeObservation, NodeSnapshot, Stamp } from './types.ts';
 import { bestOf, compareStamps } from './version.ts';
 
 const MAX_CHANGES = 8;
 const MAX_BOOTS = 4;
+const MAX_NOTICES = 4;
 
 export const noNodeFacts = (name: string): NodeFacts => ({ name, changes: [], boots: [], events: [] });
 
@@ -14,12 +17,22 @@ export function mergeNode(facts: NodeFacts, observation: NodeObservation): NodeF
   const { stamp, node, digest } = observation;
   const changes = [...facts.changes, ...changeIn(node, stamp)];
   const boots = node ? [...facts.boots, { ...stamp, uid: node.uid, bootId: node.bootId }] : facts.boots;
+  const notices = [
+    ...(facts.notices ?? []),
+    ...noticesOn(node).flatMap(({ reason, doomed }) =>
+      doomed ? { ...stamp, reason, bootId: node?.bootId } : [],
+    ),
+  ];
   return {
     ...facts,
     newest:
       facts.newest && compareStamps(facts.newest, stamp) >= 0 ? facts.newest : { ...stamp, node, digest },
     changes: bestOf(changes, MAX_CHANGES, ({ status, at }) => `${status} ${at}`, compareStamps),
-    boots: firstSeen(boots).slice(-MAX_BOOTS),
+    boots: firstSeen(boots, ({ uid, bootId }) => `${uid} ${bootId}`).slice(-MAX_BOOTS),
+    notices:
+      notices.length > 0
+        ? firstSeen(notices, ({ reason, bootId }) => `${reason} ${bootId}`).slice(-MAX_NOTICES)
+        : undefined,
   };
 }
 
@@ -30,10 +43,10 @@ function changeIn(node: NodeSnapshot | undefined, stamp: Stamp): NodeFacts['chan
     : [];
 }
 
-const firstSeen = (boots: NodeFacts['boots']) =>
+const firstSeen = <T extends Stamp>(items: T[], keyOf: (item: T) => string) =>
   bestOf(
-    boots,
-    boots.length,
-    ({ uid, bootId }) => `${uid} ${bootId}`,
-    (a, b) => compareStamps(b, a),
+    items,
+    items.length,
+    keyOf,
+    (a, b) => compareStamps(b, a) || compareText(keyOf(a), keyOf(b)),
   ).reverse();

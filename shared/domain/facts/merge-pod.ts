@@ -1,9 +1,10 @@
 import { compareText } from '../../lib/text.ts';
 import { earliest } from '../../lib/time.ts';
 import type { PodSnapshotObservation } from './observe.ts';
-import { tellsOfEnding } from './project-event.ts';
+import { isRoutine, tellsOfEnding } from './project-event.ts';
 import {
   conditionOf,
+  isBlocked,
   isDisruption,
   isDisturbed,
   isReadyButForFinished,
@@ -76,13 +77,15 @@ function bury(facts: PodFacts, { epoch, at }: Stamp, witnessed: boolean): PodFac
 
 const byContent = (a: unknown, b: unknown) => compareText(JSON.stringify(a), JSON.stringify(b));
 
+const worthOf = (event: KubeEvent) => Number(tellsOfEnding(event)) - Number(isRoutine(event));
+
 /** Noise, however recent, never pushes out the Event that names the cause. */
 export const mergeEvents = (events: KubeEvent[], event: KubeEvent): KubeEvent[] =>
   bestOf(
     [...events, event],
     MAX_EVENTS,
     ({ id }) => id,
-    (a, b) => Number(tellsOfEnding(a)) - Number(tellsOfEnding(b)) || a.at - b.at || byContent(a, b),
+    (a, b) => worthOf(a) - worthOf(b) || a.at - b.at || byContent(a, b),
   );
 
 /** A container that ends for good makes the pod unready, which says nothing of how far it had come. */
@@ -106,7 +109,9 @@ function remember(memory: Memory, pod: PodSnapshot, { epoch, rv, at }: Stamp): M
     deletion: mergeDeletions(memory.deletion, pod.deletion),
     undisturbed: newer(
       memory.undisturbed,
-      isDisturbed(pod) ? undefined : { epoch, rv, terminal: isTerminal(pod), ended },
+      isDisturbed(pod)
+        ? undefined
+        : { epoch, rv, terminal: isTerminal(pod), ended, blocked: pod.containers.find(isBlocked) },
     ),
     disruptions: bestOf(
       [...memory.disruptions, ...disruptions],

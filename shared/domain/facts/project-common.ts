@@ -1,13 +1,16 @@
 import { integer, type Json, object, string, time } from '../../lib/json.ts';
-import { abridge, oneLine, plainText, truncate } from '../../lib/text.ts';
+import { oneLine, plainText, truncate } from '../../lib/text.ts';
+import { shorten } from './shorten.ts';
 import type { Condition } from './types.ts';
 
 const MAX_MESSAGE_LENGTH = 800;
 const MAX_WORD_LENGTH = 512;
 
 /** Free text from the cluster, made plain and bounded on its way in. */
-export const message = (value: unknown): string | undefined =>
-  string(abridge(plainText(string(value) ?? '').trim(), MAX_MESSAGE_LENGTH));
+export function message(value: unknown): string | undefined {
+  const text = plainText(string(value) ?? '').trim();
+  return string(text.length > MAX_MESSAGE_LENGTH ? shorten(text, MAX_MESSAGE_LENGTH) : text);
+}
 
 /** A name or a reason. The API server checks few of the reasons, and a file is checked by nobody. */
 export function word(value: unknown): string | undefined {

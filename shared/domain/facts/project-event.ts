@@ -1,5 +1,6 @@
 import { isObject, type Json, object, objects, time } from '../../lib/json.ts';
 import { latest, SECOND } from '../../lib/time.ts';
+import { noticeIn } from './notices.ts';
 import { message, whole, word } from './project-common.ts';
 import type { KubeEvent } from './types.ts';
 
@@ -13,6 +14,7 @@ const ENDINGS = new Set([
   'Preempting',
   'Evicted',
   'Evict',
+  'EvictedByVPA',
   'DeadlineExceeded',
   'TaintManagerEviction',
   'Stopped',
@@ -24,33 +26,44 @@ const ENDINGS = new Set([
   'FailedPostStartHook',
 ]);
 const POD_REASONS = new Set([
-  'Scheduled',
   'Killing',
   'Unhealthy',
   'Pulling',
+  'Pulled',
   'Failed',
   'FailedScheduling',
   'FailedMount',
   'FailedMapVolume',
   'FailedAttachVolume',
   'FailedCreatePodSandBox',
+  'FailedCreatePodContainer',
+  'FailedPrepareDynamicResources',
+  'FailedKillPod',
   'NetworkNotReady',
+  // Why it has no node, and whether one is coming
+  'FailedBinding',
+  'FailedResourceClaimCreation',
+  'Unschedulable',
+  'PodUnschedulable',
+  'TaskRejected',
+  'ApplicationFailed',
+  'TriggeredScaleUp',
+  'NotTriggerScaleUp',
+  'FailedScaleUp',
+  'Nominated',
+]);
+const ROUTINE = new Set([
+  'Scheduled',
+  'Scheduling',
+  'GangScheduling',
+  'SuccessfulAttachVolume',
+  'FailedToRetrieveImagePullSecret',
+  'Started',
+  'BackOff',
+  'InspectFailed',
+  'ErrImageNeverPull',
 ]);
 
-/** Notices that a machine is being taken away, from Karpenter, AWS's termination handler and AKS. */
-export const INTERRUPTIONS = [
-  'SpotInterrupted',
-  'SpotInterruption',
-  'ASGLifecycle',
-  'SQSTermination',
-  'StateChange',
-  'InstanceStopping',
-  'InstanceTerminating',
-  'CapacityReservationInstanceInterrupted',
-  'TerminatingOnInterruption',
-  'ScheduledEvent',
-  'PreemptScheduled',
-];
 const NODE_REASONS = new Set([
   'NodeNotReady',
   'NodeReady',
@@ -58,16 +71,33 @@ const NODE_REASONS = new Set([
   'DeletingNode',
   'Rebooted',
   'Shutdown',
-  ...INTERRUPTIONS,
 ]);
 
-/** It may be all that is left to say why a pod ended. */
-export const tellsOfEnding = ({ reason }: KubeEvent): boolean =>
-  ENDINGS.has(reason) || REJECTION.test(reason);
+/** The descheduler's reason is the name of a strategy, so only its message marks it. */
+export const isDescheduling = ({ message }: KubeEvent): boolean =>
+  /^pod evict(ed|ion) .{0,300}by sigs\.k8s\.io\/descheduler(?! failed)/.test(message);
 
-/** `Pulled` is also said of every image that was there already, which tells nothing. */
-const endsPull = ({ reason, message }: KubeEvent) =>
-  reason === 'Pulled' && message.startsWith('Successfully');
+/** YuniKorn gives one reason to all that its core says. */
+export const isYuniKornPreemption = ({ reason, message }: KubeEvent): boolean =>
+  reason === 'Informational' && message.startsWith('Preempted by');
+
+const isYuniKornObjection = ({ reason, message }: KubeEvent) =>
+  reason === 'Informational' && /^(Unschedulable r|R)equest '/.test(message);
+
+/** It may be all that is left to say why a pod ended. */
+export const tellsOfEnding = (event: KubeEvent): boolean =>
+  ENDINGS.has(event.reason) ||
+  REJECTION.test(event.reason) ||
+  isDescheduling(event) ||
+  isYuniKornPreemption(event) ||
+  noticeIn(event)?.doomed === true;
+
+/**
+ * Healthy pods have it, or the pod's status says as much. So it is not worth a write for a pod that is watched, and
+ * is read only from a file, or of a pod that was never seen. `Pulled` is also said of an image that was there already.
+ */
+export const isRoutine = ({ reason, message }: KubeEvent): boolean =>
+  ROUTINE.has(reason) || (reason === 'Pulled' && !message.startsWith('Successfully'));
 
 export interface ProjectedEvent {
   about: { kind: 'Pod' | 'Node'; namespace: string; name: string; uid?: string };
@@ -120,10 +150,12 @@ export function projectEvent(raw: Json): ProjectedEvent | undefined {
       at,
       container:
         word(subject.fieldPath)?.match(/\{(.+)\}/)?.[1] ??
-        text.match(/^(?:Stopping container|Container) ([a-z0-9-]+)(?: failed|$)/)?.[1],
+        text.match(
+          /^(?:(?:Stopping|Started|Back-off restarting failed) container:?|Container(?! started$)) ([a-z0-9-]+)(?: failed| resize| definition| in pod|$)/,
+        )?.[1],
       node:
         word(source.host) ??
-        text.match(/^(?:Successfully assigned \S+ to|Preempted by .* on node) (\S+)/)?.[1],
+        text.match(/^(?:Successfully assigned \S+ to(?: node)?|Preempted by .* on node) (\S+)/)?.[1],
       reporter: word(raw.reportingComponent) ?? word(raw.reportingController) ?? word(source.component),
       related: word(related.name) && `${word(related.namespace) ?? 'default'}/${word(related.name)}`,
     },
@@ -133,5 +165,5 @@ export function projectEvent(raw: Json): ProjectedEvent | undefined {
 /** Whether any rule reads it. */
 export const isEvidence = ({ about, event }: ProjectedEvent): boolean =>
   about.kind === 'Node'
-    ? NODE_REASONS.has(event.reason)
-    : POD_REASONS.has(event.reason) || tellsOfEnding(event) || endsPull(event);
+    ? NODE_REASONS.has(event.reason) || noticeIn(event) !== undefined
+    : POD_REASONS.has(event.reason) || tellsOfEnding(event) || isRoutine(event) || isYuniKornObjection(event);

@@ -1,15 +1,18 @@
 import { type Json, object, objects, time } from '../../lib/json.ts';
 import { compareText } from '../../lib/text.ts';
+import { noticeNamed } from './notices.ts';
 import { projectCondition, word } from './project-common.ts';
-import type { NodeSnapshot } from './types.ts';
+import type { Condition, NodeSnapshot } from './types.ts';
 
-const TROUBLES = new Set([
-  'MemoryPressure',
-  'DiskPressure',
-  'PIDPressure',
-  'VMEventScheduled',
-  'PreemptionScheduled',
-]);
+const TROUBLES = new Set(['MemoryPressure', 'DiskPressure', 'PIDPressure', 'VMEventScheduled']);
+const GKE_MAINTENANCE = 'cloud.google.com/active-node-maintenance';
+
+/** AKS has one condition for everything from a pause to a spot loss, and only its message says which. */
+function troubleIn({ type, holds, message }: Condition): string[] {
+  const scheduled = type === 'VMEventScheduled' && `${message?.match(/^(\w+) Scheduled/)?.[1]}Scheduled`;
+  if (holds && scheduled && noticeNamed(scheduled)) return [scheduled];
+  return holds && (TROUBLES.has(type) || noticeNamed(type)) ? [type] : [];
+}
 
 export const nodeNameOf = (raw: Json): string => word(object(raw.metadata).name) ?? '';
 
@@ -26,10 +29,10 @@ export function projectNode(raw: Json): NodeSnapshot {
     cordoned: spec.unschedulable === true || undefined,
     bootId: word(object(status.nodeInfo).bootID),
     ready: conditions.find(({ type }) => type === 'Ready'),
-    troubles: conditions
-      .filter(({ type, holds }) => holds && TROUBLES.has(type))
-      .map(({ type }) => type)
-      .sort(),
+    troubles: [
+      ...conditions.flatMap(troubleIn),
+      ...(object(metadata.labels)[GKE_MAINTENANCE] === 'ONGOING' ? [GKE_MAINTENANCE] : []),
+    ].sort(),
     taints: objects(spec.taints)
       .map(({ key, effect }) => ({ key: word(key) ?? '', evicts: effect === 'NoExecute' }))
       .sort((a, b) => compareText(a.key, b.key) || Number(a.evicts) - Number(b.evicts)),

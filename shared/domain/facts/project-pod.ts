@@ -52,6 +52,8 @@ export function projectPod(raw: Json, pools: readonly Pool[]): PodSnapshot {
     mirror: 'kubernetes.io/config.mirror' in annotations || undefined,
     defaultContainer: word(annotations['kubectl.kubernetes.io/default-container']),
     node: word(spec.nodeName),
+    scheduler: spec.schedulerName === 'default-scheduler' ? undefined : word(spec.schedulerName),
+    memoryLimit: memoryLimitOf(spec),
     gates: strings(objects(spec.schedulingGates).map((gate) => gate.name)),
     restartPolicy: word(spec.restartPolicy) ?? 'Always',
     graceMs: (whole(spec.terminationGracePeriodSeconds) ?? 30) * SECOND,
@@ -70,6 +72,8 @@ export function projectPod(raw: Json, pools: readonly Pool[]): PodSnapshot {
     ],
   };
 }
+
+const memoryLimitOf = ({ resources }: Json) => word(object(object(resources).limits).memory);
 
 const isTrue = (value: unknown) => value === true || word(value)?.toLowerCase() === 'true';
 
@@ -131,7 +135,8 @@ function projectContainers(rawSpecs: unknown, rawStatuses: unknown, init: boolea
       name: word(spec.name) ?? '',
       role: init ? initRole : 'app',
       image: word(spec.image),
-      memoryLimit: word(object(object(spec.resources).limits).memory),
+      // During a resize the status has the limit that is in force.
+      memoryLimit: memoryLimitOf(status) ?? memoryLimitOf(spec),
       restartPolicy,
       restartRules: rules.length > 0 ? rules.map(projectRestartRule) : undefined,
       ready: status.ready === true,

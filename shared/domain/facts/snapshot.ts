@@ -79,7 +79,7 @@ export function asSeenAt(pod: PodSnapshot, seenAt: number): PodSnapshot {
 const withMessage = (reason: string, message: string | undefined) =>
   message ? `${reason} (${message})` : reason;
 
-const isBlocked = ({ waiting }: Container) =>
+export const isBlocked = ({ waiting }: Container) =>
   waiting?.reason !== undefined &&
   waiting.reason !== 'ContainerCreating' &&
   waiting.reason !== 'PodInitializing';

@@ -85,6 +85,10 @@ export interface PodSnapshot {
   mirror?: true;
   defaultContainer?: string;
   node?: string;
+  /** Only if it is not the default one. */
+  scheduler?: string;
+  /** The limit of the pod as a whole. */
+  memoryLimit?: string;
   gates: string[];
   restartPolicy: string;
   graceMs: number;
@@ -121,8 +125,8 @@ export interface Run extends Exit {
 /** What earlier snapshots showed and later ones overwrite. */
 export interface Memory {
   deletion?: Deletion;
-  /** The newest snapshot that was neither deleted nor disrupted, and what had ended by then. */
-  undisturbed?: Version & { terminal: boolean; ended: string[] };
+  /** The newest snapshot that was neither deleted nor disrupted, what had ended by then, and what could not start. */
+  undisturbed?: Version & { terminal: boolean; ended: string[]; blocked?: Container };
   disruptions: (Condition & Version)[];
   /** How far it had come, in the newest snapshot in which it lived. */
   progress?: Version & { text: string };
@@ -172,6 +176,8 @@ export interface NodeFacts {
   changes: (Stamp & { status: 'up' | 'down' | 'gone' })[];
   /** Each machine and boot seen under this name, as first seen, oldest first. */
   boots: (Stamp & { uid?: string; bootId?: string })[];
+  /** The taints and conditions that announced its end, as first seen. They go with the Node. */
+  notices?: (Stamp & { reason: string; bootId?: string })[];
   events: KubeEvent[];
 }
 

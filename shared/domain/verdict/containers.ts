@@ -1,14 +1,18 @@
 import { conditionOf, RESTARTED_IN_PLACE } from '../facts/snapshot.ts';
 import type { Container, Exit, PodSnapshot, RestartRule } from '../facts/types.ts';
 import { kindsOf, PRESETS } from '../settings/presets.ts';
+import { readExitCode } from './messages/exit-codes.ts';
 
 /** OOMKilled can carry exit 0, when it was a child that was killed. */
 export const endedWell = ({ code, reason }: Exit): boolean =>
   (code ?? Number(reason !== 'Completed')) === 0 && reason !== 'OOMKilled';
 
-/** SIGKILL or SIGTERM, sent by something other than the OOM killer. */
-export const looksKilled = ({ code, reason }: Exit): boolean =>
-  (code === 137 || code === 143) && reason !== 'OOMKilled';
+/** SIGKILL, SIGTERM or their like on Windows, sent by something other than the OOM killer. */
+export const looksKilled = ({ code = 0, reason }: Exit): boolean =>
+  readExitCode(code).killed === true && reason !== 'OOMKilled';
+
+export const subject = ({ name, role }: Container): string =>
+  `${role === 'init' ? 'Init container' : 'Container'} ${name}`;
 
 export const hasFailed = ({ exit }: Container): boolean => exit !== undefined && !endedWell(exit);
 

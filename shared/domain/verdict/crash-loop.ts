@@ -2,6 +2,7 @@ import { MINUTE, SECOND } from '../../lib/time.ts';
 import { conditionOf, lastRunNumber, RESTARTED_IN_PLACE } from '../facts/snapshot.ts';
 import type { Container, PodSnapshot, Run } from '../facts/types.ts';
 import type { Evidence } from './evidence.ts';
+import { plannedRestart } from './planned-restart.ts';
 
 export const SHORT_RUN = 2 * MINUTE;
 const CRASH_LOOP_RUNS = 3;
@@ -42,13 +43,14 @@ function followsShortRuns(
 }
 
 /** When its third short run in a row ended; undefined if it is not in a crash loop. */
-export function crashLoopSince({ pod, facts, now }: Evidence, container: Container): number | undefined {
+export function crashLoopSince(evidence: Evidence, container: Container): number | undefined {
+  const { pod, facts, now } = evidence;
   const { runs, starts = [] } = facts.memory;
   const last = lastRunNumber(container);
   const seen = runs
     .filter((run) => run.container === container.name && run.number <= last)
     .map((run) => withTimes(run, pod, starts));
-  const isShort = (run: Run) => wasShort(run, container);
+  const isShort = (run: Run) => wasShort(run, container) && !plannedRestart(evidence, container, run);
   const recent = seen.filter(({ number }) => number > last - CRASH_LOOP_RUNS);
   const [oldest] = recent;
   if (last < CRASH_LOOP_RUNS - 1 || !oldest || !recent.every(isShort)) return undefined;

@@ -88,7 +88,7 @@ export function judge(
       retryable: finding !== undefined && RETRYABLE.includes(finding.kind) && !finding.ownFault,
       restarts: main?.restarts ?? 0,
       risk: risk ? { reason: risk.reason, message: risk.message } : null,
-      deadline: isOver(state) ? null : isoOrNull(facts.memory.deletion?.deadline),
+      deadline: isOver(state) ? null : isoOrNull(earliest(facts.memory.deletion?.deadline, risk?.deadline)),
       summary: oneLine(summary),
       lastKnown: lastKnownOf(evidence),
       hint: finding?.hint ? oneLine(finding.hint) : null,

@@ -1,8 +1,10 @@
 import type { State } from '../../contract.ts';
 import { earliest, latest, MINUTE, SECOND } from '../../lib/time.ts';
 import { isDisturbed } from '../facts/snapshot.ts';
-import { type Finding, firstFinding } from './causes/finding.ts';
+import { beforeDelete } from './before-delete.ts';
+import { type Finding, firstFinding, lowerFirst } from './causes/finding.ts';
 import { loss, nodeRebooted } from './causes/node-loss.ts';
+import { withNotice } from './causes/notice.ts';
 import { DELAYS, ENDINGS, OBSTACLES } from './causes/rules.ts';
 import { unexplainedEnd, unexplainedUnreadiness } from './causes/unexplained.ts';
 import type { Evidence } from './evidence.ts';
@@ -23,6 +25,25 @@ export interface PodStatus {
 const KUBELET_CATCHES_UP = 2 * MINUTE;
 
 export function podStatusOf(evidence: Evidence): PodStatus {
+  const status = stateOf(evidence);
+  const { finding, state } = status;
+  if (finding?.kind === 'deleted') return { ...status, finding: stuckBefore(evidence, finding) ?? finding };
+  // What is merely unexplained in a living pod is not put down to its node.
+  const isOfLiving = finding?.kind === 'unknown' && state !== 'gone' && state !== 'failed';
+  return finding && !isOfLiving ? { ...status, finding: withNotice(evidence, finding) } : status;
+}
+
+/** A pod that was stuck when it was deleted or reaped keeps that cause. */
+function stuckBefore(evidence: Evidence, { at }: Finding): Finding | undefined {
+  if (at === undefined) return undefined;
+  const { state, finding } = living(beforeDelete(evidence, at));
+  // With no sight of it before the delete, silence does not show that it was stuck.
+  if (state !== 'stuck' || !finding || (finding.kind === 'unknown' && !evidence.facts.memory.undisturbed))
+    return undefined;
+  return { ...finding, summary: `Deleted while stuck: ${lowerFirst(finding.summary)}` };
+}
+
+function stateOf(evidence: Evidence): PodStatus {
   const { goneAt, end, pod, now } = evidence;
   if (goneAt !== undefined) return { state: 'gone', since: goneAt, finding: ending(evidence) };
   if (end) return ended(evidence);

@@ -1,7 +1,7 @@
 import { iso, SECOND } from '../../../lib/time.ts';
 import { looksKilled, wouldRestart } from '../containers.ts';
-import { type Evidence, eventsOn, wasSeenEndingAlone } from '../evidence.ts';
-import { describeNode, type Rule } from './finding.ts';
+import { type Evidence, eventOf, eventsOn, wasSeenEndingAlone } from '../evidence.ts';
+import { describeNode, type Rule, sentence } from './finding.ts';
 
 /** A plain delete: a rollout, a scale-down, `kubectl delete`. */
 export const deleted: Rule = (evidence) => {
@@ -21,6 +21,16 @@ export const deleted: Rule = (evidence) => {
         : undefined,
     };
   }
+  const failure = eventOf(evidence, 'FailedKillPod');
+  if (failure && failure.at >= requestedAt && (!end || pod.finalizers.length === 0))
+    return {
+      ...finding,
+      summary: sentence(
+        'Being deleted, but the kubelet failed to stop it',
+        failure.message.replace(/^error killing pod: /, ''),
+      ),
+      hint: `The kubelet will try again. If it lasts, see its node: ${describeNode(evidence)}`,
+    };
   if (!end)
     return {
       ...finding,

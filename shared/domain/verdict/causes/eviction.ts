@@ -1,16 +1,37 @@
-import { INTERRUPTIONS } from '../../facts/project-event.ts';
-import { type Evidence, eventOf, wasOnlyFoundMissing } from '../evidence.ts';
-import { lastEvent } from '../node-health.ts';
-import { NOTICE_LASTS, riskOf } from '../node-risk.ts';
+import { isDescheduling } from '../../facts/project-event.ts';
+import type { KubeEvent } from '../../facts/types.ts';
+import { type Evidence, eventOf } from '../evidence.ts';
+import { riskOf } from '../node-risk.ts';
 import { describeNode, listEvents, lowerFirst, type Rule, sentence, theNode } from './finding.ts';
 import { conditionSignal, controllerSignal, type Signal, signalFields } from './signals.ts';
 
-const EVICTORS: Record<string, string> = {
-  ScaleDown: 'the cluster autoscaler',
-  Evicted: 'Karpenter',
-  Disrupted: 'Karpenter',
-  PodEviction: 'the node termination handler',
-};
+const PROTECT = 'Set `protect: true` on its pool to steer autoscalers away from leased pods.';
+
+/** Who announces an eviction with an Event on the pod. */
+const EVICTORS: { by: string; wrote: (event: KubeEvent) => boolean; hint: string }[] = [
+  { by: 'the cluster autoscaler', wrote: ({ reason }) => reason === 'ScaleDown', hint: PROTECT },
+  {
+    by: 'Karpenter',
+    wrote: ({ reason, message }) =>
+      reason === 'Disrupted' || (reason === 'Evicted' && message.startsWith('Evicted pod')),
+    hint: PROTECT,
+  },
+  {
+    by: 'the node termination handler',
+    wrote: ({ reason }) => reason === 'PodEviction',
+    hint: 'It drains a node that AWS is about to take away, so keep work that cannot be repeated off spot nodes.',
+  },
+  {
+    by: 'the Vertical Pod Autoscaler',
+    wrote: ({ reason }) => reason === 'EvictedByVPA',
+    hint: "Set the VPA's updateMode to Initial or Off for pods that must not be interrupted.",
+  },
+  {
+    by: 'the descheduler',
+    wrote: isDescheduling,
+    hint: "Leave these pods out of the descheduler's policy, or cover them with a PodDisruptionBudget.",
+  },
+];
 
 export function taintSignal(evidence: Evidence): Signal | undefined {
   // The same reason announces the opposite, so only the latest word counts.
@@ -37,20 +58,23 @@ export const evictedByTaint: Rule = (evidence) => {
 
 export const evictedByAutoscaler: Rule = (evidence) => {
   const gaveUpAt = eventOf(evidence, 'ScaleDownFailed')?.at ?? 0;
+  const evictorOf = (event: KubeEvent) => EVICTORS.find(({ wrote }) => wrote(event));
   const event = controllerSignal(
     evidence,
-    ({ reason, message, at }) =>
-      Object.hasOwn(EVICTORS, reason) &&
-      (reason !== 'Evicted' || message.startsWith('Evicted pod')) &&
-      (reason !== 'ScaleDown' || at > gaveUpAt),
+    (each) => evictorOf(each) !== undefined && (each.reason !== 'ScaleDown' || each.at > gaveUpAt),
   );
+  const evictor = event && evictorOf(event);
   return (
-    event && {
+    evictor && {
       kind: 'evicted',
-      by: EVICTORS[event.reason],
+      by: evictor.by,
       ...signalFields(event),
-      summary: sentence(`Evicted by ${EVICTORS[event.reason]}`, event.message),
-      hint: 'Run it again. Set `protect: true` on its pool to steer autoscalers away from leased pods.',
+      // The descheduler's reason is its strategy, and its message only its name.
+      summary: sentence(
+        `Evicted by ${evictor.by}`,
+        isDescheduling(event) && event.reason !== 'Descheduled' ? event.reason : event.message,
+      ),
+      hint: `Run it again. ${evictor.hint}`,
     }
   );
 };
@@ -73,30 +97,6 @@ export const evictedByApi: Rule = (evidence) => {
       ...signalFields(signal),
       summary: whyEvicted(evidence),
       hint: 'Run it again. A PodDisruptionBudget makes drains and deschedulers wait.',
-    }
-  );
-};
-
-/** A drain leaves no Event of its own, but the notice that set it off is on the node. */
-export const evictedOnNotice: Rule = (evidence) => {
-  const { nodeFacts, goneAt, end } = evidence;
-  if (goneAt === undefined || end || !wasOnlyFoundMissing(evidence)) return undefined;
-  const stoppedAt = eventOf(evidence, 'Killing', /^Stopping/)?.at;
-  const notice = lastEvent(
-    nodeFacts?.events ?? [],
-    ({ reason, firstAt, at }) =>
-      INTERRUPTIONS.includes(reason) &&
-      stoppedAt !== undefined &&
-      firstAt <= stoppedAt &&
-      stoppedAt <= at + NOTICE_LASTS,
-  );
-  return (
-    notice && {
-      kind: 'evicted',
-      by: notice.reporter,
-      ...signalFields(notice),
-      summary: sentence(`Evicted when ${theNode(evidence)} was given notice of termination`, notice.message),
-      hint: 'Run it again. Keep work that cannot be repeated off spot nodes.',
     }
   );
 };

@@ -1,15 +1,17 @@
-import { MINUTE, SECOND } from '../../../lib/time.ts';
+import { formatDuration, MINUTE, SECOND } from '../../../lib/time.ts';
 import { lastDateIn } from '../../facts/snapshot.ts';
 import type { Container, Exit } from '../../facts/types.ts';
-import { endedWell, looksKilled } from '../containers.ts';
+import { endedWell, looksKilled, subject } from '../containers.ts';
 import { type Evidence, eventsOn, wasOnlyFoundMissing } from '../evidence.ts';
+import { readExitCode } from '../messages/exit-codes.ts';
+import { tellingLine } from '../messages/termination.ts';
 import { lastEvent } from '../node-health.ts';
-import { describeNode, describePod, type Finding, type Rule, sentence } from './finding.ts';
+import { plannedRestart } from '../planned-restart.ts';
+import { describeNode, describePod, type Finding, lowerFirst, type Rule, sentence } from './finding.ts';
+import { startFailure } from './start-failure.ts';
 
 /** Why one run of one container ended, when nothing outside the pod ended it. */
 type ExitRule = (evidence: Evidence, container: Container, exit: Exit) => Finding | undefined;
-
-const subject = ({ name, role }: Container) => `${role === 'init' ? 'Init container' : 'Container'} ${name}`;
 
 function whereLogsAre({ facts, goneAt }: Evidence, container: Container): string {
   if (goneAt !== undefined)
@@ -28,17 +30,49 @@ const during = (evidence: Evidence, container: Container, exit: Exit, reason: st
       event.firstAt <= (exit.finishedAt ?? Infinity) + 5 * SECOND,
   );
 
+function memoryLimitOf(
+  evidence: Evidence,
+  { memoryLimit, image }: Container,
+): { limit: string; hint: string } {
+  const shared = evidence.pod.memoryLimit;
+  const raise = (field: string, limit: string) => `Raise ${field} above ${limit}, or make the work use less.`;
+  if (memoryLimit)
+    return { limit: `limit ${memoryLimit}`, hint: raise('resources.limits.memory', memoryLimit) };
+  if (shared)
+    return {
+      limit: `the pod's limit is ${shared}`,
+      hint: raise("the pod's spec.resources.limits.memory", shared),
+    };
+  return {
+    // An excerpt with no spec has no image either.
+    limit: image ? 'it has no limit' : 'its limit is not known',
+    hint: `Set a memory request and limit that match its use. Without a limit, it is usually the node that ran short: ${describeNode(evidence)}`,
+  };
+}
+
 const oomKilled: ExitRule = (evidence, container, exit) => {
   if (exit.reason !== 'OOMKilled') return undefined;
-  const limit = container.memoryLimit;
+  const { limit, hint } = memoryLimitOf(evidence, container);
   const what = exit.code === 0 ? 'had a process killed for lack of memory' : 'ran out of memory';
-  return {
-    kind: 'oom-killed',
-    summary: `${subject(container)} ${what} (${limit ? `limit ${limit}` : 'it has no limit'}).`,
-    hint: limit
-      ? `Raise resources.limits.memory above ${limit}, or make the work use less.`
-      : `Set a memory request and limit that match its use. Without a limit, it is usually the node that ran short: ${describeNode(evidence)}`,
-  };
+  return { kind: 'oom-killed', summary: `${subject(container)} ${what} (${limit}).`, hint };
+};
+
+/** No cause fits, and its exit code is not its own. */
+const restartedOnPurpose: ExitRule = (evidence, container, exit) => {
+  const event = plannedRestart(evidence, container, exit);
+  return (
+    event && {
+      kind: 'unknown',
+      by: 'kubelet',
+      reason: event.reason,
+      message: event.message,
+      exitCode: undefined,
+      summary: `${subject(container)} was restarted to apply ${/resize/.test(event.message) ? 'a resize' : 'a change to its spec'}.`,
+      hint: /resize/.test(event.message)
+        ? 'It did not crash. Its resizePolicy asks for a restart; NotRequired resizes it in place.'
+        : 'It did not crash, and starts again by itself.',
+    }
+  );
 };
 
 const hookFailed: ExitRule = (evidence, container, exit) => {
@@ -78,31 +112,10 @@ const killedByProbe: ExitRule = (evidence, container, exit) => {
   };
 };
 
-export function startFailure(container: Container, message = ''): Finding {
-  const [, binary] =
-    message.match(/exec:? \\?"?([^\s"\\]+)\\?"?: /) ?? message.match(/executable file `([^`]+)`/) ?? [];
-  const missing = binary && /no such file|not found/.test(message);
-  const image = container.image ? `the image ${container.image}` : 'its image';
-  const telling = message
-    .replace(/^.*(unable to start container process|runc create failed|OCI runtime create failed): /s, '')
-    .replace(/: unknown$/, '');
-  return {
-    kind: 'start-error',
-    summary: sentence(
-      `${subject(container)} could not start`,
-      missing ? `${binary} is not in its image` : telling,
-    ),
-    hint: missing ? `Add ${binary} to ${image}, or change the command.` : startHint(message, image),
-  };
-}
-
-const startHint = (message: string, image: string) =>
-  /deadline exceeded|is reserved for/.test(message)
-    ? "The node's container runtime is slow to answer. If it lasts, check the node's disk and load."
-    : `Check its command, mounts and securityContext against ${image}.`;
-
-const neverStarted: ExitRule = (_, container, { reason, message }) =>
-  reason === 'StartError' || reason === 'ContainerCannotRun' ? startFailure(container, message) : undefined;
+const neverStarted: ExitRule = (evidence, container, { reason, message }) =>
+  reason === 'StartError' || reason === 'ContainerCannotRun'
+    ? startFailure(evidence, container, message)
+    : undefined;
 
 const lostTrack: ExitRule = (evidence, container, { reason }) =>
   reason === 'ContainerStatusUnknown' || reason === 'Unknown'
@@ -113,29 +126,50 @@ const lostTrack: ExitRule = (evidence, container, { reason }) =>
       }
     : undefined;
 
-const MEANINGS: Record<number, string> = {
-  126: 'the command is not executable',
-  127: 'command not found',
-  134: 'SIGABRT',
-  137: 'SIGKILL',
-  139: 'a segmentation fault',
-  143: 'SIGTERM',
-};
-
 function exited(evidence: Evidence, container: Container, exit: Exit): Finding {
   if (endedWell(exit)) return { kind: 'completed', summary: `${subject(container)} completed.` };
-  const meaning = MEANINGS[exit.code ?? 0];
-  const how =
-    exit.code === undefined ? 'failed' : `exited with code ${exit.code}${meaning ? ` (${meaning})` : ''}`;
-  // A termination message may be the tail of the log, whose last line tells most.
+  const { name, hint } = readExitCode(exit.code ?? 0);
+  const how = exit.code === undefined ? 'failed' : `exited with code ${exit.code}${name ? ` (${name})` : ''}`;
   return {
     kind: 'exit-error',
-    summary: sentence(`${subject(container)} ${how}`, exit.message?.split('\n').at(-1)),
-    hint: `${exit.code === 137 ? 'Kubernetes reports no OOM kill, so something else sent the signal. ' : ''}${whereLogsAre(evidence, container)}`,
+    summary: sentence(`${subject(container)} ${how}`, tellingLine(exit.message)),
+    hint: `${hint ? `${hint} ` : ''}${whereLogsAre(evidence, container)}`,
   };
 }
 
-const EXIT_RULES = [oomKilled, hookFailed, killedByProbe, neverStarted, lostTrack];
+/** A failure this soon after a sidecar's OOM kill is put down to it. After longer, the kill is only mentioned. */
+const FOLLOWS_WITHIN = MINUTE;
+
+const followedOomKill: ExitRule = (evidence, container, exit) => {
+  const { startedAt = 0, finishedAt } = exit;
+  if (endedWell(exit) || finishedAt === undefined) return undefined;
+  for (const other of evidence.pod.containers) {
+    const kill = [other.exit, other.lastExit].find((each) => each?.reason === 'OOMKilled');
+    const killedAt = kill?.finishedAt ?? Infinity;
+    if (!kill || other.name === container.name || other.role === 'init') continue;
+    const follows = finishedAt - killedAt <= FOLLOWS_WITHIN;
+    if (killedAt < startedAt || killedAt > finishedAt || !(follows || kill === other.exit)) continue;
+    const cause = explainExit(evidence, other, kill);
+    const own = exited(evidence, container, exit);
+    const gap = finishedAt > killedAt ? `${formatDuration(finishedAt - killedAt)} later` : 'then';
+    return {
+      ...(follows ? { ...cause, at: finishedAt } : own),
+      summary: `${cause.summary.replace(/\.$/, '')}, and ${gap} ${lowerFirst(own.summary)}`,
+      hint: `If ${container.name} needs ${other.name}, that is the likely cause. ${cause.hint} ${whereLogsAre(evidence, container)}`,
+    };
+  }
+  return undefined;
+};
+
+const EXIT_RULES = [
+  oomKilled,
+  restartedOnPurpose,
+  hookFailed,
+  killedByProbe,
+  neverStarted,
+  lostTrack,
+  followedOomKill,
+];
 
 const RUN_ENDINGS = /^(Killing|FailedPostStartHook|Failed)$/;
 
@@ -151,7 +185,7 @@ export const endedUnseen: Rule = (evidence) => {
   if (last.reason === 'Failed')
     return /OCI runtime|failed to (create containerd task|start container)/.test(last.message)
       ? {
-          ...startFailure(container, last.message),
+          ...startFailure(evidence, container, last.message),
           reason: 'StartError',
           message: last.message,
           container: name,
@@ -163,9 +197,12 @@ export const endedUnseen: Rule = (evidence) => {
 };
 
 export function explainExit(evidence: Evidence, container: Container, exit: Exit): Finding {
+  // The first answer ends the search, so two OOM kills do not explain each other for ever.
   const finding =
-    EXIT_RULES.map((rule) => rule(evidence, container, exit)).find(Boolean) ??
-    exited(evidence, container, exit);
+    EXIT_RULES.reduce<Finding | undefined>(
+      (found, rule) => found ?? rule(evidence, container, exit),
+      undefined,
+    ) ?? exited(evidence, container, exit);
   return {
     reason: exit.reason,
     message: exit.message,

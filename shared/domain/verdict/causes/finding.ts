@@ -1,5 +1,7 @@
 import type { CauseKind } from '../../../contract.ts';
-import { abridge, oneLine } from '../../../lib/text.ts';
+import { oneLine } from '../../../lib/text.ts';
+import { shorten } from '../../facts/shorten.ts';
+import type { KubeEvent } from '../../facts/types.ts';
 import type { Evidence } from '../evidence.ts';
 
 /** A cause, with the words for it. */
@@ -33,8 +35,8 @@ export function firstFinding(rules: readonly Rule[], evidence: Evidence): Findin
 
 const MAX_QUOTE_LENGTH = 240;
 
-export const quote = (message: string): string =>
-  abridge(oneLine(message).replace(/[.:]$/, ''), MAX_QUOTE_LENGTH);
+export const quote = (message: string, max = MAX_QUOTE_LENGTH): string =>
+  shorten(oneLine(message), max).replace(/[.:]$/, '');
 
 /** `Lead: detail.`, or `Lead.` when there is no detail. */
 export const sentence = (lead: string, detail?: string): string =>
@@ -49,6 +51,25 @@ export const describePod = ({ facts }: Evidence): string =>
 
 export const describeNode = ({ nodeName }: Evidence): string =>
   nodeName ? `kubectl describe node ${nodeName}` : 'kubectl get nodes';
+
+type Advice = Partial<Pick<Finding, 'kind' | 'clears'>> & { hint: string };
+
+/** Where the node is to blame, a table's hint gains the way to look at it. */
+export function advise(evidence: Evidence, advice: Advice | undefined): Advice | undefined {
+  if (advice?.kind !== 'node-fault' && advice?.kind !== 'network') return advice;
+  const move = advice.kind === 'node-fault' ? ' Run it on another node, and repair or replace this one.' : '';
+  return { ...advice, hint: `${advice.hint}${move} See: ${describeNode(evidence)}` };
+}
+
+export const fromEvent = ({
+  reason,
+  message,
+  firstAt,
+}: KubeEvent): Pick<Finding, 'reason' | 'message' | 'at'> => ({
+  reason,
+  message,
+  at: firstAt,
+});
 
 export const listEvents = ({ facts }: Evidence): string =>
   `kubectl -n ${facts.namespace} get events --field-selector involvedObject.name=${facts.name}`;

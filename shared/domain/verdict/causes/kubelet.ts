@@ -63,16 +63,23 @@ export const nodeShutDown: Rule = (evidence) => {
   );
 };
 
+/** In KiB. A pod that used less than this did not fill a node. */
+const LITTLE = 50 * 1024;
+
+function pressureAdvice(message: string): string {
+  // Nothing can be requested of pids or inodes.
+  const resource = message.match(/low on resource: (memory|ephemeral-storage)/)?.[1];
+  if (!resource) return '';
+  const uses = [...message.matchAll(/was using (\d+)(\w*)/g)];
+  return uses.length > 0 && uses.every(([, amount, unit]) => unit === 'Ki' && Number(amount) < LITTLE)
+    ? `The containers named used little, so look at its volumes and the node's other pods. With no ${resource} request to cover it, a pod is among the first to go. `
+    : `Raise its ${resource} request to what it really uses, so that it is not the first to go. `;
+}
+
 export const evictedByKubelet: Rule = (evidence) => {
   const signal = kubeletSignal(evidence, ['Evicted'], /^(?!Evicted pod|.*(node shutdown|critical pod))/);
   if (!signal) return undefined;
   const ownLimit = OWN_LIMIT.test(signal.message ?? '');
-  const resource = signal.message?.match(/low on resource: ([\w-]+)/)?.[1];
-  // Nothing can be requested of pids or inodes.
-  const advice =
-    resource === 'memory' || resource === 'ephemeral-storage'
-      ? `Raise its ${resource} request to what it really uses, so that it is not the first to go. `
-      : '';
   return {
     kind: 'evicted',
     by: 'kubelet',
@@ -81,7 +88,7 @@ export const evictedByKubelet: Rule = (evidence) => {
     summary: sentence('Evicted by the kubelet', signal.message),
     hint: ownLimit
       ? 'It went over its own storage limit, and would again. Raise the limit or write less.'
-      : `Run it again. ${advice}See the node: ${describeNode(evidence)}`,
+      : `Run it again. ${pressureAdvice(signal.message ?? '')}See the node: ${describeNode(evidence)}`,
   };
 };
 

@@ -1,7 +1,8 @@
+import { isYuniKornPreemption } from '../../facts/project-event.ts';
 import type { Evidence } from '../evidence.ts';
 import { lastEvent } from '../node-health.ts';
 import { quote, type Rule, sentence } from './finding.ts';
-import { isPulling } from './obstacles.ts';
+import { isPulling } from './pulls.ts';
 import { conditionSignal, controllerSignal, kubeletSignal, signalFields } from './signals.ts';
 
 export const preemptedByKueue: Rule = (evidence) => {
@@ -39,7 +40,12 @@ function whySlow(evidence: Evidence): string {
   if (evidence.facts.memory.wasReady)
     return 'This pod was ready; another of its workload was not. Speed that one up';
   if (isPulling(evidence)) return 'It was still pulling its image. Pre-pull the image';
-  const setback = lastEvent(evidence.facts.events, ({ reason }) => /^(Unhealthy|Failed\w*)$/.test(reason));
+  const setback = lastEvent(
+    evidence.facts.events,
+    ({ reason }) =>
+      /^(Unhealthy|Failed(?!KillPod|ToRetrieve)\w*)$/.test(reason) &&
+      !(reason === 'FailedScheduling' && evidence.nodeName),
+  );
   return setback
     ? `It never became ready (${quote(setback.message)}). Fix that`
     : 'It was not ready in time. Speed up its start';
@@ -62,6 +68,22 @@ export const evictedByVolcano: Rule = (evidence) => {
   };
 };
 
+/** YuniKorn deletes the pod plainly, and names the preemptor by its UID and its application. */
+export const preemptedByYuniKorn: Rule = (evidence) => {
+  const event = controllerSignal(evidence, isYuniKornPreemption);
+  if (!event) return undefined;
+  const whom = event.message.match(/ from (application .+)/)?.[1];
+  return {
+    kind: 'preempted',
+    by: 'YuniKorn',
+    ...signalFields(event),
+    summary: whom
+      ? `Preempted by YuniKorn to make room for ${quote(whom)}.`
+      : sentence('Preempted by YuniKorn', event.message.replace(/^Preempted by /, '')),
+    hint: "Run it again. If this is common, raise its queue's guaranteed resources or its priority.",
+  };
+};
+
 export const preemptedByScheduler: Rule = (evidence) => {
   const condition = conditionSignal(evidence, (_, reason) => /^PreemptionBy(Kube)?Scheduler$/.test(reason));
   const event = controllerSignal(evidence, ({ reason }) => reason === 'Preempted');
@@ -69,9 +91,8 @@ export const preemptedByScheduler: Rule = (evidence) => {
   if (!signal) return undefined;
   const by = condition?.message?.match(/^(\S+): /)?.[1] ?? event?.reporter ?? 'the scheduler';
   const preemptor = event?.related ?? event?.message.match(/^Preempted by (?:pod )?(\S+) on node/)?.[1];
-  const whom = preemptor
-    ? `${preemptor.includes('/') ? 'pod' : 'the pod with UID'} ${preemptor}`
-    : 'a pod of higher priority';
+  // A UID alone tells a person nothing.
+  const whom = preemptor?.includes('/') ? `pod ${preemptor}` : 'a pod of higher priority';
   return {
     kind: 'preempted',
     by,

@@ -1,16 +1,11 @@
 import { hasFailed, latestExit } from '../containers.ts';
 import { hasEndedWell } from '../evidence.ts';
 import { deleted } from './deletion.ts';
-import {
-  disruptedByOther,
-  evictedByApi,
-  evictedByAutoscaler,
-  evictedByTaint,
-  evictedOnNotice,
-} from './eviction.ts';
+import { disruptedByOther, evictedByApi, evictedByAutoscaler, evictedByTaint } from './eviction.ts';
 import { endedUnseen, explainExit } from './exits.ts';
 import { firstFinding, type Rule } from './finding.ts';
 import { deadlineExceeded, evictedByKubelet, nodeShutDown, rejected } from './kubelet.ts';
+import { lastSeenFailing } from './last-events.ts';
 import {
   collectedFromDeadNode,
   deletedFromDeadNode,
@@ -20,24 +15,18 @@ import {
   nodeWasDown,
   vanishedWithNode,
 } from './node-loss.ts';
-import {
-  cannotCreate,
-  configMissing,
-  gated,
-  imageUnavailable,
-  initFailing,
-  probeFailing,
-  sandboxUnavailable,
-  slowPull,
-  unschedulable,
-  volumeUnavailable,
-} from './obstacles.ts';
+import { evictedOnNotice, killedOnNotice } from './notice.ts';
+import { cannotCreate, configMissing, gated, initFailing, probeFailing } from './obstacles.ts';
 import {
   evictedByVolcano,
   preemptedByKubelet,
   preemptedByKueue,
   preemptedByScheduler,
+  preemptedByYuniKorn,
 } from './preemption.ts';
+import { imageUnavailable, slowPull } from './pulls.ts';
+import { failedByScheduler, queued, unschedulable } from './scheduling.ts';
+import { setupFailing } from './setup.ts';
 
 /** The first rule that answers names the cause, so a root cause stands above its symptoms. */
 
@@ -77,6 +66,8 @@ export const ENDINGS: Rule[] = [
   rejected,
   preemptedByKueue,
   evictedByVolcano,
+  preemptedByYuniKorn,
+  failedByScheduler,
   preemptedByScheduler,
   preemptedByKubelet,
   nodeShutDown,
@@ -93,8 +84,10 @@ export const ENDINGS: Rule[] = [
   disruptedByOther,
   deleted,
   killedByReboot,
+  killedOnNotice,
   endedByItself,
   endedUnseen,
+  lastSeenFailing,
 ];
 
 /** What is in the way of a pod that lives and is not ready. */
@@ -112,9 +105,8 @@ export const OBSTACLES: Rule[] = [
   initFailing,
   otherContainerFailed,
   mainExited,
-  volumeUnavailable,
-  sandboxUnavailable,
+  setupFailing,
 ];
 
 /** Part of any start, and a cause only once the pod is stuck or has been ready before. */
-export const DELAYS: Rule[] = [probeFailing, slowPull];
+export const DELAYS: Rule[] = [probeFailing, slowPull, queued];
