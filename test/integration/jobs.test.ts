@@ -59,7 +59,7 @@ withCluster('Jobs under the real Job controller', () => {
       expect(peer).toMatchObject({ retryable: false, job: { name: 'train' } });
     }
     await expect
-      .poll(async () => (await service.api('GET /v1/alerts/incidents')).body.incidents)
+      .poll(async () => (await service.api('GET /v1/incidents')).body.incidents)
       .toMatchObject([{ cause: { kind: 'oom-killed' }, count: 3 }]);
   });
 
@@ -137,7 +137,7 @@ withCluster('Jobs under the real Job controller', () => {
 
   test('a refused pod dooms a Job and a group, raises an incident, and is dropped once a pod appears', async () => {
     const receiver = await startReceiver();
-    const sink = (per) => ({ name: per, type: 'webhook', url: receiver.url, per, groupWait: 0 });
+    const sink = (per) => ({ name: per, type: 'webhook', url: receiver.url, per, groupWait: 0, self: false });
     const { kubelet, plane, clock, service, client, nameOf, succeeds, jobs } = await setUp('embedded', {
       pool: { reap: { mode: 'on', stuckAfter: 0 } },
       alerts: [sink('incident'), sink('pod')],
