@@ -2,7 +2,8 @@ import { expect, test } from 'vitest';
 import { KubeError } from '../../shared/lib/errors.ts';
 import { MINUTE, SECOND } from '../../shared/lib/time.ts';
 import { kubeconfigOf } from '../support/deploy.ts';
-import { status, times } from '../support/kubelet.ts';
+import { jobsIn } from '../support/jobs.ts';
+import { ago, status, times } from '../support/kubelet.ts';
 import { newWorld, withCluster } from '../support/world.ts';
 
 const OWNED = {
@@ -58,6 +59,27 @@ withCluster('explainOnOwner', () => {
     ]);
     expect(await kubelet.events()).toHaveLength(1);
     expect(calls).toHaveLength(asked);
+  });
+
+  test('a Job that cannot create its pod is told why, once that has lasted', async () => {
+    const world = await newWorld();
+    const { plane, kubelet, clock, start } = world;
+    await start(ON);
+    const { namespace, name, uid } = (await jobsIn(world).create('train')).metadata;
+    const involvedObject = { apiVersion: 'batch/v1', kind: 'Job', namespace, name, uid };
+    await plane.kube('POST', `/api/v1/namespaces/${namespace}/events`, {
+      metadata: { name: 'refusal' },
+      involvedObject,
+      reason: 'FailedCreate',
+      message: 'Error creating: pods "train-x" is forbidden: violates PodSecurity "restricted:latest"',
+      lastTimestamp: ago(),
+    });
+    const ours = async () => (await kubelet.events()).filter(({ source }) => source.component === 'podvigil');
+    await clock
+      .poll(ours, 5 * SECOND)
+      .toMatchObject([
+        { involvedObject, reason: 'PodNotCreated', message: expect.stringContaining('PodSecurity') },
+      ]);
   });
 
   test('an owner that loses many pods gets 20 Events', async () => {
