@@ -4,7 +4,7 @@ import { eventsAbout } from '../domain/owners/events.ts';
 import { seenByPods, withOwners } from '../domain/owners/evidence.ts';
 import { noOwnerFacts } from '../domain/owners/merge-owner.ts';
 import { placeholderFacts, REFUSAL_LASTS, withPlaceholder } from '../domain/owners/placeholder.ts';
-import type { OwnerFacts, OwnerObservation } from '../domain/owners/types.ts';
+import type { Culprit, OwnerFacts, OwnerObservation } from '../domain/owners/types.ts';
 import { judgeInPool } from '../domain/pod/judge-in-pool.ts';
 import type { LinkRecord } from '../domain/records/owner.ts';
 import { withOwnerObservation } from '../domain/records/owner.ts';
@@ -56,7 +56,7 @@ export async function podsOf({ store }: Deps, owner: string): Promise<JudgedPodR
 /** Returns when its placeholder lapses, if it has one. */
 async function passOn(deps: Deps, owner: OwnerFacts): Promise<number | undefined> {
   const pods = await podsOf(deps, owner.id);
-  if (eventsAbout(owner, 'failure').length > 0) await findCulprit(deps, owner, pods);
+  if (eventsAbout(owner, 'failure').length > 0) await storeCulprit(deps, owner, pods);
   const goneSince = deps.clock.now() - LATE_EVIDENCE;
   const recent = pods.filter(({ facts }) => (facts.tombstone?.at ?? Infinity) > goneSince);
   await forEachLimited(recent, 32, ({ facts }) => recheckPod(deps, facts.uid));
@@ -75,9 +75,16 @@ export async function judgeWithOwner(deps: Deps, owner: OwnerFacts, pods: Judged
   return judged;
 }
 
+export const findCulprit = async (
+  deps: Deps,
+  owner: OwnerFacts,
+  pods: JudgedPod[],
+): Promise<Culprit | undefined> =>
+  culpritAmong(await judgeWithOwner(deps, { ...owner, culprit: undefined }, pods));
+
 /** It is stored before any peer is judged, so that the peers' alerts can name it. */
-async function findCulprit(deps: Deps, owner: OwnerFacts, pods: JudgedPod[]): Promise<void> {
-  const culprit = culpritAmong(await judgeWithOwner(deps, { ...owner, culprit: undefined }, pods));
+async function storeCulprit(deps: Deps, owner: OwnerFacts, pods: JudgedPod[]): Promise<void> {
+  const culprit = await findCulprit(deps, owner, pods);
   await deps.store.owners.update(owner.id, (record) =>
     record && culprit && !isSameJson(culprit, record.facts.culprit)
       ? { ...record, facts: { ...record.facts, culprit } }

@@ -1,12 +1,18 @@
 import { resourceVersionOf } from '../../../shared/domain/facts/project-common.ts';
 import type { PodName } from '../../../shared/domain/facts/types.ts';
+import { eventsAbout } from '../../../shared/domain/owners/events.ts';
 import { judgeJob } from '../../../shared/domain/owners/job-verdict.ts';
 import { observeOwner } from '../../../shared/domain/owners/kinds.ts';
 import { isJudged } from '../../../shared/domain/records/pod.ts';
 import { covers, poolFor } from '../../../shared/domain/settings/pools.ts';
 import { hasKubeStatus, KubeError } from '../../../shared/lib/errors.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
-import { applyOwnerObservation, judgeWithOwner, podsOf } from '../../../shared/services/owners.ts';
+import {
+  applyOwnerObservation,
+  findCulprit,
+  judgeWithOwner,
+  podsOf,
+} from '../../../shared/services/owners.ts';
 import { ApiError } from '../http/problem.ts';
 import type { Listen } from '../waits/long-poll.ts';
 
@@ -67,6 +73,8 @@ export async function readJob(deps: Deps, uid: string, isGone = false, listen?: 
   const known = owner?.objects.Job;
   if (!owner || !known?.snapshot) return undefined;
   const [stored, missing] = await Promise.all([podsOf(deps, uid), store.pods.get(uid)]);
+  if (eventsAbout(owner, 'failure').length > 0)
+    owner.culprit = (await findCulprit(deps, owner, stored)) ?? owner.culprit;
   const pods = await judgeWithOwner(deps, owner, stored);
   for (const { verdict } of pods) if (verdict.state !== 'gone') listen?.(store.pods.channel(verdict.uid));
   if (isJudged(missing) && missing.verdict.pool !== null) pods.push(missing);

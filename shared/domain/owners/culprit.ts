@@ -4,7 +4,7 @@ import { earliest, latest } from '../../lib/time.ts';
 import type { PodFacts } from '../facts/types.ts';
 import { endedWell } from '../verdict/containers.ts';
 import { isDoomed } from '../verdict/judge.ts';
-import { removedAt } from './evidence.ts';
+import { isNamedByOwner, removedAt } from './evidence.ts';
 import type { Culprit } from './types.ts';
 
 /** Which pod made its owner give up. */
@@ -30,7 +30,7 @@ export function culpritAmong(pods: JudgedPod[]): Culprit | undefined {
     .flatMap((pod) => {
       const { uid, name, state, cause, summary, retryable } = pod.verdict;
       const isStruck = cause && isDoomed(state) && cause.kind !== 'completed' && cause.kind !== 'peer-failed';
-      const isOwnersDoing = cause?.kind === 'deleted' && pod.facts.events.some(({ owner }) => owner);
+      const isOwnersDoing = cause?.kind === 'deleted' && isNamedByOwner(pod.facts);
       // An owner does not count a pod that never started.
       const isOnlyWaiting = state === 'stuck' && cause?.exitCode === null;
       return isStruck && !isOwnersDoing && !isOnlyWaiting
@@ -44,5 +44,15 @@ export function culpritAmong(pods: JudgedPod[]): Culprit | undefined {
         compareText(a.name, b.name),
     );
   const newestAt = pods.reduce((last, { facts }) => Math.max(last, facts.newest?.pod.createdAt ?? 0), 0);
-  return struck.find(({ at }) => at >= newestAt) ?? struck.at(-1);
+  return struck.find(({ at }) => at >= newestAt) ?? struck.at(-1) ?? deletedByOther(pods);
+}
+
+/** A delete in the second in which the owner failed looks like the owner's own, unless the owner names all the others. */
+function deletedByOther(pods: JudgedPod[]): Culprit | undefined {
+  const [pod, another] = pods.filter(
+    (each) => !isNamedByOwner(each.facts) && each.verdict.cause?.kind !== 'completed',
+  );
+  if (another || pod?.verdict.cause?.kind !== 'peer-failed') return undefined;
+  const { uid, name } = pod.verdict;
+  return { uid, name, kind: 'deleted', summary: 'Deleted.', retryable: true, at: removedAt(pod.facts) ?? 0 };
 }

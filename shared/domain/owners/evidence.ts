@@ -10,6 +10,9 @@ import type { OwnerEvent, OwnerEvidence, OwnerFacts } from './types.ts';
 export const removedAt = ({ memory, events, tombstone }: PodFacts): number | undefined =>
   memory.deletion?.requestedAt ?? events.find(({ owner }) => owner)?.at ?? tombstone?.at;
 
+/** Its owner has said that it deleted it. */
+export const isNamedByOwner = ({ events }: PodFacts): boolean => events.some(({ owner }) => owner);
+
 /** An owner's reason comes at most this long before its delete. */
 export const REASON_LEADS_BY = MINUTE;
 /** A Job reports its end in an Event only once every pod has stopped. */

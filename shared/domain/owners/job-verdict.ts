@@ -8,7 +8,6 @@ import { isDoomed } from '../verdict/judge.ts';
 import { SELDOM_CLEARS_AFTER } from '../verdict/stuck.ts';
 import { explainAdmission } from './admission.ts';
 import type { JudgedPod } from './culprit.ts';
-import { culpritAmong } from './culprit.ts';
 import { existing } from './merge-owner.ts';
 import type { OwnerFacts, OwnerSnapshot } from './types.ts';
 
@@ -92,8 +91,8 @@ function ended({ owner, job, pods }: Job): JobStatus | undefined {
   const { reason = 'Failed', message } = failure;
   if (reason === 'DeadlineExceeded')
     return fromFinding('failed', explainDeadline(namespace, { on: owner, reason, message }));
-  const uid = (culpritAmong(pods) ?? owner.culprit)?.uid;
-  const pod = pods.find(({ verdict }) => verdict.uid === uid)?.verdict;
+
+  const pod = pods.find(({ verdict }) => verdict.uid === owner.culprit?.uid)?.verdict;
   if (pod)
     return {
       ...fromPod('failed', pod, `The Job failed (${reason}) because of pod ${pod.name}.`),

@@ -8,19 +8,18 @@ import type { Config, SinkConfig } from '../settings/types.ts';
 
 /** Decides what the alert sinks are to be told when a pod changes. */
 
-const WAIT_FOR_EVIDENCE = 1.5 * SECOND;
-
 const isDying = ({ state }: Verdict) =>
   state === 'terminating' || state === 'failed' || state === 'succeeded' || state === 'gone';
 
-/** A kill or a disappearance is often explained by an Event that is a moment behind. */
-const isAmbiguous = ({ cause }: Verdict) =>
-  cause?.kind === 'unknown' ||
-  (cause?.kind === 'exit-error' && (cause.exitCode === 137 || cause.exitCode === 143));
+/** A kill or a disappearance is often explained by an Event that is a moment behind, and a peer by its owner's second look. */
+function waitForEvidence({ cause }: Verdict): number {
+  if (cause?.kind === 'peer-failed' && !cause.peer) return 5 * SECOND;
+  const isKill = cause?.kind === 'exit-error' && (cause.exitCode === 137 || cause.exitCode === 143);
+  return isKill || cause?.kind === 'unknown' ? 1.5 * SECOND : 0;
+}
 
 /** When a new verdict may be passed on. */
-export const settledAt = (verdict: Verdict, now: number): number =>
-  isAmbiguous(verdict) ? now + WAIT_FOR_EVIDENCE : now;
+export const settledAt = (verdict: Verdict, now: number): number => now + waitForEvidence(verdict);
 
 function actionOf({ decision, reason, dueAt }: ReapAnswer, { state }: Verdict): string | null {
   if (decision === 'reaped') return 'podvigil deleted it.';

@@ -3,14 +3,14 @@ import { conditionOf } from '../../facts/snapshot.ts';
 import { explainAdmission } from '../../owners/admission.ts';
 import type { Topic } from '../../owners/events.ts';
 import { topicOf } from '../../owners/events.ts';
-import { REASON_LEADS_BY, removedAt } from '../../owners/evidence.ts';
+import { isNamedByOwner, REASON_LEADS_BY, removedAt } from '../../owners/evidence.ts';
 import type { OwnerEvent } from '../../owners/types.ts';
 import { endedWell, looksKilled } from '../containers.ts';
 import type { Evidence } from '../evidence.ts';
 import { deleted } from './deletion.ts';
 import { explainExit } from './exits.ts';
 import type { Finding, Rule } from './finding.ts';
-import { sentence } from './finding.ts';
+import { lowerFirst, sentence } from './finding.ts';
 import type { Signal } from './signals.ts';
 
 /** Causes that only a pod's owner, claim or PodGroup tells of. */
@@ -21,13 +21,11 @@ const ownerEvents = ({ facts }: Evidence, topic: Topic): OwnerEvent[] =>
 const describe = ({ facts }: Evidence, { on }: OwnerEvent) =>
   `kubectl -n ${facts.namespace} describe ${on.kind.toLowerCase()} ${on.name}`;
 
-const wasRemovedByOwner = ({ facts }: Evidence) => facts.events.some(({ owner }) => owner);
-
 /** The owner's reason for deleting a pod that had not ended by itself. It may come up to `slack` after the delete. */
 function reasonForDelete(evidence: Evidence, topic: Topic, slack: number): OwnerEvent | undefined {
   const { facts, pod } = evidence;
   const deletedAt = removedAt(facts);
-  const isNamed = wasRemovedByOwner(evidence);
+  const isNamed = isNamedByOwner(facts);
   if (deletedAt === undefined || !(deleted(evidence) || (isNamed && !evidence.end))) return undefined;
   const from = Math.max(pod.createdAt ?? 0, deletedAt - REASON_LEADS_BY);
   const until = deletedAt + (isNamed && topic !== 'eviction' ? Infinity : slack);
@@ -86,7 +84,7 @@ export const ownerGaveUp: Rule = (evidence) => {
     ? {
         ...finding,
         peer: { name: culprit.name, uid: culprit.uid, kind: culprit.kind },
-        summary: `Removed by ${owner} because pod ${culprit.name} failed. ${culprit.summary}`,
+        summary: `Removed by ${owner} because of pod ${culprit.name}: ${lowerFirst(culprit.summary)}`,
         hint: `The fault is not this pod's. See: podvigil explain ${facts.namespace}/${culprit.name}`,
       }
     : {
