@@ -86,7 +86,10 @@ export const initFailing: Rule = (evidence) => {
   if (conditionOf(pod, 'Initialized')?.holds) return undefined;
   const started = pod.containers.filter(({ running, exit, lastExit }) => running || exit || lastExit);
   const container = started.at(-1);
-  const exit = container?.role === 'app' ? undefined : (container?.exit ?? container?.lastExit);
+  // A sidecar that is ready again is in nobody's way.
+  const isPast =
+    container?.role === 'app' || (container?.running && container.ready && container.role === 'sidecar');
+  const exit = isPast ? undefined : (container?.exit ?? container?.lastExit);
   const finding = container && exit && explainExit(evidence, container, exit);
   if (!finding || finding.kind === 'completed') return undefined;
   return { ...finding, clears: container.exit?.code === 0 ? 'seldom' : undefined };

@@ -139,6 +139,15 @@ describe('other schedulers', () => {
       'starting/unschedulable',
       { hint: /gang/ },
     ],
+    [
+      'a missing claim outranks a full node group',
+      [
+        pending('persistentvolumeclaim "a" not found'),
+        event('NotTriggerScaleUp', '1 max node group size reached'),
+      ],
+      'starting/unschedulable',
+      { hint: /claim a/ },
+    ],
     ['a short time in a queue is an ordinary start', [pending(undefined, yunikorn), queued], 'starting'],
     [
       'a full queue',

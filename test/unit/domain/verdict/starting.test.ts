@@ -1,5 +1,5 @@
 import { describe, it } from 'vitest';
-import { check, event, killed, pod, type Row, waiting } from '../../../support/objects.ts';
+import { check, event, exited, killed, pod, type Row, waiting } from '../../../support/objects.ts';
 
 const creating = pod({ age: 200, state: waiting('ContainerCreating') });
 const ID = 'ab12'.repeat(16);
@@ -178,6 +178,17 @@ describe('the cause among several Events', () => {
       [creating, attach('a', 150), timedOut],
       'starting/volume',
       { summary: /already used/, hint: /another node/ },
+    ],
+    [
+      'a sidecar that is ready again',
+      [
+        pod({
+          age: 60,
+          state: waiting('PodInitializing'),
+          inits: { proxy: { lastState: exited(1), spec: { restartPolicy: 'Always' } } },
+        }),
+      ],
+      'starting',
     ],
     ['a volume that has since been attached', [creating, attach('a', 150), timedOut, attached], 'starting'],
     [
