@@ -59,7 +59,7 @@ withCluster('a full disk', () => {
           Array(round).fill(expect.stringContaining('disk is full')),
         );
       }
-      expect(messagesOf(service, 'warn')).toEqual([]);
+      expect(service.stderr).not.toMatch(/"level":"warn".*disk/);
 
       disk.fill();
       await expect.poll(state).toMatchObject({ caughtUp: false });

@@ -1,6 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+// Loaded here, since on a busy machine that alone can outlast a call's wait for credentials.
+import '../../shared/adapters/kubernetes/auth-provider.ts';
 import { requestJson } from '../../shared/adapters/kubernetes/http.ts';
 import { findCluster } from '../../shared/adapters/kubernetes/kubeconfig.ts';
 import { HOUR, MINUTE, SECOND } from '../../shared/lib/time.ts';
