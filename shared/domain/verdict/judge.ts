@@ -89,7 +89,7 @@ export function judge(
       retryable: isRetryable(finding, facts),
       restarts: main?.restarts ?? 0,
       risk: risk ? { reason: risk.reason, message: risk.message } : null,
-      deadline: isOver(state) ? null : isoOrNull(facts.memory.deletion?.deadline),
+      deadline: isOver(state) ? null : isoOrNull(earliest(facts.memory.deletion?.deadline, risk?.deadline)),
       summary: oneLine(summary),
       lastKnown: lastKnownOf(evidence),
       hint: finding?.hint ? oneLine(finding.hint) : null,
