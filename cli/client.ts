@@ -1,5 +1,9 @@
+import { hostname } from 'node:os';
 import { Client } from '../client/client.ts';
+import type { SelectOptions } from '../client/polling.ts';
+import type { PoolSummary } from '../shared/contract.ts';
 import type { ClientFlags } from './flags.ts';
+import { printError } from './output/terminal.ts';
 
 export const clientFor = ({ url }: ClientFlags): Client => new Client({ url });
 
@@ -22,3 +26,17 @@ export async function fetchAll<Item>(
   } while (cursor && items.length < max);
   return items;
 }
+
+/** What `select` and `run` add to a request for a pod. With `--wait`, an outage at the start is sat out too. */
+export const queueing = ({ holder, wait }: SelectOptions): SelectOptions => ({
+  holder: holder ?? hostname(),
+  reconnectFor: wait,
+  onQueued: (position, reason) => printError(`position ${position} in line. ${reason}`),
+  onWarning: printError,
+});
+
+/** The one pool that was asked for, or else all. */
+export const poolNames = async (client: Client, pool: string | undefined): Promise<string[]> =>
+  pool
+    ? [pool]
+    : (await client.request<{ pools: PoolSummary[] }>('GET', '/v1/pools')).pools.map(({ name }) => name);

@@ -50,4 +50,5 @@ export const pickFlags: FlagGroup = (command) =>
       ...earlier,
       ...text.split(','),
     ])
-    .duration('--wait <duration>', 'how long to wait for a pod to be had');
+    .duration('--wait <duration>', 'how long to wait in line for a pod')
+    .option('--holder <text>', 'who is asking, for listings (default: the name of this host)');

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+
 import { CommanderError } from 'commander';
 import { VERSION } from '../shared/lib/version.ts';
 import { CliCommand } from './command.ts';
@@ -7,6 +8,7 @@ import { demoCommand } from './commands/demo/command.ts';
 import { doctorCommand } from './commands/doctor/command.ts';
 import { explainCommand } from './commands/explain/command.ts';
 import { historyCommand } from './commands/history.ts';
+import { leasesCommand } from './commands/leases.ts';
 import { podsCommand } from './commands/pods.ts';
 import { reapCommand } from './commands/reap.ts';
 import { redriveCommand } from './commands/redrive/command.ts';
@@ -36,7 +38,15 @@ const program = new CliCommand(
     'kubectl get pods,events,nodes -o json | podvigil explain -f -',
   );
 const hostCommands = [serveCommand, demoCommand, doctorCommand, redriveCommand];
-const clientCommands = [podsCommand, historyCommand, selectCommand, explainCommand, waitCommand, runCommand];
+const clientCommands = [
+  podsCommand,
+  leasesCommand,
+  historyCommand,
+  selectCommand,
+  explainCommand,
+  waitCommand,
+  runCommand,
+];
 for (const command of [...hostCommands, ...clientCommands, releaseCommand, reapCommand, alertsCommand])
   program.addCommand(command);
 program.addCommand(startCommand, { hidden: true });

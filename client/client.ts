@@ -2,6 +2,7 @@ import type {
   GroupWait,
   JobVerdict,
   JobWait,
+  LeaseListing,
   PodDetail,
   PodWait,
   Selection,
@@ -43,6 +44,17 @@ export class Client extends Connection {
     return requestPod(this, 'GET', pathTo('pools', pool, 'select'), options);
   }
 
+  /** Who holds the pool's pods, and who waits for one. */
+  leases(
+    pool: string,
+    { signal, ...input }: PodFilter & { signal?: AbortSignal } = {},
+  ): Promise<LeaseListing> {
+    return this.request('GET', pathTo('pools', pool, 'leases'), {
+      input: { namespace: input.namespace, selector: input.selector },
+      signal,
+    });
+  }
+
   /** The verdict on the newest pod of a name, also after it has gone. */
   async explain(
     pod: PodName,
@@ -54,7 +66,7 @@ export class Client extends Connection {
   /** Answers with the outcome, whichever it is. */
   async wait(
     pod: PodName,
-    options: PodWaitOptions & { for?: 'ready' | 'stopped' | 'succeeded' } = {},
+    options: PodWaitOptions & { for?: 'ready' | 'stopped' | 'succeeded' | 'idle' } = {},
   ): Promise<PodWait> {
     return longPoll(
       this,

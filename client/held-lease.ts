@@ -2,12 +2,15 @@ import type { Lease } from '../shared/contract.ts';
 import { SECOND, sleep } from '../shared/lib/time.ts';
 import { asDuration, type Connection, pathTo } from './connection.ts';
 import { LeaseBrokenError, ProblemError } from './errors.ts';
+import { retryDelay } from './outage.ts';
 
 const POLL = 20 * SECOND;
 const RELEASE_TIMEOUT = 3 * SECOND;
 
 export interface HeldLeaseOptions {
   ttl: string;
+  holder?: string;
+  key?: string;
   onDraining?(lease: Lease): void;
   onWarning?(message: string): void;
 }
@@ -68,7 +71,7 @@ export class HeldLease {
         if (!inOutage && error instanceof Error)
           this.#options.onWarning?.(`${error.message}; the work goes on, unwatched`);
         inOutage = true;
-        await sleep(SECOND, signal);
+        await sleep(retryDelay(2), signal);
       }
     }
   }
@@ -99,7 +102,14 @@ export class HeldLease {
   async #reacquire(signal: AbortSignal): Promise<Lease> {
     const { namespace, name, uid } = this.lease.pod;
     try {
-      const input = { pod: `${namespace}/${name}`, uid, ttl: this.#options.ttl };
+      const input = {
+        pod: `${namespace}/${name}`,
+        uid,
+        ttl: this.#options.ttl,
+        holder: this.#options.holder,
+        key: this.#options.key,
+        rejoin: this.lease.id,
+      };
       const lease = await this.#connection.request<Lease>('POST', pathTo('pools', this.#pool, 'leases'), {
         input,
         signal,

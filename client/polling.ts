@@ -1,7 +1,9 @@
+import type { Problem } from '../shared/contract.ts';
 import { LONGEST_WAIT_MS, type Outcome, type Strategy } from '../shared/contract.ts';
 import { SECOND, sleep } from '../shared/lib/time.ts';
-import { asDuration, type Connection, type Duration, toMs } from './connection.ts';
-import { isOutage, ProblemError } from './errors.ts';
+import { asDuration, type Connection, type Duration, pathTo, toMs } from './connection.ts';
+import { ProblemError } from './errors.ts';
+import { Outage } from './outage.ts';
 
 /** One request waits 25 s at most, so these loop. */
 
@@ -17,7 +19,14 @@ export interface SelectOptions extends PodFilter {
   confirm?: boolean;
   /** How long to wait for a pod to become available. Not at all, by default. */
   wait?: Duration;
+  /** How long to keep trying if the service cannot be reached at the start. Not at all, by default. */
+  reconnectFor?: Duration;
+  /** Free text, by which listings show who holds or waits. */
+  holder?: string;
   signal?: AbortSignal;
+  /** Called when the place in line changes. The first in line has position 1. */
+  onQueued?(position: number, reason: string): void;
+  onWarning?(message: string): void;
 }
 
 type Input = Record<string, string | number | boolean | string[] | undefined>;
@@ -29,24 +38,51 @@ export async function requestPod<T>(
   options: SelectOptions,
   extra: Input = {},
 ): Promise<T> {
-  const { key, strategy, exclude, confirm, namespace, selector, signal } = options;
+  const { key, strategy, exclude, confirm, namespace, selector, holder, signal, onQueued } = options;
   const deadline = Date.now() + toMs(options.wait ?? 0);
-  for (;;) {
-    const waitMs = Math.max(0, Math.min(LONGEST_WAIT_MS, deadline - Date.now()));
-    try {
-      return await connection.request<T>(method, path, {
-        input: { key, strategy, exclude, confirm, namespace, selector, wait: asDuration(waitMs), ...extra },
-        waitMs,
-        signal,
-      });
-    } catch (error) {
-      if (
-        !(error instanceof ProblemError && error.problem.status === 503) ||
-        Date.now() + SECOND / 4 >= deadline
-      )
-        throw error;
-      await sleep(SECOND / 4, signal);
+  const outage = new Outage(options, deadline);
+  let place: Problem | undefined;
+  try {
+    for (;;) {
+      // Only an answer tells the position, so a client that shows it asks more briefly.
+      const longest = !onQueued ? LONGEST_WAIT_MS : place ? 5 * SECOND : SECOND / 10;
+      const waitMs = Math.max(0, Math.min(longest, deadline - Date.now()));
+      const askedAt = Date.now();
+      try {
+        const input = {
+          key,
+          strategy,
+          exclude,
+          confirm,
+          namespace,
+          selector,
+          holder,
+          ticket: place?.ticket,
+          wait: asDuration(waitMs),
+          ...extra,
+        };
+        const answer = await connection.request<T>(method, path, { input, waitMs, signal });
+        place = undefined;
+        return answer;
+      } catch (error) {
+        if (!(error instanceof ProblemError && error.problem.status === 503)) {
+          await outage.sitOut(error);
+          continue;
+        }
+        outage.end();
+        const { ticket, position, detail } = error.problem;
+        if (position !== undefined && position !== place?.position) onQueued?.(position, detail);
+        if (ticket) place = error.problem;
+        if (Date.now() + SECOND / 20 >= deadline) throw error;
+        if (Date.now() - askedAt < waitMs * 0.9) await sleep(SECOND / 4, signal);
+      }
     }
+  } finally {
+    // Otherwise the next free slot would wait a few seconds for this client.
+    if (place?.ticket)
+      await connection
+        .request('DELETE', pathTo('tickets', place.ticket), { signal: AbortSignal.timeout(SECOND) })
+        .catch(() => {});
   }
 }
 
@@ -54,25 +90,26 @@ export interface WaitOptions<Result> {
   /** 30 minutes by default. */
   timeout?: Duration;
   createdAfter?: string | Date;
+  /** How long to keep trying if the service cannot be reached at the start. Not at all, by default. */
+  reconnectFor?: Duration;
   signal?: AbortSignal;
   /** Called about once a second with the latest result. */
   onProgress?(result: Result): void;
   onWarning?(message: string): void;
 }
 
-/** An outage at the start is an error. Once the wait has begun, it is retried until the timeout. */
 export async function longPoll<Result extends { outcome: Outcome; resume: string }>(
   connection: Connection,
   path: string,
   input: Input,
   options: WaitOptions<Result>,
 ): Promise<Result> {
-  const { signal, onProgress, onWarning } = options;
+  const { signal, onProgress } = options;
   const deadline = Date.now() + toMs(options.timeout ?? '30m');
   const createdAfter =
     options.createdAfter instanceof Date ? options.createdAfter.toISOString() : options.createdAfter;
   let last: Result | undefined;
-  let warned = false;
+  const outage = new Outage(options, deadline);
   for (;;) {
     // The first request answers at once, so that the wait has a resume token.
     const waitMs = last
@@ -84,14 +121,11 @@ export async function longPoll<Result extends { outcome: Outcome; resume: string
         waitMs,
         signal,
       });
-      warned = false;
+      outage.end();
       if (last.outcome !== 'timeout' || Date.now() >= deadline) return last;
       onProgress?.(last);
     } catch (error) {
-      if (!last || !isOutage(error) || Date.now() >= deadline) throw error;
-      if (!warned && error instanceof Error) onWarning?.(`${error.message}; still waiting`);
-      warned = true;
-      await sleep(SECOND, signal);
+      await outage.sitOut(error);
     }
   }
 }

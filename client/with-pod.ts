@@ -85,11 +85,13 @@ export async function withPod<T>(
     if (state !== 'gone' && state !== 'failed') exclude.push(`${namespace}/${name}`);
     options.onRetry?.(error);
     const wait = Math.max(toMs(options.wait ?? 0), WAIT_FOR_ANOTHER_POD);
-    lease = await acquire({ ...options, pod: undefined, exclude, wait }).catch((failure) => {
-      sayWhyNot(whyCancelled(options) ?? `no other pod could be leased. ${textOf(failure)}`);
-      options.signal?.throwIfAborted();
-      throw error;
-    });
+    lease = await acquire({ ...options, pod: undefined, exclude, wait, reconnectFor: wait }).catch(
+      (failure) => {
+        sayWhyNot(whyCancelled(options) ?? `no other pod could be leased. ${textOf(failure)}`);
+        options.signal?.throwIfAborted();
+        throw error;
+      },
+    );
   }
 }
 

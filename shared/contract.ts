@@ -212,6 +212,30 @@ export interface Lease {
   pod: Verdict;
 }
 
+/** It has no id, since an id is the right to renew and release. */
+export interface ListedLease {
+  holder: string | null;
+  key: string | null;
+  status: LeaseStatus;
+  grantedAt: string;
+  pod: Verdict;
+}
+
+export interface LeaseListing {
+  leases: ListedLease[];
+  /** First come first. */
+  waiting: { holder: string | null; since: string }[];
+  /** There are more of either than `limit`. */
+  truncated: boolean;
+}
+
+export interface Demand {
+  leases: number;
+  waiting: number;
+  selectable: number;
+  desiredPods: number;
+}
+
 export interface HistoryEntry {
   at: string;
   /** `state` for a change of state, `reaped` for podvigil's own delete. */
@@ -292,4 +316,7 @@ export interface Problem {
   detail: string;
   counts?: Counts;
   pod?: Verdict;
+  /** For a request that waited: send `ticket` back to keep the place. The first in line has position 1. */
+  ticket?: string;
+  position?: number;
 }

@@ -8,6 +8,7 @@ import { createHandler as createSweep } from '../../functions/sweep/handler.ts';
 import { SendBuffer } from '../../functions/watcher/send-buffer.ts';
 import { KubeEventSource } from '../../functions/watcher/sources/events.ts';
 import { NodeSource } from '../../functions/watcher/sources/nodes.ts';
+import { OwnerSource } from '../../functions/watcher/sources/owners.ts';
 import { PodSource } from '../../functions/watcher/sources/pods.ts';
 import { awsCoordination } from '../../shared/adapters/aws/backend.ts';
 import { configFrom } from '../../shared/config/load.ts';
@@ -73,9 +74,10 @@ export async function awsStack(run: Run) {
   const watcher = container();
   const buffer = new SendBuffer(watcher, new AbortController().signal);
   const pods = new PodSource(watcher, buffer);
-  const feeds = {
+  const owners = new OwnerSource(watcher, buffer);
+const feeds = {
     pods,
-    events: new KubeEventSource(watcher, buffer, pods),
+    events: new KubeEventSource(watcher, buffer, pods, owners),
     nodes: new NodeSource(watcher, buffer),
   };
   // Heartbeats and the sweep's own reads are the idle cost, which is counted apart. What the sweep sends is not.

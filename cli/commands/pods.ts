@@ -1,6 +1,6 @@
 import { pathTo } from '../../client/connection.ts';
-import type { PoolSummary, Verdict } from '../../shared/contract.ts';
-import { clientFor, fetchAll } from '../client.ts';
+import type { Verdict } from '../../shared/contract.ts';
+import { clientFor, fetchAll, poolNames } from '../client.ts';
 import { CliCommand } from '../command.ts';
 import type { ListFlags } from '../flags.ts';
 import { clientFlags, listFlags } from '../flags.ts';
@@ -26,10 +26,8 @@ export const podsCommand = new CliCommand('pods', 'list the pods of every pool, 
 
 async function listPods({ url, output, pool, ...filters }: ListFlags): Promise<void> {
   const client = clientFor({ url });
-  const { pools } = pool
-    ? { pools: [{ name: pool }] }
-    : await client.request<{ pools: PoolSummary[] }>('GET', '/v1/pools');
+
   const podsOf = (name: string) => fetchAll<Verdict>(client, pathTo('pools', name, 'pods'), 'pods', filters);
-  const pods = (await Promise.all(pools.map(({ name }) => podsOf(name)))).flat();
+  const pods = (await Promise.all((await poolNames(client, pool)).map(podsOf))).flat();
   show({ output }, { pods }, () => tableOf(pods, COLUMNS), 'No pods found.');
 }

@@ -1,5 +1,5 @@
 import type { SelectOptions } from '../../client/polling.ts';
-import { clientFor } from '../client.ts';
+import { clientFor, queueing } from '../client.ts';
 import { CliCommand } from '../command.ts';
 import type { ClientFlags } from '../flags.ts';
 import { clientFlags, pickFlags } from '../flags.ts';
@@ -12,7 +12,7 @@ export const selectCommand = new CliCommand('select', 'print the name of a pod t
   )
   .with(clientFlags, pickFlags)
   .action(async (flags: ClientFlags & SelectOptions & { pool: string }) => {
-    const selection = await clientFor(flags).select(flags.pool, flags);
+    const selection = await clientFor(flags).select(flags.pool, { ...flags, ...queueing(flags) });
     if (!selection.confirmed) printError('the cluster is out of reach, so this pick is unconfirmed');
     show(flags, selection, () => selection.pod.name);
   });

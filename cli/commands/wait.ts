@@ -13,7 +13,7 @@ import { printError, printJson, printStatus, progressLine, progressReporter } fr
 import { podName, summaryWithHint } from '../output/verdict.ts';
 
 interface Flags extends ClientFlags, PodFilterFlags {
-  for: 'ready' | 'stopped' | 'succeeded';
+  for: 'ready' | 'stopped' | 'succeeded' | 'idle';
   job?: string;
   timeout: number;
   pool?: string;
@@ -36,7 +36,7 @@ export const waitCommand = new CliCommand(
     'podvigil wait --job ml/train --for succeeded --timeout 6h',
   )
   .with(clientFlags, podFilterFlags)
-  .choice('--for <goal>', 'what to wait for', ['ready', 'stopped', 'succeeded'], 'ready')
+  .choice('--for <goal>', 'what to wait for', ['ready', 'stopped', 'succeeded', 'idle'], 'ready')
   .duration('--timeout <duration>', 'when to give up', '30m')
   .option('--job <namespace/name>', 'wait for a batch Job, through its retries and requeues')
   .option('--pool <pool>', 'wait for a group of this pool')
@@ -53,8 +53,12 @@ type Answer = PodWait | GroupWait | JobWait;
 
 function describe(answer: Answer, name: string | undefined, { count = 1, for: goal }: Flags): string {
   if ('job' in answer) return answer.job ? jobLine(answer.job) : `Job ${name} has not been seen.`;
+  if (goal === 'idle')
+    return answer.outcome === 'met' ? `No lease holds ${name}.` : `A lease still holds ${name}.`;
   if ('pod' in answer) return answer.pod ? stateLine(answer.pod) : `${name} has not been seen in any pool.`;
-  const met = answer.pods.filter((pod) => outcomeOfPod(goal, pod) === 'met').length;
+  const met = answer.pods.filter(
+    (pod) => outcomeOfPod(goal === 'succeeded' ? goal : 'ready', pod) === 'met',
+  ).length;
   const hindered = answer.pods.find(({ state, cause }) => state === 'starting' && cause);
   const tally = `${met} of ${count} pods ${goal === 'ready' ? 'are ready' : 'have succeeded'}.`;
   return hindered && answer.outcome !== 'met' ? `${tally} ${stateLine(hindered)}` : tally;
@@ -70,11 +74,13 @@ function checkFlags(pod: string | undefined, flags: Flags): void {
   const { job, pool, count, selector } = flags;
   if ([pod, job, pool].filter(Boolean).length !== 1 || (!pool && (count || selector)))
     throw new UsageError('wait takes either NAMESPACE/NAME, or --pool with -l and --count, or --job.');
-  if (!pod && (flags.for === 'stopped' || flags.uid || flags.notUid))
-    throw new UsageError('--for stopped, --uid and --not-uid are for one pod, not for a group or a Job.');
+  if (!pod && (flags.for === 'stopped' || flags.for === 'idle' || flags.uid || flags.notUid))
+    throw new UsageError(
+      '--for stopped or idle, --uid and --not-uid are for one pod, not for a group or a Job.',
+    );
 }
 
-async function wait(pod: string | undefined, flags: Flags): Promise<void> {
+async function wait(pod: string | undefined, flags: Flags, command: CliCommand): Promise<void> {
   checkFlags(pod, flags);
   const given = pod ?? flags.job;
   const name = given && flags.namespace && !given.includes('/') ? `${flags.namespace}/${given}` : given;
@@ -82,11 +88,12 @@ async function wait(pod: string | undefined, flags: Flags): Promise<void> {
   const options = {
     ...flags,
     createdAfter: flags.createdAfter === undefined ? undefined : iso(flags.createdAfter),
+    reconnectFor: command.getOptionValueSource('timeout') === 'cli' ? flags.timeout : 0,
     onWarning: printError,
     onProgress: progress && ((answer: Answer) => progress(describe(answer, name, flags))),
   };
   const client = clientFor(flags);
-  const ofMany = { ...options, for: flags.for === 'stopped' ? undefined : flags.for };
+  const ofMany = { ...options, for: flags.for === 'succeeded' ? flags.for : undefined };
   const waiting: Promise<Answer> = !name
     ? client.waitForGroup(flags.pool ?? '', ofMany)
     : flags.job

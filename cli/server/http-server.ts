@@ -6,7 +6,7 @@ import type { ApiHandler } from '../../functions/api/handler.ts';
 import { MAX_BODY_BYTES } from '../../functions/api/http/request.ts';
 import { messageOf, UsageError } from '../../shared/lib/errors.ts';
 import { SECOND } from '../../shared/lib/time.ts';
-import { invocation } from '../../shared/ports/invocation.ts';
+import { invocation, SERVICE_STOPPING } from '../../shared/ports/invocation.ts';
 
 export interface HttpServer {
   url: string;
@@ -66,7 +66,7 @@ export async function listen(handler: ApiHandler, host: string, port: number): P
         closing = true;
         const timer = setTimeout(() => server.closeAllConnections(), 5 * SECOND);
         server.close(() => resolve(clearTimeout(timer)));
-        for (const hangUp of open.values()) hangUp.abort();
+        for (const hangUp of open.values()) hangUp.abort(SERVICE_STOPPING);
       }),
   };
 }

@@ -44,7 +44,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
       `listening on ${host} needs PODVIGIL_TOKEN; without a token podvigil listens on loopback only.`,
     );
   }
-  const deps = createDeps({ ...options, secrets: async () => variables });
+  const deps = createDeps({ ...options, startedAt: clock.now(), secrets: async () => variables });
   // These reads refuse data of a newer format. With no watcher leading, the last heartbeat speaks for nobody.
   const { leader } = (await deps.store.watcher.get(SINGLETON_ID)) ?? {};
   await deps.store.status.update(SINGLETON_ID, (status) =>

@@ -13,6 +13,7 @@ import { type Api, jsonReply, type Route } from './http/route.ts';
 import { assetReply, metricsReply } from './http/static.ts';
 import { jobRoutes } from './jobs/routes.ts';
 import { leaseRoutes } from './leases/routes.ts';
+import { lineRoutes } from './line/routes.ts';
 import { alertRoutes } from './operations/alert-routes.ts';
 import { brakeRoutes } from './operations/brake-routes.ts';
 import { statusRoutes } from './operations/status-routes.ts';
@@ -39,6 +40,7 @@ const ROUTES = [
   ...waitRoutes,
   ...jobRoutes,
   ...leaseRoutes,
+  ...lineRoutes,
   ...historyRoutes,
   ...alertRoutes,
   ...statusRoutes,
@@ -46,7 +48,7 @@ const ROUTES = [
 ];
 
 export function createHandler(deps: Deps, { withoutToken, assets }: ApiOptions): ApiHandler {
-  const api: Api = { ...deps, poolCaches: poolCaches(deps.store) };
+  const api: Api = { ...deps, poolCaches: poolCaches(deps) };
   const description = lazy(async () => jsonReply((await import('./http/openapi.ts')).openApi(ROUTES)));
 
   const guarded = (

@@ -1,6 +1,5 @@
 import type { NodeObservation } from '../../shared/domain/facts/types.ts';
 import { withObservation } from '../../shared/domain/records/node.ts';
-import { isInterrupted } from '../../shared/domain/verdict/node-risk.ts';
 import { forEachLimited } from '../../shared/lib/concurrency.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import type { QueueHandler } from '../../shared/ports/invocation.ts';
@@ -66,7 +65,6 @@ async function recheckPodsOn(deps: Deps, node: string): Promise<void> {
   for await (const { id } of deps.store.pods.onNode(node, deps.clock.now() - LATE_EVIDENCE).scan())
     uids.push(id);
   await forEachLimited(uids, 32, (uid) => recheckPod(deps, uid));
-  const protects = deps.config.pools.some(({ protect }) => protect);
-  if (protects && isInterrupted((await deps.store.nodes.get(node))?.facts, deps.clock.now()))
+  if (deps.config.pools.some(({ protect, holdDrains }) => protect || holdDrains))
     await forEachLimited(uids, 32, (uid) => reviewProtection(deps, uid));
 }

@@ -1,9 +1,7 @@
-import { withEntries } from '../../shared/domain/leases/entries.ts';
-import { poolNamed } from '../../shared/domain/settings/pools.ts';
 import type { QueueHandler } from '../../shared/ports/invocation.ts';
 import { consumer, unknownTask } from '../../shared/services/consumer.ts';
 import type { Deps } from '../../shared/services/deps.ts';
-import { syncProtection } from '../../shared/services/protection.ts';
+import { tidyLeases } from '../../shared/services/leases.ts';
 import { ownerExplainer } from './explain-on-owner.ts';
 import { reap } from './reap.ts';
 import { requeueBacklog } from './requeue.ts';
@@ -17,13 +15,4 @@ export function createHandler(deps: Deps): QueueHandler {
     if (type === 'budget') return requeueBacklog(deps);
     return type === 'leases' ? tidyLeases(deps, id) : unknownTask(type);
   });
-}
-
-async function tidyLeases(deps: Deps, uid: string): Promise<void> {
-  const { after } = await deps.store.leases.update(uid, (record) => {
-    const now = deps.clock.now();
-    if (!record || Object.values(record.holds).every(({ expiresAt }) => expiresAt > now)) return undefined;
-    return withEntries(record, record.holds, poolNamed(deps.config, record.pool)?.protect ?? false, now);
-  });
-  if (after?.protection === 'owed') await syncProtection(deps, after);
 }

@@ -58,6 +58,7 @@ function resolvePool(name: string, settings: ConfigFile['pools'][string]): Pool 
     lostAfter: settings.lostAfter,
     maxLeasesPerPod: settings.maxLeasesPerPod ?? null,
     protect: settings.protect,
+    holdDrains: settings.holdDrains || undefined,
     team: settings.team,
     job: settings.job,
     reap: {

@@ -63,6 +63,9 @@ const pool = z
     startTimeout: duration.prefault('10m'),
     lostAfter: duration.prefault('5m'),
     maxLeasesPerPod: z.int().min(1).max(1000).optional(),
+    holdDrains: duration
+      .optional()
+      .describe('A busy pod holds up a drain of its node for at most this long.'),
     protect: z.boolean().default(false).describe('Steer scale-downs away from a pod while it is leased.'),
     minSelectable: z
       .int()

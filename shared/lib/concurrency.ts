@@ -63,3 +63,18 @@ export function cached<T>(ms: number, now: () => number, make: () => Promise<T>)
 
 /** Calls `make` once it is needed, and again only if it failed. */
 export const lazy = <T>(make: () => Promise<T>) => cached(Infinity, () => 0, make).get;
+
+export type KeyedLock = <T>(key: string, work: () => Promise<T>) => Promise<T>;
+
+/** Work for one key runs in turn. */
+export function keyedLock(): KeyedLock {
+  const last = new Map<string, Promise<unknown>>();
+  return (key, work) => {
+    const result = (last.get(key) ?? Promise.resolve()).then(work);
+    const done: Promise<unknown> = result
+      .catch(() => {})
+      .then(() => last.get(key) === done && last.delete(key));
+    last.set(key, done);
+    return result;
+  };
+}

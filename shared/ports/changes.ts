@@ -18,6 +18,8 @@ export interface IndexReader<T> {
 export interface IndexCache<T> {
   /** `urgent` is for a caller that is about to give up, and asks for a fresher copy. */
   read(urgent?: boolean): Promise<ReadonlyMap<string, T>>;
+  /** Goes up whenever what `read` returns may have changed. */
+  readonly version: number;
 }
 
 /** How a process hears of writes that are not its own. */

@@ -1,4 +1,5 @@
 import type { PodRef } from '../domain/facts/types.ts';
+import type { MetadataPatch } from '../domain/leases/protection.ts';
 import type { OwnerResource } from '../domain/owners/kinds.ts';
 import type { Json } from '../lib/json.ts';
 
@@ -33,12 +34,7 @@ export interface Cluster {
   getJob(namespace: string, name: string): Promise<Json | undefined>;
   /** That pod, in the state that was judged, or a 409. There is no way to delete by name alone. */
   deletePod(pod: PodRef, resourceVersion: string, force: boolean): Promise<void>;
-  /** A null value removes the annotation. */
-  annotatePod(
-    pod: PodRef,
-    resourceVersion: string,
-    annotations: Record<string, string | null>,
-  ): Promise<void>;
+  patchPod(pod: PodRef, resourceVersion: string, patch: MetadataPatch): Promise<void>;
   readLog(pod: PodRef, options: { container: string; previous: boolean; lines: number }): Promise<string>;
   createEvent(namespace: string, event: Json): Promise<void>;
 }

@@ -14,3 +14,6 @@ export const sqsEvent = (messages: { id: string; body: string }[]): SQSEvent =>
   ({
     Records: messages.map(({ id, body }) => ({ messageId: id, body, eventSource: 'aws:sqs' })),
   }) as SQSEvent;
+
+/** The reason of a request's signal when the service ends it. Any other means that the client hung up. */
+export const SERVICE_STOPPING = 'the service is stopping';

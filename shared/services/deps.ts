@@ -1,5 +1,7 @@
 import type { Config } from '../domain/settings/types.ts';
 import type { Variables } from '../domain/settings/variables.ts';
+import type { KeyedLock } from '../lib/concurrency.ts';
+import { keyedLock } from '../lib/concurrency.ts';
 import type { Backend } from '../ports/backend.ts';
 import type { Clock, Skew } from '../ports/clock.ts';
 import type { Cluster } from '../ports/cluster.ts';
@@ -20,6 +22,8 @@ export interface Host {
   /** The cluster's time, by way of `skew`. */
   clock: Clock;
   skew?: Skew;
+  /** When the service came up, if it can have been down. */
+  startedAt?: number;
   log: Log;
   /** The tokens, and the values for any `${NAME}` left in the sinks' settings. */
   secrets(): Promise<Variables>;
@@ -33,6 +37,9 @@ export interface Deps
   status: StatusCache;
   nodes: NodeReader;
   metrics: Metrics;
+  startedAt: number;
+  /** Held, by pod, while its label and annotations are changed. */
+  protecting: KeyedLock;
 }
 
 export function createDeps({ backend, ...host }: Host): Deps {
@@ -41,5 +48,17 @@ export function createDeps({ backend, ...host }: Host): Deps {
   const store = openStore(backend, config.cluster, clock);
   const status = statusCache(store, clock, host.skew, storageFault);
   const nodes = nodeReader(store, status, cluster, clock, log);
-  return { ...host, queues, elector, barrier, storageFault, store, status, nodes, metrics: new Metrics() };
+  return {
+    ...host,
+    queues,
+    elector,
+    barrier,
+    storageFault,
+    store,
+    status,
+    nodes,
+    metrics: new Metrics(),
+    startedAt: host.startedAt ?? 0,
+    protecting: keyedLock(),
+  };
 }

@@ -15,6 +15,7 @@ import { MINUTE } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
 import { enqueue } from './enqueue.ts';
 import { recordState } from './history.ts';
+import { noteBusyness } from './protection.ts';
 
 /** The one way in which a pod's record is written: change it, derive its state, then enqueue its pending work. */
 
@@ -57,7 +58,7 @@ export async function reconcilePod(
 ) {
   const { store, config, clock } = deps;
   let wroteHistory = false;
-  // This runs again after a lost race, so its effects (a GET of an unknown node, the links, the history) are repeatable.
+  // This runs again after a lost race, so its effects (a GET of an unknown node, the links, the history, the busy label) are repeatable.
   const { before, after } = await store.pods.update(uid, async (old) => {
     const changed = change(old);
     if (!changed) return undefined;
@@ -70,6 +71,7 @@ export async function reconcilePod(
     // History goes first, so a crash repeats it and never loses it. After a lost race it is written again, to be right.
     if (isJudged(record) && (wroteHistory || isNews(old?.verdict, record.verdict)))
       wroteHistory = await recordState(deps, record);
+    await noteBusyness(deps, old, record);
     return isSameJson(record, old) ? undefined : record;
   });
   if (!isJudged(after)) return after;

@@ -1,29 +1,39 @@
 import { resourceVersionOf } from '../domain/facts/project-common.ts';
 import { podRefOf } from '../domain/facts/project-pod.ts';
 import type { PodRef } from '../domain/facts/types.ts';
-import { activeLeaseCount } from '../domain/leases/entries.ts';
-import { protectionPatch } from '../domain/leases/protection.ts';
+import { noLeases, wantsProtection } from '../domain/leases/entries.ts';
+import { BUSY_LABEL, protectionOf, protectionPatch } from '../domain/leases/protection.ts';
 import type { LeasesRecord } from '../domain/records/lease.ts';
+import type { PodRecord } from '../domain/records/pod.ts';
 import { poolNamed } from '../domain/settings/pools.ts';
-import { isInterrupted } from '../domain/verdict/node-risk.ts';
+import { isOver } from '../domain/verdict/judge.ts';
 import { ContentionError, hasKubeStatus } from '../lib/errors.ts';
 import { object, string } from '../lib/json.ts';
 import type { Deps } from './deps.ts';
 import { enqueue } from './enqueue.ts';
 
+/** Keeps a pod's busy label and `protect` annotations in step with its leases. */
+
 const ATTEMPTS = 6;
 
-/** Makes the pod's annotations match its leases. If that fails the record stays due, and the sweep asks again. */
-export const syncProtection = (deps: Deps, record: LeasesRecord): Promise<void> =>
-  annotateUntilSettled(deps, record).catch((error) =>
-    deps.log.warn(
-      'cannot update the annotations of a leased pod',
-      { pod: `${record.pod.namespace}/${record.pod.name}` },
-      error,
-    ),
-  );
+/** False if that failed. The record then stays due, and the sweep asks again. */
+export const syncProtection = (deps: Deps, { pod }: LeasesRecord): Promise<boolean> =>
+  // Patches of one pod that overlap would only make each other fail.
+  deps
+    .protecting(pod.uid, () => patchUntilSettled(deps, pod))
+    .then(
+      () => true,
+      (error) => {
+        deps.log.warn(
+          'cannot update the label and annotations of a busy pod',
+          { pod: `${pod.namespace}/${pod.name}` },
+          error,
+        );
+        return false;
+      },
+    );
 
-/** For a pod whose node has been interrupted. */
+/** For a pod whose node has changed. */
 export async function reviewProtection(deps: Deps, uid: string): Promise<void> {
   const { after } = await deps.store.leases.update(uid, (leases) =>
     leases?.protection === 'applied' ? { ...leases, protection: 'owed' } : undefined,
@@ -31,37 +41,66 @@ export async function reviewProtection(deps: Deps, uid: string): Promise<void> {
   if (after?.protection === 'owed') await enqueue(deps, 'reap', { type: 'leases', id: uid });
 }
 
-/** It looks again after each patch, since a lease may have come or gone. */
-async function annotateUntilSettled(deps: Deps, record: LeasesRecord): Promise<void> {
+/** Notes a runner's job, and a busy label that the table knows nothing of, such as one from before the data was lost. */
+export async function noteBusyness(
+  deps: Deps,
+  before: PodRecord | undefined,
+  after: PodRecord,
+): Promise<void> {
   const { store, config, clock } = deps;
-  const isWanted = (leases: LeasesRecord) =>
-    poolNamed(config, leases.pool)?.protect === true && activeLeaseCount(leases, clock.now()) > 0;
-  let wanted = isWanted(record);
-  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    if (!(await annotate(deps, record.pod, wanted))) continue;
-    const applied = wanted;
-    const { after } = await store.leases.update(record.pod.uid, (leases) => {
-      const settled = applied ? 'applied' : undefined;
-      return leases && { ...leases, protection: isWanted(leases) === applied ? settled : 'owed' };
-    });
-    if (after?.protection !== 'owed') return;
-    wanted = isWanted(after);
-  }
-  throw new ContentionError(`the annotations of ${record.pod.namespace}/${record.pod.name} kept changing`);
+  const pool = poolNamed(config, after.verdict?.pool ?? before?.verdict?.pool);
+  if (!pool) return;
+  const hasJob = (pool.holdDrains !== undefined && isRunningJob(after)) || undefined;
+  const isLabelled = (record: PodRecord | undefined) =>
+    BUSY_LABEL in (record?.facts.newest?.pod.labels ?? {});
+  const gainedLabel = isLabelled(after) && !isLabelled(before);
+  if (!gainedLabel && !hasJob && !isRunningJob(before)) return;
+
+  const { uid, namespace, name } = after.facts;
+  const edited = await store.leases.update(uid, (stored) => {
+    const isStray = gainedLabel && !stored?.protection;
+    if (!isStray && stored?.hasJob === hasJob) return undefined;
+    const record = stored ?? noLeases({ uid, namespace, name }, pool.name);
+    return { ...record, hasJob, protection: 'owed', writtenAt: clock.now() };
+  });
+  if (edited.after !== edited.before) await enqueue(deps, 'reap', { type: 'leases', id: uid });
 }
 
-/** False if the pod changed under the patch. */
-async function annotate({ cluster, nodes, clock }: Deps, pod: PodRef, wanted: boolean): Promise<boolean> {
-  const raw = await cluster.getPod(pod.namespace, pod.name);
-  if (!raw || podRefOf(raw).uid !== pod.uid) return true;
-  // Protection cannot save an interrupted node. It would only cost the pod its SIGTERM.
-  const protects = wanted && !isInterrupted(await nodes.read(string(object(raw.spec).nodeName)), clock.now());
-  const patch = protectionPatch(object(object(raw.metadata).annotations), protects);
-  try {
-    if (patch) await cluster.annotatePod(pod, resourceVersionOf(raw), patch);
-    return true;
-  } catch (error) {
-    if (hasKubeStatus(error, 404, 409)) return false;
-    throw error;
+const isRunningJob = (record: PodRecord | undefined) =>
+  record?.facts.fromOwners?.job !== undefined &&
+  record.verdict !== undefined &&
+  !isOver(record.verdict.state);
+
+/** The leases are read after the pod, so a patch that a later lease has outdated fails on the pod's version. */
+async function patchUntilSettled(deps: Deps, pod: PodRef): Promise<void> {
+  const { store, cluster, config, clock } = deps;
+  const isWanted = (leases: LeasesRecord) => wantsProtection(leases, poolNamed(config, leases.pool));
+  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+    if ((await store.leases.get(pod.uid))?.protection !== 'owed') return;
+    const raw = await cluster.getPod(pod.namespace, pod.name);
+    const nodeName = string(object(raw?.spec).nodeName);
+
+    const [leases, node] = await Promise.all([
+      store.leases.get(pod.uid),
+      nodeName ? store.nodes.get(nodeName) : undefined,
+    ]);
+    if (!leases) return;
+    const wanted = isWanted(leases);
+    const protection = protectionOf(wanted, poolNamed(config, leases.pool), node, clock.now());
+    const patch =
+      raw && podRefOf(raw).uid === pod.uid && protectionPatch(object(raw.metadata), protection, clock.now());
+    try {
+      if (patch) await cluster.patchPod(pod, resourceVersionOf(raw), patch);
+    } catch (error) {
+      if (hasKubeStatus(error, 404, 409)) continue;
+      throw error;
+    }
+    const { after } = await store.leases.update(pod.uid, (latest) =>
+      latest && isWanted(latest) === wanted
+        ? { ...latest, protection: wanted ? 'applied' : undefined, reviewAt: protection.until }
+        : latest && { ...latest, protection: 'owed' },
+    );
+    if (after?.protection !== 'owed') return;
   }
+  throw new ContentionError(`the leases of ${pod.namespace}/${pod.name} kept changing`);
 }

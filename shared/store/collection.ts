@@ -65,9 +65,13 @@ export class Collection<T> {
 
   /** In the order of `ids`, leaving out what does not exist. */
   async getMany(ids: string[]): Promise<T[]> {
+    const byId = await this.getEach(ids);
+    return ids.flatMap((id) => byId.get(id) ?? []);
+  }
+
+  async getEach(ids: string[]): Promise<Map<string, T | undefined>> {
     const items = await this.#context.table.getMany([...new Set(ids)].map((id) => this.#key(id)));
-    const byId = new Map(items.map((item) => [idOf(item), item]));
-    return ids.flatMap((id) => this.#open(byId.get(id)) ?? []);
+    return new Map(items.map((item) => [idOf(item), this.#open(item)]));
   }
 
   async *children(parent: string): AsyncGenerator<T> {

@@ -2,6 +2,7 @@ import type { BrakesRecord } from '../domain/pauses.ts';
 import type { BudgetRecord } from '../domain/reaping/budget.ts';
 import type { IncidentRecord, MemberRecord } from '../domain/records/alert.ts';
 import type { LogRecord } from '../domain/records/pod.ts';
+import type { LineRecord } from '../domain/records/ticket.ts';
 import type { StatusRecord, WatcherRecord } from '../domain/records/watcher.ts';
 import type { Backend } from '../ports/backend.ts';
 import type { Clock } from '../ports/clock.ts';
@@ -11,13 +12,14 @@ import { Collection } from './collection.ts';
 import type { StoreContext } from './context.ts';
 import { historyStore } from './history.ts';
 import { DUE, idOf, kindOf, timeIn } from './keys.ts';
-import { leaseStore } from './leases.ts';
+import { leaseRecords, leaseStore } from './leases.ts';
 import { nodeStore } from './nodes.ts';
 import { completeAlert, completeVerdicts } from './older-verdicts.ts';
 import { linkStore, ownerStore } from './owners.ts';
 import { podStore } from './pods.ts';
 import { Query } from './query.ts';
 import { Subscriptions } from './subscriptions.ts';
+import { ticketStore } from './tickets.ts';
 
 export type Store = ReturnType<typeof openStore>;
 
@@ -66,6 +68,9 @@ export function openStore(
     history: historyStore(context),
     logs: timed<LogRecord>('log'),
     leases: leaseStore(context),
+    lease: leaseRecords(context),
+    tickets: ticketStore(context),
+    lines: new Collection<LineRecord>(context, { kind: 'line' }),
     incidents: timed<IncidentRecord>('incident', ({ outgoing }) => completeAlert(outgoing)),
     members: timed<MemberRecord>('member', ({ verdict }) => completeVerdicts(verdict)),
     incidentLog: incidentLogStore(context),

@@ -127,8 +127,8 @@ export class PlaybackCluster implements Cluster {
     this.#reaped.add(uid);
   }
 
-  async annotatePod(): Promise<void> {
-    throw new KubeError('a recording cannot be annotated', 405);
+  async patchPod(): Promise<void> {
+    throw new KubeError('a recording cannot be changed', 405);
   }
 
   async readLog(): Promise<string> {

@@ -50,7 +50,7 @@ export function rightsFor({ pools }: Config): Right[] {
     ...each(
       ['patch'],
       'pods',
-      where(({ protect }) => protect),
+      where(({ protect, holdDrains }) => protect || holdDrains !== undefined),
     ),
     ...each(
       ['list', 'watch'],

@@ -1,10 +1,12 @@
 import { spawn } from 'node:child_process';
 import { constants } from 'node:os';
+import { toMs } from '../../../client/connection.ts';
 import { isOutage } from '../../../client/errors.ts';
 import type { Client, PoolSummary, Verdict, WithPodOptions } from '../../../client/index.ts';
+import { Outage } from '../../../client/outage.ts';
 import { messageOf } from '../../../shared/lib/errors.ts';
 import { formatDuration, SECOND } from '../../../shared/lib/time.ts';
-import { clientFor } from '../../client.ts';
+import { clientFor, queueing } from '../../client.ts';
 import { EXIT } from '../../exit.ts';
 import type { ClientFlags } from '../../flags.ts';
 import { printError } from '../../output/terminal.ts';
@@ -86,10 +88,16 @@ export class Run {
 
   async #onPod(client: Client): Promise<number> {
     const { signal } = this.#cancel;
-    const { pools } = await client.request<{ pools: PoolSummary[] }>('GET', '/v1/pools', { signal });
-    const preset = pools.find(({ name }) => name === this.#flags.pool)?.preset;
+    const { wait, timeout, failOpen } = this.#flags;
+    const began = Date.now();
+    // `--timeout` ends the command by itself, with its own exit code.
+    const patience = timeout ? Infinity : toMs(wait ?? 0);
+    const preset = await this.#presetOf(client, failOpen ? 0 : patience);
     const options: WithPodOptions = {
       ...this.#flags,
+      ...queueing(this.#flags),
+      wait: Math.max(0, toMs(wait ?? 0) - (Date.now() - began)),
+      reconnectFor: patience,
       signal,
       // The client's own `linger` is the watch after a failure, which has no flag.
       linger: undefined,
@@ -109,6 +117,19 @@ export class Run {
       if (this.#interruptedBy) this.#cancel.abort(new Exit(code, `run received ${this.#interruptedBy}`));
       throw new Exit(code);
     });
+  }
+
+  async #presetOf(client: Client, reconnectFor: number): Promise<string | null | undefined> {
+    const { signal } = this.#cancel;
+    const outage = new Outage({ reconnectFor, signal, onWarning: printError }, 0);
+    for (;;) {
+      try {
+        const { pools } = await client.request<{ pools: PoolSummary[] }>('GET', '/v1/pools', { signal });
+        return pools.find(({ name }) => name === this.#flags.pool)?.preset;
+      } catch (error) {
+        await outage.sitOut(error);
+      }
+    }
   }
 
   async #vetoRetry(): Promise<string | undefined> {

@@ -6,7 +6,8 @@ import { matches, parseSelector, type Selector } from '../../../shared/domain/se
 import { duration } from '../../../shared/lib/duration-schema.ts';
 import { messageOf } from '../../../shared/lib/errors.ts';
 import { tryParseJson } from '../../../shared/lib/json.ts';
-import { parseDuration, parseTime } from '../../../shared/lib/time.ts';
+import { oneLine, truncate } from '../../../shared/lib/text.ts';
+import { MINUTE, parseDuration, parseTime } from '../../../shared/lib/time.ts';
 import { ApiError } from './problem.ts';
 
 /** The parameters that several routes share. */
@@ -54,6 +55,7 @@ export const podName = z
   .string()
   .regex(new RegExp(`^(${NAME}/)?${NAME}$`), 'expected NAME or NAMESPACE/NAME');
 export const uid = z.string().regex(/^[\w-]{1,64}$/, 'expected a UID');
+export const ticket = z.string().regex(/^[0-9a-f]{24}$/, 'expected a ticket from an earlier answer');
 export const states = someOf(STATES);
 export const causes = someOf(CAUSE_KINDS);
 // A "+" that was not escaped arrives as a space.
@@ -95,6 +97,16 @@ export const picking = {
     .optional()
     .describe('Pods to pass over, with commas between.'),
   wait: waitTime.default(0),
+  ticket: ticket.optional().describe('From an earlier refusal, to keep its place in line.'),
+  ticketTtl: duration
+    .refine((ms) => ms <= 5 * MINUTE, 'expected 5m at most')
+    .prefault('5s')
+    .describe('How long a freed slot is kept for the ticket after a refusal.'),
+  holder: z
+    .string()
+    .transform((text) => truncate(oneLine(text), 200))
+    .optional()
+    .describe('Free text, for listings.'),
   confirm: z
     .union([z.boolean(), z.stringbool()], { error: 'expected true or false' })
     .default(true)

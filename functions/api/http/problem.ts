@@ -25,15 +25,16 @@ export const PROBLEMS = {
   internal: 500,
   'no-pod-available': 503,
   stale: 503,
+  'cannot-label': 503,
   'not-ready': 503,
   busy: 503,
 } as const;
 
 export class ApiError extends PodvigilError {
   readonly code: keyof typeof PROBLEMS;
-  readonly extra: Pick<Problem, 'counts' | 'pod'>;
+  readonly extra: Pick<Problem, 'counts' | 'pod' | 'ticket' | 'position'>;
 
-  constructor(code: keyof typeof PROBLEMS, detail: string, extra: Pick<Problem, 'counts' | 'pod'> = {}) {
+  constructor(code: keyof typeof PROBLEMS, detail: string, extra: ApiError['extra'] = {}) {
     super(detail);
     this.code = code;
     this.extra = extra;

@@ -134,6 +134,8 @@ export const SCHEMAS = {
     detail: text,
     counts: counts.optional(),
     pod: verdict.optional(),
+    ticket: text.optional(),
+    position: z.int().optional(),
   }) satisfies z.ZodType<contract.Problem>,
   Nothing: z.null(),
   Health: z.object({ status: z.literal('ok') }),
@@ -190,6 +192,25 @@ export const SCHEMAS = {
     expiresAt: time,
     pod: verdict,
   }) satisfies z.ZodType<contract.Lease>,
+  Leases: z.object({
+    leases: z.array(
+      z.object({
+        holder: maybeText,
+        key: maybeText,
+        status: z.enum(LEASE_STATUSES),
+        grantedAt: time,
+        pod: verdict,
+      }),
+    ),
+    waiting: z.array(z.object({ holder: maybeText, since: time })),
+    truncated: z.boolean(),
+  }) satisfies z.ZodType<contract.LeaseListing>,
+  Demand: z.object({
+    leases: z.int(),
+    waiting: z.int(),
+    selectable: z.int(),
+    desiredPods: z.int(),
+  }) satisfies z.ZodType<contract.Demand>,
   History: z.object({ entries: z.array(entry), ...page }),
   Deaths: z.object({
     bucketSeconds: z.int(),

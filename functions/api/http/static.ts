@@ -1,6 +1,7 @@
 import type { APIGatewayProxyStructuredResultV2 as Reply } from 'aws-lambda';
 import type { Assets } from '../../../shared/ports/assets.ts';
 import { measureHealth } from '../../../shared/services/health.ts';
+import { demandOf } from '../line/demand.ts';
 import { countStates } from '../picks/pool-cache.ts';
 import { ApiError } from './problem.ts';
 import type { Api } from './route.ts';
@@ -25,7 +26,12 @@ export function assetReply(assets: Assets, path: string): Reply {
 
 export async function metricsReply(api: Api): Promise<Reply> {
   await measureHealth(api);
-  for (const { name: pool } of api.config.pools) {
+  for (const settings of api.config.pools) {
+    const pool = settings.name;
+    const { leases, waiting, desiredPods } = await demandOf(api, settings);
+    api.metrics.set('leases', leases, { pool });
+    api.metrics.set('queue_length', waiting, { pool });
+    api.metrics.set('desired_pods', desiredPods, { pool });
     const { gone, ...counts } = countStates(await api.poolCaches.pods(pool));
     for (const [state, count] of Object.entries(counts)) api.metrics.set('pods', count, { pool, state });
   }

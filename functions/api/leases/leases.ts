@@ -1,14 +1,20 @@
 import { randomBytes } from 'node:crypto';
 import type { Lease, LeaseStatus } from '../../../shared/contract.ts';
-import { activeLeaseCount, withEntries } from '../../../shared/domain/leases/entries.ts';
+import {
+  capOf,
+  leaseCount,
+  leaseId,
+  noLeases,
+  partsOfLeaseId,
+  without,
+} from '../../../shared/domain/leases/entries.ts';
 import { heldOrDraining, leaseStatus } from '../../../shared/domain/leases/status.ts';
 import type { PoolJudgement } from '../../../shared/domain/pod/judge-in-pool.ts';
-import type { LeaseEntry, LeasesRecord } from '../../../shared/domain/records/lease.ts';
+import type { LeaseEntry, LeaseRecord, LeasesRecord } from '../../../shared/domain/records/lease.ts';
 import { isJudged } from '../../../shared/domain/records/pod.ts';
-import { poolNamed } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { iso } from '../../../shared/lib/time.ts';
-import { syncProtection } from '../../../shared/services/protection.ts';
+import { asLeaseRecord, editSlots } from '../../../shared/services/leases.ts';
 import { ApiError } from '../http/problem.ts';
 import type { Api } from '../http/route.ts';
 import type { Candidate } from '../picks/confirm.ts';
@@ -16,13 +22,17 @@ import { catchUp, rejudge } from '../pods/lookup.ts';
 import type { Listen } from '../waits/long-poll.ts';
 import { longPoll } from '../waits/long-poll.ts';
 
-/** Keeps a pod's item well under the table's size limit. */
-const MAX_LEASES_PER_POD = 1000;
+export interface Terms {
+  ttl: number;
+  holder?: string;
+  key?: string;
+  /** The key of an expired lease of the same work, whose slot it takes over. */
+  replaces?: string;
+}
 
-/** A lease's id begins with its pod's UID, which is the key of its item. */
 function partsOf(id: string): { uid: string; key: string } {
-  const [, uid, key] = id.match(/^([\w-]{1,64})_([0-9a-f]{20})$/) ?? [];
-  if (uid && key) return { uid, key };
+  const parts = partsOfLeaseId(id);
+  if (parts) return parts;
   throw notFound();
 }
 
@@ -37,57 +47,58 @@ export const newEntry = ({ verdict, node }: PoolJudgement, ttl: number, now: num
   bootId: node?.newest?.node?.bootId,
 });
 
-/** Changes the leases of one pod, and has its annotations follow. If that fails, the sweep takes it up. */
-async function editEntries(
-  api: Api,
-  uid: string,
-  edit: (record: LeasesRecord, now: number) => LeasesRecord['holds'] | undefined,
-  empty?: LeasesRecord,
-) {
-  const { before, after } = await api.store.leases.update(uid, (stored) => {
-    const record = stored ? { ...stored, pool: empty?.pool ?? stored.pool } : empty;
-    const now = api.clock.now();
-    const holds = record && edit(record, now);
-    return holds && withEntries(record, holds, poolNamed(api.config, record.pool)?.protect ?? false, now);
-  });
-  if (after?.protection === 'owed' && before?.protection !== 'owed') await syncProtection(api, after);
-  return after;
-}
-
 /** Undefined if the pod is full. The limit holds across processes, since it is checked in the write itself. */
 export async function grant(
   api: Api,
   pool: Pool,
   candidate: Candidate,
-  ttl: number,
+  kept: number,
+  terms: Terms,
 ): Promise<Lease | undefined> {
   const { verdict, snapshot } = candidate;
   const { uid, namespace, name } = verdict;
   // From here on the lease goes by the table, which must not be older than what was just seen.
   if (snapshot) await catchUp(api, snapshot);
   const key = randomBytes(10).toString('hex');
-  const add = (record: LeasesRecord, now: number) => {
-    const all = Object.values(record.holds).filter(({ expiresAt }) => expiresAt > now).length;
-    const hasRoom =
-      activeLeaseCount(record, now) < (pool.maxLeasesPerPod ?? Infinity) && all < MAX_LEASES_PER_POD;
-    return hasRoom ? { ...record.holds, [key]: newEntry(candidate, ttl, now) } : undefined;
+  const id = leaseId(uid, key);
+
+  const entry = newEntry(candidate, terms.ttl, api.clock.now());
+  const add = (record: LeasesRecord) => {
+    const holds = without(record.holds, terms.replaces);
+    return leaseCount({ ...record, holds }) + kept < capOf(pool) ? { ...holds, [key]: entry } : undefined;
   };
-  const entry = (
-    await editEntries(api, uid, add, {
-      pod: { uid, namespace, name },
+  const { slots, isProtected } = await editSlots(
+    api,
+    uid,
+    add,
+    noLeases({ uid, namespace, name }, pool.name),
+  );
+  if (!slots?.holds[key]) return undefined;
+  if (!isProtected && pool.holdDrains) {
+    await release(api, id);
+    throw new ApiError(
+      'cannot-label',
+      `Pod ${namespace}/${name} could not be labelled busy, so a drain would not wait for it. The service's log says why.`,
+    );
+  }
+  // Without a record of its own the lease is as the pod's item says, so only these two need one yet.
+  if (terms.holder !== undefined || terms.key !== undefined)
+    await api.store.lease.update(id, () => ({
+      ...entry,
       pool: pool.name,
-      holds: {},
-      writtenAt: 0,
-    })
-  )?.holds[key];
-  if (!entry) return undefined;
-  return {
-    id: `${uid}_${key}`,
-    ...heldOrDraining(verdict),
-    expiresAt: iso(entry.expiresAt),
-    pod: verdict,
-  };
+      holder: terms.holder,
+      key: terms.key,
+    }));
+  return { id, ...heldOrDraining(verdict), expiresAt: iso(entry.expiresAt), pod: verdict };
 }
+
+async function findLease({ store }: Api, id: string): Promise<LeaseRecord | undefined> {
+  const { uid, key } = partsOf(id);
+  return (await store.lease.get(id)) ?? asLeaseRecord(await store.leases.get(uid), key);
+}
+
+export const isLive = (lease: LeaseRecord | undefined, now: number): lease is LeaseRecord =>
+  lease !== undefined && !lease.ended && lease.expiresAt > now;
 
 /** Renews a lease, and with `wait` answers as soon as its status differs from the one that the holder knows. */
 export function renew(
@@ -96,10 +107,9 @@ export function renew(
   { wait, status }: { wait: number; status: LeaseStatus },
   signal?: AbortSignal,
 ): Promise<Lease> {
-  const { uid, key } = partsOf(id);
   let first = true;
   return longPoll(api, { timeoutMs: wait, signal }, async (listen) => {
-    const lease = await readAndRenew(api, uid, key, first, listen);
+    const lease = await readAndRenew(api, id, first, listen);
     first = false;
     return {
       value: { id, ...lease },
@@ -111,40 +121,49 @@ export function renew(
 
 async function readAndRenew(
   api: Api,
-  uid: string,
-  key: string,
+  id: string,
   mustRenew: boolean,
   listen: Listen,
 ): Promise<Omit<Lease, 'id'>> {
   const { store, clock } = api;
+  const { uid, key } = partsOf(id);
   listen(store.pods.channel(uid));
-  listen(store.leases.channel(uid));
-  const [leases, record] = await Promise.all([store.leases.get(uid), store.pods.get(uid)]);
-  let entry = leases?.holds[key];
-  if (!leases || !entry || entry.expiresAt <= clock.now() || !isJudged(record)) throw notFound();
+  const [found, record] = await Promise.all([findLease(api, id), store.pods.get(uid)]);
+  if (!isLive(found, clock.now()) || !isJudged(record)) throw notFound();
 
   const judgement = await rejudge(api, record, listen);
-  const leaseState = leaseStatus(entry, leases.pool, record, judgement);
-  const { cause, summary } = leaseState;
+  const state = leaseStatus(found, found.pool, record, judgement);
+  const { cause, summary } = state;
   const broke =
-    leaseState.status === 'broken' && !entry.broken && cause && summary ? { cause, summary } : undefined;
+    state.status === 'broken' && !found.broken && cause && summary ? { cause, summary } : undefined;
+  let lease: LeaseRecord | undefined = found;
   // A wait may be longer than the lease's own life, so it is renewed along the way.
-  if (mustRenew || broke || entry.expiresAt - clock.now() < entry.ttl * 0.55) {
-    const after = await editEntries(api, uid, ({ holds }, now) => {
-      const own = holds[key];
-      return own && own.expiresAt > now
-        ? { ...holds, [key]: { ...own, expiresAt: now + own.ttl, broken: own.broken ?? broke } }
+  if (mustRenew || broke || found.expiresAt - clock.now() < found.ttl * 0.55) {
+    const renewed = (own = found) =>
+      isLive(own, clock.now())
+        ? { ...own, expiresAt: clock.now() + own.ttl, broken: own.broken ?? broke }
         : undefined;
-    });
-    entry = after?.holds[key];
-    if (!entry || entry.expiresAt <= clock.now()) throw notFound();
+    lease = (await store.lease.update(id, renewed)).after;
+    if (!isLive(lease, clock.now())) throw notFound();
   }
-  return { ...leaseState, expiresAt: iso(entry.expiresAt), pod: judgement.verdict };
+  listen(store.lease.channel(id));
+  if (broke) await freeSlot(api, uid, key);
+  return { ...state, expiresAt: iso(lease.expiresAt), pod: judgement.verdict };
 }
+
+const freeSlot = (api: Api, uid: string, key: string) =>
+  editSlots(api, uid, ({ holds }) => holds[key] && without(holds, key));
 
 export async function release(api: Api, id: string): Promise<void> {
   const { uid, key } = partsOf(id);
-  const after = await editEntries(api, uid, ({ holds: { [key]: own, ...others } }) => own && others);
+  const found = await findLease(api, id);
+  if (found)
+    await api.store.lease.update(id, (own = found) => (own.ended ? undefined : { ...own, ended: true }));
   // Releasing twice is fine, as a retry would. Only a pod that never had a lease makes the id unknown.
-  if (!after) throw notFound();
+  if (!(await freeSlot(api, uid, key)).slots) throw notFound();
+}
+
+/** The key of this lease if it has expired, and so can give its slot to a new one. */
+export async function expiredKeyOf(api: Api, id: string): Promise<string | undefined> {
+  return isLive(await findLease(api, id), api.clock.now()) ? undefined : partsOf(id).key;
 }

@@ -2,28 +2,31 @@ import type { Lease } from '../../../shared/contract.ts';
 import { observePodMissing } from '../../../shared/domain/facts/observe.ts';
 import type { PodName } from '../../../shared/domain/facts/types.ts';
 import { isStale, statusOf } from '../../../shared/domain/freshness.ts';
+import { capOf, partsOfLeaseId } from '../../../shared/domain/leases/entries.ts';
 import { leaseStatus } from '../../../shared/domain/leases/status.ts';
 import type { JudgedPodRecord } from '../../../shared/domain/records/pod.ts';
 import { isJudged } from '../../../shared/domain/records/pod.ts';
 import { covers, onlyNamespaceOf } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
+import { isDraining } from '../../../shared/domain/verdict/node-risk.ts';
+import { leasesOn } from '../../../shared/services/leases.ts';
 import { applyObservation } from '../../../shared/services/pods.ts';
-import type { Narrowing } from '../http/inputs.ts';
 import { isWithin } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
 import type { Api } from '../http/route.ts';
+import type { LineRequest } from '../line/wait-in-line.ts';
+import { waitInLine } from '../line/wait-in-line.ts';
 import { countStates } from '../picks/pool-cache.ts';
 import { staleError } from '../picks/refusal.ts';
 import { lookUpName, rejudge } from '../pods/lookup.ts';
 import { resolvePod } from '../pods/resolve.ts';
-import { longPoll } from '../waits/long-poll.ts';
-import { grant, newEntry } from './leases.ts';
+import type { Terms } from './leases.ts';
+import { expiredKeyOf, grant, newEntry } from './leases.ts';
 
-export interface NamedLeaseRequest extends Narrowing {
+export interface NamedLeaseRequest extends LineRequest, Terms {
   pod: string;
-  uid?: string;
-  ttl: number;
-  wait: number;
+  /** An earlier lease of the same work on this pod. */
+  rejoin?: string;
 }
 
 /** A named pod need not be ready: its lease then starts out draining. */
@@ -35,29 +38,54 @@ export async function grantNamed(
 ): Promise<Lease> {
   const ref = await qualifyName(api, pool, request);
   const subject = `Pod ${ref.namespace}/${ref.name}`;
-  const { lease, verdict } = await longPoll(api, { timeoutMs: request.wait, signal }, async (listen) => {
-    const record = await findRecord(api, ref, request.uid);
-    listen(api.store.leases.channel(record.facts.uid));
-    const judgement = await rejudge(api, record);
-    const { verdict } = judgement;
-    const { status } = leaseStatus(
-      newEntry(judgement, request.ttl, api.clock.now()),
-      pool.name,
-      record,
-      judgement,
-    );
-    if (verdict.state === 'failed' || status === 'broken')
-      throw new ApiError('pod-dead', `${subject} is ${verdict.state}. ${verdict.summary}`, { pod: verdict });
-    if (verdict.pool !== pool.name || !isWithin(request, verdict))
-      throw new ApiError(
-        'pod-not-in-pool',
-        `${subject} is not in pool ${pool.name}, or the request rules it out.`,
+  let found: JudgedPodRecord | undefined = await findRecord(api, ref, request.uid);
+  const { uid } = found.facts;
+  // Work that is already on the pod goes on there, whoever waits and whatever drains.
+  const rejoins = request.rejoin !== undefined && partsOfLeaseId(request.rejoin)?.uid === uid;
+  const replaces = rejoins ? await expiredKeyOf(api, request.rejoin ?? '') : undefined;
+
+  return waitInLine<Lease>(
+    api,
+    pool,
+    { ...request, uid },
+    signal,
+    async (share) => {
+      const record = found ?? (await findRecord(api, ref, request.uid));
+      found = undefined;
+      const judgement = await rejudge(api, record);
+      const { verdict } = judgement;
+      const { status } = leaseStatus(
+        newEntry(judgement, request.ttl, api.clock.now()),
+        pool.name,
+        record,
+        judgement,
       );
-    const lease = await grant(api, pool, judgement, request.ttl);
-    return { done: lease !== undefined, value: { lease, verdict } };
-  });
-  if (lease) return lease;
-  throw new ApiError('no-pod-available', `${subject} is fully leased.`, { counts: countStates([verdict]) });
+      if (verdict.state === 'failed' || status === 'broken')
+        throw new ApiError('pod-dead', `${subject} is ${verdict.state}. ${verdict.summary}`, {
+          pod: verdict,
+        });
+      if (verdict.pool !== pool.name || !isWithin(request, verdict))
+        throw new ApiError(
+          'pod-not-in-pool',
+          `${subject} is not in pool ${pool.name}, or the request rules it out.`,
+        );
+      const refuse = (why: string) => ({
+        refusal: new ApiError('no-pod-available', `${subject} ${why}.`, { counts: countStates([verdict]) }),
+      });
+      if (pool.holdDrains && !rejoins && judgement.node && isDraining(judgement.node))
+        return refuse('is on a node that is being drained');
+
+      const { standing, keptOn, isFirst } = await share(true);
+      const kept = rejoins ? 0 : keptOn(verdict.uid);
+      const hasRoom =
+        rejoins ||
+        standing.slotsOn(verdict.uid) > kept ||
+        (isFirst && (await leasesOn(api, verdict.uid)) < capOf(pool));
+      const taken = hasRoom ? await grant(api, pool, judgement, kept, { ...request, replaces }) : undefined;
+      return taken ? { taken } : refuse('is fully leased');
+    },
+    [api.store.pods.named(ref).channel],
+  );
 }
 
 /** Finds the namespace of a pod that was named without one. */

@@ -11,21 +11,28 @@ import { grantNamed } from './named-lease.ts';
 
 const ttl = duration.refine((ms) => ms >= SECOND && ms <= DAY, 'expected from 1s to 24h').prefault('60s');
 
+const rejoin = z
+  .string()
+  .max(100)
+  .optional()
+  .describe('With pod: an earlier lease of the same work there. It passes the line, and a drain.');
+
 export const leaseRoutes = [
   route({
     endpoint: 'POST /v1/pools/{pool}/leases',
     summary: 'Leases a pod: one that is picked, or the one that is named.',
     needs: 'client',
     status: 201,
-    input: z.strictObject({ ...picking, pod: podName.optional(), uid: uid.optional(), ttl }),
+    input: z.strictObject({ ...picking, pod: podName.optional(), uid: uid.optional(), rejoin, ttl }),
     response: 'Lease',
     handle: async ({ api, input, params, signal }) => {
       const pool = poolOf(api, params.pool);
       const { pod } = input;
-      if (input.uid && !pod) throw new ApiError('invalid-request', 'uid goes with pod.');
+      if ((input.uid || input.rejoin) && !pod)
+        throw new ApiError('invalid-request', `${input.uid ? 'uid' : 'rejoin'} goes with pod.`);
       const lease = await (pod
         ? grantNamed(api, pool, { ...input, pod }, signal)
-        : pick(api, pool, input, signal, (candidate) => grant(api, pool, candidate, input.ttl)));
+        : pick(api, pool, input, signal, (candidate, kept) => grant(api, pool, candidate, kept, input)));
       if (!signal?.aborted) return lease;
       await release(api, lease.id);
       throw new ApiError('busy', 'The request was given up before it could be answered.');

@@ -1,8 +1,13 @@
 import type { Counts } from '../../../shared/contract.ts';
 import { STATES } from '../../../shared/contract.ts';
-import type { PodSummary } from '../../../shared/domain/records/pod.ts';
+import type { PodRecord, PodSummary } from '../../../shared/domain/records/pod.ts';
+import { isJudged } from '../../../shared/domain/records/pod.ts';
+import type { Pool } from '../../../shared/domain/settings/types.ts';
 import type { IndexCache } from '../../../shared/ports/changes.ts';
+import type { Deps } from '../../../shared/services/deps.ts';
 import type { Store } from '../../../shared/store/store.ts';
+import type { ApiError } from '../http/problem.ts';
+import { Line } from '../line/line.ts';
 import type { Fingerprint } from './rendezvous.ts';
 import { fingerprintOf } from './rendezvous.ts';
 
@@ -17,6 +22,8 @@ export interface CachedPod {
 export class PoolCache {
   readonly pods: IndexCache<CachedPod>;
   readonly leaseCounts: IndexCache<number>;
+  /** The last refusal of a request that could have used any pod, which holds until the pods change. */
+  refusal: { version: number; error: ApiError } | undefined;
   readonly #granting = new Map<string, number>();
 
   constructor(store: Store, pool: string) {
@@ -50,9 +57,13 @@ export function countStates(pods: Iterable<Pick<PodSummary, 'state'>>): Counts {
   return counts;
 }
 
+const SHARED_FOR_MS = 100;
+
 export type PoolCaches = ReturnType<typeof poolCaches>;
 
-export function poolCaches(store: Store) {
+export function poolCaches(deps: Deps) {
+  const { store } = deps;
+  const lines = new Map<string, Line>();
   const byPool = new Map<string, PoolCache>();
   const of = (pool: string) => {
     const cache = byPool.get(pool) ?? new PoolCache(store, pool);
@@ -61,5 +72,19 @@ export function poolCaches(store: Store) {
   };
   const pods = async (pool: string, urgent = false) =>
     [...(await of(pool).pods.read(urgent)).values()].map(({ pod }) => pod);
-  return { of, pods };
+  const lineOf = (pool: Pool) => {
+    const line = lines.get(pool.name) ?? new Line(deps, pool, of(pool.name));
+    lines.set(pool.name, line);
+    return line;
+  };
+  // Waits on one group read the same records. A write replaces the pod's summary, and with it what was read.
+  const read = new WeakMap<PodSummary, { at: number; record: Promise<PodRecord | undefined> }>();
+  const recordsOf = async (summaries: PodSummary[]) => {
+    const at = deps.clock.monotonic();
+    const unread = summaries.filter((pod) => at - (read.get(pod)?.at ?? -Infinity) > SHARED_FOR_MS);
+    const batch = store.pods.getEach(unread.map(({ uid }) => uid));
+    for (const pod of unread) read.set(pod, { at, record: batch.then((records) => records.get(pod.uid)) });
+    return (await Promise.all(summaries.map((pod) => read.get(pod)?.record))).filter(isJudged);
+  };
+  return { of, pods, lineOf, recordsOf };
 }

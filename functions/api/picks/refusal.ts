@@ -1,16 +1,41 @@
 import type { State } from '../../../shared/contract.ts';
 import { STATES } from '../../../shared/contract.ts';
+import { suits } from '../../../shared/domain/leases/line.ts';
 import type { PodSummary } from '../../../shared/domain/records/pod.ts';
+import type { Wanted } from '../../../shared/domain/records/ticket.ts';
 import type { StatusRecord } from '../../../shared/domain/records/watcher.ts';
+import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { isoOrNull } from '../../../shared/lib/time.ts';
 import { ApiError } from '../http/problem.ts';
-import { countStates } from './pool-cache.ts';
+import { countStates, type PoolCache } from './pool-cache.ts';
 
 /** What a closer look showed of a pod that was then passed over. */
 export type SkipReason = State | 'full' | 'ruled-out';
 
+/** The same refusal serves every request that looked at no pod, so its cost does not grow with the pool. */
+export async function refusalOf(
+  pool: Pool,
+  cache: PoolCache,
+  wanted: Wanted,
+  skipped: Map<string, SkipReason>,
+): Promise<ApiError> {
+  const pods = await cache.pods.read();
+  const { version } = cache.pods;
+  const isGeneral = skipped.size === 0 && !wanted.namespace && !wanted.selector && !wanted.exclude?.length;
+  if (isGeneral && cache.refusal?.version === version) return cache.refusal.error;
+  const reasonOf = (pod: PodSummary) =>
+    suits(wanted, pod) ? (skipped.get(pod.uid) ?? (pod.selectable ? 'full' : pod.state)) : 'ruled-out';
+  const error = explainRefusal(
+    pool.name,
+    Array.from(pods.values(), ({ pod }) => pod),
+    reasonOf,
+  );
+  if (isGeneral) cache.refusal = { version, error };
+  return error;
+}
+
 /** Says why each pod of the pool could not be picked. */
-export function explainRefusal(
+function explainRefusal(
   pool: string,
   pods: PodSummary[],
   reasonOf: (pod: PodSummary) => SkipReason,
@@ -25,7 +50,7 @@ export function explainRefusal(
   const parts = [
     ...STATES.filter((state) => state !== 'ready').map((state) => [counts[state], state] as const),
     [count('full'), 'fully leased'] as const,
-    [count('ready'), 'on a node that is about to be removed'] as const,
+    [count('ready'), 'on a node that is about to be removed or drained'] as const,
     [count('ruled-out'), 'ruled out by the request'] as const,
   ].flatMap(([number, what]) => (number > 0 ? `${number} ${what}` : []));
   return new ApiError(

@@ -1,8 +1,9 @@
+import { setImmediate } from 'node:timers/promises';
 import type { GroupWait, Outcome, Verdict } from '../../../shared/contract.ts';
 import type { PodSummary } from '../../../shared/domain/records/pod.ts';
-import { isJudged } from '../../../shared/domain/records/pod.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { awaitsOwnersReason, outcomeOf } from '../../../shared/domain/waits.ts';
+import { limiter } from '../../../shared/lib/concurrency.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
 import type { Query } from '../../../shared/store/query.ts';
 import type { Narrowing } from '../http/inputs.ts';
@@ -15,6 +16,10 @@ import type { WaitRequest } from './pod-wait.ts';
 import { areStillReady } from './still-ready.ts';
 
 const MAX_PODS_LISTED = 1000;
+
+/** One change can wake hundreds of waits on a large group. They take turns, and let other requests in between. */
+const limit = limiter(4);
+const inTurn = <T>(work: () => Promise<T>) => limit(() => setImmediate().then(work));
 
 export interface GroupWaitRequest extends WaitRequest, Narrowing {
   count: number;
@@ -38,11 +43,9 @@ export async function waitForGroup(
       outcomeOf(request.for, state, typeof cause === 'string' ? cause : cause?.kind) === outcome;
   const mostListed = Math.max(MAX_PODS_LISTED, count);
   const verdictsOf = async (pods: PodSummary[]) =>
-    (await store.pods.getMany(pods.slice(0, mostListed).map(({ uid }) => uid)))
-      .filter(isJudged)
-      .flatMap((record) =>
-        record.verdict.pool === pool.name && isCreatedAfter(record, createdAfter) ? record.verdict : [],
-      );
+    (await poolCaches.recordsOf(pods.slice(0, mostListed))).flatMap((record) =>
+      record.verdict.pool === pool.name && isCreatedAfter(record, createdAfter) ? record.verdict : [],
+    );
   const firstOf = async <T extends PodSummary>(query: Query<T>) =>
     (await pageOf([query], { limit: mostListed, keep: mayFit })).values;
 
@@ -51,33 +54,35 @@ export async function waitForGroup(
     pods: PodSummary[];
     culprit?: Verdict;
     stale?: true;
-  }>(api, { timeoutMs: request.timeout, signal, minIntervalMs: 20 }, async (listen) => {
-    listen(store.pods.liveIn(pool.name).channel);
-    listen(store.pods.missingIn(pool.name).channel);
-    const pods = (await poolCaches.pods(pool.name, true)).filter(mayFit);
-    // Pods that succeed are often deleted at once, so the gone ones count too.
-    const gone = await firstOf(store.pods.goneSince(pool.name, goneSince));
-    const met = once([...pods, ...gone]).filter(is('met'));
-    // The cache may lag, so the records themselves are read before anything is promised.
-    const stored = met.length >= count ? (await verdictsOf(met)).filter(is('met')) : [];
-    const enough = stored.length >= count;
-    if (enough && (request.for !== 'ready' || (await areStillReady(api, stored, count))))
-      return { done: true, value: { outcome: 'met', pods: met } };
+  }>(api, { timeoutMs: request.timeout, signal, minIntervalMs: 20 }, (listen) =>
+    inTurn(async () => {
+      listen(store.pods.liveIn(pool.name).channel);
+      listen(store.pods.missingIn(pool.name).channel);
+      const pods = (await poolCaches.pods(pool.name, true)).filter(mayFit);
+      // Pods that succeed are often deleted at once, so the gone ones count too.
+      const gone = await firstOf(store.pods.goneSince(pool.name, goneSince));
+      const met = once([...pods, ...gone]).filter(is('met'));
+      // The cache may lag, so the records themselves are read before anything is promised.
+      const stored = met.length >= count ? (await verdictsOf(met)).filter(is('met')) : [];
+      const enough = stored.length >= count;
+      if (enough && (request.for !== 'ready' || (await areStillReady(api, stored, count))))
+        return { done: true, value: { outcome: 'met', pods: met } };
 
-    const missing = await firstOf(store.pods.missingIn(pool.name));
-    const all = [...pods, ...missing, ...gone];
-    const [culprit] = (await verdictsOf(all.filter(is('doomed')))).filter(is('doomed')).sort(byFirstDoomed);
-    const againInMs = culprit && request.timeout > 0 ? awaitsOwnersReason(culprit, api.clock.now()) : 0;
-    const listed = once([...pods, ...met, ...missing]);
-    return culprit && !againInMs
-      ? { done: true, value: { outcome: 'doomed', pods: listed, culprit } }
-      : {
-          done: false,
-          againInMs: againInMs || undefined,
-          value: { outcome: 'timeout', pods: listed, stale: enough || undefined },
-        };
-  });
-  const others = (await verdictsOf(pods)).filter(({ uid }) => uid !== culprit?.uid);
+      const missing = await firstOf(store.pods.missingIn(pool.name));
+      const all = [...pods, ...missing, ...gone];
+      const [culprit] = (await verdictsOf(all.filter(is('doomed')))).filter(is('doomed')).sort(byFirstDoomed);
+      const againInMs = culprit && request.timeout > 0 ? awaitsOwnersReason(culprit, api.clock.now()) : 0;
+      const listed = once([...pods, ...met, ...missing]);
+      return culprit && !againInMs
+        ? { done: true, value: { outcome: 'doomed', pods: listed, culprit } }
+        : {
+            done: false,
+            againInMs: againInMs || undefined,
+            value: { outcome: 'timeout', pods: listed, stale: enough || undefined },
+          };
+    }),
+  );
+  const others = (await inTurn(() => verdictsOf(pods))).filter(({ uid }) => uid !== culprit?.uid);
   return { outcome, pods: culprit ? [culprit, ...others] : others, stale, resume: toToken(began) };
 }
 

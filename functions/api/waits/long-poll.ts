@@ -16,15 +16,23 @@ export interface PollOptions {
   signal: AbortSignal | undefined;
   /** For a read that is costly, on a channel that is busy. */
   minIntervalMs?: number;
+  /** False for a poll that no client is waiting on. */
+  isRequest?: boolean;
 }
 
 /** Repeats `read` until it is done or time is up, and returns what it last saw. It calls `listen` before it reads. */
 export async function longPoll<T>(
   { store, metrics, clock }: Deps,
-  { timeoutMs, signal, minIntervalMs }: PollOptions,
-  read: (listen: Listen) => Promise<PollResult<T>>,
+  { timeoutMs, signal, minIntervalMs, isRequest = true }: PollOptions,
+  read: (listen: Listen, wake: () => void) => Promise<PollResult<T>>,
 ): Promise<T> {
-  if (timeoutMs === 0) return (await read(() => {})).value;
+  if (timeoutMs === 0)
+    return (
+      await read(
+        () => {},
+        () => {},
+      )
+    ).value;
 
   const deadline = clock.monotonic() + timeoutMs;
   const subscriptions = new Map<string, () => void>();
@@ -34,11 +42,11 @@ export async function longPoll<T>(
       subscriptions.set(channel, store.subscriptions.subscribe(channel, wakeup.wake));
   };
   signal?.addEventListener('abort', wakeup.wake);
-  metrics.count('open_waits');
+  metrics.count('open_waits', {}, Number(isRequest));
   try {
     for (let round = 0; ; round++) {
       const woken = wakeup.next();
-      const { value, done, againInMs = 5 * SECOND } = await read(listen);
+      const { value, done, againInMs = 5 * SECOND } = await read(listen, wakeup.wake);
       const left = deadline - clock.monotonic();
       if (done || left <= 0 || signal?.aborted) return value;
       await clock.sleep(Math.min(left, againInMs, store.changes.pollDelay(round)), woken);
@@ -46,7 +54,7 @@ export async function longPoll<T>(
       if (signal?.aborted) return value;
     }
   } finally {
-    metrics.count('open_waits', {}, -1);
+    metrics.count('open_waits', {}, -Number(isRequest));
     signal?.removeEventListener('abort', wakeup.wake);
     for (const unsubscribe of subscriptions.values()) unsubscribe();
   }

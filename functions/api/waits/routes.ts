@@ -4,6 +4,7 @@ import { narrowing, podInPath, time, token, uid, waitTime, wholeNumber } from '.
 import { poolOf, route } from '../http/route.ts';
 import { resumeToken } from '../pods/resolve.ts';
 import { waitForGroup } from './group-wait.ts';
+import { waitUntilIdle } from './idle-wait.ts';
 import { waitForPod } from './pod-wait.ts';
 
 export const waiting = {
@@ -15,16 +16,19 @@ export const waiting = {
 export const waitRoutes = [
   route({
     endpoint: 'GET /v1/pods/{namespace}/{name}/wait',
-    summary: 'Waits until a pod is ready, has stopped or has succeeded, or cannot get there.',
+    summary: 'Waits until a pod is ready, has stopped, has succeeded or has no lease, or cannot get there.',
     needs: 'client',
     input: z.strictObject({
       ...waiting,
-      for: z.enum(['ready', 'stopped', 'succeeded']).default('ready'),
+      for: z.enum(['ready', 'stopped', 'succeeded', 'idle']).default('ready'),
       uid: uid.optional(),
       notUid: uid.optional(),
     }),
     response: 'PodWait',
-    handle: ({ api, input, params, signal }) => waitForPod(api, podInPath(params), input, signal),
+    handle: ({ api, input, params, signal }) =>
+      input.for === 'idle'
+        ? waitUntilIdle(api, podInPath(params), input, signal)
+        : waitForPod(api, podInPath(params), { ...input, for: input.for }, signal),
   }),
 
   route({

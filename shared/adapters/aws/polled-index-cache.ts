@@ -71,7 +71,7 @@ export class PolledIndexCache<T> extends LocalIndexCache<T> {
     for (const row of rows) this.apply(row);
     repair.after = next;
     if (next !== undefined) return;
-    for (const id of repair.unseen) this.values.delete(id);
+    for (const id of repair.unseen) super.apply({ id, value: undefined });
     this.#repair = undefined;
   }
 }

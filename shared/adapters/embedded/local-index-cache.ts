@@ -2,6 +2,7 @@ import type { Change, IndexCache, IndexReader } from '../../ports/changes.ts';
 
 /** Reads a partition once, and from then on follows this process's own writes. */
 export class LocalIndexCache<T> implements IndexCache<T> {
+  version = 0;
   protected readonly index: IndexReader<T>;
   protected values = new Map<string, T>();
   #loaded = false;
@@ -40,9 +41,11 @@ export class LocalIndexCache<T> implements IndexCache<T> {
     for await (const { id, value } of this.index.scan()) if (value !== undefined) values.set(id, value);
     this.values = values;
     this.#loaded = true;
+    this.version++;
   }
 
   protected apply({ id, value }: Change<T>): void {
+    this.version++;
     if (value === undefined) this.values.delete(id);
     else this.values.set(id, value);
   }

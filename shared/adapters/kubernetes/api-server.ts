@@ -83,11 +83,11 @@ export function apiServer(
       const body = { preconditions: { uid, resourceVersion }, gracePeriodSeconds: force ? 0 : undefined };
       await text({ method: 'DELETE', path: podPath(namespace, name), body });
     },
-    async annotatePod({ namespace, name, uid }, resourceVersion, annotations) {
+    async patchPod({ namespace, name, uid }, resourceVersion, patch) {
       await text({
         method: 'PATCH',
         path: podPath(namespace, name),
-        body: { metadata: { uid, resourceVersion, annotations } },
+        body: { metadata: { uid, resourceVersion, ...patch } },
         timeoutMs: QUICK,
       });
     },

@@ -1,7 +1,8 @@
 import { type Json, object, objects, time } from '../../lib/json.ts';
 import { compareText } from '../../lib/text.ts';
+import { earliest, SECOND } from '../../lib/time.ts';
 import { noticeNamed } from './notices.ts';
-import { projectCondition, word } from './project-common.ts';
+import { projectCondition, whole, word } from './project-common.ts';
 import type { Condition, NodeSnapshot } from './types.ts';
 
 const TROUBLES = new Set(['MemoryPressure', 'DiskPressure', 'PIDPressure', 'VMEventScheduled']);
@@ -12,6 +13,12 @@ function troubleIn({ type, holds, message }: Condition): string[] {
   const scheduled = type === 'VMEventScheduled' && `${message?.match(/^(\w+) Scheduled/)?.[1]}Scheduled`;
   if (holds && scheduled && noticeNamed(scheduled)) return [scheduled];
   return holds && (TROUBLES.has(type) || noticeNamed(type)) ? [type] : [];
+}
+
+/** The cluster autoscaler writes the time, in seconds, as its taint's value. */
+function drainBeganAt({ key, value, timeAdded }: Json): number | undefined {
+  if (key === 'ToBeDeletedByClusterAutoscaler') return (whole(value) ?? 0) * SECOND || undefined;
+  return key === 'node.kubernetes.io/unschedulable' ? time(timeAdded) : undefined;
 }
 
 export const nodeNameOf = (raw: Json): string => word(object(raw.metadata).name) ?? '';
@@ -27,6 +34,7 @@ export function projectNode(raw: Json): NodeSnapshot {
     createdAt: time(metadata.creationTimestamp),
     deleting: word(metadata.deletionTimestamp) !== undefined || undefined,
     cordoned: spec.unschedulable === true || undefined,
+    drainingSince: earliest(...objects(spec.taints).map(drainBeganAt)),
     bootId: word(object(status.nodeInfo).bootID),
     ready: conditions.find(({ type }) => type === 'Ready'),
     troubles: [

@@ -165,6 +165,8 @@ export interface NodeSnapshot {
   createdAt?: number;
   deleting?: true;
   cordoned?: true;
+  /** When it was cordoned or an autoscaler chose it, if its taints say. */
+  drainingSince?: number;
   bootId?: string;
   ready?: Condition;
   /** Conditions that hold and spell trouble, such as MemoryPressure. */

@@ -1,5 +1,9 @@
 import type { Json } from '../../lib/json.ts';
-import { string } from '../../lib/json.ts';
+import { object, string } from '../../lib/json.ts';
+import { iso } from '../../lib/time.ts';
+import type { NodeRecord } from '../records/node.ts';
+import type { Pool } from '../settings/types.ts';
+import { isInterrupted, riskOf } from '../verdict/node-risk.ts';
 
 const PROTECTIONS: Record<string, string> = {
   'controller.kubernetes.io/pod-deletion-cost': '2147483647',
@@ -10,11 +14,52 @@ const PROTECTIONS: Record<string, string> = {
 /** Lists what podvigil added. It goes on in the same patch, so no crash can blur whose annotation is whose. */
 const ADDED_BY_US = 'podvigil.dev/protected';
 
-/** The patch that protects a pod or stops doing so. Annotations that are someone else's stay as they are. */
+/** For a PodDisruptionBudget to select. */
+export const BUSY_LABEL = 'podvigil.dev/busy';
+/** It changes whenever the label is confirmed, which makes a removal that is still under way fail. */
+const BUSY_CONFIRMED = 'podvigil.dev/busy-confirmed';
+
+export interface Protection {
+  annotated: boolean;
+  labelled: boolean;
+  /** When either could next change by time alone. */
+  until?: number;
+}
+
+/** What a pod is to carry. `busy` says whether it has a lease or a job. */
+export function protectionOf(
+  busy: boolean,
+  pool: Pool | undefined,
+  node: NodeRecord | undefined,
+  now: number,
+): Protection {
+  if (!busy || !pool) return { annotated: false, labelled: false };
+  // Nothing can save an interrupted node. Holding its drain would only cost the pod its SIGTERM.
+  if (isInterrupted(node?.facts, now))
+    return { annotated: false, labelled: false, until: riskOf(node?.facts, now)?.until };
+  const holdEndsAt = pool.holdDrains && node?.drainingSince && node.drainingSince + pool.holdDrains;
+  const labelled = pool.holdDrains !== undefined && (holdEndsAt ?? Infinity) > now;
+  return { annotated: pool.protect, labelled, until: labelled ? holdEndsAt : undefined };
+}
+
+/** A null value removes its key. */
+export type MetadataPatch = { [Part in 'labels' | 'annotations']?: Record<string, string | null> };
+
 export function protectionPatch(
-  annotations: Json,
-  wanted: boolean,
-): Record<string, string | null> | undefined {
+  metadata: Json,
+  { annotated, labelled }: Protection,
+  now: number,
+): MetadataPatch | undefined {
+  const annotations = annotationPatch(object(metadata.annotations), annotated);
+  if (!labelled && !(BUSY_LABEL in object(metadata.labels))) return annotations && { annotations };
+  return {
+    labels: { [BUSY_LABEL]: labelled ? 'true' : null },
+    annotations: { ...annotations, [BUSY_CONFIRMED]: labelled ? iso(now) : null },
+  };
+}
+
+/** Annotations that are someone else's stay as they are. */
+function annotationPatch(annotations: Json, wanted: boolean): Record<string, string | null> | undefined {
   const ours = string(annotations[ADDED_BY_US])?.split(',');
   if (wanted) {
     const missing = Object.entries(PROTECTIONS).filter(([key]) => !(key in annotations));

@@ -19,6 +19,7 @@ export function judgeInPool(
   const pool = pod && poolFor(config.pools, facts.namespace, pod.labels);
   const rules = { ...(pool ?? DEFAULT_RULES), cluster: config.cluster, pool: pool?.name ?? null };
   const judgement = judge(facts, node, rules, now);
-  if (!pool) judgement.verdict.selectable = false;
+  // New leases would keep a drain waiting for ever.
+  if (!pool || (pool.holdDrains && node?.newest?.node?.cordoned)) judgement.verdict.selectable = false;
   return { ...judgement, pool, node };
 }

@@ -11,14 +11,27 @@ export interface LeaseEntry {
   broken?: { cause: Cause; summary: string };
 }
 
-/** All the leases on one pod are one item, so one compare-and-set enforces the limit. */
+/** One lease. A renewal writes only this, however many others its pod has. */
+export interface LeaseRecord extends LeaseEntry {
+  pool: string;
+  holder?: string;
+  key?: string;
+  /** It was released, or found expired. It is set before its slot is freed, so no late renewal can revive it. */
+  ended?: true;
+}
+
+/** The slots of one pod are one item, so one compare-and-set enforces the limit. */
 export interface LeasesRecord {
   pod: PodRef;
   pool: string;
-  /** Each lease, by its key. */
+  /** Each lease as it was granted, by its key. Its expiry is the last one known, and says when to look again. */
   holds: Record<string, LeaseEntry>;
-  /** The pod may carry podvigil's annotations. `owed` until they are known to match the leases. */
+  /** It is an ARC runner that has a job, and so is busy with no lease. */
+  hasJob?: true;
+  /** The pod may carry podvigil's label and annotations. `owed` until they are known to match the leases. */
   protection?: 'owed' | 'applied';
+  /** When they next change by time alone. */
+  reviewAt?: number;
   writtenAt: number;
 }
 

@@ -1,10 +1,13 @@
 import { isSameJson } from '../../lib/json.ts';
-import { DAY, SECOND } from '../../lib/time.ts';
+import { DAY, earliest, SECOND } from '../../lib/time.ts';
 import { mergeNode, noNodeFacts } from '../facts/merge-node.ts';
 import type { NodeFacts, NodeObservation } from '../facts/types.ts';
+import { isDraining } from '../verdict/node-risk.ts';
 
 export interface NodeRecord {
   facts: NodeFacts;
+  /** Since when it has been cordoned or marked for removal. */
+  drainingSince?: number;
   dueAt?: number;
   expiresAt?: number;
 }
@@ -26,5 +29,13 @@ export function withObservation(
 ): NodeRecord | undefined {
   const facts = mergeNode(record?.facts ?? noNodeFacts(observation.name), observation);
   if (isSameJson(facts, record?.facts)) return undefined;
-  return { facts, dueAt: now + INDEX_CATCHES_UP, expiresAt: facts.newest?.node ? undefined : now + DAY };
+  const drainingSince = isDraining(facts)
+    ? earliest(record?.drainingSince ?? now, facts.newest?.node?.drainingSince)
+    : undefined;
+  return {
+    facts,
+    drainingSince,
+    dueAt: now + INDEX_CATCHES_UP,
+    expiresAt: facts.newest?.node ? undefined : now + DAY,
+  };
 }

@@ -40,6 +40,7 @@ export interface Pool extends JudgeRules {
   logTail: number;
   maxLeasesPerPod: number | null;
   protect: boolean;
+  holdDrains?: number;
   reap: ReapRules;
   /** Changes whenever any of the above does. */
   fingerprint: string;

@@ -90,3 +90,9 @@ export function riskOf(facts: NodeFacts | undefined, now: number): Risk | undefi
   const [trouble] = node?.troubles ?? [];
   return trouble ? risk(false, trouble, `reports ${trouble}`) : undefined;
 }
+
+/** Someone wants its pods off it, and will wait for them. */
+export function isDraining({ newest }: NodeFacts): boolean {
+  const { cordoned, deleting, taints = [] } = newest?.node ?? {};
+  return !!(cordoned || deleting) || taints.some(({ key }) => Object.hasOwn(DOOM_TAINTS, key));
+}

@@ -1,0 +1,34 @@
+import type { Demand } from '../../../shared/contract.ts';
+import type { Ticket } from '../../../shared/domain/records/ticket.ts';
+import type { Pool } from '../../../shared/domain/settings/types.ts';
+import type { Narrowing } from '../http/inputs.ts';
+import { isWithin } from '../http/inputs.ts';
+import type { Api } from '../http/route.ts';
+import type { Standing } from './line.ts';
+
+/** What a pool is asked for, from the caches alone. */
+export async function demandOf(api: Api, pool: Pool, narrowing: Narrowing = {}): Promise<Demand> {
+  const cache = api.poolCaches.of(pool.name);
+  const [pods, counts, standing] = await Promise.all([
+    cache.pods.read(true),
+    cache.leaseCounts.read(true),
+    api.poolCaches.lineOf(pool).read(true),
+  ]);
+  let [leases, selectable] = [0, 0];
+  for (const { pod } of pods.values()) {
+    if (!isWithin(narrowing, pod)) continue;
+    leases += counts.get(pod.uid) ?? 0;
+    selectable += Number(pod.selectable);
+  }
+  const waiting = waitingWithin(standing, narrowing).length;
+  return {
+    leases,
+    waiting,
+    selectable,
+    desiredPods: Math.ceil((leases + waiting) / (pool.maxLeasesPerPod ?? 1)),
+  };
+}
+
+/** A ticket that names no namespace could use any. */
+export const waitingWithin = ({ waiting }: Standing, { namespace }: Narrowing): Ticket[] =>
+  waiting.filter((ticket) => !namespace || (ticket.namespace ?? namespace) === namespace);

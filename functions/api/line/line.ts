@@ -1,0 +1,130 @@
+import { capOf, keptUntil } from '../../../shared/domain/leases/entries.ts';
+import type { Turn, Vacancy } from '../../../shared/domain/leases/line.ts';
+import { assignTurns } from '../../../shared/domain/leases/line.ts';
+import type { Ticket } from '../../../shared/domain/records/ticket.ts';
+import type { Pool } from '../../../shared/domain/settings/types.ts';
+import { HOUR, SECOND } from '../../../shared/lib/time.ts';
+import type { IndexCache } from '../../../shared/ports/changes.ts';
+import type { Deps } from '../../../shared/services/deps.ts';
+import type { PoolCache } from '../picks/pool-cache.ts';
+import { longPoll } from '../waits/long-poll.ts';
+
+/** How a pool's line stands at one moment. */
+export interface Standing {
+  /** The tickets whose clients are there, first come first. */
+  waiting: Ticket[];
+  turns: Turn[];
+  /** Undefined while no limit is set and nobody waits, which spares a pick the work. */
+  vacancies: Vacancy[] | undefined;
+  /** The slots that a pod has free, by the cache. */
+  slotsOn(uid: string): number;
+}
+
+/** Works a value out again only when its inputs differ from the last time. */
+function memo<T>() {
+  let last: { inputs: string; value: T } | undefined;
+  return (inputs: string, make: () => T): T => {
+    if (last?.inputs !== inputs) last = { inputs, value: make() };
+    return last.value;
+  };
+}
+
+/** Follows one pool's line, and wakes those of this process's requests whose turn has come. */
+export class Line {
+  readonly #deps: Deps;
+  readonly #pool: Pool;
+  readonly #cache: PoolCache;
+  readonly #tickets: IndexCache<Ticket>;
+  readonly #vacancies = memo<Vacancy[]>();
+  readonly #turns = memo<Turn[]>();
+  #sorted: { version: number; waiting: Ticket[]; goodUntil: number } | undefined;
+  readonly #waiters = new Map<string, () => void>();
+  #dispatching: AbortController | undefined;
+
+  constructor(deps: Deps, pool: Pool, cache: PoolCache) {
+    this.#deps = deps;
+    this.#pool = pool;
+    this.#cache = cache;
+    this.#tickets = deps.store.tickets.cacheLineOf(pool.name);
+  }
+
+  async read(urgent = false): Promise<Standing> {
+    const { pods, leaseCounts } = this.#cache;
+    const waiting = this.#waiting(await this.#tickets.read(urgent));
+    const cap = capOf(this.#pool);
+    if (waiting.length === 0 && !this.#pool.maxLeasesPerPod)
+      return { waiting, turns: [], vacancies: undefined, slotsOn: () => cap };
+
+    const [byUid, counts] = await Promise.all([pods.read(urgent), leaseCounts.read(urgent)]);
+    const slotsOn = (uid: string) => cap - (counts.get(uid) ?? 0);
+    const version = `${pods.version} ${leaseCounts.version}`;
+    const vacancies = this.#vacancies(version, () => {
+      const found: Vacancy[] = [];
+      for (const { pod } of byUid.values())
+        if (pod.selectable && slotsOn(pod.uid) > 0) found.push({ pod, slots: slotsOn(pod.uid) });
+      return found;
+    });
+    const turns = this.#turns(`${version} ${this.#sorted?.version} ${waiting.length}`, () =>
+      assignTurns(waiting, vacancies, slotsOn),
+    );
+    return { waiting, turns, vacancies, slotsOn };
+  }
+
+  /** Calls `wake` whenever the ticket may have its turn. Returns the function that ends that. */
+  attend(id: string, wake: () => void): () => void {
+    this.#waiters.set(id, wake);
+    if (!this.#dispatching) {
+      this.#dispatching = new AbortController();
+      void this.#dispatch(this.#dispatching.signal);
+    }
+    return () => {
+      if (this.#waiters.get(id) === wake) this.#waiters.delete(id);
+      if (this.#waiters.size > 0) return;
+      this.#dispatching?.abort();
+      this.#dispatching = undefined;
+    };
+  }
+
+  /** One request's worth of waiting on behalf of all, so that a change costs one look and not one for each. */
+  async #dispatch(signal: AbortSignal): Promise<void> {
+    const { store, clock, log } = this.#deps;
+    const { name } = this.#pool;
+    const queries = [store.pods.liveIn(name), store.leases.countsIn(name), store.tickets.lineOf(name)];
+    while (!signal.aborted)
+      await longPoll(
+        this.#deps,
+        { timeoutMs: HOUR, signal, minIntervalMs: 2, isRequest: false },
+        async (listen) => {
+          for (const { channel } of queries) listen(channel);
+          const { turns } = await this.read(true);
+          for (const { ticket } of turns) this.#waiters.get(ticket.id)?.();
+          return {
+            done: false,
+            value: null,
+            againInMs: Math.max(0, (this.#sorted?.goodUntil ?? Infinity) - clock.now()),
+          };
+        },
+      ).catch((error) => {
+        log.warn('cannot follow the line of a pool', { pool: name }, error);
+        return clock.sleep(SECOND, signal);
+      });
+  }
+
+  #waiting(tickets: ReadonlyMap<string, Ticket>): Ticket[] {
+    const { clock, startedAt } = this.#deps;
+    const [{ version }, now] = [this.#tickets, clock.now()];
+    if (this.#sorted?.version === version && now < this.#sorted.goodUntil) return this.#sorted.waiting;
+    const waiting: Ticket[] = [];
+    let goodUntil = Infinity;
+    for (const ticket of tickets.values()) {
+      const until =
+        ticket.activeUntil &&
+        Math.min(ticket.expiresAt, keptUntil(ticket.activeUntil, ticket.since, startedAt));
+      if (until <= now) continue;
+      waiting.push(ticket);
+      goodUntil = Math.min(goodUntil, until);
+    }
+    this.#sorted = { version, goodUntil, waiting: waiting.sort((a, b) => a.number - b.number) };
+    return waiting;
+  }
+}

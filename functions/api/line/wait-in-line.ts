@@ -1,0 +1,156 @@
+import { randomBytes } from 'node:crypto';
+import { keptAhead } from '../../../shared/domain/leases/line.ts';
+import type { Ticket, Wanted } from '../../../shared/domain/records/ticket.ts';
+import type { Pool } from '../../../shared/domain/settings/types.ts';
+import { MINUTE, SECOND } from '../../../shared/lib/time.ts';
+import { SERVICE_STOPPING } from '../../../shared/ports/invocation.ts';
+import { ApiError } from '../http/problem.ts';
+import type { Api } from '../http/route.ts';
+import { longPoll } from '../waits/long-poll.ts';
+import type { Standing } from './line.ts';
+
+/** Serves the requests that wait first come, first served. One that does not wait comes after them all. */
+
+export interface LineRequest extends Wanted {
+  wait: number;
+  ticket?: string;
+  /** How long a slot is kept for the ticket after the answer. */
+  ticketTtl: number;
+  holder?: string;
+}
+
+/** What the line leaves for one request. */
+export interface Share {
+  standing: Standing;
+  /** The slots of a pod that are kept for those ahead. */
+  keptOn(uid: string): number;
+  isFirst: boolean;
+}
+
+/** Returns what was taken, or else why nothing was. `share` may be asked for a fresher copy. */
+export type Attempt<T> = (
+  share: (urgent: boolean) => Promise<Share>,
+) => Promise<{ taken: T } | { refusal: ApiError }>;
+
+const MAX_WAITING = 20_000;
+const MAX_EXCLUDED = 200;
+/** How long a client may be away, as through an outage, and still have its place. */
+const PLACE_LASTS = 5 * MINUTE;
+
+export async function waitInLine<T>(
+  api: Api,
+  pool: Pool,
+  request: LineRequest,
+  signal: AbortSignal | undefined,
+  attempt: Attempt<T>,
+  channels: string[] = [],
+): Promise<T> {
+  const { clock, metrics } = api;
+  const line = api.poolCaches.lineOf(pool);
+  const deadline = clock.now() + request.wait;
+  let ticket = request.ticket ? await renewTicket(api, pool, request, deadline) : undefined;
+  const share = async (urgent: boolean): Promise<Share> => {
+    const standing = await line.read(urgent);
+    const number = ticket?.number ?? Infinity;
+    const kept = keptAhead(standing.turns, number);
+    return {
+      standing,
+      keptOn: (uid) => kept.get(uid) ?? 0,
+      isFirst: (standing.waiting[0]?.number ?? Infinity) >= number,
+    };
+  };
+
+  if (!ticket) {
+    const result = await attempt(share);
+    if ('taken' in result) return result.taken;
+    if (request.wait === 0) throw result.refusal;
+    if ((await line.read()).waiting.length >= MAX_WAITING)
+      throw new ApiError(
+        'busy',
+        `The line of pool ${pool.name} is full: ${MAX_WAITING} requests are waiting.`,
+      );
+    ticket = await takeTicket(api, pool, request, deadline);
+  }
+
+  const { id, number, since } = ticket;
+  let leave: (() => void) | undefined;
+  const timeoutMs = Math.max(0, deadline - clock.now());
+  const result = await longPoll(api, { timeoutMs, signal, minIntervalMs: 1 }, async (listen, wake) => {
+    channels.forEach(listen);
+    leave ??= line.attend(id, wake);
+    const value = await attempt(share);
+    // The line says when to look again. A pod that only the cluster has yet to confirm is asked for now and then.
+    return {
+      value,
+      done: 'taken' in value,
+      againInMs: 'refusal' in value && value.refusal.code !== 'no-pod-available' ? SECOND : Infinity,
+    };
+  })
+    .catch(async (error) => {
+      if (error instanceof ApiError) await endTicket(api, id);
+      throw error;
+    })
+    .finally(() => leave?.());
+
+  if ('taken' in result) {
+    await endTicket(api, id);
+    metrics.observe('queue_seconds', (clock.now() - since) / SECOND, { pool: pool.name });
+    return result.taken;
+  }
+  // A client that hangs up may only have lost its connection, so it keeps its place, but no slot waits for it.
+  if (signal?.aborted && signal.reason !== SERVICE_STOPPING)
+    await api.store.tickets.update(id, (own) =>
+      own?.activeUntil === deadline + request.ticketTtl ? { ...own, activeUntil: 0 } : undefined,
+    );
+  const position = 1 + (await line.read(true)).waiting.filter((other) => other.number < number).length;
+  const { code, message, extra } = result.refusal;
+  throw new ApiError(code, message, { ...extra, ticket: id, position });
+}
+
+function termsOf({ namespace, selector, exclude, uid, holder, ticketTtl }: LineRequest, deadline: number) {
+  const activeUntil = deadline + ticketTtl;
+  return {
+    namespace,
+    selector,
+    exclude: exclude?.slice(0, MAX_EXCLUDED),
+    uid,
+    holder,
+    activeUntil,
+    expiresAt: activeUntil + PLACE_LASTS,
+  };
+}
+
+async function takeTicket(
+  { store, clock }: Api,
+  pool: Pool,
+  request: LineRequest,
+  deadline: number,
+): Promise<Ticket> {
+  const { after } = await store.lines.update(pool.name, (line) => ({ last: (line?.last ?? 0) + 1 }));
+  const id = randomBytes(12).toString('hex');
+  const ticket = {
+    id,
+    pool: pool.name,
+    number: after?.last ?? 0,
+    since: clock.now(),
+    ...termsOf(request, deadline),
+  };
+  await store.tickets.update(id, () => ticket);
+  return ticket;
+}
+
+/** Undefined for a ticket that has lapsed or been served. Its client then starts again at the back. */
+async function renewTicket({ store }: Api, pool: Pool, request: LineRequest, deadline: number) {
+  const isValid = (ticket: Ticket | undefined): ticket is Ticket =>
+    ticket?.pool === pool.name && !ticket.ended;
+  const { after } = await store.tickets.update(request.ticket ?? '', (ticket) =>
+    isValid(ticket) ? { ...ticket, ...termsOf(request, deadline) } : undefined,
+  );
+  return isValid(after) ? after : undefined;
+}
+
+export async function endTicket({ store }: Api, id: string): Promise<void> {
+  await store.tickets.update(id, (ticket) =>
+    ticket && !ticket.ended ? { ...ticket, ended: true } : undefined,
+  );
+}

@@ -1,0 +1,44 @@
+import type { PodWait } from '../../../shared/contract.ts';
+import type { PodName } from '../../../shared/domain/facts/types.ts';
+import { CLIENTS_RETURN_WITHIN } from '../../../shared/domain/leases/entries.ts';
+import { BUSY_LABEL } from '../../../shared/domain/leases/protection.ts';
+import { leasesOn } from '../../../shared/services/leases.ts';
+import { toToken } from '../http/inputs.ts';
+import type { Api } from '../http/route.ts';
+import { lookUpName } from '../pods/lookup.ts';
+import { resolvePod } from '../pods/resolve.ts';
+import { longPoll } from './long-poll.ts';
+import type { WaitRequest } from './pod-wait.ts';
+
+/** Waits until no lease holds a pod. A pod that podvigil does not know has none, so a preStop hook never hangs on it. */
+export async function waitUntilIdle(
+  api: Api,
+  ref: PodName,
+  request: WaitRequest & { uid?: string },
+  signal?: AbortSignal,
+): Promise<PodWait> {
+  const { store, clock } = api;
+  const resolved = resolvePod(await lookUpName(api, ref, request.uid), request.uid);
+  const resume = toToken({ at: clock.now(), passedOver: [] });
+  if (!('record' in resolved) || resolved.status === 'replaced') return { outcome: 'met', pod: null, resume };
+  const { uid } = resolved.record.facts;
+
+  return longPoll<PodWait>(api, { timeoutMs: request.timeout, signal }, async (listen) => {
+    listen(store.leases.channel(uid));
+    listen(store.pods.channel(uid));
+    const [leases, pod = resolved.record.verdict] = await Promise.all([
+      leasesOn(api, uid),
+      store.pods.get(uid).then((record) => record?.verdict),
+    ]);
+    // Its leases are broken then, whether or not their holders have heard.
+    const isIdle = leases === 0 || pod.stopped || pod.state === 'gone';
+    // With the data lost, the holders of a busy pod have yet to come back for their leases.
+    const settlesIn = BUSY_LABEL in pod.labels ? api.startedAt + CLIENTS_RETURN_WITHIN - clock.now() : 0;
+    const done = isIdle && settlesIn <= 0;
+    return {
+      done,
+      value: { outcome: done ? 'met' : 'timeout', pod, resume },
+      againInMs: settlesIn > 0 ? settlesIn : undefined,
+    };
+  });
+}

@@ -1,0 +1,72 @@
+import { hasOverdue, keptUntil, leaseCount, leaseId, settled } from '../domain/leases/entries.ts';
+import type { LeaseRecord, LeasesRecord } from '../domain/records/lease.ts';
+import { poolNamed } from '../domain/settings/pools.ts';
+import { forEachLimited } from '../lib/concurrency.ts';
+import type { Deps } from './deps.ts';
+import { syncProtection } from './protection.ts';
+
+/** Writes the slots of a pod, and frees those whose leases have ended. */
+
+/** `edit` returns the new holds, or undefined to leave them. `isProtected` is false if the pod's label could not follow. */
+export async function editSlots(
+  deps: Deps,
+  uid: string,
+  edit: (record: LeasesRecord) => LeasesRecord['holds'] | undefined,
+  empty?: LeasesRecord,
+): Promise<{ slots: LeasesRecord | undefined; isProtected: boolean }> {
+  const { after } = await deps.store.leases.update(uid, (stored) => {
+    const record = stored ? { ...stored, pool: empty?.pool ?? stored.pool } : empty;
+    const holds = record && edit(record);
+    return holds && settled({ ...record, holds }, poolNamed(deps.config, record.pool), deps.clock.now());
+  });
+  return { slots: after, isProtected: after?.protection !== 'owed' || (await syncProtection(deps, after)) };
+}
+
+/** Until it is first renewed, a lease may have no record of its own. It is then as its pod's item says. */
+export const asLeaseRecord = (slots: LeasesRecord | undefined, key: string): LeaseRecord | undefined => {
+  const entry = slots?.holds[key];
+  return entry && { ...entry, pool: slots.pool };
+};
+
+/** The leases that hold a pod's slots, by key, as they were last renewed. */
+export async function leasesIn({ store }: Deps, slots: LeasesRecord): Promise<Map<string, LeaseRecord>> {
+  const keys = Object.keys(slots.holds);
+  const records = await store.lease.getEach(keys.map((key) => leaseId(slots.pod.uid, key)));
+  return new Map(
+    keys.flatMap((key) => {
+      const lease = records.get(leaseId(slots.pod.uid, key)) ?? asLeaseRecord(slots, key);
+      return lease ? [[key, lease]] : [];
+    }),
+  );
+}
+
+/** Frees the slots of leases that are over, and notes how long the others now last. */
+export async function tidyLeases(deps: Deps, uid: string): Promise<LeasesRecord | undefined> {
+  const { store, clock } = deps;
+  const slots = await store.leases.get(uid);
+  const expiries = new Map<string, number | undefined>();
+  const endsAt = ({ expiresAt, grantedAt }: LeaseRecord) => keptUntil(expiresAt, grantedAt, deps.startedAt);
+  const isOverdue = (lease: LeaseRecord) => !lease.ended && endsAt(lease) <= clock.now();
+  const leases = slots && hasOverdue(slots, clock.now()) ? await leasesIn(deps, slots) : [];
+  await forEachLimited([...leases], 32, async ([key, read]) => {
+    const end = (lease = read) => (isOverdue(lease) ? { ...lease, ended: true as const } : undefined);
+    const lease = isOverdue(read) ? ((await store.lease.update(leaseId(uid, key), end)).after ?? read) : read;
+    expiries.set(key, lease.ended ? undefined : endsAt(lease));
+  });
+
+  const edit = ({ holds, reviewAt = Infinity }: LeasesRecord) => {
+    if (expiries.size === 0 && reviewAt > clock.now()) return undefined;
+    const kept = Object.entries(holds).flatMap(([key, entry]) => {
+      const expiresAt = expiries.has(key) ? expiries.get(key) : entry.expiresAt;
+      return expiresAt === undefined ? [] : [[key, { ...entry, expiresAt }] as const];
+    });
+    return Object.fromEntries(kept);
+  };
+  return (await editSlots(deps, uid, edit)).slots;
+}
+
+/** How many leases hold a pod, with none that has expired among them. */
+export async function leasesOn(deps: Deps, uid: string): Promise<number> {
+  const slots = await deps.store.leases.get(uid);
+  return leaseCount(hasOverdue(slots, deps.clock.now()) ? await tidyLeases(deps, uid) : slots);
+}
