@@ -8,6 +8,7 @@ import { imports } from './scenarios/imports.ts';
 import { memory } from './scenarios/memory.ts';
 import { namespaces } from './scenarios/namespaces.ts';
 import { picks } from './scenarios/picks.ts';
+import { queue } from './scenarios/queue.ts';
 import { reap } from './scenarios/reap.ts';
 import { replay } from './scenarios/replay.ts';
 import { restart } from './scenarios/restart.ts';
@@ -21,6 +22,7 @@ const SCENARIOS: Record<string, (run: Run) => Promise<Result>> = {
   picks,
   throughput,
   waiters,
+  queue,
   burst,
   replay,
   reap,

@@ -4,10 +4,20 @@ import { isLoopback } from '../../shared/lib/loopback.ts';
 
 export type Send = (method: string, path: string, body?: unknown, accept?: string) => Promise<Buffer[]>;
 
+/** The answer was a 503. */
+export class RefusedError extends Error {
+  readonly body: Buffer[];
+
+  constructor(message: string, body: Buffer[]) {
+    super(message);
+    this.body = body;
+  }
+}
+
 /** A keep-alive client that reads every answer and decodes none, so that it takes little from what it measures. */
 export function client(
   { protocol, hostname, port }: URL,
-  agent = new Agent({ keepAlive: true }),
+  agent = new Agent({ keepAlive: true, maxFreeSockets: 1000 }),
   always: OutgoingHttpHeaders = {},
 ): Send {
   if (!isLoopback(hostname)) throw new Error(`load goes to loopback only, not to ${hostname}`);
@@ -25,7 +35,10 @@ export function client(
           answer.on('error', reject);
           answer.on('end', () => {
             if ((answer.statusCode ?? 500) < 300) resolve(parts);
-            else reject(new Error(`${method} ${path}: ${answer.statusCode} ${textOf(parts)}`));
+            else {
+              const message = `${method} ${path}: ${answer.statusCode} ${textOf(parts)}`;
+              reject(answer.statusCode === 503 ? new RefusedError(message, parts) : new Error(message));
+            }
           });
         },
       )

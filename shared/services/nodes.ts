@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { NodeSnapshotObservation } from '../domain/facts/observe.ts';
 import { observeNode, observeNodeGone } from '../domain/facts/observe.ts';
 import { resourceVersionOf } from '../domain/facts/project-common.ts';
@@ -48,5 +49,22 @@ export function nodeReader(store: Store, status: StatusCache, cluster: Cluster, 
     return raw ? observeNode(raw, stamp) : observeNodeGone(name, stamp);
   }
 
-  return { read, readLive };
+  /** Asks the cluster whether a node that the table calls down is back. Its many pods share one answer. */
+  const refreshed = new LRUCache<string, true>({
+    max: 1000,
+    ttl: SECOND,
+    fetchMethod: async (name) => {
+      const live =
+        (await store.nodes.get(name))?.facts.newest?.node && (await readLive(name).catch(() => undefined));
+      if (live?.node?.ready?.holds)
+        await store.nodes.update(name, (record) =>
+          record?.facts.newest?.digest === live.digest
+            ? undefined
+            : withObservation(record, live, clock.now()),
+        );
+      return true as const;
+    },
+  });
+
+  return { read, readLive, refresh: (name: string) => refreshed.fetch(name) };
 }

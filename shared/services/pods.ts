@@ -3,7 +3,7 @@ import { mergePod } from '../domain/facts/merge-pod.ts';
 import type { PodFacts, PodObservation } from '../domain/facts/types.ts';
 import { withOwners } from '../domain/owners/evidence.ts';
 import { linkedOwnersOf } from '../domain/owners/links.ts';
-import { derivePodState, hasChanged, newRecord } from '../domain/pod/derive.ts';
+import { derivePodState, hasChanged, isDoomedByTime, newRecord } from '../domain/pod/derive.ts';
 import type { Work } from '../domain/pod/pending-work.ts';
 import { workToEnqueue } from '../domain/pod/pending-work.ts';
 import { changedLinks } from '../domain/records/owner.ts';
@@ -15,6 +15,7 @@ import { MINUTE } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
 import { enqueue } from './enqueue.ts';
 import { recordState } from './history.ts';
+import { tryReadPodLive } from './live-read.ts';
 import { noteBusyness } from './protection.ts';
 
 /** The one way in which a pod's record is written: change it, derive its state, then enqueue its pending work. */
@@ -56,18 +57,15 @@ export async function reconcilePod(
   change: (record?: PodRecord) => PodRecord | undefined,
   { initial, retry = false }: { initial?: boolean; retry?: boolean } = {},
 ) {
-  const { store, config, clock } = deps;
+  const { store, clock } = deps;
   let wroteHistory = false;
-  // This runs again after a lost race, so its effects (a GET of an unknown node, the links, the history, the busy label) are repeatable.
+  // This runs again after a lost race, so its effects (reads of the cluster, the links, the history, the busy label) are repeatable.
   const { before, after } = await store.pods.update(uid, async (old) => {
     const changed = change(old);
     if (!changed) return undefined;
-    const [status, node, facts] = await Promise.all([
-      deps.status.read(),
-      deps.nodes.read(nodeNameIn(changed.facts)),
-      consultOwners(deps, old?.facts, changed.facts),
-    ]);
-    const record = derivePodState({ ...changed, facts }, { config, node, status, now: clock.now(), initial });
+    let record = await derive(deps, old, changed, initial);
+    if (isDoomedByTime(old?.verdict, record.verdict, changed.vouchedAt, clock.now()))
+      record = await derive(deps, old, await withLiveReads(deps, changed, record.verdict), initial);
     // History goes first, so a crash repeats it and never loses it. After a lost race it is written again, to be right.
     if (isJudged(record) && (wroteHistory || isNews(old?.verdict, record.verdict)))
       wroteHistory = await recordState(deps, record);
@@ -80,6 +78,37 @@ export async function reconcilePod(
   );
   if (hasChanged(before?.verdict, after.verdict)) announce(deps, after.verdict);
   return after;
+}
+
+async function derive(
+  deps: Deps,
+  old: PodRecord | undefined,
+  changed: PodRecord,
+  initial: boolean | undefined,
+) {
+  const [status, node, facts] = await Promise.all([
+    deps.status.read(),
+    deps.nodes.read(nodeNameIn(changed.facts)),
+    consultOwners(deps, old?.facts, changed.facts),
+  ]);
+  return derivePodState(
+    { ...changed, facts },
+    { config: deps.config, node, status, now: deps.clock.now(), initial },
+  );
+}
+
+/** The news that it is ready, or that its node is back, may be held up in a queue that heartbeats pass. */
+async function withLiveReads(
+  deps: Deps,
+  record: PodRecord,
+  verdict: Verdict | undefined,
+): Promise<PodRecord> {
+  if (verdict?.state === 'lost' && verdict.node) await deps.nodes.refresh(verdict.node);
+  const live = await tryReadPodLive(deps, record.facts);
+  const isOwn = live.status === 'found' && live.snapshot.ref.uid === record.facts.uid;
+  return isOwn && live.snapshot.digest !== record.facts.newest?.digest
+    ? { ...record, facts: mergePod(record.facts, live.snapshot) }
+    : record;
 }
 
 /** The links go first: an owner that changes after it was read then finds the pod. */

@@ -2,6 +2,7 @@ import type { PodSnapshotObservation } from '../../../shared/domain/facts/observ
 import type { PodName } from '../../../shared/domain/facts/types.ts';
 import { compareVersions } from '../../../shared/domain/facts/version.ts';
 import { trustedTime } from '../../../shared/domain/freshness.ts';
+import { isDoomedByTime } from '../../../shared/domain/pod/derive.ts';
 import type { PoolJudgement } from '../../../shared/domain/pod/judge-in-pool.ts';
 import { judgeInPool } from '../../../shared/domain/pod/judge-in-pool.ts';
 import type { JudgedPodRecord, PodRecord } from '../../../shared/domain/records/pod.ts';
@@ -11,7 +12,7 @@ import { nodeNameIn } from '../../../shared/domain/verdict/evidence.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import type { LiveRead } from '../../../shared/services/live-read.ts';
 import { tryReadPodLive } from '../../../shared/services/live-read.ts';
-import { applyObservation } from '../../../shared/services/pods.ts';
+import { applyObservation, recheckPod } from '../../../shared/services/pods.ts';
 import type { Listen } from '../waits/long-poll.ts';
 
 const MAX_SAME_NAME_PODS = 6;
@@ -40,6 +41,14 @@ export async function podsNamed(
 
 /** Judges again, from the pod's record and a consistent read of its node's. A gone pod keeps the verdict it had. */
 export async function rejudge(deps: Deps, record: JudgedPodRecord, listen?: Listen): Promise<PoolJudgement> {
+  const judgement = await judgeFromTable(deps, record, listen);
+  if (!isDoomedByTime(record.verdict, judgement.verdict, 0, deps.clock.now())) return judgement;
+  // A timer is late. Judging the record itself asks the cluster first.
+  const rechecked = await recheckPod(deps, record.facts.uid);
+  return isJudged(rechecked) ? judgeFromTable(deps, rechecked) : judgement;
+}
+
+async function judgeFromTable(deps: Deps, record: JudgedPodRecord, listen?: Listen): Promise<PoolJudgement> {
   const { store, config, clock } = deps;
   const nodeName = nodeNameIn(record.facts);
   if (nodeName) listen?.(store.nodes.channel(nodeName));

@@ -1,5 +1,5 @@
 import type { Verdict } from '../../contract.ts';
-import { DAY, earliest, HOUR, iso, MINUTE } from '../../lib/time.ts';
+import { DAY, earliest, HOUR, iso, MINUTE, SECOND } from '../../lib/time.ts';
 import { rootKindOf } from '../alerts/filter.ts';
 import { isGone, noFacts } from '../facts/merge-pod.ts';
 import type { NodeFacts, PodFacts, PodRef } from '../facts/types.ts';
@@ -86,4 +86,15 @@ export function derivePodState(
   const margin = gone && next.dueAt === undefined ? 0 : DAY;
   next.expiresAt = keptFrom === undefined ? undefined : keptFrom + config.historyFor + margin;
   return next;
+}
+
+/** It is about to be called stuck or lost, on facts that were not confirmed just now. */
+export function isDoomedByTime(
+  was: Verdict | undefined,
+  verdict: Verdict | undefined,
+  vouchedAt: number,
+  now: number,
+): boolean {
+  const isTimedOut = verdict?.state === 'stuck' || verdict?.state === 'lost';
+  return isTimedOut && !verdict.placeholder && was?.state !== verdict.state && now - vouchedAt > 2 * SECOND;
 }

@@ -1,0 +1,136 @@
+import { expect, test } from 'vitest';
+import { KubeError } from '../../shared/lib/errors.ts';
+import { HOUR, MINUTE } from '../../shared/lib/time.ts';
+import { status, times } from '../support/kubelet.ts';
+import { BACKENDS, newWorld, withCluster } from '../support/world.ts';
+
+const HOLDING = { pool: { holdDrains: '1h', protect: true } };
+const lease = async (service, body = {}) =>
+  (await service.api('POST /v1/pools/runners/leases', { ttl: '24h', ...body })).body;
+const release = (service, { id }) => service.api(`DELETE /v1/leases/${id}`);
+
+async function setUp(backend = 'embedded') {
+  const world = await newWorld(backend);
+  const { kubelet } = world;
+  await kubelet.create('runner', status.ready());
+  const isBusy = async (name = 'runner') =>
+    (await kubelet.get(name)).metadata.labels['podvigil.dev/busy'] === 'true';
+  const cordon = (unschedulable = true) => kubelet.patchNode(kubelet.node, { spec: { unschedulable } });
+  return { ...world, isBusy, cordon };
+}
+
+withCluster('holdDrains', () => {
+  test.each(BACKENDS)(
+    'a budget refuses to evict a pod from its first lease to its last (%s)',
+    async (backend) => {
+      const { kubelet, plane, start, isBusy } = await setUp(backend);
+      const budgets = `/apis/policy/v1/namespaces/${kubelet.namespace}/poddisruptionbudgets`;
+      const spec = { minAvailable: 1_000_000, selector: { matchLabels: { 'podvigil.dev/busy': 'true' } } };
+      await plane.kube('POST', budgets, { metadata: { name: 'busy' }, spec });
+      const evict = () =>
+        plane
+          .kube('POST', `${kubelet.pods}/runner/eviction`, {
+            apiVersion: 'policy/v1',
+            kind: 'Eviction',
+            metadata: { name: 'runner' },
+          })
+          .then(
+            () => 'evicted',
+            ({ status }) => status,
+          );
+      const service = await start(HOLDING);
+      await service.counts({ ready: 1 });
+
+      // Grants and releases that overlap must never leave a holder without the label.
+      const labelled = await times(
+        30,
+        async () => {
+          const held = await lease(service);
+          const busy = await isBusy();
+          await release(service, held);
+          return held.status === 'held' && busy;
+        },
+        3,
+      );
+      expect(labelled).not.toContain(false);
+      expect(await isBusy()).toBe(false);
+
+      const [first, second] = await times(2, () => lease(service), 1);
+      expect(await evict()).toBe(429);
+      const idle = service.api(`GET /v1/pods/${kubelet.namespace}/runner/wait?for=idle`);
+      await release(service, first);
+      expect(await evict()).toBe(429);
+      expect(await service.pod('runner', '/wait?for=idle&timeout=0')).toMatchObject({ outcome: 'timeout' });
+      await release(service, second);
+      expect((await idle).body).toMatchObject({ outcome: 'met', pod: { name: 'runner' } });
+      expect((await kubelet.get('runner')).metadata.annotations).toBeUndefined();
+      expect(await evict()).toBe('evicted');
+      expect(await service.pod('nobody', '/wait?for=idle')).toMatchObject({ outcome: 'met', pod: null });
+    },
+  );
+
+  test('a cordoned node takes no new work, and its hold is counted from the cordon', async () => {
+    const { kubelet, clock, start, isBusy, cordon } = await setUp();
+    const service = await start(HOLDING);
+    const held = await lease(service, { pod: 'runner' });
+    clock.advance(2 * HOUR);
+
+    await cordon();
+    await service.sees('runner', { selectable: false, risk: { reason: 'Cordoned' } });
+    expect(await lease(service)).toMatchObject({
+      code: 'no-pod-available',
+      detail: expect.stringContaining('drained'),
+    });
+    expect((await lease(service, { pod: 'runner' })).code).toBe('no-pod-available');
+    expect((await lease(service, { pod: 'runner', rejoin: held.id })).status).toBe('draining');
+
+    const { uid } = held.pod;
+    const reviewIn = async () => (await service.deps.store.leases.get(uid)).reviewAt - clock.now();
+    await expect.poll(reviewIn).toBeGreaterThan(55 * MINUTE);
+    expect(await isBusy()).toBe(true);
+    clock.advance(HOUR);
+    await expect.poll(isBusy).toBe(false);
+    expect((await kubelet.get('runner')).metadata.annotations).toHaveProperty([
+      'karpenter.sh/do-not-disrupt',
+    ]);
+    await cordon(false);
+    await expect.poll(isBusy).toBe(true);
+  });
+
+  test("an autoscaler's taint dates the hold, and a spot notice lifts it at once", async () => {
+    const { kubelet, start, isBusy } = await setUp();
+    const service = await start(HOLDING);
+    await lease(service, { pod: 'runner' });
+    const taint = (key, value = '') =>
+      kubelet.patchNode(kubelet.node, {
+        spec: { taints: key ? [{ key, value, effect: 'NoSchedule' }] : [] },
+      });
+    await taint('ToBeDeletedByClusterAutoscaler', String(Math.floor((Date.now() - HOUR) / 1000)));
+    await expect.poll(isBusy).toBe(false);
+    await taint();
+    await expect.poll(isBusy).toBe(true);
+    await taint('aws-node-termination-handler/spot-itn');
+    await expect.poll(isBusy).toBe(false);
+    expect((await kubelet.get('runner')).metadata.annotations).toBeUndefined();
+  });
+
+  test('no label outlives a crash or the loss of the data', async () => {
+    const { kubelet, clock, start, spawn, isBusy } = await setUp();
+    const crashing = await spawn(HOLDING);
+    await lease(crashing, { pod: 'runner', ttl: '1m' });
+    await crashing.kill();
+    await kubelet.create('stray', status.ready(), { metadata: { labels: { 'podvigil.dev/busy': 'true' } } });
+    expect(await isBusy()).toBe(true);
+    clock.advance(2 * MINUTE);
+    await start(HOLDING);
+    await clock.poll(() => Promise.all([isBusy(), isBusy('stray')])).toEqual([false, false]);
+  });
+
+  test('a pod that cannot be labelled is not leased', async () => {
+    const { start } = await setUp();
+    const patchPod = () => Promise.reject(new KubeError('forbidden', 403));
+    const service = await start(HOLDING, { wrapCluster: (cluster) => ({ ...cluster, patchPod }) });
+    expect(await lease(service, { pod: 'runner' })).toMatchObject({ status: 503, code: 'cannot-label' });
+    expect((await service.api('GET /v1/pools/runners/demand')).body.leases).toBe(0);
+  });
+});
