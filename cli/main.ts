@@ -7,6 +7,7 @@ import { alertsCommand } from './commands/alerts.ts';
 import { demoCommand } from './commands/demo/command.ts';
 import { doctorCommand } from './commands/doctor/command.ts';
 import { explainCommand } from './commands/explain/command.ts';
+import { gatewayCommand } from './commands/gateway/command.ts';
 import { historyCommand } from './commands/history.ts';
 import { leasesCommand } from './commands/leases.ts';
 import { podsCommand } from './commands/pods.ts';
@@ -37,7 +38,7 @@ const program = new CliCommand(
     'podvigil serve -n ci -l app=runner',
     'kubectl get pods,events,nodes -o json | podvigil explain -f -',
   );
-const hostCommands = [serveCommand, demoCommand, doctorCommand, redriveCommand];
+const hostCommands = [serveCommand, gatewayCommand, demoCommand, doctorCommand, redriveCommand];
 const clientCommands = [
   podsCommand,
   leasesCommand,

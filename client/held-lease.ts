@@ -1,6 +1,7 @@
 import type { Lease } from '../shared/contract.ts';
+import { Wakeup } from '../shared/lib/concurrency.ts';
 import { SECOND, sleep } from '../shared/lib/time.ts';
-import { asDuration, type Connection, pathTo } from './connection.ts';
+import { asDuration, type Connection, pathTo, toMs } from './connection.ts';
 import { LeaseBrokenError, ProblemError } from './errors.ts';
 import { retryDelay } from './outage.ts';
 
@@ -11,6 +12,10 @@ export interface HeldLeaseOptions {
   ttl: string;
   holder?: string;
   key?: string;
+  /** Whether it may keep a request open. If not, it only renews, and someone else calls `look` when there is news. */
+  mayWatch?(): boolean;
+  /** Called when the status changes. */
+  onChange?(lease: Lease): void;
   onDraining?(lease: Lease): void;
   onWarning?(message: string): void;
 }
@@ -26,6 +31,7 @@ export class HeldLease {
   readonly #restarts: number;
   readonly #broken = new AbortController();
   readonly #released = new AbortController();
+  readonly #wakeup = new Wakeup();
   readonly #renewing: Promise<void>;
   #releasing: Promise<void> | undefined;
 
@@ -44,6 +50,11 @@ export class HeldLease {
     return this.#released.signal.aborted;
   }
 
+  /** Has it ask at once, if it is not watching. */
+  look(): void {
+    this.#wakeup.wake();
+  }
+
   /** It may be called twice. A lease that cannot be released expires by itself. */
   release(): Promise<void> {
     this.#releasing ??= this.#release();
@@ -52,6 +63,7 @@ export class HeldLease {
 
   async #release(): Promise<void> {
     this.#released.abort();
+    this.look();
     await this.#renewing;
     await this.#connection
       .request('DELETE', pathTo('leases', this.lease.id), { signal: AbortSignal.timeout(RELEASE_TIMEOUT) })
@@ -61,9 +73,13 @@ export class HeldLease {
   async #renewLoop(): Promise<void> {
     const { signal } = this.#released;
     let inOutage = false;
+    const { mayWatch = () => true, ttl } = this.#options;
+    let woken = this.#wakeup.next();
     while (!signal.aborted && !this.signal.aborted) {
+      if (!inOutage && !mayWatch()) await sleep(toMs(ttl) * (0.3 + Math.random() / 10), woken);
+      woken = this.#wakeup.next();
       try {
-        this.#update(await this.#renew(inOutage ? 0 : POLL, signal));
+        this.#update(await this.#renew(inOutage || !mayWatch() ? 0 : POLL, signal));
         if (inOutage) this.#options.onWarning?.('podvigil is watching the pod again');
         inOutage = false;
       } catch (error) {
@@ -80,6 +96,7 @@ export class HeldLease {
     const was = this.lease.status;
     this.lease = lease;
     if (this.isReleased) return;
+    if (lease.status !== was) this.#options.onChange?.(lease);
     if (lease.status === 'broken') this.#broken.abort(new LeaseBrokenError(lease));
     else if (lease.status === 'draining' && was !== 'draining') this.#options.onDraining?.(lease);
   }

@@ -132,6 +132,7 @@ export interface PoolSummary {
   namespace: string | string[];
   selector: string | null;
   preset: string | null;
+  port: number | null;
   reapMode: 'off' | 'dry-run' | 'on';
   counts: Counts;
   observedAt: string | null;

@@ -42,11 +42,12 @@ const BOUNDS = [
   Infinity,
 ];
 
-type Name = keyof typeof METRICS;
+type ServiceMetric = keyof typeof METRICS;
+type Descriptions = Record<string, readonly [type: 'counter' | 'gauge' | 'histogram', help: string]>;
 type Labels = Record<string, string>;
 
 interface Series {
-  name: Name;
+  name: string;
   labels: Labels;
   value: number;
   /** For a histogram, whose `value` is the sum: how many were at most each bound. */
@@ -68,8 +69,13 @@ function linesOf({ name, labels, value, buckets }: Series): string[] {
 }
 
 /** Label values come from the config and from fixed lists, never from pods, which bounds the series. */
-export class Metrics {
+export class Metrics<Name extends string = ServiceMetric> {
   readonly #series = new Map<string, Series>();
+  readonly #descriptions: Descriptions;
+
+  constructor(descriptions: Descriptions = METRICS) {
+    this.#descriptions = descriptions;
+  }
 
   count(name: Name, labels: Labels = {}, by = 1): void {
     this.#find(name, labels).value += by;
@@ -87,7 +93,7 @@ export class Metrics {
 
   toPrometheus(): string {
     const all = [...this.#series.values()];
-    const lines = Object.entries(METRICS).flatMap(([name, [type, help]]) => [
+    const lines = Object.entries(this.#descriptions).flatMap(([name, [type, help]]) => [
       `# HELP podvigil_${name} ${help}`,
       `# TYPE podvigil_${name} ${type}`,
       ...all.filter((series) => series.name === name).flatMap(linesOf),

@@ -24,12 +24,14 @@ withCluster('the line of a full pool', () => {
 
       const [order, holders] = [[], [...'01234567']];
       const jobs = [];
+const heard = new Map();
       for (const [i, holder] of holders.entries()) {
         const client = new Client({ url: services[i % services.length].url });
-        jobs.push(client.withPod('runners', { wait: '2m', holder, onQueued() {} }, () => order.push(holder)));
-        await inLine(services.at(-1), holders.slice(0, i + 1));
+        jobs.push(client.withPod('runners', { wait: '2m', holder, onQueued: (position) => heard.set(holder, position) }, () => order.push(holder)));
+        await expect.poll(() => heard.has(holder)).toBe(true);
       }
-      await crashing.kill();
+      await inLine(services.at(-1), holders);
+await crashing.kill();
       crashing = await spawn(ONE_EACH, { args: ['--port', new URL(crashing.url).port] });
       await release(crashing, first);
       expect((await lease(crashing)).code).toBe('no-pod-available');

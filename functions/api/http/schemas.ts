@@ -82,6 +82,7 @@ const pool: z.ZodType<contract.PoolSummary> = z.object({
   namespace: z.union([text, z.array(text)]),
   selector: maybeText,
   preset: maybeText,
+  port: z.int().nullable(),
   reapMode: z.enum(['off', 'dry-run', 'on']),
   counts,
   observedAt: time.nullable(),

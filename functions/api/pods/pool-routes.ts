@@ -35,6 +35,7 @@ export const poolRoutes = [
         namespace: onlyNamespaceOf(pool) ?? pool.namespaces,
         selector: pool.selectorText,
         preset: pool.preset,
+        port: pool.port,
         reapMode: pool.reap.mode,
         counts: await countsOf(api, pool, (pod) => isWithin(input, pod)),
         observedAt: isoOrNull(statusIn(status, (namespace) => covers(pool, namespace)).contactAt),

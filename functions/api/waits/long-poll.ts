@@ -50,7 +50,7 @@ export async function longPoll<T>(
       const left = deadline - clock.monotonic();
       if (done || left <= 0 || signal?.aborted) return value;
       await clock.sleep(Math.min(left, againInMs, store.changes.pollDelay(round)), woken);
-      if (minIntervalMs) await clock.sleep(minIntervalMs);
+      if (minIntervalMs) await clock.sleep(minIntervalMs, signal);
       if (signal?.aborted) return value;
     }
   } finally {
