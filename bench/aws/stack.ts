@@ -73,13 +73,9 @@ export async function awsStack(run: Run) {
   const buffer = new SendBuffer(watcher, new AbortController().signal);
   const pods = new PodSource(watcher, buffer);
   const owners = new OwnerSource(watcher, buffer);
-const feeds = {
+  const feeds = {
     pods,
-<<<<<<< HEAD
-    events: new KubeEventSource(watcher, buffer, pods, new OwnerSource(watcher, buffer)),
-=======
     events: new KubeEventSource(watcher, buffer, pods, owners),
->>>>>>> queue
     nodes: new NodeSource(watcher, buffer),
   };
   // Heartbeats and the sweep's own reads are the idle cost, which is counted apart. What the sweep sends is not.
