@@ -6,6 +6,8 @@ import { createHandler as createNotify } from '../../functions/notify/handler.ts
 import { createHandler as createReap } from '../../functions/reap/handler.ts';
 import { createHandler as createSweep } from '../../functions/sweep/handler.ts';
 import { SendBuffer } from '../../functions/watcher/send-buffer.ts';
+import { KubeEventSource } from '../../functions/watcher/sources/events.ts';
+import { NodeSource } from '../../functions/watcher/sources/nodes.ts';
 import { OwnerSource } from '../../functions/watcher/sources/owners.ts';
 import { PodSource } from '../../functions/watcher/sources/pods.ts';
 import { awsCoordination } from '../../shared/adapters/aws/backend.ts';
@@ -31,7 +33,7 @@ export type Stack = Awaited<ReturnType<typeof awsStack>>;
 export async function awsStack(run: Run) {
   const openTable = await meteredTable(run);
   const meter = new Meter();
-  const skew = 0;
+  let skew = 0;
   const clock = { ...systemClock, now: () => Date.now() + skew, monotonic: () => performance.now() + skew };
   const cluster = new PlaybackCluster(clock);
   const config = configFrom({
@@ -39,7 +41,7 @@ export async function awsStack(run: Run) {
       runners: { namespace: 'ci', selector: 'app=runner', container: 'runner', reap: { mode: 'on' } },
     },
   });
-  const messages: { queue: QueueName; body: string; at: number }[] = [];
+  let messages: { queue: QueueName; body: string; at: number }[] = [];
 
   function container(payer = meter): Deps {
     const queueOf = (queue: QueueName) => ({
@@ -72,10 +74,9 @@ export async function awsStack(run: Run) {
   const watcher = container();
   const buffer = new SendBuffer(watcher, new AbortController().signal);
   const pods = new PodSource(watcher, buffer);
-  const owners = new OwnerSource(watcher, buffer);
   const feeds = {
     pods,
-    events: new KubeEventSource(watcher, buffer, pods, owners),
+    events: new KubeEventSource(watcher, buffer, pods, new OwnerSource(watcher, buffer)),
     nodes: new NodeSource(watcher, buffer),
   };
   // Heartbeats and the sweep's own reads are the idle cost, which is counted apart. What the sweep sends is not.
