@@ -16,7 +16,7 @@ import { startOnLoopback } from './service.ts';
 // An API server would stamp its own times on the objects, so the recordings are played to the real watcher
 // from memory, on a clock that follows them.
 
-async function startPipeline(backendName, start, alerts = []) {
+async function startPipeline(backendName, start, { alerts = [], selector = 'app=runner' } = {}) {
   const clock = { ...systemClock, at: Date.parse(start), now: () => clock.at };
   const log = createLog(() => {});
   const cluster = new PlaybackCluster(clock);
@@ -25,13 +25,18 @@ async function startPipeline(backendName, start, alerts = []) {
       ? sqsBackend(awsNamesFrom(await createAwsStack()), clock, log)
       : embeddedBackend(temporaryFolder(), clock, log);
   const config = configFrom({
-    pools: { runners: { namespace: '*', selector: 'app=runner', container: 'runner' } },
+    pools: { runners: { namespace: '*', selector, container: 'runner' } },
     alerts,
   });
   const service = await startOnLoopback({ config, cluster, backend, clock, log });
   onTestFinished(service.stop);
   expect(await service.caughtUp(30_000)).toBe(true);
   const api = apiAt(service.url);
+  /** A placeholder has no pod route. */
+  const judgedAfresh = async ({ namespace, name, uid, placeholder }) =>
+    placeholder
+      ? (await api('GET /v1/pools/runners/pods?cause=not-created')).body.pods.find((pod) => pod.uid === uid)
+      : (await api(`GET /v1/pods/${namespace}/${name}?uid=${uid}`)).body;
 
   return {
     api,
@@ -53,8 +58,7 @@ async function startPipeline(backendName, start, alerts = []) {
     async expectVerdict(uid, expected) {
       const both = async () => {
         const stored = (await service.deps.store.pods.get(uid))?.verdict;
-        const fresh =
-          stored && (await api(`GET /v1/pods/${stored.namespace}/${stored.name}?uid=${uid}`)).body;
+        const fresh = stored && (await judgedAfresh(stored));
         return [...differences(stored, expected), ...differences(fresh, expected)];
       };
       await expect.poll(both, { interval: 20 }).toEqual([]);
@@ -77,11 +81,13 @@ export function testEveryCase(backend) {
   });
 
   test.each(REPORTS)('$id', async ({ objects, now, expect: expected }) => {
-    const pipeline = await startPipeline(backend, now);
+    // A report's Job may have lost its labels, and then only a pool of the whole namespace takes it.
+    const pipeline = await startPipeline(backend, now, objects[0].kind === 'Job' ? { selector: '' } : {});
     await pipeline.play(objects.map((object) => ({ at: now, type: 'ADDED', object })));
     await pipeline.jumpTo(new Date(Date.parse(now) + 2000).toISOString());
     await pipeline.expectVerdict(
-      objects.find(({ kind }) => kind === 'Pod')?.metadata.uid ?? objects[0].involvedObject.uid,
+      objects.find(({ kind }) => kind === 'Pod')?.metadata.uid ??
+        (objects[0].involvedObject ?? objects[0].metadata).uid,
       expected,
     );
   });
@@ -100,7 +106,7 @@ export function testEveryCase(backend) {
     ];
     const lines = [...quiet, 'oom-killed'].flatMap(storyLines).sort((a, b) => a.at.localeCompare(b.at));
     const sink = (per) => ({ name: per, type: 'webhook', url: receiver.url, per, groupWait: 0 });
-    const pipeline = await startPipeline(backend, lines[0].at, [sink('incident'), sink('pod')]);
+    const pipeline = await startPipeline(backend, lines[0].at, { alerts: [sink('incident'), sink('pod')] });
     await pipeline.play(lines);
     await expect
       .poll(async () => (await pipeline.api('GET /v1/pools')).body.pools[0].counts)

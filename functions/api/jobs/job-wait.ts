@@ -31,14 +31,20 @@ export async function waitForJob(
 
   async function choose(listen: Listen): Promise<string | undefined> {
     listen(store.owners.jobsNamed(ref).channel);
-    const uid = live ?? (await jobsNamed(api, ref))[0];
-    const known = uid ? (await store.owners.get(uid))?.facts.objects.Job : undefined;
-    if (!known?.snapshot) return undefined;
+    if (live && (await isMeant(live))) return live;
+    // The Job that bore the name when the request began may have been replaced since.
+    const [newest] = await jobsNamed(api, ref);
+    return newest && (await isMeant(newest)) ? newest : undefined;
+  }
+
+  async function isMeant(uid: string): Promise<boolean> {
+    const known = (await store.owners.get(uid))?.facts.objects.Job;
+    if (!known?.snapshot) return false;
     const { createdAt = 0, hasTtl, conditions } = known.snapshot;
     // An old success that someone has cleared away must not pass for that of the Job which is about to be made.
     const isCleared = uid !== live && live !== undefined && !hasTtl && createdAt + SECOND < began.at;
     const hasSucceeded = conditions.some(({ type }) => type === 'Complete');
-    return createdAt + SECOND <= (request.createdAfter ?? 0) || (isCleared && hasSucceeded) ? undefined : uid;
+    return createdAt + SECOND > (request.createdAfter ?? 0) && !(isCleared && hasSucceeded);
   }
 
   const wasKnown = pinned !== undefined;

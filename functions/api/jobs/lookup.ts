@@ -78,6 +78,5 @@ export async function readJob(deps: Deps, uid: string, isGone = false, listen?: 
   const pods = await judgeWithOwner(deps, owner, stored);
   for (const { verdict } of pods) if (verdict.state !== 'gone') listen?.(store.pods.channel(verdict.uid));
   if (isJudged(missing) && missing.verdict.pool !== null) pods.push(missing);
-  const job = isGone ? { ...known.snapshot, deleting: true as const } : known.snapshot;
-  return { ...judgeJob({ owner, job, pods, now: clock.now() }), known };
+  return { ...judgeJob({ owner, job: known.snapshot, pods, now: clock.now(), isGone }), known };
 }

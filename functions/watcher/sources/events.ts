@@ -79,23 +79,16 @@ export class KubeEventSource implements Source {
   }
 
   #hold(projected: ProjectedEvent, stamp: Stamp): void {
-    const { about, event } = projected;
-    this.#held.set(
-      nameKey(about),
-      [...(this.#held.get(nameKey(about)) ?? []), { ...projected, stamp }].slice(-MAX_HELD_PER_NAME),
-    );
-    if (
-      about.uid &&
-      tellsOfEnding(event) &&
-      this.#deps.config.pools.some((pool) => covers(pool, about.namespace))
-    ) {
-      this.#orphanCandidates.set(about.uid, {
-        uid: about.uid,
-        namespace: about.namespace,
-        name: about.name,
-        stamp,
-      });
-    }
+    const { namespace, name } = projected.about;
+    const key = nameKey(projected.about);
+    const held = [...(this.#held.get(key) ?? []), { ...projected, stamp }].slice(-MAX_HELD_PER_NAME);
+    this.#held.set(key, held);
+    // An owner's word that it deleted a pod bears no UID, so the pod's own Events must give it.
+    const uid = held.some(({ event }) => event.owner)
+      ? held.findLast(({ about }) => about.uid)?.about.uid
+      : tellsOfEnding(projected.event) && projected.about.uid;
+    if (uid && this.#deps.config.pools.some((pool) => covers(pool, namespace)))
+      this.#orphanCandidates.set(uid, { uid, namespace, name, stamp });
   }
 
   /** A pod that only Events name is explained from them, once a GET has shown that it is gone. */
@@ -135,6 +128,7 @@ export class KubeEventSource implements Source {
 
   #send({ uid, namespace, name }: PodRef, { event, stamp }: Held, orphan = false): void {
     if (isRoutine(event) && !orphan) return;
+    if (event.owner) this.#owners.notePod({ uid, otherOwners: [event.owner] });
     if (isRepetitive(event)) {
       const key = `${uid} ${event.id}`;
       if (event.at - (this.#lastRepeatAt.get(key) ?? -Infinity) < MINUTE / 2) return;

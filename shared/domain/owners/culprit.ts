@@ -21,11 +21,21 @@ function struckAt({ facts, verdict }: JudgedPod): number {
   return earliest(ownEnd, disruptions[0]?.at, removedAt(facts)) ?? Date.parse(verdict.since);
 }
 
+/** Its place in an Indexed Job. A JobSet's pods belong to several Jobs. */
+function indexOf({ facts }: JudgedPod): string | undefined {
+  const pod = facts.newest?.pod;
+  const index = pod?.labels['batch.kubernetes.io/job-completion-index'];
+  return index && `${pod?.owner?.uid} ${index}`;
+}
+
 /**
  * Pods that were replaced are passed over. Of the rest the first to be struck is blamed, since a gang falls
  * with its first member.
  */
 export function culpritAmong(pods: JudgedPod[]): Culprit | undefined {
+  const madeGood = new Set(
+    pods.flatMap((pod) => (pod.verdict.cause?.kind === 'completed' ? (indexOf(pod) ?? []) : [])),
+  );
   const struck = pods
     .flatMap((pod) => {
       const { uid, name, state, cause, summary, retryable } = pod.verdict;
@@ -33,7 +43,7 @@ export function culpritAmong(pods: JudgedPod[]): Culprit | undefined {
       const isOwnersDoing = cause?.kind === 'deleted' && isNamedByOwner(pod.facts);
       // An owner does not count a pod that never started.
       const isOnlyWaiting = state === 'stuck' && cause?.exitCode === null;
-      return isStruck && !isOwnersDoing && !isOnlyWaiting
+      return isStruck && !isOwnersDoing && !isOnlyWaiting && !madeGood.has(indexOf(pod) ?? '')
         ? { uid, name, kind: cause.kind, summary, retryable, at: struckAt(pod) }
         : [];
     })

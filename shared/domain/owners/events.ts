@@ -36,7 +36,8 @@ const TOPICS: { topic: Topic; kind?: RegExp; reason: RegExp; message?: RegExp }[
   // The Job controller, Kubeflow's operators, and JobSet.
   {
     topic: 'failure',
-    reason: /^(BackoffLimitExceeded|PodFailurePolicy|MaxFailedIndexesExceeded)$|Job(Failed|Restarting)$/,
+    reason:
+      /^(BackoffLimitExceeded|PodFailurePolicy|FailedIndexes|MaxFailedIndexesExceeded)$|Job(Failed|Restarting)$/,
   },
   {
     topic: 'failure',

@@ -1,14 +1,15 @@
 import type { Cause, JobState, JobVerdict, Verdict } from '../../contract.ts';
-import { oneLine, plural } from '../../lib/text.ts';
+import { oneLine } from '../../lib/text.ts';
 import { toCause } from '../verdict/cause.ts';
 import type { Finding } from '../verdict/causes/finding.ts';
 import { sentence } from '../verdict/causes/finding.ts';
-import { explainDeadline } from '../verdict/causes/owners.ts';
+import { explainDeadline, explainRefusal } from '../verdict/causes/owners.ts';
 import { isDoomed } from '../verdict/judge.ts';
 import { SELDOM_CLEARS_AFTER } from '../verdict/stuck.ts';
 import { explainAdmission } from './admission.ts';
 import type { JudgedPod } from './culprit.ts';
 import { existing } from './merge-owner.ts';
+import { refusalsSinceLastPod } from './placeholder.ts';
 import type { OwnerFacts, OwnerSnapshot } from './types.ts';
 
 /** The verdict on a Job: a pure function of its facts, its pods' verdicts and time. */
@@ -37,6 +38,8 @@ interface Job {
   /** Oldest first, with the placeholder for a missing one last. */
   pods: JudgedPod[];
   now: number;
+  /** The cluster no longer has it, whatever the table has heard. */
+  isGone?: boolean;
 }
 
 export function judgeJob(input: Job): JobJudgement {
@@ -52,7 +55,7 @@ export function judgeJob(input: Job): JobJudgement {
   return {
     verdict: { namespace, name, uid, state, cause, summary: oneLine(summary), hint, retryable, pods },
     allReady: isFull ? ready : undefined,
-    lacksCulprit: state === 'failed' && cause?.kind === 'unknown' && !pod,
+    lacksCulprit: state === 'failed' && cause?.kind === 'unknown' && !owner.culprit,
   };
 }
 
@@ -73,31 +76,49 @@ const fromPod = (state: JobState, pod: Verdict, lead: string): JobStatus => ({
   hint: pod.hint,
 });
 
-function ended({ owner, job, pods }: Job): JobStatus | undefined {
+const SUCCEEDED: JobStatus = {
+  state: 'succeeded',
+  cause: toCause({ kind: 'completed' }),
+  summary: 'Completed.',
+};
+
+/** A Job that went while nobody watched may have finished first, and then only its pods can tell. */
+function removed({ owner, job, pods, isGone }: Job): JobStatus | undefined {
+  const { gone, lastSeen } = owner.objects.Job ?? {};
+  if (!job.deleting && !gone && !isGone) return undefined;
+  const deleted = { state: 'failed', cause: toCause({ kind: 'deleted' }), retryable: true } as const;
+  if (job.deleting || (gone && !lastSeen))
+    return { ...deleted, summary: 'The Job was deleted before it had finished.' };
+  const done = pods.filter(({ verdict }) => hasCompleted(verdict)).length;
+  return done >= Math.max(1, job.completions ?? job.parallelism ?? 1)
+    ? SUCCEEDED
+    : {
+        ...deleted,
+        summary: 'The Job was deleted, and podvigil did not see whether it had finished.',
+        hint: 'Look for its results before you submit it again.',
+      };
+}
+
+function ended(input: Job): JobStatus | undefined {
+  const { owner, job, pods } = input;
   const { namespace, name } = owner;
-  if (job.conditions.some(({ type }) => type === 'Complete'))
-    return { state: 'succeeded', cause: toCause({ kind: 'completed' }), summary: 'Completed.' };
+  if (job.conditions.some(({ type }) => type === 'Complete')) return SUCCEEDED;
   const [failure] = job.conditions;
-  if (!failure)
-    return job.deleting || owner.objects.Job?.gone
-      ? {
-          state: 'failed',
-          cause: toCause({ kind: 'deleted' }),
-          summary: 'The Job was deleted before it had finished.',
-          retryable: true,
-        }
-      : undefined;
+  if (!failure) return removed(input);
 
   const { reason = 'Failed', message } = failure;
   if (reason === 'DeadlineExceeded')
     return fromFinding('failed', explainDeadline(namespace, { on: owner, reason, message }));
 
-  const pod = pods.find(({ verdict }) => verdict.uid === owner.culprit?.uid)?.verdict;
-  if (pod)
-    return {
-      ...fromPod('failed', pod, `The Job failed (${reason}) because of pod ${pod.name}.`),
-      retryable: pod.retryable,
-    };
+  const { culprit } = owner;
+  if (culprit) {
+    const lead = `The Job failed (${reason}) because of pod ${culprit.name}.`;
+    const pod = pods.find(({ verdict }) => verdict.uid === culprit.uid)?.verdict;
+    if (pod) return { ...fromPod('failed', pod, lead), retryable: pod.retryable };
+    // A Job may outlive the record of its pod.
+    const { kind, summary, retryable } = culprit;
+    return { ...fromFinding('failed', { kind, summary: `${lead} ${summary}` }), retryable };
+  }
   return fromFinding('failed', {
     kind: 'unknown',
     reason,
@@ -125,10 +146,18 @@ function suspended({ owner, job, pods, now }: Job): JobStatus | undefined {
   const stuckAt = finding.clears && (finding.at ?? job.createdAt ?? now) + SELDOM_CLEARS_AFTER;
   const isStuck = workload?.suspended || (stuckAt !== undefined && stuckAt <= now);
   const status = fromFinding(isStuck ? 'stuck' : 'queued', finding);
+  const setback = finding.clears ? undefined : lastSetback(owner, pods);
+  if (!setback) return status;
+  const hint = isStuck ? status.hint : setback.hint;
+  return { ...status, cause: setback.cause, summary: `${setback.summary} ${status.summary}`, hint };
+}
+
+/** Why its last turn came to nothing. Kueue requeues a Job whose pod is refused, which would hide the refusal. */
+function lastSetback(owner: OwnerFacts, pods: JudgedPod[]): Omit<JobStatus, 'state'> | undefined {
+  const refusal = refusalsSinceLastPod(owner).at(-1);
+  if (refusal) return fromFinding('queued', explainRefusal(owner.namespace, { ...refusal, on: owner }));
   const last = pods.at(-1)?.verdict;
-  return last?.cause?.kind === 'preempted' && !finding.clears
-    ? { ...status, cause: last.cause, summary: `${last.summary} ${status.summary}` }
-    : status;
+  return last?.cause?.kind === 'preempted' ? last : undefined;
 }
 
 function active({ job, pods }: Job): JobStatus {
@@ -150,7 +179,11 @@ function active({ job, pods }: Job): JobStatus {
     job.completions && job.completions > 1 ? `; ${done} of ${job.completions} have completed` : '';
   if (living.length > 0) {
     const ready = living.filter((pod) => pod.state === 'ready').length;
-    return { state, summary: `${ready} of ${plural(living.length, 'pod')} ready${progress}.` };
+    const standing =
+      living.length === 1
+        ? `Pod ${living[0]?.name} is ${living[0]?.state}`
+        : `${ready} of ${living.length} pods are ready`;
+    return { state, summary: `${standing}${progress}.` };
   }
   const last = verdicts.at(-1);
   if (!last) return { state, summary: 'Waiting for the Job to create a pod.' };

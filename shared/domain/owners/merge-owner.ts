@@ -1,8 +1,15 @@
 import { compareText } from '../../lib/text.ts';
-import type { KubeEvent } from '../facts/types.ts';
-import { bestOf, compareVersions } from '../facts/version.ts';
+import type { KubeEvent, Stamp } from '../facts/types.ts';
+import { bestOf, compareStamps, compareVersions } from '../facts/version.ts';
 import { conditionEvents } from './events.ts';
-import type { OwnerFacts, OwnerObservation, OwnerRef, OwnerSnapshot, WatchedKind } from './types.ts';
+import type {
+  OwnerFacts,
+  OwnerObject,
+  OwnerObservation,
+  OwnerRef,
+  OwnerSnapshot,
+  WatchedKind,
+} from './types.ts';
 
 const MAX_EVENTS = 12;
 
@@ -12,6 +19,21 @@ const byTime = (a: KubeEvent, b: KubeEvent) => a.at - b.at || compareText(a.mess
 
 export const latestEvents = <T extends KubeEvent>(events: T[], keyOf = ({ id }: T) => id): T[] =>
   bestOf(events, MAX_EVENTS, keyOf, (a, b) => byTime(a, b) || compareText(a.id, b.id));
+
+const seenAt = ({ epoch, rv, at, lastSeen }: OwnerObject): Stamp => lastSeen ?? { epoch, rv, at };
+
+/** A list that misses an object brings no snapshot, so the newest snapshot is chosen apart from the newest word. */
+function mergeObject(known: OwnerObject | undefined, seen: OwnerObject): OwnerObject {
+  if (!known) return seen;
+  const isNewer =
+    (compareVersions(seen, known) || Number(!!seen.gone) - Number(!!known.gone) || seen.at - known.at) > 0;
+  const newer = isNewer ? seen : known;
+  if (newer.snapshot && !newer.lastSeen) return newer;
+  const last = [known, seen]
+    .filter(({ snapshot }) => snapshot)
+    .sort((a, b) => compareStamps(seenAt(b), seenAt(a)))[0];
+  return last ? { ...newer, snapshot: last.snapshot, lastSeen: seenAt(last) } : newer;
+}
 
 /** Order-free, like the merge of a pod. */
 export function mergeOwner(facts: OwnerFacts, observation: OwnerObservation): OwnerFacts {
@@ -25,12 +47,12 @@ export function mergeOwner(facts: OwnerFacts, observation: OwnerObservation): Ow
     };
   }
   const { kind, stamp, snapshot, digest, gone } = observation;
-  const [known, seen] = [facts.objects[kind], { ...stamp, snapshot, digest, gone }];
-  const isNewer = !known || (compareVersions(stamp, known) || Number(!!gone) - Number(!!known.gone)) > 0;
-  const [newer, older] = isNewer ? [seen, known] : [known, seen];
   return {
     ...facts,
-    objects: { ...facts.objects, [kind]: { ...newer, snapshot: newer.snapshot ?? older?.snapshot } },
+    objects: {
+      ...facts.objects,
+      [kind]: mergeObject(facts.objects[kind], { ...stamp, snapshot, digest, gone }),
+    },
     events: latestEvents([...facts.events, ...(snapshot ? conditionEvents(snapshot) : [])]),
   };
 }

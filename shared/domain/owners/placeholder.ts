@@ -12,11 +12,15 @@ import type { OwnerFacts } from './types.ts';
 /** A controller tries again at least every 17 minutes, so a refusal that is not repeated by then is over. */
 export const REFUSAL_LASTS = 30 * MINUTE;
 
-/** The refusals since the owner last made a pod, oldest first. None if it no longer wants one. */
+/** Oldest first. */
+export const refusalsSinceLastPod = (owner: OwnerFacts): KubeEvent[] =>
+  eventsAbout(owner, 'refusal').filter(({ at }) => at > (owner.newestPod?.createdAt ?? 0));
+
+/** None if the owner no longer wants a pod. */
 export function standingRefusals(owner: OwnerFacts): KubeEvent[] {
   const { snapshot, gone } = owner.objects.Job ?? {};
   if (gone || snapshot?.deleting || snapshot?.suspended || snapshot?.conditions.length) return [];
-  return eventsAbout(owner, 'refusal').filter(({ at }) => at > (owner.newestPod?.createdAt ?? 0));
+  return refusalsSinceLastPod(owner);
 }
 
 /** `sibling` is another pod of the owner, for when its template is not known. Undefined if no pod is missing. */

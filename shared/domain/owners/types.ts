@@ -52,9 +52,17 @@ export interface NewestPod {
   createdAt: number;
 }
 
+export interface OwnerObject extends Stamp {
+  snapshot?: OwnerSnapshot;
+  digest: string;
+  gone?: true;
+  /** The snapshot's own stamp, if the object was later found missing and nobody saw it go. */
+  lastSeen?: Stamp;
+}
+
 export interface OwnerFacts extends OwnerRef {
   /** An object that is gone keeps its last snapshot. */
-  objects: { [Kind in WatchedKind]?: Stamp & { snapshot?: OwnerSnapshot; digest: string; gone?: true } };
+  objects: { [Kind in WatchedKind]?: OwnerObject };
   /** Its Events, and in the same form the conditions that a later update may take back. */
   events: KubeEvent[];
   /** Known only once the owner has been refused a pod. */

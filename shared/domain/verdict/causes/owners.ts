@@ -135,6 +135,11 @@ export const gangUnschedulable: Rule = (evidence) => {
 };
 
 const REFUSALS: { says: RegExp; hint: string; mayClear?: true }[] = [
+  // First, since a policy's own words may be anything.
+  {
+    says: /admission webhook|ValidatingAdmissionPolicy/,
+    hint: "Change the pod template to satisfy that policy, or ask the policy's owner.",
+  },
   {
     says: /exceeded quota/,
     hint: 'It starts when the quota has room. Ask for less, or raise the quota: kubectl -n NAMESPACE describe resourcequota',
@@ -154,10 +159,6 @@ const REFUSALS: { says: RegExp; hint: string; mayClear?: true }[] = [
     hint: "Make the pod's securityContext meet the namespace's Pod Security level.",
   },
   {
-    says: /admission webhook|ValidatingAdmissionPolicy/,
-    hint: "Change the pod template to satisfy that policy, or ask the policy's owner.",
-  },
-  {
     says: /serviceaccount|PriorityClass|RuntimeClass/i,
     hint: 'Create what it names, or fix the name in the pod template.',
   },
@@ -167,11 +168,7 @@ const REFUSALS: { says: RegExp; hint: string; mayClear?: true }[] = [
   },
 ];
 
-export const notCreated: Rule = (evidence) => {
-  const { facts, pod } = evidence;
-  const event = facts.placeholder && ownerEvents(evidence, 'refusal').at(-1);
-  if (!event) return undefined;
-  const { on, reason, message, reporter } = event;
+export function explainRefusal(namespace: string, { on, reason, message, reporter }: OwnerEvent): Finding {
   const refusal = REFUSALS.find(({ says }) => says.test(message));
   // The name of the pod is made up anew for each attempt.
   const detail = message.replace(/^.*?(Error creating|failed error): (pods "[^"]*" is forbidden: )?/s, '');
@@ -180,11 +177,16 @@ export const notCreated: Rule = (evidence) => {
     by: reporter,
     reason,
     message,
-    at: pod.createdAt,
     clears: refusal?.mayClear ? undefined : 'seldom',
     summary: sentence(`${on.kind} ${on.name} cannot create its pod`, detail),
     hint:
-      refusal?.hint.replace('NAMESPACE', facts.namespace) ??
-      `Fix the pod template: ${describe(evidence, event)}`,
+      refusal?.hint.replace('NAMESPACE', namespace) ??
+      `Fix the pod template: kubectl -n ${namespace} describe ${on.kind.toLowerCase()} ${on.name}`,
   };
+}
+
+export const notCreated: Rule = (evidence) => {
+  const { facts, pod } = evidence;
+  const event = facts.placeholder && ownerEvents(evidence, 'refusal').at(-1);
+  return event && { ...explainRefusal(facts.namespace, event), at: pod.createdAt };
 };
