@@ -19,7 +19,9 @@ export function report(error: unknown): number {
   }
   if (error instanceof ProblemError) {
     printError(
-      error.code === 'unauthorized' ? 'the service needs a valid token; set PODVIGIL_TOKEN.' : error.message,
+      error.code === 'unauthorized'
+        ? `the service needs a valid token; set PODVIGIL_TOKEN or PODVIGIL_TOKEN_FILE.${error.message.match(/ A Kubernetes token.*/)?.[0] ?? ''}`
+        : error.message,
     );
     return error.problem.status >= 500 || NO_POD_CODES.includes(error.code) ? EXIT.unavailable : EXIT.usage;
   }

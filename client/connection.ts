@@ -1,4 +1,5 @@
 import type { Problem } from '../shared/contract.ts';
+import { messageOf } from '../shared/lib/errors.ts';
 import { isObject, tryParseJson } from '../shared/lib/json.ts';
 import { DURATION_HELP, parseDuration, SECOND } from '../shared/lib/time.ts';
 import { ClientError, ProblemError, UnreachableError } from './errors.ts';
@@ -13,6 +14,8 @@ export interface ConnectionOptions {
   url?: string;
   /** `$PODVIGIL_TOKEN`, or else `$PODVIGIL_CLIENT_TOKEN`. */
   token?: string;
+  /** `$PODVIGIL_TOKEN_FILE`. It is read for each request, so a projected token may rotate. */
+  tokenFile?: string;
   /** The deadline of one request, on top of any time that it is asked to wait. 10s. */
   requestTimeout?: Duration;
 }
@@ -36,15 +39,27 @@ export const asDuration = (ms: number): string => `${Math.max(0, Math.round(ms))
 
 export const pathTo = (...segments: string[]): string => `/v1/${segments.map(encodeURIComponent).join('/')}`;
 
+async function readToken(file: string): Promise<string> {
+  // An import would keep the client out of browsers.
+  const { readFile } = process.getBuiltinModule('node:fs/promises');
+  const text = await readFile(file, 'utf8').catch((error) => {
+    throw new ClientError(`cannot read the token file: ${messageOf(error)}`);
+  });
+  if (/^[!-~]+$/.test(text.trim())) return text.trim();
+  throw new ClientError(`${file} does not hold one token`);
+}
+
 export class Connection {
   readonly url: string;
   readonly #token: string | undefined;
+  readonly #tokenFile: string | undefined;
   readonly #timeoutMs: number;
 
-  constructor({ url, token, requestTimeout = 10 * SECOND }: ConnectionOptions = {}) {
+  constructor({ url, token, tokenFile, requestTimeout = 10 * SECOND }: ConnectionOptions = {}) {
     const env = typeof process === 'undefined' ? {} : process.env;
     this.url = (url || env.PODVIGIL_URL || DEFAULT_URL).replace(/\/+$/, '');
     this.#token = (token || env.PODVIGIL_TOKEN || env.PODVIGIL_CLIENT_TOKEN)?.trim();
+    this.#tokenFile = tokenFile || (token ? undefined : env.PODVIGIL_TOKEN_FILE);
     this.#timeoutMs = toMs(requestTimeout);
     if (!/^https?:\/\/[^@]+$/.test(this.url) || !URL.canParse(this.url))
       throw new ClientError(`the service's URL must look like ${DEFAULT_URL}`);
@@ -62,6 +77,7 @@ export class Connection {
       method === 'POST'
         ? ''
         : new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)])).toString();
+    const token = this.#tokenFile ? await readToken(this.#tokenFile) : this.#token;
     const deadline = new AbortController();
     const abort = () => deadline.abort();
     const timer = setTimeout(abort, this.#timeoutMs + waitMs);
@@ -74,7 +90,7 @@ export class Connection {
         method,
         headers: {
           'content-type': 'application/json',
-          ...(this.#token && { authorization: `Bearer ${this.#token}` }),
+          ...(token && { authorization: `Bearer ${token}` }),
         },
         body: method === 'POST' ? JSON.stringify(Object.fromEntries(given)) : undefined,
         redirect: 'manual',

@@ -39,9 +39,9 @@ const DRAIN_WITHIN = 10 * SECOND;
 /** Hosts the six functions in one process, playing the parts of the scheduler, the event sources and the gateway. */
 export async function startService(options: ServiceOptions): Promise<Service> {
   const { backend, host, port, clock, log, variables, assets } = options;
-  if (!isLoopback(host) && !variables.PODVIGIL_TOKEN?.trim()) {
+  if (!isLoopback(host) && !variables.PODVIGIL_TOKEN?.trim() && !options.config.audience) {
     throw new UsageError(
-      `listening on ${host} needs PODVIGIL_TOKEN; without a token podvigil listens on loopback only.`,
+      `listening on ${host} needs PODVIGIL_TOKEN or auth.kubernetes; without a token podvigil listens on loopback only.`,
     );
   }
   const deps = createDeps({ ...options, startedAt: clock.now(), secrets: async () => variables });

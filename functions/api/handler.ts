@@ -6,7 +6,12 @@ import { ContentionError, DiskFullError } from '../../shared/lib/errors.ts';
 import type { Assets } from '../../shared/ports/assets.ts';
 import type { Invocation } from '../../shared/ports/invocation.ts';
 import type { Deps } from '../../shared/services/deps.ts';
-import { type Role, requireRole, roleOf, type WithoutToken } from './http/access.ts';
+import type { WithoutToken } from './access/authenticate.ts';
+import { authenticator } from './access/authenticate.ts';
+import type { Need } from './access/authorize.ts';
+import { forbidden } from './access/authorize.ts';
+import type { Caller } from './access/caller.ts';
+
 import { ApiError, problemReply } from './http/problem.ts';
 import { inputOf } from './http/request.ts';
 import { type Api, jsonReply, type Route } from './http/route.ts';
@@ -48,36 +53,42 @@ const ROUTES = [
 ];
 
 export function createHandler(deps: Deps, { withoutToken, assets }: ApiOptions): ApiHandler {
-  const api: Api = { ...deps, poolCaches: poolCaches(deps) };
+  const api: Api = {
+    ...deps,
+    poolCaches: poolCaches(deps),
+    namespacesInUse: deps.store.namespaces.cacheAll(),
+  };
+  const authenticate = authenticator(deps, withoutToken);
   const description = lazy(async () => jsonReply((await import('./http/openapi.ts')).openApi(ROUTES)));
 
   const guarded = (
     method: Route['method'],
     path: string,
-    needs: Role,
-    respond: (event: APIGatewayProxyEventV2, role: Role, context: Invocation) => Promise<Reply>,
+    needs: Need,
+    respond: (event: APIGatewayProxyEventV2, caller: Caller, context: Invocation) => Promise<Reply>,
   ) => ({
     method,
     path,
-    handler: async (event: APIGatewayProxyEventV2, context: Invocation) => {
-      const role = roleOf(event.headers, await deps.secrets(), withoutToken);
-      requireRole(role, needs);
-      return respond(event, role, context);
-    },
+    handler: async (event: APIGatewayProxyEventV2, context: Invocation) =>
+      respond(event, await authenticate(event.headers, needs !== 'anyone'), context),
   });
   const page = async ({ requestContext }: APIGatewayProxyEventV2) =>
     assetReply(await assets(), requestContext.http.path);
   const routes = [
     ...ROUTES.map((route) =>
-      guarded(route.method, route.path, route.needs, (event, role, { signal }) =>
-        route.run({ api, input: inputOf(event), params: event.pathParameters ?? {}, role, signal }),
+      guarded(route.method, route.path, route.needs, (event, caller, { signal }) =>
+        route.run({ api, input: inputOf(event), params: event.pathParameters ?? {}, caller, signal }),
       ),
     ),
     guarded('GET', '/', 'anyone', page),
     guarded('GET', '/assets/{file}', 'anyone', page),
     guarded('GET', '/openapi.json', 'anyone', description),
     // An API Gateway is on the open internet, where even counts are nobody's business.
-    guarded('GET', '/metrics', withoutToken === 'refuse' ? 'client' : 'anyone', () => metricsReply(api)),
+    guarded('GET', '/metrics', withoutToken === 'refuse' ? 'read' : 'anyone', async (_, caller) => {
+      if (withoutToken === 'refuse' && !(await caller.may('read')))
+        throw forbidden(caller, 'read', 'across the cluster');
+      return metricsReply(api);
+    }),
   ];
   const notFoundResponse = () => {
     throw new ApiError('route-not-found', 'There is no such route; /openapi.json lists them.');

@@ -27,6 +27,7 @@ export function resolveConfig(file: ConfigFile, poolOrder: string[]): Config {
     cluster: file.cluster,
     historyFor: file.historyFor,
     staleAfter: file.staleAfter,
+    audience: file.auth?.kubernetes?.audience,
     publicUrl: file.publicUrl?.replace(/\/+$/, '') ?? null,
     pools: Object.entries(file.pools)
       .sort(([a], [b]) => poolOrder.indexOf(a) - poolOrder.indexOf(b))

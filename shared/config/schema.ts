@@ -146,6 +146,14 @@ export const configSchema = z
       .url({ protocol: /^https?$/, error: 'expected an http or https URL' })
       .optional()
       .describe('Alerts link to it.'),
+    auth: z
+      .strictObject({
+        kubernetes: z
+          .strictObject({ audience: z.string().min(1).max(253).default('podvigil') })
+          .optional()
+          .describe('Accept Kubernetes tokens for this audience, and let RBAC decide what each may do.'),
+      })
+      .optional(),
     pools: z
       .record(name, pool)
       .refine((pools) => Object.keys(pools).length > 0, 'expected at least one pool'),

@@ -21,6 +21,23 @@ export interface WatchEvent {
   object: Json;
 }
 
+export interface KubeUser {
+  username: string;
+  uid?: string;
+  groups: string[];
+  extra: Json;
+}
+
+/** With no namespace it is asked across the cluster. */
+export interface Access {
+  verb: string;
+  group?: string;
+  resource: string;
+  subresource?: string;
+  name?: string;
+  namespace?: string;
+}
+
 /** All that podvigil ever asks of Kubernetes. Every call has a deadline, and fails with a `KubeError`. */
 export interface Cluster {
   ping(): Promise<void>;
@@ -37,4 +54,7 @@ export interface Cluster {
   patchPod(pod: PodRef, resourceVersion: string, patch: MetadataPatch): Promise<void>;
   readLog(pod: PodRef, options: { container: string; previous: boolean; lines: number }): Promise<string>;
   createEvent(namespace: string, event: Json): Promise<void>;
+  /** Undefined for a token that is not valid, or not meant for this audience. */
+  reviewToken(token: string, audience: string): Promise<KubeUser | undefined>;
+  reviewAccess(user: KubeUser, access: Access): Promise<boolean>;
 }

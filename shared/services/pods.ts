@@ -9,9 +9,10 @@ import { workToEnqueue } from '../domain/pod/pending-work.ts';
 import { changedLinks } from '../domain/records/owner.ts';
 import type { PodRecord } from '../domain/records/pod.ts';
 import { isJudged } from '../domain/records/pod.ts';
+import { poolNamed } from '../domain/settings/pools.ts';
 import { nodeNameIn } from '../domain/verdict/evidence.ts';
 import { isSameJson } from '../lib/json.ts';
-import { MINUTE } from '../lib/time.ts';
+import { DAY, MINUTE } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
 import { enqueue } from './enqueue.ts';
 import { recordState } from './history.ts';
@@ -57,7 +58,7 @@ export async function reconcilePod(
   change: (record?: PodRecord) => PodRecord | undefined,
   { initial, retry = false }: { initial?: boolean; retry?: boolean } = {},
 ) {
-  const { store, clock } = deps;
+  const { store, config, clock } = deps;
   let wroteHistory = false;
   // This runs again after a lost race, so its effects (reads of the cluster, the links, the history, the busy label) are repeatable.
   const { before, after } = await store.pods.update(uid, async (old) => {
@@ -70,6 +71,11 @@ export async function reconcilePod(
     if (isJudged(record) && (wroteHistory || isNews(old?.verdict, record.verdict)))
       wroteHistory = await recordState(deps, record);
     await noteBusyness(deps, old, record);
+    if (poolNamed(config, record.verdict?.pool)?.namespaces === '*')
+      await store.namespaces.keep(
+        record.facts.namespace,
+        clock.now() + Math.max(config.historyFor, 365 * DAY),
+      );
     return isSameJson(record, old) ? undefined : record;
   });
   if (!isJudged(after)) return after;

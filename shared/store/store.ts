@@ -13,6 +13,7 @@ import type { StoreContext } from './context.ts';
 import { historyStore } from './history.ts';
 import { DUE, idOf, kindOf, timeIn } from './keys.ts';
 import { leaseRecords, leaseStore } from './leases.ts';
+import { namespaceStore } from './namespaces.ts';
 import { nodeStore } from './nodes.ts';
 import { completeAlert, completeVerdicts } from './older-verdicts.ts';
 import { linkStore, ownerStore } from './owners.ts';
@@ -65,6 +66,7 @@ export function openStore(
     nodes: nodeStore(context),
     owners: ownerStore(context),
     links: linkStore(context),
+    namespaces: namespaceStore(context),
     history: historyStore(context),
     logs: timed<LogRecord>('log'),
     leases: leaseStore(context),

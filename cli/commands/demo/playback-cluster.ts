@@ -135,6 +135,12 @@ export class PlaybackCluster implements Cluster {
     throw new KubeError('a recording holds no logs', 404);
   }
 
+  async reviewToken(): Promise<undefined> {}
+
+  async reviewAccess(): Promise<boolean> {
+    return false;
+  }
+
   async createEvent(namespace: string, event: Json): Promise<void> {
     this.play('ADDED', { ...event, kind: 'Event', metadata: { ...object(event.metadata), namespace } });
   }

@@ -35,7 +35,7 @@ export async function doctor(flags: ServiceFlags & ClientFlags): Promise<void> {
         : skip(`needs the ${config ? 'cluster' : 'config'}`),
     ],
     ['backend', config ? await checkBackend(flags, file, config, target) : skip('needs the config')],
-    ['token', checkToken(flags)],
+    ['token', checkToken(flags, config?.audience)],
     ['service', await checkService(flags)],
   ];
   const checks = findings.flatMap(([name, found]) =>

@@ -26,6 +26,11 @@ const OWNERS = [
   { group: 'actions.github.com', resource: 'ephemeralrunners', without: "an ARC runner's job is not named" },
 ];
 
+const REVIEWS: Right[] = [
+  { verb: 'create', group: 'authentication.k8s.io', resource: 'tokenreviews', namespace: undefined },
+  { verb: 'create', group: 'authorization.k8s.io', resource: 'subjectaccessreviews', namespace: undefined },
+];
+
 const isReaping = ({ reap }: Pool) => reap.mode === 'on';
 
 /** One right serves both kinds of Event. */
@@ -39,7 +44,7 @@ function rightToCreateEvents(pools: Pool[], namespace: string | undefined): Righ
 }
 
 /** Every right that a config needs, and no other. */
-export function rightsFor({ pools }: Config): Right[] {
+export function rightsFor({ pools, audience }: Config): Right[] {
   const each = (verbs: string[], resource: string, namespaces: (string | undefined)[], without?: string) =>
     namespaces.flatMap((namespace) => verbs.map((verb) => ({ verb, resource, namespace, without })));
   const where = (test: (pool: Pool) => boolean) => namespacesOf(pools.filter(test));
@@ -79,6 +84,7 @@ export function rightsFor({ pools }: Config): Right[] {
       [undefined],
       'lost nodes are seen late, and the breaker cannot trip',
     ),
+    ...(audience ? REVIEWS : []),
     ...OWNERS.flatMap(({ group, resource, without }) =>
       each(['get', 'list', 'watch'], resource, watched, without).map((right) => ({ ...right, group })),
     ),

@@ -7,10 +7,11 @@ import { type Finding, fail, ok, warn } from './check.ts';
 
 const SHORTEST_TOKEN = 16;
 
-export function checkToken({ host }: ServiceFlags): Finding {
+export function checkToken({ host }: ServiceFlags, audience: string | undefined): Finding {
   const token = process.env.PODVIGIL_TOKEN?.trim();
   const clientToken = process.env.PODVIGIL_CLIENT_TOKEN?.trim();
   const fix = 'export PODVIGIL_TOKEN=$(openssl rand -hex 32)';
+  if (!token && audience) return ok(`Kubernetes tokens for the audience ${audience}`);
   if (!token && !isLoopback(host)) return fail(`listening on ${host} needs PODVIGIL_TOKEN`, fix);
   if (!token && clientToken)
     return warn('only PODVIGIL_CLIENT_TOKEN is set, so nobody can read logs, pause or silence', fix);

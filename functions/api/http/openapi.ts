@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { object } from '../../../shared/lib/json.ts';
 import { VERSION } from '../../../shared/lib/version.ts';
+import type { Need } from '../access/authorize.ts';
 import { PROBLEMS } from './problem.ts';
 import type { Route } from './route.ts';
 import { SCHEMAS } from './schemas.ts';
@@ -28,6 +29,12 @@ export function openApi(routes: Route[]) {
   };
 }
 
+const NEEDS: Partial<Record<Need, string>> = {
+  read: 'A Kubernetes token needs get on pods, and is shown only the namespaces where it has that.',
+  use: 'A Kubernetes token needs use on pools.podvigil.dev.',
+  operate: "Needs the operator's token, or operate on pools.podvigil.dev across the cluster.",
+};
+
 function operationOf({ method, path, summary, needs, input, response, status }: Route) {
   const { $schema, ...schema } = z.toJSONSchema(input, { io: 'input' });
   const inPath = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({
@@ -46,7 +53,7 @@ function operationOf({ method, path, summary, needs, input, response, status }: 
   return {
     operationId: `${method.toLowerCase()}${path.replace(/\W+(\w?)/g, (_, first: string) => first.toUpperCase())}`,
     summary,
-    description: needs === 'operator' ? "Needs the operator's token." : undefined,
+    description: NEEDS[needs],
     security: needs === 'anyone' ? [] : [{ token: [] }],
     parameters: method === 'POST' ? inPath : [...inPath, ...inQuery],
     requestBody: method === 'POST' ? { content: { 'application/json': { schema } } } : undefined,

@@ -26,6 +26,7 @@ export const PROBLEMS = {
   'no-pod-available': 503,
   stale: 503,
   'cannot-label': 503,
+  'cannot-authorize': 503,
   'not-ready': 503,
   busy: 503,
 } as const;

@@ -3,9 +3,13 @@ import type * as z from 'zod';
 import { poolNamed } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { nearest, oneLine, truncate } from '../../../shared/lib/text.ts';
+import type { IndexCache } from '../../../shared/ports/changes.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
+import type { Need, Scope } from '../access/authorize.ts';
+import { authorize } from '../access/authorize.ts';
+import type { Caller } from '../access/caller.ts';
 import type { PoolCaches } from '../picks/pool-cache.ts';
-import type { Role } from './access.ts';
+
 import { ApiError } from './problem.ts';
 import { type Given, mergeRepeats } from './request.ts';
 import type { Responses, SchemaName } from './schemas.ts';
@@ -13,6 +17,7 @@ import type { Responses, SchemaName } from './schemas.ts';
 /** What the routes share for as long as the process lives. */
 export interface Api extends Deps {
   poolCaches: PoolCaches;
+  namespacesInUse: IndexCache<string>;
 }
 
 export interface Call<Input> {
@@ -20,7 +25,7 @@ export interface Call<Input> {
   /** The query and the body, as one. */
   input: Input;
   params: Record<string, string | undefined>;
-  role: Role;
+  caller: Caller;
   /** Fires when the client hangs up, or the service is stopping. */
   signal: AbortSignal | undefined;
 }
@@ -30,7 +35,7 @@ type Method = 'GET' | 'POST' | 'PUT' | 'DELETE';
 interface Description {
   endpoint: `${Method} ${string}`;
   summary: string;
-  needs: Role;
+  needs: Need;
   status?: 201 | 204;
 }
 
@@ -57,10 +62,10 @@ export function route<Schema extends z.ZodObject, Name extends SchemaName>(
   declaration: Description & {
     input: Schema;
     response: Name;
-    handle(call: Call<z.output<Schema>>): Promise<Responses[Name]>;
+    handle(call: Call<z.output<Schema> & Scope>): Promise<Responses[Name]>;
   },
 ): Route {
-  const { endpoint, input: schema, status, handle } = declaration;
+  const { endpoint, input: schema, needs, status, handle } = declaration;
   const [method, path] = endpoint.split(' ') as [Method, string];
   const names = Object.keys(schema.shape);
   return {
@@ -70,7 +75,12 @@ export function route<Schema extends z.ZodObject, Name extends SchemaName>(
     async run(call) {
       const parsed = schema.safeParse(mergeRepeats(call.input, names));
       if (!parsed.success) throw invalid(parsed.error.issues[0], names);
-      const response = await handle({ ...call, input: parsed.data });
+      const scope = await authorize(call.api, call.caller, needs, {
+        path,
+        params: call.params,
+        input: parsed.data,
+      });
+      const response = await handle({ ...call, input: Object.assign(parsed.data, scope) });
       return status === 204 ? { statusCode: status } : jsonReply(response, status);
     },
   };
@@ -90,8 +100,9 @@ function invalid(issue: z.core.$ZodIssue | undefined, names: string[]): ApiError
 export function poolOf({ config }: Api, name: string | undefined): Pool {
   const pool = poolNamed(config, name);
   if (pool) return pool;
-  throw new ApiError(
-    'pool-not-found',
-    `There is no pool "${oneLine(truncate(name ?? '', 64))}". The pools are: ${config.pools.map((each) => each.name).join(', ')}.`,
-  );
+  // With many teams, which pools there are is not everyone's business.
+  const others = config.audience
+    ? ''
+    : ` The pools are: ${config.pools.map((each) => each.name).join(', ')}.`;
+  throw new ApiError('pool-not-found', `There is no pool "${oneLine(truncate(name ?? '', 64))}".${others}`);
 }

@@ -10,7 +10,7 @@ export const jobRoutes = [
   route({
     endpoint: 'GET /v1/jobs/{namespace}/{name}',
     summary: 'The verdict on the newest Job of a name, with its pods.',
-    needs: 'client',
+    needs: 'read',
     input: z.strictObject({}),
     response: 'Job',
     handle: async ({ api, params }) => {
@@ -26,7 +26,7 @@ export const jobRoutes = [
   route({
     endpoint: 'GET /v1/jobs/{namespace}/{name}/wait',
     summary: "Waits until a Job's pods are ready or it has succeeded, or it cannot get there.",
-    needs: 'client',
+    needs: 'read',
     input: z.strictObject({ ...waiting, for: z.enum(['ready', 'succeeded']).default('ready') }),
     response: 'JobWait',
     handle: ({ api, input, params, signal }) => waitForJob(api, podInPath(params), input, signal),

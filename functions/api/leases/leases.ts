@@ -15,6 +15,8 @@ import { isJudged } from '../../../shared/domain/records/pod.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { iso } from '../../../shared/lib/time.ts';
 import { asLeaseRecord, editSlots } from '../../../shared/services/leases.ts';
+import { forbidden } from '../access/authorize.ts';
+import type { Caller } from '../access/caller.ts';
 import { ApiError } from '../http/problem.ts';
 import type { Api } from '../http/route.ts';
 import type { Candidate } from '../picks/confirm.ts';
@@ -103,13 +105,14 @@ export const isLive = (lease: LeaseRecord | undefined, now: number): lease is Le
 /** Renews a lease, and with `wait` answers as soon as its status differs from the one that the holder knows. */
 export function renew(
   api: Api,
+  caller: Caller,
   id: string,
   { wait, status }: { wait: number; status: LeaseStatus },
   signal?: AbortSignal,
 ): Promise<Lease> {
   let first = true;
   return longPoll(api, { timeoutMs: wait, signal }, async (listen) => {
-    const lease = await readAndRenew(api, id, first, listen);
+    const lease = await readAndRenew(api, caller, id, first, listen);
     first = false;
     return {
       value: { id, ...lease },
@@ -121,6 +124,7 @@ export function renew(
 
 async function readAndRenew(
   api: Api,
+  caller: Caller,
   id: string,
   mustRenew: boolean,
   listen: Listen,
@@ -130,6 +134,10 @@ async function readAndRenew(
   listen(store.pods.channel(uid));
   const [found, record] = await Promise.all([findLease(api, id), store.pods.get(uid)]);
   if (!isLive(found, clock.now()) || !isJudged(record)) throw notFound();
+
+  const { namespace } = record.facts;
+  if (!(await caller.may('use', { namespace, pool: found.pool })))
+    throw forbidden(caller, 'use', 'for the pod of this lease');
 
   const judgement = await rejudge(api, record, listen);
   const state = leaseStatus(found, found.pool, record, judgement);

@@ -11,7 +11,7 @@ import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { isDraining } from '../../../shared/domain/verdict/node-risk.ts';
 import { leasesOn } from '../../../shared/services/leases.ts';
 import { applyObservation } from '../../../shared/services/pods.ts';
-import { isWithin } from '../http/inputs.ts';
+import { isInScope, isWithin } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
 import type { Api } from '../http/route.ts';
 import type { LineRequest } from '../line/wait-in-line.ts';
@@ -97,11 +97,13 @@ async function qualifyName(api: Api, pool: Pool, request: NamedLeaseRequest): Pr
     ? [given]
     : new Set(
         (await api.poolCaches.pods(pool.name, true)).flatMap((pod) =>
-          pod.name === name ? pod.namespace : [],
+          pod.name === name && isInScope(request.namespaces, pod.namespace) ? pod.namespace : [],
         ),
       );
   if (another)
     throw new ApiError('invalid-request', `Several namespaces have a pod ${name}; write NAMESPACE/NAME.`);
+  if (namespace && !isInScope(request.namespaces, namespace))
+    throw new ApiError('forbidden', `This request may not use pool ${pool.name} in namespace ${namespace}.`);
   if (!namespace || !covers(pool, namespace))
     throw new ApiError('pod-not-found', `Pool ${pool.name} has no pod ${request.pod}.`);
   return { namespace, name };

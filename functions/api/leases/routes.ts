@@ -21,7 +21,7 @@ export const leaseRoutes = [
   route({
     endpoint: 'POST /v1/pools/{pool}/leases',
     summary: 'Leases a pod: one that is picked, or the one that is named.',
-    needs: 'client',
+    needs: 'use',
     status: 201,
     input: z.strictObject({ ...picking, pod: podName.optional(), uid: uid.optional(), rejoin, ttl }),
     response: 'Lease',
@@ -42,16 +42,16 @@ export const leaseRoutes = [
   route({
     endpoint: 'PUT /v1/leases/{id}',
     summary: 'Renews a lease. With wait, answers as soon as its status differs.',
-    needs: 'client',
+    needs: 'token',
     input: z.strictObject({ wait: waitTime.default(0), status: z.enum(LEASE_STATUSES).default('held') }),
     response: 'Lease',
-    handle: ({ api, input, params, signal }) => renew(api, params.id ?? '', input, signal),
+    handle: ({ api, input, params, caller, signal }) => renew(api, caller, params.id ?? '', input, signal),
   }),
 
   route({
     endpoint: 'DELETE /v1/leases/{id}',
     summary: 'Releases a lease.',
-    needs: 'client',
+    needs: 'token',
     status: 204,
     input: z.strictObject({}),
     response: 'Nothing',

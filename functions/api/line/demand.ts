@@ -1,13 +1,14 @@
 import type { Demand } from '../../../shared/contract.ts';
 import type { Ticket } from '../../../shared/domain/records/ticket.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
+import { EVERYWHERE } from '../access/authorize.ts';
 import type { Narrowing } from '../http/inputs.ts';
 import { isWithin } from '../http/inputs.ts';
 import type { Api } from '../http/route.ts';
 import type { Standing } from './line.ts';
 
 /** What a pool is asked for, from the caches alone. */
-export async function demandOf(api: Api, pool: Pool, narrowing: Narrowing = {}): Promise<Demand> {
+export async function demandOf(api: Api, pool: Pool, narrowing: Narrowing = EVERYWHERE): Promise<Demand> {
   const cache = api.poolCaches.of(pool.name);
   const [pods, counts, standing] = await Promise.all([
     cache.pods.read(true),
@@ -20,7 +21,7 @@ export async function demandOf(api: Api, pool: Pool, narrowing: Narrowing = {}):
     leases += counts.get(pod.uid) ?? 0;
     selectable += Number(pod.selectable);
   }
-  const waiting = waitingWithin(standing, narrowing).length;
+  const waiting = waitingWithin(standing, pool, narrowing).length;
   return {
     leases,
     waiting,
@@ -29,6 +30,17 @@ export async function demandOf(api: Api, pool: Pool, narrowing: Narrowing = {}):
   };
 }
 
-/** A ticket that names no namespace could use any. */
-export const waitingWithin = ({ waiting }: Standing, { namespace }: Narrowing): Ticket[] =>
-  waiting.filter((ticket) => !namespace || (ticket.namespace ?? namespace) === namespace);
+/** The tickets that could use the namespace that was named, and none that the caller may not see. */
+export const waitingWithin = (
+  { waiting }: Standing,
+  pool: Pool,
+  { namespace, namespaces }: Narrowing,
+): Ticket[] =>
+  waiting.filter((ticket) => {
+    const usable = ticket.namespace ? [ticket.namespace] : (ticket.namespaces ?? pool.namespaces);
+    if (usable === '*') return !namespaces;
+    return (
+      (!namespace || usable.includes(namespace)) &&
+      (!namespaces || usable.every((each) => namespaces.includes(each)))
+    );
+  });

@@ -36,14 +36,14 @@ export const lineRoutes = [
   route({
     endpoint: 'GET /v1/pools/{pool}/leases',
     summary: "Who holds a pool's pods, and who waits for one.",
-    needs: 'client',
+    needs: 'read',
     input: z.strictObject({ ...narrowing, limit: wholeNumber(1000).default(1000) }),
     response: 'Leases',
     handle: async ({ api, input, params }) => {
       const pool = poolOf(api, params.pool);
       const { limit } = input;
       const leases = await listLeases(api, pool, input, limit);
-      const waiting = waitingWithin(await api.poolCaches.lineOf(pool).read(true), input);
+      const waiting = waitingWithin(await api.poolCaches.lineOf(pool).read(true), pool, input);
       return {
         leases: leases.slice(0, limit),
         waiting: waiting.slice(0, limit).map(({ holder = null, since }) => ({ holder, since: iso(since) })),
@@ -55,7 +55,7 @@ export const lineRoutes = [
   route({
     endpoint: 'GET /v1/pools/{pool}/demand',
     summary: 'How many pods the leases and the line call for, for an autoscaler.',
-    needs: 'client',
+    needs: 'read',
     input: z.strictObject(narrowing),
     response: 'Demand',
     handle: ({ api, input, params }) => demandOf(api, poolOf(api, params.pool), input),
@@ -64,7 +64,7 @@ export const lineRoutes = [
   route({
     endpoint: 'DELETE /v1/tickets/{ticket}',
     summary: 'Gives up a place in line.',
-    needs: 'client',
+    needs: 'token',
     status: 204,
     input: z.strictObject({}),
     response: 'Nothing',

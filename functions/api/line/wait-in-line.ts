@@ -4,6 +4,7 @@ import type { Ticket, Wanted } from '../../../shared/domain/records/ticket.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { MINUTE, SECOND } from '../../../shared/lib/time.ts';
 import { SERVICE_STOPPING } from '../../../shared/ports/invocation.ts';
+import type { Scope } from '../access/authorize.ts';
 import { ApiError } from '../http/problem.ts';
 import type { Api } from '../http/route.ts';
 import { longPoll } from '../waits/long-poll.ts';
@@ -12,6 +13,7 @@ import type { Standing } from './line.ts';
 /** Serves the requests that wait first come, first served. One that does not wait comes after them all. */
 
 export interface LineRequest extends Wanted {
+  namespaces: Scope['namespaces'];
   wait: number;
   ticket?: string;
   /** How long a slot is kept for the ticket after the answer. */
@@ -107,10 +109,14 @@ export async function waitInLine<T>(
   throw new ApiError(code, message, { ...extra, ticket: id, position });
 }
 
-function termsOf({ namespace, selector, exclude, uid, holder, ticketTtl }: LineRequest, deadline: number) {
+function termsOf(
+  { namespace, namespaces, selector, exclude, uid, holder, ticketTtl }: LineRequest,
+  deadline: number,
+) {
   const activeUntil = deadline + ticketTtl;
   return {
     namespace,
+    namespaces,
     selector,
     exclude: exclude?.slice(0, MAX_EXCLUDED),
     uid,

@@ -13,7 +13,7 @@ export const alertRoutes = [
   route({
     endpoint: 'GET /v1/incidents',
     summary: 'Incidents that were announced, newest first.',
-    needs: 'operator',
+    needs: 'operate',
     input: z.strictObject({ limit, cursor }),
     response: 'Incidents',
     handle: async ({ api, input }) => {
@@ -25,7 +25,7 @@ export const alertRoutes = [
   route({
     endpoint: 'GET /v1/alerts/deliveries',
     summary: 'Alerts and what became of them, newest first.',
-    needs: 'operator',
+    needs: 'operate',
     input: z.strictObject({ status: z.enum(DELIVERY_STATUSES).optional(), limit, cursor }),
     response: 'Deliveries',
     handle: async ({ api, input }) => {
@@ -38,12 +38,13 @@ export const alertRoutes = [
   route({
     endpoint: 'POST /v1/alerts/deliveries/{id}/resend',
     summary: 'Sends an alert again, under the same id.',
-    needs: 'operator',
+    needs: 'operate',
     input: z.strictObject({}),
     response: 'Delivery',
-    handle: async ({ api, params: { id = '' } }) => {
+    handle: async ({ api, caller, params: { id = '' } }) => {
       const delivery = /^[\w-]{1,64}$/.test(id) ? await resend(api, id) : undefined;
       if (!delivery) throw new ApiError('delivery-not-found', 'There is no alert with that id.');
+      api.log.info('Sends an alert again.', { id, by: caller.name });
       return summarize(delivery);
     },
   }),
@@ -51,7 +52,7 @@ export const alertRoutes = [
   route({
     endpoint: 'POST /v1/alerts/test',
     summary: "Sends a sample the way real alerts go, and gives each receiver's answer.",
-    needs: 'operator',
+    needs: 'operate',
     input: z.strictObject({ sink: z.string().optional().describe('One sink; all of them by default.') }),
     response: 'Deliveries',
     handle: async ({ api, input, signal }) => {

@@ -23,7 +23,7 @@ function routesFor(name: BrakeName, path: string, on: string, off: string) {
     route({
       endpoint: `PUT ${path}`,
       summary: on,
-      needs: 'operator',
+      needs: 'operate',
       input: z.strictObject({
         pool,
         for: duration
@@ -32,9 +32,9 @@ function routesFor(name: BrakeName, path: string, on: string, off: string) {
           .describe('How long; until it is lifted by default.'),
       }),
       response: 'Brakes',
-      handle: async ({ api, input }) => {
+      handle: async ({ api, input, caller }) => {
         const target = input.pool === undefined ? null : poolOf(api, input.pool).name;
-        api.log.info(on, { pool: target, forMs: input.for });
+        api.log.info(on, { pool: target, forMs: input.for, by: caller.name });
         return edit(api, (brakes, now) => [
           ...brakes.filter((brake) => brake.pool !== target),
           { pool: target, since: now, until: input.for && now + input.for },
@@ -44,12 +44,12 @@ function routesFor(name: BrakeName, path: string, on: string, off: string) {
     route({
       endpoint: `DELETE ${path}`,
       summary: off,
-      needs: 'operator',
+      needs: 'operate',
       input: z.strictObject({ pool }),
       response: 'Brakes',
-      handle: async ({ api, input }) => {
+      handle: async ({ api, input, caller }) => {
         const target = input.pool && poolOf(api, input.pool).name;
-        api.log.info(off, { pool: target });
+        api.log.info(off, { pool: target, by: caller.name });
         return edit(api, (brakes) => (target ? brakes.filter((brake) => brake.pool !== target) : []));
       },
     }),

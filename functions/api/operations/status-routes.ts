@@ -1,11 +1,14 @@
 import * as z from 'zod';
 import { isCaughtUp } from '../../../shared/domain/freshness.ts';
+import type { Brakes } from '../../../shared/domain/pauses.ts';
 import { isPausedAnywhere } from '../../../shared/domain/pauses.ts';
 import { isoOrNull, SECOND } from '../../../shared/lib/time.ts';
 import { VERSION } from '../../../shared/lib/version.ts';
 import { readBrakes, readReaperState } from '../../../shared/services/pauses.ts';
+import { isInScope } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
 import { route } from '../http/route.ts';
+import { poolsSeenBy } from '../pods/pool-routes.ts';
 import { formatBrakes } from './brake-routes.ts';
 
 export const statusRoutes = [
@@ -37,10 +40,14 @@ export const statusRoutes = [
   route({
     endpoint: 'GET /v1/status',
     summary: 'How fresh the table is, and which brakes are on.',
-    needs: 'client',
+    needs: 'read',
     input: z.strictObject({}),
     response: 'Status',
-    handle: async ({ api }) => {
+    handle: async ({ api, input, caller }) => {
+      const seesAll = !input.namespaces || (await caller.may('operate'));
+      const pools = (await poolsSeenBy(api, caller, input)).map(({ name }) => name);
+      const seen = (brakes: Brakes) =>
+        formatBrakes(brakes.filter(({ pool }) => seesAll || pool === null || pools.includes(pool)));
       const [status, reaper, silences] = await Promise.all([
         api.status.read(),
         readReaperState(api),
@@ -52,22 +59,25 @@ export const statusRoutes = [
         version: VERSION,
         caughtUp: isCaughtUp(status, api.clock.now()),
         observedAt: isoOrNull(status.contactAt),
-        behind: (status.behind ?? []).map(({ namespace, reason, contactAt }) => ({
-          namespace,
-          reason,
-          observedAt: isoOrNull(contactAt),
-        })),
+        behind: (status.behind ?? [])
+          .filter(({ namespace }) => seesAll || isInScope(input.namespaces, namespace))
+          .map(({ namespace, reason, contactAt }) => ({
+            namespace,
+            reason,
+            observedAt: isoOrNull(contactAt),
+          })),
         clockSkewSeconds: skewMs === undefined ? null : Math.round(skewMs / SECOND),
         storageFault: api.storageFault?.() ?? null,
-        nodes: status.nodes ? { total: status.nodes.total, notReady: status.nodes.notReady } : null,
+        nodes:
+          seesAll && status.nodes ? { total: status.nodes.total, notReady: status.nodes.notReady } : null,
         reaper: {
           paused: isPausedAnywhere(reaper),
-          breaker: reaper.breaker ?? null,
-          pauses: formatBrakes(reaper.pauses),
+          breaker: (seesAll && reaper.breaker) || null,
+          pauses: seen(reaper.pauses),
         },
         alerts: {
-          sinks: api.config.alerts.map(({ name, type }) => ({ name, type })),
-          silences: formatBrakes(silences),
+          sinks: seesAll ? api.config.alerts.map(({ name, type }) => ({ name, type })) : [],
+          silences: seen(silences),
         },
       };
     },

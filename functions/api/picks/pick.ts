@@ -9,6 +9,7 @@ import { SECOND } from '../../../shared/lib/time.ts';
 import { leasesOn } from '../../../shared/services/leases.ts';
 import type { LiveRead } from '../../../shared/services/live-read.ts';
 import { tryReadPodLive } from '../../../shared/services/live-read.ts';
+import { isInScope } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
 import type { Api } from '../http/route.ts';
 import type { LineRequest, Share } from '../line/wait-in-line.ts';
@@ -145,7 +146,10 @@ async function search<T>(
   }
   const searched = statusIn(
     status,
-    (namespace) => covers(pool, namespace) && namespace === (request.namespace ?? namespace),
+    (namespace) =>
+      covers(pool, namespace) &&
+      isInScope(request.namespaces, namespace) &&
+      namespace === (request.namespace ?? namespace),
   );
   if (isDoubtful(searched)) return { refusal: staleError(searched) };
   return { refusal: await refusalOf(pool, cache, request, skipped) };

@@ -6,6 +6,7 @@ import type { Wanted } from '../../../shared/domain/records/ticket.ts';
 import type { StatusRecord } from '../../../shared/domain/records/watcher.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { isoOrNull } from '../../../shared/lib/time.ts';
+import { isInScope } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
 import { countStates, type PoolCache } from './pool-cache.ts';
 
@@ -21,13 +22,18 @@ export async function refusalOf(
 ): Promise<ApiError> {
   const pods = await cache.pods.read();
   const { version } = cache.pods;
-  const isGeneral = skipped.size === 0 && !wanted.namespace && !wanted.selector && !wanted.exclude?.length;
+  const isGeneral =
+    skipped.size === 0 &&
+    !wanted.namespaces &&
+    !wanted.namespace &&
+    !wanted.selector &&
+    !wanted.exclude?.length;
   if (isGeneral && cache.refusal?.version === version) return cache.refusal.error;
   const reasonOf = (pod: PodSummary) =>
     suits(wanted, pod) ? (skipped.get(pod.uid) ?? (pod.selectable ? 'full' : pod.state)) : 'ruled-out';
   const error = explainRefusal(
     pool.name,
-    Array.from(pods.values(), ({ pod }) => pod),
+    [...pods.values()].flatMap(({ pod }) => (isInScope(wanted.namespaces, pod.namespace) ? pod : [])),
     reasonOf,
   );
   if (isGeneral) cache.refusal = { version, error };

@@ -9,7 +9,7 @@ export const pickRoutes = [
   route({
     endpoint: 'GET /v1/pools/{pool}/select',
     summary: 'A pod that is not dying.',
-    needs: 'client',
+    needs: 'use',
     input: z.strictObject(picking),
     response: 'Selection',
     handle: ({ api, input, params, signal }) =>

@@ -27,7 +27,7 @@ export const historyRoutes = [
   route({
     endpoint: 'GET /v1/history',
     summary: 'What befell the pods, newest first.',
-    needs: 'client',
+    needs: 'read',
     input: z.strictObject({
       ...filters,
       cause: causes.optional(),
@@ -59,7 +59,7 @@ export const historyRoutes = [
   route({
     endpoint: 'GET /v1/history/deaths',
     summary: 'Pods that died, counted once each, by cause and time.',
-    needs: 'client',
+    needs: 'read',
     input: z.strictObject(filters),
     response: 'Deaths',
     handle: async ({ api, input }) => {

@@ -5,6 +5,9 @@ import { covers, onlyNamespaceOf } from '../../../shared/domain/settings/pools.t
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { compareText } from '../../../shared/lib/text.ts';
 import { HOUR, isoOrNull } from '../../../shared/lib/time.ts';
+import type { Scope } from '../access/authorize.ts';
+import { scopeOf } from '../access/authorize.ts';
+import type { Caller } from '../access/caller.ts';
 import { causes, cursor, isWithin, limit, name, narrowing, states } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
 import { type Api, poolOf, route } from '../http/route.ts';
@@ -21,16 +24,32 @@ async function countsOf(api: Api, pool: Pool, keep: (pod: PodSummary) => boolean
   return { ...countStates(live.filter(keep)), gone: gone.ids.length };
 }
 
+/** The pools that the caller may read or use, each with only the namespaces in which it may. */
+export async function poolsSeenBy(
+  api: Api,
+  caller: Caller,
+  { namespaces: readable }: Scope,
+): Promise<Pool[]> {
+  if (!readable) return api.config.pools;
+  const seen = api.config.pools.map(async (pool) => {
+    const { namespaces: usable } = await scopeOf(api, caller, 'use', [pool]);
+    if (!usable) return pool;
+    const namespaces = [...new Set([...readable, ...usable])].filter((namespace) => covers(pool, namespace));
+    return namespaces.length > 0 ? { ...pool, namespaces } : [];
+  });
+  return (await Promise.all(seen)).flat();
+}
+
 export const poolRoutes = [
   route({
     endpoint: 'GET /v1/pools',
     summary: 'The pools, with their pods counted by state.',
-    needs: 'client',
+    needs: 'read',
     input: z.strictObject(narrowing),
     response: 'Pools',
-    handle: async ({ api, input }) => {
+    handle: async ({ api, input, caller }) => {
       const status = await api.status.read();
-      const pools = api.config.pools.map(async (pool) => ({
+      const pools = (await poolsSeenBy(api, caller, input)).map(async (pool) => ({
         name: pool.name,
         namespace: onlyNamespaceOf(pool) ?? pool.namespaces,
         selector: pool.selectorText,
@@ -47,7 +66,7 @@ export const poolRoutes = [
   route({
     endpoint: 'GET /v1/pools/{pool}/pods',
     summary: "A pool's pods: by name, then any that are gone, newest first.",
-    needs: 'client',
+    needs: 'read',
     input: z.strictObject({
       ...narrowing,
       node: name.optional(),
@@ -84,7 +103,7 @@ export const poolRoutes = [
   route({
     endpoint: 'GET /v1/pools/{pool}/tiles',
     summary: 'Every pod of a pool that exists, in brief.',
-    needs: 'client',
+    needs: 'read',
     input: z.strictObject(narrowing),
     response: 'Tiles',
     handle: async ({ api, input, params }) => {

@@ -21,10 +21,10 @@ export const podRoutes = [
   route({
     endpoint: 'GET /v1/pods/{namespace}/{name}',
     summary: 'The verdict on the newest pod of a name, with its timeline.',
-    needs: 'client',
+    needs: 'read',
     input: z.strictObject({ uid: uid.optional() }),
     response: 'PodDetail',
-    handle: async ({ api, input, params, role }) => {
+    handle: async ({ api, input, params, caller }) => {
       const ref = podInPath(params);
       const record = (await podsNamed(api, ref, input.uid)).at(-1);
       const hasLeft = record?.facts.newest && record.verdict.pool === null;
@@ -38,7 +38,7 @@ export const podRoutes = [
       }
       const [judgement, log] = await Promise.all([
         rejudge(api, record),
-        role === 'operator' && record.log ? api.store.logs.get(record.facts.uid) : undefined,
+        record.log && (await caller.may('read-logs', ref)) ? api.store.logs.get(record.facts.uid) : undefined,
       ]);
       const pod = record.facts.newest?.pod;
       const reap = reapAnswer(
@@ -62,7 +62,7 @@ export const podRoutes = [
   route({
     endpoint: 'GET /v1/reaper/plan',
     summary: 'What the reaper makes of each dead or doomed pod that still exists.',
-    needs: 'operator',
+    needs: 'operate',
     input: z.strictObject({ ...narrowing, pool: z.string().optional(), limit, cursor }),
     response: 'Plan',
     handle: async ({ api, input }) => {

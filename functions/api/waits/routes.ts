@@ -17,7 +17,7 @@ export const waitRoutes = [
   route({
     endpoint: 'GET /v1/pods/{namespace}/{name}/wait',
     summary: 'Waits until a pod is ready, has stopped, has succeeded or has no lease, or cannot get there.',
-    needs: 'client',
+    needs: 'read',
     input: z.strictObject({
       ...waiting,
       for: z.enum(['ready', 'stopped', 'succeeded', 'idle']).default('ready'),
@@ -34,7 +34,7 @@ export const waitRoutes = [
   route({
     endpoint: 'GET /v1/pools/{pool}/wait',
     summary: 'Waits until enough matching pods are ready or have succeeded, or one is doomed.',
-    needs: 'client',
+    needs: 'read',
     input: z.strictObject({
       ...waiting,
       ...narrowing,

@@ -8,6 +8,7 @@ import { discovery } from './discovery.ts';
 import type { Call, Connect } from './http.ts';
 import { brokenOff, open, parseObject, readBody } from './http.ts';
 import { readLogEnd } from './pod-log.ts';
+import { reviews } from './reviews.ts';
 
 /** A dead connection raises nothing. So the server is asked to end each watch, and one that outlives that has stalled. */
 const WATCH_SECONDS = 30;
@@ -101,6 +102,7 @@ export function apiServer(
           }),
         lines,
       ),
+    ...reviews((path, spec) => json({ method: 'POST', path, body: { spec }, timeoutMs: QUICK })),
     async createEvent(namespace, body) {
       await text({ method: 'POST', path: pathOf({ resource: 'events', namespace }), body, timeoutMs: QUICK });
     },

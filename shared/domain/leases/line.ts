@@ -17,8 +17,12 @@ export interface Turn {
   uid: string;
 }
 
-export const suits = ({ namespace, selector, exclude }: Wanted, pod: PodPlacement & PodName): boolean =>
+export const suits = (
+  { namespace, namespaces, selector, exclude }: Wanted,
+  pod: PodPlacement & PodName,
+): boolean =>
   (!namespace || pod.namespace === namespace) &&
+  (!namespaces || namespaces.includes(pod.namespace)) &&
   (!selector || matches(selector, pod.labels)) &&
   !exclude?.some((name) => name === pod.name || name === `${pod.namespace}/${pod.name}`);
 
@@ -40,8 +44,11 @@ export function assignTurns(
   function find(ticket: Ticket): string | undefined {
     if (ticket.uid) return hasRoom(ticket.uid, slotsOn(ticket.uid)) ? ticket.uid : undefined;
     if (vacancies.length === 0) return undefined;
-    const { namespace = '', selector, exclude } = ticket;
-    const kind = selector || exclude ? JSON.stringify([namespace, selector, exclude]) : namespace;
+    const { namespace = '', namespaces, selector, exclude } = ticket;
+    const kind =
+      namespaces || selector || exclude
+        ? JSON.stringify([namespace, namespaces, selector, exclude])
+        : namespace;
     for (let at = searchedTo.get(kind) ?? 0; ; at++) {
       const vacancy = vacancies[at];
       if (vacancy && !(hasRoom(vacancy.pod.uid, vacancy.slots) && suits(ticket, vacancy.pod))) continue;

@@ -3,6 +3,8 @@ import type { Selector } from '../settings/selector.ts';
 /** What a request can use. */
 export interface Wanted {
   namespace?: string;
+  /** Those in which its caller may use the pool. Undefined for all. */
+  namespaces?: readonly string[];
   selector?: Selector;
   exclude?: string[];
   /** The one pod that it asks for. */

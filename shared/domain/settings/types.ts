@@ -93,6 +93,8 @@ export interface Config {
   cluster: string;
   historyFor: number;
   staleAfter: number;
+  /** With it, Kubernetes tokens for this audience are accepted. */
+  audience?: string;
   publicUrl: string | null;
   pools: Pool[];
   reaper: { maxPerMinute: number; pauseAboveNotReadyNodes: number };

@@ -16,6 +16,8 @@
 {{- /* On unless it is turned off: --reuse-values brings no default for a value that the last release lacked. */ -}}
 {{- $owned := ternary (list) $watched (eq (toString .Values.readOwners) "false") -}}
 
+{{- $reviewed := ternary (list "*") (list) (hasKey (.Values.config.auth | default dict) "kubernetes") -}}
+
 {{- /* Events about nodes are filed in `default`. */ -}}
 {{- $rights := list
   (dict "resource" "pods" "verbs" (list "get" "list" "watch") "in" $watched)
@@ -28,6 +30,8 @@
   (dict "group" "batch" "resource" "jobs" "verbs" (list "get" "list" "watch") "in" $owned)
   (dict "group" "kueue.x-k8s.io" "resource" "workloads" "verbs" (list "get" "list" "watch") "in" $owned)
   (dict "group" "actions.github.com" "resource" "ephemeralrunners" "verbs" (list "get" "list" "watch") "in" $owned)
+  (dict "group" "authentication.k8s.io" "resource" "tokenreviews" "verbs" (list "create") "in" $reviewed)
+  (dict "group" "authorization.k8s.io" "resource" "subjectaccessreviews" "verbs" (list "create") "in" $reviewed)
 -}}
 {{- $rulesByScope := dict -}}
 {{- range $right := $rights -}}

@@ -1,0 +1,237 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { KubeError } from '../../shared/lib/errors.ts';
+import { SECOND } from '../../shared/lib/time.ts';
+import { runCli } from '../support/cli.ts';
+import { createKubelet, status, unique } from '../support/kubelet.ts';
+import { newWorld, withCluster } from '../support/world.ts';
+
+const READ = { apiGroups: [''], resources: ['pods'], verbs: ['get'] };
+const LOGS = { apiGroups: [''], resources: ['pods/log'], verbs: ['get'] };
+const onPools = (verb, more = {}) => ({
+  apiGroups: ['podvigil.dev'],
+  resources: ['pools'],
+  verbs: [verb],
+  ...more,
+});
+const variables = { PODVIGIL_TOKEN: 'the-operator', PODVIGIL_CLIENT_TOKEN: 'the-client' };
+
+/** Two teams that share one pool over all namespaces. The other team also has a pool of its own. */
+async function setUp(wrapCluster = (cluster) => cluster) {
+  const world = await newWorld();
+  const { plane, kubelet: ours } = world;
+  const theirs = await createKubelet(plane.kube);
+  const labels = { shared: unique('pool') };
+  const create = (team, name, state) => team.create(name, state, { metadata: { labels } });
+  const pools = {
+    shared: { namespace: '*', selector: `shared=${labels.shared}`, container: 'runner', maxLeasesPerPod: 1 },
+    'hush-pool': { namespace: theirs.namespace },
+  };
+  const service = await world.start(
+    { pools, auth: { kubernetes: { audience: 'podvigil' } } },
+    { variables, wrapCluster },
+  );
+  const as =
+    (token) =>
+    (line, body = undefined) =>
+      service.api(line, body, { authorization: `Bearer ${token}` });
+
+  const accounts = `/api/v1/namespaces/${ours.namespace}/serviceaccounts`;
+  const tokenOf = async (name, spec = {}) =>
+    (await plane.kube('POST', `${accounts}/${name}/token`, { spec: { audiences: ['podvigil'], ...spec } }))
+      .status.token;
+  /** A service account with these rules in its own namespace, or across the cluster. */
+  async function account(rules, kind = 'Role') {
+    const metadata = { name: unique('account') };
+    const rbac = `/apis/rbac.authorization.k8s.io/v1${kind === 'Role' ? `/namespaces/${ours.namespace}` : ''}/${kind.toLowerCase()}`;
+    const subject = { kind: 'ServiceAccount', namespace: ours.namespace, ...metadata };
+    await plane.kube('POST', accounts, { metadata });
+    await plane.kube('POST', `${rbac}s`, { metadata, rules });
+    await plane.kube('POST', `${rbac}bindings`, {
+      metadata,
+      roleRef: { kind, ...metadata },
+      subjects: [subject],
+    });
+    // The API server learns of a binding from a watch, and podvigil would keep an early no.
+    const mayAct = async ({
+      apiGroups: [group],
+      resources: [path],
+      verbs: [verb],
+      resourceNames: [name] = [],
+    }) => {
+      const [resource, subresource] = path.split('/');
+      const resourceAttributes = { group, resource, subresource, verb, name, namespace: ours.namespace };
+      const spec = { user: `system:serviceaccount:${ours.namespace}:${metadata.name}`, resourceAttributes };
+      return (await plane.kube('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', { spec })).status
+        .allowed;
+    };
+    if (rules[0]) await expect.poll(() => mayAct(rules[0])).toBe(true);
+    const token = await tokenOf(metadata.name);
+    const withdraw = async () => {
+      await plane.kube('DELETE', `${rbac}bindings/${metadata.name}`);
+      await expect.poll(() => mayAct(rules[0])).toBe(false);
+    };
+    return { ...metadata, token, api: as(token), withdraw };
+  }
+  const operator = as(variables.PODVIGIL_TOKEN);
+  const counts = (expected) =>
+    expect.poll(async () => (await operator('GET /v1/pools')).body.pools[0].counts).toMatchObject(expected);
+  return { ...world, ours, theirs, create, service, as, account, tokenOf, operator, counts };
+}
+
+withCluster('with auth.kubernetes', () => {
+  test("no route shows a team another's pods, counts, holders or pools", async () => {
+    const { ours, theirs, create, service, account, operator, counts } = await setUp();
+    await Promise.all([
+      create(ours, 'own', status.ready()),
+      create(theirs, 'hush-ready', status.ready()),
+      create(theirs, 'hush-leased', status.ready()),
+      create(theirs, 'hush-failed', status.failed()),
+      create(theirs, 'hush-gone', status.failed()).then(() => theirs.delete('hush-gone')),
+    ]);
+    await counts({ ready: 3, failed: 1, gone: 1 });
+    const asked = { pod: `${theirs.namespace}/hush-leased`, holder: 'hush-holder', key: 'hush-key' };
+    const lease = (await operator('POST /v1/pools/shared/leases', asked)).body;
+    await operator('POST /v1/pools/shared/leases', { ...asked, wait: '1ms', ticketTtl: '5m' });
+    await operator('PUT /v1/reaper/pause?pool=hush-pool');
+    const team = await account([READ, LOGS, onPools('use')]);
+
+    const { paths } = (await service.api('GET /openapi.json')).body;
+    const answers = {};
+    for (const [path, operations] of Object.entries(paths)) {
+      for (const [method, { parameters, security }] of Object.entries(operations)) {
+        const takes = (wanted) => parameters.some(({ name }) => name === wanted);
+        const values = {
+          pool: 'shared',
+          namespace: theirs.namespace,
+          name: 'hush-ready',
+          id: lease.id,
+          ticket: '0',
+        };
+        const url = path.replace(/\{(\w+)\}/g, (_, name) => values[name]);
+        const query = [takes('timeout') && 'timeout=0', takes('state') && 'state=gone,failed,ready']
+          .filter(Boolean)
+          .join('&');
+        const line = `${method.toUpperCase()} ${url}?${query}`;
+        expect((await service.api(line)).status, line).toBe(security.length > 0 ? 401 : 200);
+        const { status, body } = await team.api(line);
+        expect(JSON.stringify(body).replace(`in namespace ${theirs.namespace}.`, ''), line).not.toMatch(
+          new RegExp(`hush|${theirs.namespace}|${theirs.node}`),
+        );
+        answers[`${method} ${path}`] = { status, body };
+        if (path.includes('{namespace}') || /reaper|alerts|incidents/.test(path))
+          expect(status, line).toBe(403);
+      }
+    }
+    expect(answers['get /v1/pools'].body.pools).toMatchObject([
+      { namespace: ours.namespace, counts: { ready: 1, failed: 0, gone: 0 } },
+    ]);
+    expect(answers['get /v1/pools/{pool}/select'].body.pod.name).toBe('own');
+    expect(answers['put /v1/leases/{id}'].status).toBe(403);
+    expect(
+      answers['get /v1/history/deaths'].body.buckets.flatMap(({ counts }) => Object.keys(counts)),
+    ).toEqual([]);
+    // Its own lease has made its one pod full.
+    expect((await team.api('GET /v1/pools/shared/demand')).body).toEqual({
+      leases: 1,
+      waiting: 0,
+      selectable: 1,
+      desiredPods: 1,
+    });
+    expect((await team.api('GET /v1/pools/shared/select')).body).toMatchObject({
+      detail: 'No pod of pool shared can take work: 1 fully leased.',
+      counts: { ready: 1, failed: 0 },
+    });
+    for (const pod of [`${theirs.namespace}/hush-ready`, `${theirs.namespace}/nobody`])
+      expect((await team.api('POST /v1/pools/shared/leases', { pod })).status).toBe(403);
+    expect((await team.api('POST /v1/pools/shared/leases', { pod: 'hush-ready' })).status).toBe(404);
+    expect((await team.api('GET /v1/pools/hush-pool/select')).status).toBe(403);
+  });
+
+  test('each right gives what it names, a pod may ask about itself, and the log says who paused', async () => {
+    const readLog = async () => 'the log';
+    const { ours, create, service, as, account, tokenOf, counts } = await setUp((cluster) => ({
+      ...cluster,
+      readLog,
+    }));
+    const [reader, logReader, user, otherUser, admin, nobody] = await Promise.all([
+      account([READ]),
+      account([READ, LOGS]),
+      account([onPools('use', { resourceNames: ['shared'] })]),
+      account([onPools('use', { resourceNames: ['another'] })]),
+      account([onPools('operate')], 'ClusterRole'),
+      account([]),
+    ]);
+    await create(ours, 'failed', status.failed());
+    await create(ours, 'ready', status.ready());
+    const { metadata } = await ours.create('self', status.ready(), {
+      spec: { serviceAccountName: nobody.name },
+    });
+    await counts({ ready: 1, failed: 1 });
+    const pod = (name) => `GET /v1/pods/${ours.namespace}/${name}`;
+    const statuses = (line) =>
+      Promise.all([reader, user, otherUser, admin].map(async ({ api }) => (await api(line)).status));
+
+    expect(await statuses(pod('ready'))).toEqual([200, 403, 403, 403]);
+    expect(await statuses('GET /v1/pools/shared/select')).toEqual([403, 200, 403, 403]);
+    expect(await statuses('PUT /v1/reaper/pause')).toEqual([403, 403, 403, 200]);
+    expect(service.lines.join()).toContain(`"by":"system:serviceaccount:${ours.namespace}:${admin.name}"`);
+    await expect.poll(async () => (await logReader.api(pod('failed'))).body.logTail).toBe('the log');
+    expect((await reader.api(pod('failed'))).body.logTail).toBeNull();
+
+    const itself = as(
+      await tokenOf(nobody.name, {
+        boundObjectRef: { apiVersion: 'v1', kind: 'Pod', name: 'self', uid: metadata.uid },
+      }),
+    );
+    expect((await itself(`${pod('self')}/wait?for=idle`)).body.outcome).toBe('met');
+    for (const line of [pod('ready'), `${pod('self')}?uid=earlier`, `GET /v1/jobs/${ours.namespace}/self`])
+      expect((await itself(line)).status).toBe(403);
+
+    const forTheApiServer = await tokenOf(reader.name, { audiences: [] });
+    expect((await as(forTheApiServer)(pod('ready'))).status).toBe(401);
+    expect((await as(variables.PODVIGIL_CLIENT_TOKEN)(pod('ready'))).status).toBe(200);
+    expect(service.lines.join()).not.toContain(reader.token);
+  });
+
+  test('answers are kept briefly, and with none to be had a request gets 503', async () => {
+    const reviews = { count: 0, fail: false };
+    const counted =
+      (review) =>
+      (...given) =>
+        ++reviews.count && reviews.fail ? Promise.reject(new KubeError('away')) : review(...given);
+    const { ours, clock, folder, create, service, account, counts } = await setUp((cluster) => ({
+      ...cluster,
+      reviewToken: counted(cluster.reviewToken),
+      reviewAccess: counted(cluster.reviewAccess),
+    }));
+    await create(ours, 'runner', status.ready());
+    await counts({ ready: 1 });
+    const [user, other] = await Promise.all([account([onPools('use')]), account([onPools('use')])]);
+    const file = join(folder, 'token');
+    writeFileSync(file, `${user.token}\n`);
+    const env = { PODVIGIL_URL: service.url, PODVIGIL_TOKEN_FILE: file };
+    expect(await runCli(['run', '--pool', 'shared', '--', 'printenv', 'POD_NAME'], { env })).toMatchObject({
+      code: 0,
+      stdout: 'runner\n',
+    });
+
+    clock.stop().advance(30 * SECOND);
+    const pick = async ({ api }) => (await api('GET /v1/pools/shared/select')).body;
+    await pick(user);
+    Object.assign(reviews, { count: 0, fail: true });
+    expect((await pick(user)).pod.name).toBe('runner');
+    expect(reviews.count).toBe(0);
+    expect(await pick(other)).toMatchObject({ status: 503, code: 'cannot-authorize' });
+
+    reviews.fail = false;
+    await user.withdraw();
+    clock.advance(30 * SECOND);
+    expect(await pick(user)).toMatchObject({
+      status: 403,
+      detail: expect.stringContaining('use on pools.podvigil.dev'),
+    });
+    expect((await pick(other)).pod.name).toBe('runner');
+  });
+});
