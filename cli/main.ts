@@ -10,10 +10,12 @@ import { explainCommand } from './commands/explain/command.ts';
 import { gatewayCommand } from './commands/gateway/command.ts';
 import { historyCommand } from './commands/history.ts';
 import { leasesCommand } from './commands/leases.ts';
+import { nodesCommand } from './commands/nodes.ts';
 import { podsCommand } from './commands/pods.ts';
 import { reapCommand } from './commands/reap.ts';
 import { redriveCommand } from './commands/redrive/command.ts';
 import { releaseCommand } from './commands/release.ts';
+import { reportCommand } from './commands/report.ts';
 import { runCommand } from './commands/run/command.ts';
 import { selectCommand } from './commands/select.ts';
 import { serveCommand } from './commands/serve.ts';
@@ -43,6 +45,8 @@ const clientCommands = [
   podsCommand,
   leasesCommand,
   historyCommand,
+  reportCommand,
+  nodesCommand,
   selectCommand,
   explainCommand,
   waitCommand,

@@ -251,6 +251,42 @@ export interface DeathCounts {
   truncated: boolean;
 }
 
+export const REPORT_KEYS = ['team', 'project', 'cause', 'node', 'pool'] as const;
+export type ReportKey = (typeof REPORT_KEYS)[number];
+
+/** The hours are an upper bound on what was lost, since checkpoints and caches cannot be seen. */
+export interface ReportRow {
+  /** Null for deaths that have no such thing, such as a project. */
+  key: string | null;
+  deaths: number;
+  /** The platform's share of the deaths: those that another pod might have escaped. */
+  retryable: number;
+  podHours: number;
+  cpuHours: number;
+  gpuHours: number;
+  /** The platform's share of `podHours`. */
+  platformHours: number;
+}
+
+export interface Report {
+  since: string;
+  by: ReportKey;
+  /** Most hours first. */
+  rows: ReportRow[];
+}
+
+export interface NodeStatus {
+  name: string;
+  ready: boolean;
+  risk: { reason: string; message: string } | null;
+  suspect: boolean;
+  evidence: string | null;
+  /** Of the last 24 hours. Only deaths that can be the node's fault count, and each job or outage once.
+   * They and the evidence are null for a caller that sees only some namespaces. */
+  deaths: number | null;
+  successes: number | null;
+}
+
 export interface Brake {
   /** Null stands for every pool. */
   pool: string | null;

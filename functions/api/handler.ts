@@ -11,7 +11,6 @@ import { authenticator } from './access/authenticate.ts';
 import type { Need } from './access/authorize.ts';
 import { forbidden } from './access/authorize.ts';
 import type { Caller } from './access/caller.ts';
-
 import { ApiError, problemReply } from './http/problem.ts';
 import { inputOf } from './http/request.ts';
 import { type Api, jsonReply, type Route } from './http/route.ts';
@@ -27,6 +26,8 @@ import { pickRoutes } from './picks/routes.ts';
 import { historyRoutes } from './pods/history-routes.ts';
 import { poolRoutes } from './pods/pool-routes.ts';
 import { podRoutes } from './pods/routes.ts';
+import { nodeRoutes } from './report/node-routes.ts';
+import { reportRoutes } from './report/routes.ts';
 import { waitRoutes } from './waits/routes.ts';
 
 /** api: picks, waits, leases, verdicts, the brakes and the dashboard, behind API Gateway or `podvigil serve`. */
@@ -47,6 +48,8 @@ const ROUTES = [
   ...leaseRoutes,
   ...lineRoutes,
   ...historyRoutes,
+  ...reportRoutes,
+  ...nodeRoutes,
   ...alertRoutes,
   ...statusRoutes,
   ...brakeRoutes,

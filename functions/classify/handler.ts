@@ -1,3 +1,4 @@
+import { problemOf } from '../../shared/domain/facts/project-node.ts';
 import type { NodeObservation } from '../../shared/domain/facts/types.ts';
 import { withObservation } from '../../shared/domain/records/node.ts';
 import { forEachLimited } from '../../shared/lib/concurrency.ts';
@@ -9,6 +10,8 @@ import { enqueue } from '../../shared/services/enqueue.ts';
 import { applyOwnerObservation, recheckOwner } from '../../shared/services/owners.ts';
 import { applyObservation, LATE_EVIDENCE, recheckPod } from '../../shared/services/pods.ts';
 import { reviewProtection } from '../../shared/services/protection.ts';
+import { addUpHour } from '../../shared/services/report.ts';
+import { reviewNodes, reviewSoon } from '../../shared/services/suspects.ts';
 
 /** classify: merges observations into the table, and judges every pod that they touch. */
 
@@ -32,6 +35,10 @@ export const createHandler = (deps: Deps): QueueHandler =>
         return applyOwnerObservation(deps, task);
       case 'recheck-owner':
         return recheckOwner(deps, task.id);
+      case 'review-nodes':
+        return reviewNodes(deps);
+      case 'add-up':
+        return addUpHour(deps, task.id);
       case 'heartbeat':
       case 'census':
         return deps.status.record(task);
@@ -46,6 +53,7 @@ async function observeNode(deps: Deps, observation: NodeObservation): Promise<vo
     withObservation(record, observation, deps.clock.now()),
   );
   if (after === before) return;
+  if (problemOf(before?.facts.newest?.node) !== problemOf(after?.facts.newest?.node)) await reviewSoon(deps);
   await enqueue(deps, 'observations', { type: 'recheck-node', id: name }, after?.dueAt);
   await recheckPodsOn(deps, name);
 }

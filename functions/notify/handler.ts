@@ -3,9 +3,10 @@ import { consumer, unknownTask } from '../../shared/services/consumer.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { deliver } from './delivery/deliver.ts';
 import { sinkLimiter } from './delivery/sink-limiter.ts';
-import { raiseSelfAlerts, raiseShortage } from './incidents/conditions.ts';
+import { raiseSelfAlerts, raiseShortage, raiseSuspects } from './incidents/conditions.ts';
 import { checkIncident } from './incidents/incidents.ts';
 import { routeNotifications } from './route.ts';
+import { sendWeeklyReports } from './weekly-report.ts';
 
 /** notify: turns the pods' notices into incidents and stored alerts, and delivers those at least once. */
 export function createHandler(deps: Deps): QueueHandler {
@@ -20,6 +21,10 @@ export function createHandler(deps: Deps): QueueHandler {
         return deliver(deps, limiter, task.id);
       case 'self':
         return raiseSelfAlerts(deps);
+      case 'suspects':
+        return raiseSuspects(deps);
+      case 'weekly-report':
+        return sendWeeklyReports(deps);
       case 'shortage':
         return raiseShortage(deps, task.id);
       default:

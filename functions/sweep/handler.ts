@@ -1,8 +1,9 @@
 import middy from '@middy/core';
 import { LRUCache } from 'lru-cache';
 import { hearsOfShortage } from '../../shared/domain/alerts/shortage.ts';
+import { weekToReport } from '../../shared/domain/report/weekly.ts';
 import { forEachLimited } from '../../shared/lib/concurrency.ts';
-import { SECOND } from '../../shared/lib/time.ts';
+import { HOUR, SECOND } from '../../shared/lib/time.ts';
 import type { Invocation } from '../../shared/ports/invocation.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { enqueue } from '../../shared/services/enqueue.ts';
@@ -22,9 +23,8 @@ const ASK_AGAIN_AFTER = 5 * SECOND;
 export function createHandler(deps: Deps, periodMs: number) {
   const { store, clock } = deps;
   const askedAt = new LRUCache<string, number>({ max: 2 * MAX_PER_SWEEP });
-  const isTimeToAsk = (key: string) => {
-    if (clock.monotonic() - (askedAt.get(key) ?? -Infinity) < Math.max(ASK_AGAIN_AFTER, periodMs * 0.9))
-      return false;
+  const isTimeToAsk = (key: string, after = Math.max(ASK_AGAIN_AFTER, periodMs * 0.9)) => {
+    if (clock.monotonic() - (askedAt.get(key) ?? -Infinity) < after) return false;
     askedAt.set(key, clock.monotonic());
     return true;
   };
@@ -52,6 +52,10 @@ export function createHandler(deps: Deps, periodMs: number) {
       deps.config.alerts.some(({ self }) => self) && Object.values(await selfTroubles(deps)).some(Boolean);
     if (inTrouble && isTimeToAsk('self')) await enqueue(deps, 'alerts', { type: 'self' });
 
+    const wantsReport =
+      deps.config.alerts.some(({ report }) => report) && weekToReport(clock.now()) !== undefined;
+    if (wantsReport && isTimeToAsk('report', HOUR)) await enqueue(deps, 'alerts', { type: 'weekly-report' });
+
     await forEachLimited(poolsWithMinimum, 8, async (pool) => {
       if (isTimeToAsk(`shortage ${pool.name}`) && (await readSupply(deps, pool))?.level === 'short')
         await enqueue(deps, 'alerts', { type: 'shortage', id: pool.name });
@@ -62,6 +66,8 @@ export function createHandler(deps: Deps, periodMs: number) {
 async function askFor(deps: Deps, { kind, id, dueAt }: DueRecord): Promise<boolean> {
   if (kind === 'pod' || kind === 'node' || kind === 'owner')
     return enqueue(deps, 'observations', { type: `recheck-${kind}`, id }, dueAt);
+  if (kind === 'hour' || kind === 'suspects')
+    return enqueue(deps, 'observations', { type: kind === 'hour' ? 'add-up' : 'review-nodes', id }, dueAt);
   if (kind === 'incident' || kind === 'delivery') return enqueue(deps, 'alerts', { type: kind, id }, dueAt);
   return kind === 'leases' && enqueue(deps, 'reap', { type: kind, id }, dueAt);
 }

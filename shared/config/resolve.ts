@@ -88,5 +88,7 @@ function resolveSink(sink: ConfigFile['alerts'][number]): SinkConfig {
     causes: causes ?? defaultCauses(sink),
     self: sink.self ?? (takesAnyTrouble && !pools && !namespaces && !teams),
     shortages: sink.shortages ?? takesAnyTrouble,
+    suspects:
+      sink.suspects ?? (takesAnyTrouble && !pools && !namespaces && !teams && sink.type !== 'pagerduty'),
   };
 }

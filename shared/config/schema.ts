@@ -122,6 +122,11 @@ const sink = z
     states: z.array(z.enum(STATES)).min(1).optional(),
     logTail: z.boolean().default(false).describe('Send the saved log along.'),
     self: z.boolean().optional().describe('Alerts about podvigil itself. On for a sink with no filters.'),
+    suspects: z
+      .boolean()
+      .optional()
+      .describe('Incidents about nodes that kill runners. On for a sink with no filters.'),
+    report: z.literal('weekly').optional().describe('Send a report of what deaths cost, each Monday.'),
     shortages: z
       .boolean()
       .optional()
@@ -130,6 +135,12 @@ const sink = z
       ),
   })
   .superRefine((settings, context) => {
+    if (settings.report && (settings.type === 'pagerduty' || settings.type === 'alertmanager'))
+      context.addIssue({
+        code: 'custom',
+        path: ['report'],
+        message: `a report would page someone through ${settings.type}; send it to another sink`,
+      });
     for (const [key, message] of sinkProblems(settings))
       context.addIssue({ code: 'custom', path: [key], message });
   });

@@ -9,9 +9,11 @@ export interface Tasks {
     | NodeObservation
     | OwnerObservation
     | WatcherStatus
-    | { type: 'recheck-pod' | 'recheck-node' | 'recheck-owner'; id: string };
+    | { type: 'recheck-pod' | 'recheck-node' | 'recheck-owner' | 'review-nodes' | 'add-up'; id: string };
   reap: { type: 'reap' | 'leases' | 'budget'; id: string };
-  alerts: { type: 'notices' | 'incident' | 'delivery' | 'shortage'; id: string } | { type: 'self' };
+  alerts:
+    | { type: 'notices' | 'incident' | 'delivery' | 'shortage'; id: string }
+    | { type: 'self' | 'suspects' | 'weekly-report' };
 }
 
 export type QueueName = keyof Tasks;

@@ -17,6 +17,7 @@ export async function writeHistory(
     event,
     pod,
     expiresAt,
+    counted: true,
   }));
 }
 

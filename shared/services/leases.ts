@@ -7,17 +7,17 @@ import { syncProtection } from './protection.ts';
 
 /** Writes the slots of a pod, and frees those whose leases have ended. */
 
-/** `edit` returns the new holds, or undefined to leave them. `isProtected` is false if the pod's label could not follow. */
+/** `edit` returns what changes, or undefined for nothing. `isProtected` is false if the pod's label could not follow. */
 export async function editSlots(
   deps: Deps,
   uid: string,
-  edit: (record: LeasesRecord) => LeasesRecord['holds'] | undefined,
+  edit: (record: LeasesRecord) => Pick<LeasesRecord, 'holds' | 'brokenMs'> | undefined,
   empty?: LeasesRecord,
 ): Promise<{ slots: LeasesRecord | undefined; isProtected: boolean }> {
   const { after } = await deps.store.leases.update(uid, (stored) => {
     const record = stored ? { ...stored, pool: empty?.pool ?? stored.pool } : empty;
-    const holds = record && edit(record);
-    return holds && settled({ ...record, holds }, poolNamed(deps.config, record.pool), deps.clock.now());
+    const change = record && edit(record);
+    return change && settled({ ...record, ...change }, poolNamed(deps.config, record.pool), deps.clock.now());
   });
   return { slots: after, isProtected: after?.protection !== 'owed' || (await syncProtection(deps, after)) };
 }
@@ -60,7 +60,7 @@ export async function tidyLeases(deps: Deps, uid: string): Promise<LeasesRecord 
       const expiresAt = expiries.has(key) ? expiries.get(key) : entry.expiresAt;
       return expiresAt === undefined ? [] : [[key, { ...entry, expiresAt }] as const];
     });
-    return Object.fromEntries(kept);
+    return { holds: Object.fromEntries(kept) };
   };
   return (await editSlots(deps, uid, edit)).slots;
 }

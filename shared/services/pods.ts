@@ -18,6 +18,8 @@ import { enqueue } from './enqueue.ts';
 import { recordState } from './history.ts';
 import { tryReadPodLive } from './live-read.ts';
 import { noteBusyness } from './protection.ts';
+import { recordDeath } from './report.ts';
+import { tallyOutcome } from './suspects.ts';
 
 /** The one way in which a pod's record is written: change it, derive its state, then enqueue its pending work. */
 
@@ -60,7 +62,8 @@ export async function reconcilePod(
 ) {
   const { store, config, clock } = deps;
   let wroteHistory = false;
-  // This runs again after a lost race, so its effects (reads of the cluster, the links, the history, the busy label) are repeatable.
+  let attempts = 0;
+  // This runs again after a lost race, so all its effects are repeatable.
   const { before, after } = await store.pods.update(uid, async (old) => {
     const changed = change(old);
     if (!changed) return undefined;
@@ -70,6 +73,7 @@ export async function reconcilePod(
     // History goes first, so a crash repeats it and never loses it. After a lost race it is written again, to be right.
     if (isJudged(record) && (wroteHistory || isNews(old?.verdict, record.verdict)))
       wroteHistory = await recordState(deps, record);
+    record = await recordDeath(deps, old, record, attempts++ > 0);
     await noteBusyness(deps, old, record);
     if (poolNamed(config, record.verdict?.pool)?.namespaces === '*')
       await store.namespaces.keep(
@@ -82,7 +86,10 @@ export async function reconcilePod(
   await Promise.all(
     workToEnqueue(before, after, clock.now(), retry).map((work) => enqueueWork(deps, uid, work)),
   );
-  if (hasChanged(before?.verdict, after.verdict)) announce(deps, after.verdict);
+  if (hasChanged(before?.verdict, after.verdict)) {
+    announce(deps, after.verdict);
+    await tallyOutcome(deps, before?.verdict, after.verdict);
+  }
   return after;
 }
 

@@ -9,7 +9,7 @@ import { Query, summaryIn } from './query.ts';
 
 const HISTORY = 'history';
 
-function indexKeys({ at, event, pod, expiresAt }: HistoryRecord): IndexKeys {
+function indexKeys({ at, event, pod, expiresAt, counted }: HistoryRecord): IndexKeys {
   const { uid, namespace, node, labels, pool, state, cause } = pod;
   const summary: HistorySummary = {
     uid,
@@ -20,6 +20,7 @@ function indexKeys({ at, event, pod, expiresAt }: HistoryRecord): IndexKeys {
     state,
     cause: cause?.kind ?? null,
     event,
+    counted,
   };
   const sort = `${sortableTime(Date.parse(at))}#${uid}#${event}#${state}`;
   return { list: { partition: HISTORY, sort, summary }, expiresAt };
@@ -30,14 +31,13 @@ export const historyStore = (context: StoreContext) =>
   Object.assign(
     new Collection(context, { kind: 'history', indexKeys, complete: ({ pod }) => completeVerdicts(pod) }),
     {
-      /** Newest first. */
-      since: (since?: number) =>
+      since: (since?: number, newestFirst = true) =>
         new Query(
           context,
           'list',
           HISTORY,
           (entry) => ({ ...summaryIn<HistorySummary>(entry), at: timeIn(entry) }),
-          { since, newestFirst: true },
+          { since, newestFirst },
         ),
     },
   );

@@ -1,3 +1,4 @@
+import { problemOf } from '../domain/facts/project-node.ts';
 import type { NodeRecord, NodeSummary } from '../domain/records/node.ts';
 import type { IndexKeys } from './collection.ts';
 import { Collection } from './collection.ts';
@@ -11,6 +12,8 @@ function indexKeys({ facts: { name, newest }, dueAt, expiresAt }: NodeRecord): I
     name,
     digest: newest.digest,
     down: newest.node.ready?.holds === false,
+    problem: problemOf(newest.node),
+    createdAt: newest.node.createdAt,
   };
   return { list: summary && { partition: NODES, sort: name, summary }, dueAt, expiresAt };
 }

@@ -1,15 +1,19 @@
+import type { SuspectsRecord } from '../domain/nodes/suspects.ts';
+import type { Tally } from '../domain/nodes/tally.ts';
 import type { BrakesRecord } from '../domain/pauses.ts';
 import type { BudgetRecord } from '../domain/reaping/budget.ts';
 import type { IncidentRecord, MemberRecord } from '../domain/records/alert.ts';
 import type { LogRecord } from '../domain/records/pod.ts';
 import type { LineRecord } from '../domain/records/ticket.ts';
 import type { StatusRecord, WatcherRecord } from '../domain/records/watcher.ts';
+import type { HourRecord, TotalsRecord } from '../domain/report/totals.ts';
 import type { Backend } from '../ports/backend.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Entry } from '../ports/table.ts';
 import { deliveryStore, incidentLogStore } from './alerts.ts';
 import { Collection } from './collection.ts';
 import type { StoreContext } from './context.ts';
+import { deathStore } from './deaths.ts';
 import { historyStore } from './history.ts';
 import { DUE, idOf, kindOf, timeIn } from './keys.ts';
 import { leaseRecords, leaseStore } from './leases.ts';
@@ -69,6 +73,11 @@ export function openStore(
     namespaces: namespaceStore(context),
     history: historyStore(context),
     logs: timed<LogRecord>('log'),
+    deaths: deathStore(context),
+    hours: timed<HourRecord>('hour'),
+    totals: timed<TotalsRecord>('totals'),
+    tallies: timed<Tally>('tally'),
+    suspects: timed<SuspectsRecord>('suspects'),
     leases: leaseStore(context),
     lease: leaseRecords(context),
     tickets: ticketStore(context),

@@ -7,6 +7,7 @@ import {
   LEASE_STATUSES,
   OUTCOMES,
   REAP_DECISIONS,
+  REPORT_KEYS,
   STATES,
 } from '../../../shared/contract.ts';
 
@@ -75,6 +76,15 @@ const job: z.ZodType<contract.JobVerdict> = z.object({
   hint: maybeText,
   retryable: z.boolean(),
   pods: z.array(verdict),
+});
+const node: z.ZodType<contract.NodeStatus> = z.object({
+  name: text,
+  ready: z.boolean(),
+  risk: verdictFields.risk,
+  suspect: z.boolean(),
+  evidence: maybeText,
+  deaths: z.int().nullable(),
+  successes: z.int().nullable(),
 });
 const brake: z.ZodType<contract.Brake> = z.object({ pool: maybeText, since: time, until: time.nullable() });
 const pool: z.ZodType<contract.PoolSummary> = z.object({
@@ -218,6 +228,23 @@ export const SCHEMAS = {
     buckets: z.array(z.object({ at: time, counts: z.partialRecord(kind, z.int()) })),
     truncated: z.boolean(),
   }) satisfies z.ZodType<contract.DeathCounts>,
+  DeathList: z.object({ deaths: z.array(z.object({ at: time, pod: verdict })), ...page }),
+  Report: z.object({
+    since: time,
+    by: z.enum(REPORT_KEYS),
+    rows: z.array(
+      z.object({
+        key: maybeText,
+        deaths: z.int(),
+        retryable: z.int(),
+        podHours: z.number(),
+        cpuHours: z.number(),
+        gpuHours: z.number(),
+        platformHours: z.number(),
+      }),
+    ),
+  }) satisfies z.ZodType<contract.Report>,
+  Nodes: z.object({ nodes: z.array(node), ...page }),
   Brakes: z.object({ brakes: z.array(brake) }),
   Plan: z.object({ plan: z.array(z.object({ pod: verdict, reap })), ...page }),
   Incidents: z.object({ incidents: z.array(incident), ...page }),

@@ -67,7 +67,9 @@ export async function grant(
   const entry = newEntry(candidate, terms.ttl, api.clock.now());
   const add = (record: LeasesRecord) => {
     const holds = without(record.holds, terms.replaces);
-    return leaseCount({ ...record, holds }) + kept < capOf(pool) ? { ...holds, [key]: entry } : undefined;
+    return leaseCount({ ...record, holds }) + kept < capOf(pool)
+      ? { holds: { ...holds, [key]: entry } }
+      : undefined;
   };
   const { slots, isProtected } = await editSlots(
     api,
@@ -155,12 +157,23 @@ async function readAndRenew(
     if (!isLive(lease, clock.now())) throw notFound();
   }
   listen(store.lease.channel(id));
-  if (broke) await freeSlot(api, uid, key);
+  // A restart breaks a lease too, but only the pod's end is a death for the report.
+  const { stopped, state: podState } = judgement.verdict;
+  const hasDied = stopped || podState === 'gone' || podState === 'lost';
+  if (broke) await freeSlot(api, uid, key, hasDied ? clock.now() - lease.grantedAt : undefined);
   return { ...state, expiresAt: iso(lease.expiresAt), pod: judgement.verdict };
 }
 
-const freeSlot = (api: Api, uid: string, key: string) =>
-  editSlots(api, uid, ({ holds }) => holds[key] && without(holds, key));
+const freeSlot = (api: Api, uid: string, key: string, brokeAfter?: number) =>
+  editSlots(
+    api,
+    uid,
+    ({ holds, brokenMs }) =>
+      holds[key] && {
+        holds: without(holds, key),
+        brokenMs: brokeAfter === undefined ? brokenMs : (brokenMs ?? 0) + brokeAfter,
+      },
+  );
 
 export async function release(api: Api, id: string): Promise<void> {
   const { uid, key } = partsOf(id);

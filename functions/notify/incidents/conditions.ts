@@ -4,6 +4,7 @@ import { toCause } from '../../../shared/domain/verdict/cause.ts';
 import { digest } from '../../../shared/lib/digest.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import { selfTroubles } from '../../../shared/services/self-alerts.ts';
+import { SINGLETON_ID } from '../../../shared/store/keys.ts';
 import { ensureIncident } from './incidents.ts';
 
 /** Begins the incidents that have no pods: those about podvigil itself, and those about a whole pool. */
@@ -35,4 +36,17 @@ export async function raiseShortage(deps: Deps, name: string): Promise<void> {
   } as const;
   for (const sink of deps.config.alerts.filter((each) => pool && hearsOfShortage(each, pool)))
     await ensureIncident(deps, digest(sink.name, name, 'shortage'), sink, subject);
+}
+
+export async function raiseSuspects(deps: Deps): Promise<void> {
+  const { nodes = {} } = (await deps.store.suspects.get(SINGLETON_ID)) ?? {};
+  for (const sink of deps.config.alerts.filter(({ suspects }) => suspects))
+    for (const [suspect, summary] of Object.entries(nodes))
+      await ensureIncident(deps, digest(sink.name, 'suspect', suspect), sink, {
+        pool: null,
+        scope: `node ${suspect}`,
+        cause: toCause({ kind: 'node-fault', reason: 'Suspect' }),
+        summary,
+        suspect,
+      });
 }

@@ -32,7 +32,7 @@ import { statsOf } from './stats.ts';
  * loses that race, tries again, and opens the next.
  */
 
-type Subject = Pick<IncidentRecord, 'pool' | 'scope' | 'cause' | 'summary' | 'self' | 'shortage'>;
+type Subject = Pick<IncidentRecord, 'pool' | 'scope' | 'cause' | 'summary' | 'self' | 'shortage' | 'suspect'>;
 
 /** Where a pod belongs. One that a peer's failure stopped goes with that peer, if the sink hears of the peer too. */
 async function placeOf({ store }: Deps, sink: SinkConfig, verdict: Verdict) {

@@ -7,6 +7,7 @@ import { chunks } from '../../../shared/lib/concurrency.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import { selfTroubles } from '../../../shared/services/self-alerts.ts';
 import { readSupply } from '../../../shared/services/supply.ts';
+import { SINGLETON_ID } from '../../../shared/store/keys.ts';
 import { updateExpiry } from './member-expiry.ts';
 
 /** Finds out how an incident stands now. */
@@ -14,9 +15,23 @@ import { updateExpiry } from './member-expiry.ts';
 const PODS_SHOWN = 20;
 
 export async function statsOf(deps: Deps, incident: IncidentRecord): Promise<IncidentStats> {
-  const { self, shortage } = incident;
+  const { self, shortage, suspect } = incident;
+  if (suspect) return suspectStats(deps, suspect);
   if (self) return { count: 0, pods: [], ongoing: (await selfTroubles(deps))[self] !== undefined };
   return shortage ? shortageStats(deps, incident) : memberStats(deps, incident);
+}
+
+async function suspectStats({ store }: Deps, node: string): Promise<IncidentStats> {
+  const { nodes = {} } = (await store.suspects.get(SINGLETON_ID)) ?? {};
+  const ongoing = Object.hasOwn(nodes, node);
+  const words = ongoing
+    ? {
+        summary: nodes[node],
+        action: 'Its pods are picked last. podvigil does not cordon.',
+        hint: `To keep new pods off it: kubectl cordon ${node}`,
+      }
+    : { summary: `Node ${node} is no longer a suspect.` };
+  return { count: 0, pods: [], ongoing, words };
 }
 
 /** It takes a sure shortage to open, and a sure end to resolve. So doubt or a rollout starts the wait anew. */

@@ -19,6 +19,10 @@ function fitLog(log: string): string {
 function* forms(alert: Alert): Generator<object> {
   const { incident, pool, cause, summary, count, pods, action, hint, link, test, folded } = alert;
   const extras = { action, link, logTail: alert.logTail && fitLog(alert.logTail), test, folded };
+  if (alert.report) {
+    yield { ...alert.report, summary, hint, link };
+    return;
+  }
   if (!incident && pods[0]) {
     yield { ...pods[0], ...extras };
     yield { ...pods[0], ...extras, labels: {} };

@@ -30,9 +30,11 @@ const LOG_CHARACTERS = 1500;
 const MAX_LINK_LENGTH = 580;
 const STATUS_WORDS = { opened: 'Incident', updated: 'Update', resolved: 'Resolved' };
 
-function headline({ incident, type, pool, cause, count, folded, shortage }: Alert): string {
+function headline({ incident, type, pool, cause, count, folded, shortage, suspect, report }: Alert): string {
+  if (report) return 'Weekly report';
   const why = cause ? ` (${cause.kind})` : '';
   if (!incident) return `Pod ${type.split('.').at(-1)}${why}${folded ? `, ${folded + 1} times` : ''}`;
+  if (suspect) return `${STATUS_WORDS[incident.status]}: a node is suspected of killing runners`;
   if (shortage) return `${STATUS_WORDS[incident.status]}: too few selectable pods`;
   return `${STATUS_WORDS[incident.status]}: ${pool === null ? 'podvigil itself' : plural(count, 'pod') + why}`;
 }

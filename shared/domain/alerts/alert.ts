@@ -1,4 +1,4 @@
-import type { Cause, JobIdentity, Verdict } from '../../contract.ts';
+import type { Cause, JobIdentity, Report, Verdict } from '../../contract.ts';
 
 /** One message, before any sink has given it a shape. Every text in it may come from a pod. */
 export interface Alert {
@@ -40,6 +40,9 @@ export interface Alert {
   peers?: number;
   /** It is about a pool that has too few selectable pods. */
   shortage?: true;
+  /** The node that it is about. */
+  suspect?: string;
+  report?: Report;
   cause: Cause | null;
   summary: string;
   /** What podvigil did, or will do, about it. */

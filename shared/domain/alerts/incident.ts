@@ -40,7 +40,7 @@ export const isActive = (
   incident?.status === 'pending' || incident?.status === 'open';
 
 /** It stands for a condition and not for pods, so it ends as soon as that does. */
-const isCondition = ({ self, shortage }: IncidentRecord) => self !== undefined || shortage === true;
+const isCondition = ({ self, shortage, suspect }: IncidentRecord) => Boolean(self ?? shortage ?? suspect);
 
 /** By node where the node is at fault, otherwise by JobSet or owner, or by namespace for bare pods. */
 export function scopeOf({ cause, node, owner, namespace, labels, retryable }: Verdict): string {
@@ -118,7 +118,9 @@ function nextCheckAt(incident: IncidentRecord, context: IncidentContext): number
   const soon = now + 5 * SECOND;
   const endsAt = quietAt(incident, context);
   const at = Math.min(
-    isCondition(incident) ? soon : now + Math.min(MINUTE, Math.max(SECOND, sink.resolveAfter)),
+    isCondition(incident) && !incident.suspect
+      ? soon
+      : now + Math.min(MINUTE, Math.max(SECOND, sink.resolveAfter)),
     endsAt > now ? endsAt : Infinity,
     // Should a crash come between deciding on a message and storing it for delivery.
     outgoing ? soon : Infinity,
@@ -176,6 +178,7 @@ function withMessage(
     team: words.team ?? null,
     peers: words.peers,
     shortage,
+    suspect: incident.suspect,
     cause,
     summary,
     action: words.action ?? null,

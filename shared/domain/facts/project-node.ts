@@ -6,13 +6,16 @@ import { projectCondition, whole, word } from './project-common.ts';
 import type { Condition, NodeSnapshot } from './types.ts';
 
 const TROUBLES = new Set(['MemoryPressure', 'DiskPressure', 'PIDPressure', 'VMEventScheduled']);
+/** The lasting conditions of node-problem-detector, with those that AKS and GKE add to it. */
+const PROBLEMS =
+  /^(KernelDeadlock|ReadonlyFilesystem|CorruptDockerOverlay2|XfsShutdown|CperHardwareErrorFatal|Frequent\w+|(Kubelet|ContainerRuntime)(Unhealthy|Problem)|FilesystemCorruptionProblem)$/;
 const GKE_MAINTENANCE = 'cloud.google.com/active-node-maintenance';
 
 /** AKS has one condition for everything from a pause to a spot loss, and only its message says which. */
 function troubleIn({ type, holds, message }: Condition): string[] {
   const scheduled = type === 'VMEventScheduled' && `${message?.match(/^(\w+) Scheduled/)?.[1]}Scheduled`;
   if (holds && scheduled && noticeNamed(scheduled)) return [scheduled];
-  return holds && (TROUBLES.has(type) || noticeNamed(type)) ? [type] : [];
+  return holds && (TROUBLES.has(type) || PROBLEMS.test(type) || noticeNamed(type)) ? [type] : [];
 }
 
 /** The cluster autoscaler writes the time, in seconds, as its taint's value. */
@@ -20,6 +23,9 @@ function drainBeganAt({ key, value, timeAdded }: Json): number | undefined {
   if (key === 'ToBeDeletedByClusterAutoscaler') return (whole(value) ?? 0) * SECOND || undefined;
   return key === 'node.kubernetes.io/unschedulable' ? time(timeAdded) : undefined;
 }
+
+export const problemOf = (node: NodeSnapshot | undefined): string | undefined =>
+  node?.troubles.find((type) => PROBLEMS.test(type));
 
 export const nodeNameOf = (raw: Json): string => word(object(raw.metadata).name) ?? '';
 

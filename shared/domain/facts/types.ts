@@ -178,6 +178,8 @@ export interface NodeFacts {
   name: string;
   /** With no `node`, the node is gone. */
   newest?: Stamp & { node?: NodeSnapshot; digest: string };
+  /** It kills more runners than its peers do. The time ends the suspicion unless it is renewed. */
+  suspectUntil?: number;
   /** Its latest changes of health, oldest first. */
   changes: (Stamp & { status: 'up' | 'down' | 'gone' })[];
   /** Each machine and boot seen under this name, as first seen, oldest first. */

@@ -14,6 +14,8 @@ export interface IncidentRecord {
   self?: 'watcher' | 'reaper';
   /** Set for an incident about a pool that has too few selectable pods. It has no pods either. */
   shortage?: true;
+  /** The node, for an incident about one that kills runners. */
+  suspect?: string;
   status: IncidentSummary['status'] | 'dropped';
   openedAt: number;
   /** The last time a pod joined or was found still in trouble. */

@@ -3,6 +3,8 @@ import type { PodPlacement } from './pod.ts';
 
 export interface HistoryRecord extends HistoryEntry {
   expiresAt: number;
+  /** Its death, if it is one, has a record of its own. The first release kept none. */
+  counted?: true;
 }
 
 export interface HistorySummary extends PodPlacement {
@@ -11,4 +13,5 @@ export interface HistorySummary extends PodPlacement {
   event: HistoryEntry['event'];
   state: State;
   cause: CauseKind | null;
+  counted?: true;
 }

@@ -26,6 +26,8 @@ export interface LeasesRecord {
   pool: string;
   /** Each lease as it was granted, by its key. Its expiry is the last one known, and says when to look again. */
   holds: Record<string, LeaseEntry>;
+  /** How long the leases that broke had been held, in all. */
+  brokenMs?: number;
   /** It is an ARC runner that has a job, and so is busy with no lease. */
   hasJob?: true;
   /** The pod may carry podvigil's label and annotations. `owed` until they are known to match the leases. */

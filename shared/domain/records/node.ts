@@ -16,6 +16,8 @@ export interface NodeSummary {
   name: string;
   digest: string;
   down: boolean;
+  problem?: string;
+  createdAt?: number;
 }
 
 /** The index of a node's pods lags, so they are judged a second time after this. */

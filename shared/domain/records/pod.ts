@@ -1,5 +1,6 @@
 import type { CauseKind, ReapAnswer, State, TimelineEntry, Verdict } from '../../contract.ts';
 import type { PodFacts, PodRef } from '../facts/types.ts';
+import type { DeathTime } from '../report/death.ts';
 
 /** A change that the alert sinks have yet to hear of. */
 export interface PendingNotification {
@@ -62,6 +63,8 @@ export interface PodRecord {
   ownerEvent?: { cause: CauseKind; owedFrom?: number };
   notices: PendingNotification[];
   threads?: PodThread[];
+  /** Set while its end counts as a death. */
+  death?: DeathTime;
   /** The number of its latest notification. */
   sequence: number;
   /** The cause under which its present trouble has been counted. */

@@ -87,6 +87,8 @@ export interface SinkConfig {
   self: boolean;
   /** Whether it also takes incidents about a pool that has too few selectable pods. */
   shortages: boolean;
+  suspects: boolean;
+  report?: 'weekly';
 }
 
 export interface Config {

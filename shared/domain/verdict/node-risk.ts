@@ -88,7 +88,9 @@ export function riskOf(facts: NodeFacts | undefined, now: number): Risk | undefi
   if (node?.cordoned) return risk(false, 'Cordoned', 'is cordoned');
   if (notices[0]) return announce(notices[0]);
   const [trouble] = node?.troubles ?? [];
-  return trouble ? risk(false, trouble, `reports ${trouble}`) : undefined;
+  if (trouble) return risk(false, trouble, `reports ${trouble}`);
+  const { suspectUntil: until = 0 } = facts;
+  return until > now ? { ...risk(false, 'Suspect', 'is suspected of killing runners'), until } : undefined;
 }
 
 /** Someone wants its pods off it, and will wait for them. */

@@ -1,0 +1,65 @@
+import type { ReportKey, ReportRow } from '../../shared/contract.ts';
+import { REPORT_KEYS } from '../../shared/contract.ts';
+import { clientFor } from '../client.ts';
+import { CliCommand } from '../command.ts';
+import { urlFlag } from '../flags.ts';
+import { csvOf } from '../output/csv.ts';
+import type { Columns } from '../output/table.ts';
+import { tableOf } from '../output/table.ts';
+import { print, printStatus, show } from '../output/terminal.ts';
+import type { Report } from './gateway/connection.ts';
+
+interface Flags {
+  url?: string;
+  output?: 'text' | 'json' | 'csv';
+  since: string;
+  by: ReportKey;
+  pool?: string;
+  namespace?: string;
+}
+
+const FIELDS = ['deaths', 'retryable', 'podHours', 'cpuHours', 'gpuHours', 'platformHours'] as const;
+
+const tableColumns = (by: ReportKey): Columns<ReportRow> => ({
+  [by.toUpperCase()]: (row) => row.key,
+  DEATHS: (row) => row.deaths,
+  'BY PLATFORM': (row) => row.retryable,
+  'POD HOURS': (row) => row.podHours.toFixed(2),
+  'OF THOSE BY PLATFORM': (row) => row.platformHours.toFixed(2),
+  'CPU HOURS': (row) => row.cpuHours.toFixed(2),
+  'GPU HOURS': (row) => row.gpuHours.toFixed(2),
+});
+
+export const reportCommand = new CliCommand(
+  'report',
+  'add up deaths, and the hours of work that they interrupted',
+)
+  .examples(
+    'podvigil report',
+    'podvigil report --since 24h --by node',
+    'podvigil report --by project -o csv > deaths.csv',
+  )
+  .with(urlFlag)
+  .choice('-o, --output <format>', 'how to print', ['text', 'json', 'csv'])
+  .option('--since <when>', 'a duration or a time', '7d')
+  .choice('--by <key>', 'what each row stands for', REPORT_KEYS, 'team')
+  .option('--pool <pool>', 'only this pool')
+  .option('-n, --namespace <namespace>', 'only pods in this namespace')
+  .action(async ({ url, output, ...input }: Flags) => {
+    const report = await clientFor({ url }).request<Report>('GET', '/v1/report', { input });
+    const { by, rows } = report;
+    if (output === 'csv') {
+      const numbers = FIELDS.map((name) => [name, (row: ReportRow) => row[name]]);
+      print(csvOf<ReportRow>(rows, { key: (row) => row.key, ...Object.fromEntries(numbers) }));
+    } else
+      show(
+        { output },
+        report,
+        () => tableOf(rows, tableColumns(by)),
+        `Nothing has died since ${report.since}.`,
+      );
+    if (output !== 'json' && rows.length > 0)
+      printStatus(
+        "The hours are an upper bound, since checkpoints cannot be seen. The platform's share is what another pod might have escaped.",
+      );
+  });

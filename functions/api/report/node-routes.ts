@@ -1,0 +1,67 @@
+import * as z from 'zod';
+import type { NodeStatus } from '../../../shared/contract.ts';
+import { successesIn } from '../../../shared/domain/nodes/tally.ts';
+import type { NodeSummary } from '../../../shared/domain/records/node.ts';
+import { riskOf } from '../../../shared/domain/verdict/node-risk.ts';
+import { historiesOf } from '../../../shared/services/suspects.ts';
+import { SINGLETON_ID } from '../../../shared/store/keys.ts';
+import type { Narrowing } from '../http/inputs.ts';
+import { isWithin, token, toToken, wholeNumber } from '../http/inputs.ts';
+import type { Api } from '../http/route.ts';
+import { route } from '../http/route.ts';
+
+/** A caller that sees only some namespaces sees the nodes that their pods are on. */
+async function nodesSeenIn(api: Api, scope: Narrowing): Promise<Set<string | null> | undefined> {
+  if (!scope.namespaces) return undefined;
+  const pods = (await Promise.all(api.config.pools.map(({ name }) => api.poolCaches.pods(name)))).flat();
+  return new Set(pods.filter((pod) => isWithin(scope, pod)).map(({ node }) => node));
+}
+
+export const nodeRoutes = [
+  route({
+    endpoint: 'GET /v1/nodes',
+    summary: 'The nodes, suspects first, with what has lately died and succeeded on each.',
+    needs: 'read',
+    input: z.strictObject({
+      limit: wholeNumber(1000).default(1000),
+      cursor: token(z.int().min(0)).optional(),
+    }),
+    response: 'Nodes',
+    handle: async ({ api, input }) => {
+      const { store, clock } = api;
+      const { limit, cursor: from = 0 } = input;
+      const [seen, suspects] = await Promise.all([nodesSeenIn(api, input), store.suspects.get(SINGLETON_ID)]);
+      const evidence = new Map(Object.entries(suspects?.nodes ?? {}));
+      const all: NodeSummary[] = [];
+      for await (const { value } of store.nodes.existing().scan())
+        if (seen?.has(value.name) ?? true) all.push(value);
+      const page = all
+        .sort((a, b) => Number(evidence.has(b.name)) - Number(evidence.has(a.name)))
+        .slice(from, from + limit);
+
+      const [records, histories] = await Promise.all([
+        store.nodes.getEach(page.map(({ name }) => name)),
+        historiesOf(api, page),
+      ]);
+      const nodes = histories.map(({ name, tally }, index): NodeStatus => {
+        const risk = riskOf(records.get(name)?.facts, clock.now());
+        const own = {
+          name,
+          ready: !page[index]?.down,
+          risk: risk ? { reason: risk.reason, message: risk.message } : null,
+          suspect: evidence.has(name),
+        };
+        // The counts are of every team's pods.
+        return seen
+          ? { ...own, evidence: null, deaths: null, successes: null }
+          : {
+              ...own,
+              evidence: evidence.get(name) ?? null,
+              deaths: tally.deaths.length,
+              successes: successesIn(tally),
+            };
+      });
+      return { nodes, cursor: from + limit < all.length ? toToken(from + limit) : null };
+    },
+  }),
+];

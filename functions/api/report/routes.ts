@@ -1,0 +1,115 @@
+import * as z from 'zod';
+import type { CauseKind, DeathCounts } from '../../../shared/contract.ts';
+import { REPORT_KEYS } from '../../../shared/contract.ts';
+import type { PodPlacement } from '../../../shared/domain/records/pod.ts';
+import { DAY, HOUR, iso, MINUTE, SECOND } from '../../../shared/lib/time.ts';
+import { readReport } from '../../../shared/services/report.ts';
+import type { Narrowing } from '../http/inputs.ts';
+import { causes, cursor, isInScope, isWithin, limit, name, since } from '../http/inputs.ts';
+import { pageOf } from '../http/paging.ts';
+import type { Api } from '../http/route.ts';
+import { poolOf, route } from '../http/route.ts';
+import { filters } from '../pods/history-routes.ts';
+
+const BUCKETS = [
+  10 * SECOND,
+  30 * SECOND,
+  MINUTE,
+  5 * MINUTE,
+  15 * MINUTE,
+  30 * MINUTE,
+  HOUR,
+  3 * HOUR,
+  6 * HOUR,
+  DAY,
+];
+const MAX_BUCKETS = 60;
+const MAX_COUNTED = 20_000;
+
+type Counted = PodPlacement & { uid: string; at: number; pool: string | null; cause: CauseKind | null };
+
+function filterOf(api: Api, input: Narrowing & { pool?: string; cause?: CauseKind[] }) {
+  const pool = input.pool && poolOf(api, input.pool).name;
+  return (death: Counted) =>
+    isWithin(input, death) &&
+    (!pool || death.pool === pool) &&
+    (!input.cause || input.cause.some((kind) => kind === death.cause));
+}
+
+/** From the history of the first release, which comes before all that has a record of its own. */
+async function earlierDeaths(api: Api, from: number): Promise<Counted[]> {
+  const byPod = new Map<string, Counted>();
+  for await (const { value } of api.store.history.since(from, false).scan(undefined, 100)) {
+    if (value.counted || byPod.size === MAX_COUNTED) break;
+    if (value.event === 'state' && value.state !== 'stuck')
+      byPod.set(value.uid, { ...value, at: byPod.get(value.uid)?.at ?? value.at });
+  }
+  return [...byPod.values()].filter(({ cause }) => cause !== 'completed' && cause !== 'deleted');
+}
+
+export const reportRoutes = [
+  route({
+    endpoint: 'GET /v1/deaths',
+    summary: 'Pods that died, once each, newest first.',
+    needs: 'read',
+    input: z.strictObject({ ...filters, cause: causes.optional(), limit, cursor }),
+    response: 'DeathList',
+    handle: async ({ api, input }) => {
+      const query = api.store.deaths.between(input.since?.(api.clock.now()));
+      const page = await pageOf([query], { ...input, keep: filterOf(api, input) });
+      const records = await api.store.pods.getMany(page.ids);
+      const deaths = records.flatMap(({ death, verdict }) =>
+        death && verdict ? { at: iso(death.at), pod: verdict } : [],
+      );
+      return { deaths, cursor: page.cursor };
+    },
+  }),
+
+  route({
+    endpoint: 'GET /v1/history/deaths',
+    summary: 'Pods that died, counted once each, by cause and time.',
+    needs: 'read',
+    input: z.strictObject({ ...filters, cause: causes.optional() }),
+    response: 'Deaths',
+    handle: async ({ api, input }) => {
+      const now = api.clock.now();
+      const from = Math.min(now, Math.max(input.since?.(now) ?? now - HOUR, now - MAX_BUCKETS * DAY));
+      const width = BUCKETS.find((ms) => (now - from) / ms <= MAX_BUCKETS) ?? DAY;
+      const first = Math.floor(from / width);
+      const buckets: DeathCounts['buckets'] = Array.from(
+        { length: Math.floor(now / width) - first + 1 },
+        (_, i) => ({ at: iso((first + i) * width), counts: {} }),
+      );
+
+      const keep = filterOf(api, input);
+      const page = await pageOf([api.store.deaths.between(from)], { limit: MAX_COUNTED, keep });
+      const all = [...(await earlierDeaths(api, from)).filter(keep), ...page.values];
+      for (const { at, cause } of new Map(all.map((death) => [death.uid, death])).values()) {
+        const counts = buckets[Math.floor(at / width) - first]?.counts;
+        if (counts && cause) counts[cause] = (counts[cause] ?? 0) + 1;
+      }
+      return { bucketSeconds: width / SECOND, buckets, truncated: page.cursor !== null };
+    },
+  }),
+
+  route({
+    endpoint: 'GET /v1/report',
+    summary: 'Deaths, and the hours of work that they interrupted at most.',
+    needs: 'read',
+    input: z.strictObject({
+      since: since.prefault('7d'),
+      pool: z.string().optional(),
+      namespace: name.optional(),
+      by: z.enum(REPORT_KEYS).default('team'),
+    }),
+    response: 'Report',
+    handle: async ({ api, input }) => {
+      const { by, namespace: named, namespaces } = input;
+      const only = input.pool && poolOf(api, input.pool).name;
+      const from = Math.max(0, input.since(api.clock.now()));
+      const includes = (namespace: string, pool: string) =>
+        isInScope(namespaces, namespace) && namespace === (named ?? namespace) && pool === (only ?? pool);
+      return { since: iso(from), by, rows: await readReport(api, { by, since: from, includes }) };
+    },
+  }),
+];
