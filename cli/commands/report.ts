@@ -1,4 +1,4 @@
-import type { ReportKey, ReportRow } from '../../shared/contract.ts';
+import type { Report, ReportKey, ReportRow } from '../../shared/contract.ts';
 import { REPORT_KEYS } from '../../shared/contract.ts';
 import { clientFor } from '../client.ts';
 import { CliCommand } from '../command.ts';

@@ -60,7 +60,8 @@ withCluster('the report', () => {
     const [{ body: heard }] = await times(2, lease);
     clock.advance(15 * MINUTE);
     await kubelet.delete('builder');
-    expect((await service.api(`PUT /v1/leases/${heard.id}?wait=25s`)).body.status).toBe('broken');
+    await service.sees('builder', 'gone');
+    expect((await service.api(`PUT /v1/leases/${heard.id}`)).body.status).toBe('broken');
 
     const rows = [
       {

@@ -8,7 +8,8 @@ export function dice(seed) {
     return ((t ^ (t >>> 14)) >>> 0) / 2 ** 32;
   };
   return {
-    chance: (odds) => next() < odds,
+    random: next,
+chance: (odds) => next() < odds,
     pick: (items) => items[Math.floor(next() * items.length)],
     shuffle: (items) =>
       items
