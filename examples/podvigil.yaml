@@ -4,8 +4,9 @@ pools:
   builders:
     namespace: ci
     preset: buildx
-    selector: app=buildkit0
+    selector: app=buildkit
     maxLeasesPerPod: 4
+    holdDrains: 1h
     protect: true
   training:
     namespace: [ml, ml-staging]

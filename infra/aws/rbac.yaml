@@ -35,7 +35,7 @@ rules:
   - { apiGroups: [""], resources: [pods], verbs: [delete] }
   - { apiGroups: [""], resources: [events], verbs: [create] }
 ---
-# The same for `protect: true`.
+# The same for `protect: true` or `holdDrains`. The latter also needs the PodDisruptionBudget of docs/drains.md.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: { name: podvigil-protect }

@@ -71,6 +71,15 @@ describe.skipIf(!tool('helm'))('the chart', () => {
       ),
     ],
     [
+      'pools that hold drains',
+      pools(
+        'name: a, namespace: [ci, cd], selector: a, holdDrains: 1h',
+        'name: b, namespace: ci, selector: b, protect: true',
+        'name: c, namespace: train, holdDrains: 0s',
+      ),
+    ],
+    ['holding drains everywhere', pools('name: a, namespace: "*", holdDrains: 30m')],
+    [
       'watching everywhere and reaping in one place',
       pools('name: a, namespace: ci, selector: a, reap: { mode: on }', 'name: b, namespace: "*"'),
     ],
@@ -107,6 +116,23 @@ describe.skipIf(!tool('helm'))('the chart', () => {
   });
 
   test.for([
+    ['', ['cd', 'ci']],
+    ['createBudgets: null', ['cd', 'ci']],
+    ['createBudgets: false', []],
+  ])('with %j it makes one budget in each of %j', async ([values, namespaces]) => {
+    const { objects } = await render(
+      `${pools(
+        'name: a, namespace: [ci, cd], selector: a, holdDrains: 1h',
+        'name: b, namespace: ci, selector: b, holdDrains: 1h30m',
+        'name: c, namespace: train, holdDrains: 0, protect: true',
+        'name: d, namespace: "*", holdDrains: 1h',
+      )}${values}`,
+    );
+    const budgets = objects.filter(({ kind }) => kind === 'PodDisruptionBudget');
+    expect(budgets.map(({ metadata }) => metadata.namespace).sort()).toEqual(namespaces);
+  });
+
+  test.for([
     ['replicas: 2', 'runs one replica'],
     ['replica: 2', 'replica'],
     ['backend: aws', 'needs aws.region'],
@@ -120,6 +146,8 @@ describe.skipIf(!tool('helm'))('the chart', () => {
     [pools('name: a, namespace: ci, reap: { mode: "${MODE}" }'), 'reap.mode'],
     [pools('name: a, namespace: ci, protect: "false"'), 'protect'],
     [pools('name: a, namespace: ci, explainOnOwner: "${ON}"'), 'explainOnOwner'],
+    [pools('name: a, namespace: ci, holdDrains: "${HOLD}"'), 'holdDrains'],
+    [pools('name: a, namespace: ci, holdDrains: true'), 'holdDrains'],
     ['config: { alerts: [{ name: a, type: slack, url: "https://chat.example/T0" }] }', 'alerts[0].url'],
     ['config: { alerts: [{ name: a, type: webhook, url: "https://a:b@x.example" }] }', 'alerts[0].url'],
     ['config: { alerts: [{ name: a, type: pagerduty, routingKey: abc }] }', 'alerts[0].routingKey'],
@@ -166,6 +194,24 @@ describe.skipIf(!tool('helm') || !hasCluster)('the chart on a real API server', 
     });
   }
 
+  test('an upgrade with --reuse-values adds the budget, and a second release cannot add another', async () => {
+    const { namespace } = await createKubelet(plane.kube);
+    const release = (args, values) =>
+      helm([...args, CHART, '-n', namespace, '--kubeconfig', plane.kubeconfig], values);
+    const holding = pools(`name: a, namespace: ${namespace}, holdDrains: 1h`);
+    await release(['install', 'first'], 'createBudgets: null');
+    const { stdout } = await release(
+      ['upgrade', '--reuse-values', 'first'],
+      `${holding}    - { name: b, namespace: "*", holdDrains: 1h }`,
+    );
+    expect(stdout).toContain('kubectl -n NAMESPACE create poddisruptionbudget podvigil-busy');
+    await expect(release(['install', 'second'], holding)).rejects.toMatchObject({
+      stderr: expect.stringContaining('podvigil-busy'),
+    });
+    const { items } = await plane.kube('GET', `/apis/policy/v1/namespaces/${namespace}/poddisruptionbudgets`);
+    expect(items).toHaveLength(1);
+  });
+
   test.for([
     ['embedded', 'statefulsets', 1],
     ['aws', 'deployments', 2],
@@ -197,7 +243,7 @@ nodeSelector: { kubernetes.io/os: linux }
 tolerations: [{ key: system, operator: Exists }]
 env: [{ name: TZ, value: UTC }]
 ${pools(
-  `name: runners, namespace: ${ci.namespace}, selector: app=runner, protect: true, reap: { mode: on, failedAfter: 0 }`,
+  `name: runners, namespace: ${ci.namespace}, selector: app=runner, protect: true, holdDrains: 1h, reap: { mode: on, failedAfter: 0 }`,
   `name: others, namespace: ${watched.namespace}`,
 )}
   alerts:
@@ -236,8 +282,16 @@ ${pools(
       const lease = (await api('POST /v1/pools/runners/leases', {})).body;
       const annotations = async () => (await ci.get('live')).metadata.annotations ?? {};
       await expect.poll(annotations).toMatchObject({ 'karpenter.sh/do-not-disrupt': 'true' });
+      const evict = () =>
+        plane.kube('POST', `${ci.pods}/live/eviction?dryRun=All`, {
+          apiVersion: 'policy/v1',
+          kind: 'Eviction',
+          metadata: { name: 'live' },
+        });
+      await expect(evict()).rejects.toMatchObject({ status: 429 });
       await api(`DELETE /v1/leases/${lease.id}`);
       await expect.poll(annotations).toEqual({});
+      await evict();
 
       await Promise.all([ci.create('dead', status.failed()), watched.create('kept', status.failed())]);
       await expect.poll(ci.names).toEqual(['live']);

@@ -7,6 +7,7 @@ import { createAwsStack } from '../support/aws-stand-ins.ts';
 import { runCli, startListening, temporaryFolder } from '../support/cli.ts';
 import { hasCluster, startControlPlane } from '../support/control-plane.ts';
 import { kubeconfigOf, kubeconfigWith, temporaryFile } from '../support/deploy.ts';
+import { createKubelet } from '../support/kubelet.ts';
 
 const TOKEN = 'a-token-of-a-good-length';
 const CONFIG = 'pools: { runners: { namespace: ci, selector: app=runner, reap: { mode: on } } }';
@@ -172,6 +173,53 @@ describe.skipIf(!hasCluster)('podvigil doctor', () => {
       code: 1,
       lines: [expect.stringContaining('backend: table typo: '), expect.stringContaining(`queue ${queue}: `)],
     });
+  });
+
+  test('with holdDrains it warns of a missing budget, and of two on one pod', async () => {
+    const [{ namespace, create }, empty] = [await createKubelet(plane.kube), await createKubelet(plane.kube)];
+    await create('runner');
+    await create('web', undefined, { metadata: { labels: { app: 'web' } } });
+    const budget = (where, name, selector) =>
+      plane.kube('POST', `/apis/policy/v1/namespaces/${where}/poddisruptionbudgets`, {
+        metadata: { name },
+        spec: { minAvailable: 1000000, selector },
+      });
+    const check = async (scope, args = []) => {
+      const pool = { namespace: scope, selector: 'app=runner', holdDrains: '1h' };
+      const config = temporaryFile('podvigil.yaml', JSON.stringify({ pools: { pool } }));
+      return (await doctor(['--config', config, ...args])).lines.map((line) => line.split(', so ')[0]);
+    };
+    const both = [namespace, empty.namespace];
+    const missing = (where) =>
+      `warn budgets: no PodDisruptionBudget selects the busy pods in namespace ${where}`;
+
+    await budget(namespace, 'idle', {
+      matchExpressions: [{ key: 'podvigil.dev/busy', operator: 'DoesNotExist' }],
+    });
+    await budget(namespace, 'web', { matchLabels: { app: 'web' } });
+    await budget(namespace, 'nothing', undefined);
+    expect(await check(both)).toEqual(both.map(missing));
+    expect(await check('*')).toEqual([missing(namespace)]);
+
+    for (const where of both) await budget(where, 'busy', { matchLabels: { 'podvigil.dev/busy': 'true' } });
+    expect(await check(both)).toEqual([]);
+
+    await budget(namespace, 'runners', { matchLabels: { app: 'runner' } });
+    await budget(empty.namespace, 'all', {});
+    expect(await check(both)).toEqual([
+      `warn budgets: busy and runners select pod runner in namespace ${namespace} while it is busy`,
+      `warn budgets: all and busy select a pod in namespace ${empty.namespace} while it is busy`,
+    ]);
+
+    await plane.kube('POST', `/api/v1/namespaces/${namespace}/serviceaccounts`, {
+      metadata: { name: 'bare' },
+    });
+    expect(await check(namespace, ['--kubeconfig', await kubeconfigOf(plane, namespace, 'bare')])).toEqual(
+      expect.arrayContaining([
+        `warn rights: may not list poddisruptionbudgets.policy in namespace ${namespace}`,
+        'skip budgets: needs the right to list pods and poddisruptionbudgets',
+      ]),
+    );
   });
 
   test('a namespace that does not exist is a fault', async () => {

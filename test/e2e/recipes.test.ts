@@ -4,12 +4,19 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { DEFAULT_URL } from '../../client/connection.ts';
-import { startCli } from '../support/cli.ts';
+import { runCli, startCli } from '../support/cli.ts';
 import { status, times } from '../support/kubelet.ts';
 import { ROOT, tool } from '../support/tools.ts';
 import { newWorld, withCluster } from '../support/world.ts';
 
 const example = (name) => join(ROOT, 'examples', name);
+
+/** A real build needs a kubelet. This docker reports its calls on stdout, and fails to remove a builder. */
+function dockerIn(folder, build) {
+  const script = `#!/bin/sh\necho "$2 $POD_NAME $7"\ncase $2 in build) ${build} ;; rm) exit 1 ;; esac\n`;
+  writeFileSync(join(folder, 'docker'), script, { mode: 0o755 });
+  return { PATH: `${folder}:${process.env.PATH}` };
+}
 
 withCluster('the recipes', () => {
   test('buildx: each attempt makes and removes its own builder', async () => {
@@ -17,12 +24,8 @@ withCluster('the recipes', () => {
     await times(2, (i) => kubelet.create(`builder-${i}`, status.ready()));
     const service = await start({ pool: { preset: 'buildx' } });
     await service.counts({ ready: 2 });
-    // A real build needs a kubelet. This docker reports its calls, and its first build hangs as one on a dead pod does.
-    writeFileSync(
-      join(folder, 'docker'),
-      `#!/bin/sh\necho "$2 $POD_NAME $7"\n[ "$2" != build ] || ! mkdir ${folder}/hung 2>/dev/null || sleep 300\n`,
-      { mode: 0o755 },
-    );
+    // Its first build hangs, as one on a dead pod does.
+    const env = dockerIn(folder, `! mkdir ${folder}/hung 2>/dev/null || sleep 300`);
     const args = [
       'run',
       '--url',
@@ -37,15 +40,51 @@ withCluster('the recipes', () => {
       example('buildx-build.sh'),
       '.',
     ];
-    const build = startCli(args, { env: { PATH: `${folder}:${process.env.PATH}` } });
+    const build = startCli(args, { env });
 
     await expect.poll(() => build.stdout).toMatch(/^build /m);
     const [, first] = build.stdout.split(' ');
     const second = first === 'builder-0' ? 'builder-1' : 'builder-0';
     await kubelet.set(first, status.disrupted(status.failed({ code: 143 }), 'EvictionByEvictionAPI'));
-    const attempt = (pod) =>
-      `create ${pod} kube-pod://${pod}?namespace=${kubelet.namespace}&container=buildkitd\nbuild ${pod} \nrm ${pod} \n`;
-    expect(await build.done).toMatchObject({ code: 0, stdout: attempt(first) + attempt(second) });
+    const attempt = (pod) => [
+      `create ${pod} kube-pod://${pod}?namespace=${kubelet.namespace}&container=buildkitd`,
+      `rm ${pod} `,
+    ];
+    const { code, stdout, stderr } = await build.done;
+    expect({ code, stdout }).toEqual({ code: 0, stdout: `build ${first} \nbuild ${second} \n` });
+    expect(stderr.match(/^(create|rm) .*/gm)).toEqual([...attempt(first), ...attempt(second)]);
+  });
+
+  test('buildx: it can go by TCP, and with --fail-open it builds with no pod', async () => {
+    const { kubelet, folder, start } = await newWorld();
+    await kubelet.create('builder', status.ready());
+    const service = await start({ pool: { preset: 'buildx' } });
+    await service.counts({ ready: 1 });
+    const build = () =>
+      runCli(
+        [
+          'run',
+          '--url',
+          service.url,
+          '--pool',
+          'runners',
+          '--fail-open',
+          '--',
+          example('buildx-build.sh'),
+          '.',
+        ],
+        {
+          env: { ...dockerIn(folder, 'exit 0'), BUILDKIT_TCP: '1' },
+        },
+      );
+
+    expect(await build()).toMatchObject({
+      code: 0,
+      stdout: 'build builder \n',
+      stderr: expect.stringContaining('create builder tcp://192.0.2.10:1234\n'),
+    });
+    await service.stop();
+    expect(await build()).toMatchObject({ code: 0, stdout: 'build  \n' });
   });
 
   test('Kueue: a launch hears of its eviction, and that it may be submitted again', async () => {

@@ -20,6 +20,7 @@ const CONDA = {
   node24: { packages: ['nodejs=24'], programs: ['node24'] },
 };
 const DEBIAN = {
+  busybox: ['busybox'],
   chromium: ['chromium', 'chromium-browser', 'google-chrome'],
   'prometheus-alertmanager': ['prometheus-alertmanager', 'alertmanager'],
   'util-linux': ['prlimit'],

@@ -1,5 +1,5 @@
 export interface Check {
-  name: 'cluster' | 'config' | 'rights' | 'backend' | 'token' | 'service';
+  name: 'cluster' | 'config' | 'rights' | 'budgets' | 'backend' | 'token' | 'service';
   /** `skip`: it depends on a check that failed. */
   status: 'ok' | 'warn' | 'fail' | 'skip';
   detail: string;

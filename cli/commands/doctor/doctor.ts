@@ -13,6 +13,7 @@ import {
   type ServiceFlags,
 } from '../../server/settings.ts';
 import { checkAws, checkFolder } from './backend.ts';
+import { checkBudgets, holdsDrains } from './budgets.ts';
 import { type Check, type Finding, fail, ok, skip } from './check.ts';
 import { checkCluster, checkNamespaces, checkRights, clusterFault } from './cluster.ts';
 import { checkService, checkToken } from './service.ts';
@@ -33,6 +34,12 @@ export async function doctor(flags: ServiceFlags & ClientFlags): Promise<void> {
       config && reached
         ? await checkRights(config, reached).catch(clusterFault)
         : skip(`needs the ${config ? 'cluster' : 'config'}`),
+    ],
+    [
+      'budgets',
+      config?.pools.some(holdsDrains) && reached
+        ? await checkBudgets(config, reached).catch(clusterFault)
+        : [],
     ],
     ['backend', config ? await checkBackend(flags, file, config, target) : skip('needs the config')],
     ['token', checkToken(flags)],

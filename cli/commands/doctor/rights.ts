@@ -1,5 +1,6 @@
 import { covers, namespacesOf } from '../../../shared/domain/settings/pools.ts';
 import type { Config, Pool } from '../../../shared/domain/settings/types.ts';
+import { holdsDrains } from './budgets.ts';
 
 export interface Right {
   verb: string;
@@ -50,7 +51,7 @@ export function rightsFor({ pools }: Config): Right[] {
     ...each(
       ['patch'],
       'pods',
-      where(({ protect, holdDrains }) => protect || holdDrains !== undefined),
+      where((pool) => pool.protect || holdsDrains(pool)),
     ),
     ...each(
       ['list', 'watch'],
@@ -78,6 +79,9 @@ export function rightsFor({ pools }: Config): Right[] {
       'nodes',
       [undefined],
       'lost nodes are seen late, and the breaker cannot trip',
+    ),
+    ...each(['list'], 'poddisruptionbudgets', where(holdsDrains), 'doctor cannot check the budgets').map(
+      (right) => ({ ...right, group: 'policy' }),
     ),
     ...OWNERS.flatMap(({ group, resource, without }) =>
       each(['get', 'list', 'watch'], resource, watched, without).map((right) => ({ ...right, group })),

@@ -26,6 +26,10 @@ secretName: ""
 # Grants the right to read Jobs, Kueue's Workloads and ARC's EphemeralRunners in the pools' namespaces.
 readOwners: true
 
+# Makes the PodDisruptionBudget podvigil-busy in each namespace of a pool with holdDrains. Turn it off if that budget
+# comes from elsewhere, such as another release.
+createBudgets: true
+
 # embedded: one replica on a volume. aws: any number, on DynamoDB and SQS.
 backend: embedded
 replicas: 1

@@ -42,11 +42,25 @@ The pools as a JSON list. What decides a right must be plain here: a ${NAME} wou
       {{- fail (printf "%s.%s must be true or false" $path $key) -}}
     {{- end -}}
   {{- end -}}
+  {{- if and (hasKey $pool "holdDrains") (not (regexMatch "^[0-9][0-9a-z.]*$" (toString $pool.holdDrains))) -}}
+    {{- fail (printf "%s.holdDrains must be a duration, such as 1h" $path) -}}
+  {{- end -}}
   {{- if kindIs "string" $pool.logTail -}}
     {{- fail (printf "%s.logTail must be a number" $path) -}}
   {{- end -}}
 {{- end -}}
 {{- toJson $pools -}}
+{{- end -}}
+
+{{/* The namespaces of the pools that hold drains, each once, as a JSON list. A duration of 0 or 0s is off. */}}
+{{- define "podvigil.holding" -}}
+{{- $namespaces := list -}}
+{{- range include "podvigil.pools" . | fromJsonArray -}}
+  {{- if regexMatch "[1-9]" (toString .holdDrains) -}}
+    {{- $namespaces = concat $namespaces (ternary .namespace (list .namespace) (kindIs "slice" .namespace)) -}}
+  {{- end -}}
+{{- end -}}
+{{- toJson (uniq $namespaces) -}}
 {{- end -}}
 
 {{/* podvigil.yaml. Each pool is written on its own, which keeps their order. */}}

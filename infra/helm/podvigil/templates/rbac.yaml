@@ -2,6 +2,7 @@
 {{- $watched := list -}}
 {{- $reaping := list -}}
 {{- $protected := list -}}
+{{- $holding := include "podvigil.holding" . | fromJsonArray -}}
 {{- $logged := list -}}
 {{- $explained := list -}}
 {{- range include "podvigil.pools" . | fromJsonArray -}}
@@ -20,11 +21,12 @@
 {{- $rights := list
   (dict "resource" "pods" "verbs" (list "get" "list" "watch") "in" $watched)
   (dict "resource" "pods" "verbs" (list "delete") "in" $reaping)
-  (dict "resource" "pods" "verbs" (list "patch") "in" $protected)
+  (dict "resource" "pods" "verbs" (list "patch") "in" (concat $protected $holding))
   (dict "resource" "pods/log" "verbs" (list "get") "in" $logged)
   (dict "resource" "events" "verbs" (list "list" "watch") "in" (append $watched "default"))
   (dict "resource" "events" "verbs" (list "create") "in" (concat $reaping $explained))
   (dict "resource" "nodes" "verbs" (list "get" "list" "watch") "in" (list "*"))
+  (dict "group" "policy" "resource" "poddisruptionbudgets" "verbs" (list "list") "in" $holding)
   (dict "group" "batch" "resource" "jobs" "verbs" (list "get" "list" "watch") "in" $owned)
   (dict "group" "kueue.x-k8s.io" "resource" "workloads" "verbs" (list "get" "list" "watch") "in" $owned)
   (dict "group" "actions.github.com" "resource" "ephemeralrunners" "verbs" (list "get" "list" "watch") "in" $owned)

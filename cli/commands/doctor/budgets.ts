@@ -1,0 +1,146 @@
+import { apiServer } from '../../../shared/adapters/kubernetes/api-server.ts';
+import { requestJson } from '../../../shared/adapters/kubernetes/http.ts';
+import type { Target } from '../../../shared/adapters/kubernetes/kubeconfig.ts';
+import { projectLabels } from '../../../shared/domain/facts/project-pod.ts';
+import { BUSY_LABEL } from '../../../shared/domain/leases/protection.ts';
+import { namespacesOf, poolFor } from '../../../shared/domain/settings/pools.ts';
+import { matches, type Requirement, type Selector } from '../../../shared/domain/settings/selector.ts';
+import type { Config, Pool } from '../../../shared/domain/settings/types.ts';
+import { limiter } from '../../../shared/lib/concurrency.ts';
+import { hasKubeStatus } from '../../../shared/lib/errors.ts';
+import { type Json, object, objects, string, strings } from '../../../shared/lib/json.ts';
+import { plural } from '../../../shared/lib/text.ts';
+import { type Finding, ok, skip, warn } from './check.ts';
+
+/** `holdDrains` works only where exactly one PodDisruptionBudget selects a busy pod. */
+
+interface Budget {
+  namespace: string;
+  name: string;
+  selector: Selector;
+}
+
+interface Runner {
+  name: string;
+  /** As they will be once it is busy. */
+  labels: Record<string, string>;
+}
+
+const BUSY = { [BUSY_LABEL]: 'true' };
+const NAMESPACES_AT_ONCE = 8;
+const PAGE = 500;
+const OPERATORS: Record<string, Requirement['operator']> = {
+  In: 'in',
+  NotIn: 'notin',
+  Exists: 'exists',
+  DoesNotExist: 'absent',
+};
+
+export const holdsDrains = ({ holdDrains }: Pool): boolean => holdDrains !== undefined;
+
+export async function checkBudgets({ pools }: Config, target: Target): Promise<Finding[]> {
+  const holding = pools.filter(holdsDrains);
+  // A namespace that is named needs its budget even while its pool is scaled to zero.
+  const named = holding.flatMap(({ namespaces }) => (namespaces === '*' ? [] : namespaces));
+  const runners = new Map<string, Runner[]>(named.map((namespace) => [namespace, []]));
+  const budgets: Budget[] = [];
+  const inTurn = limiter(NAMESPACES_AT_ONCE);
+  try {
+    await Promise.all(
+      namespacesOf(holding).map((scope) =>
+        inTurn(async () => {
+          budgets.push(...(await budgetsIn(target, scope)));
+          await findRunners(target, scope, pools, runners);
+        }),
+      ),
+    );
+  } catch (error) {
+    if (hasKubeStatus(error, 403)) return [skip('needs the right to list pods and poddisruptionbudgets')];
+    throw error;
+  }
+  const faults = [...runners].flatMap(([namespace, pods]) =>
+    faultsIn(
+      namespace,
+      pods,
+      budgets.filter((budget) => budget.namespace === namespace),
+    ),
+  );
+  return faults.length > 0 ? faults : [ok(`one holds each busy pod in ${plural(runners.size, 'namespace')}`)];
+}
+
+function faultsIn(namespace: string, runners: Runner[], budgets: Budget[]): Finding[] {
+  const selecting = ({ labels }: Runner) => budgets.filter(({ selector }) => matches(selector, labels));
+  const isHeld =
+    runners.length > 0 ? runners.every((pod) => selecting(pod).some(isForBusy)) : budgets.some(isForBusy);
+  const missing = warn(
+    `no PodDisruptionBudget selects the busy pods in namespace ${namespace}, so holdDrains holds nothing`,
+    `kubectl -n ${namespace} create poddisruptionbudget podvigil-busy --selector=${BUSY_LABEL}=true --min-available=1000000`,
+  );
+
+  // Each set of budgets is reported once, with one of its pods. A pool at zero is stood in for by the label alone.
+  const overlaps = new Map<string, string>();
+  for (const pod of runners.length > 0 ? runners : [{ name: '', labels: BUSY }]) {
+    const names = selecting(pod).map(({ name }) => name);
+    if (names.length > 1) overlaps.set(names.join(' and '), pod.name ? `pod ${pod.name}` : 'a pod');
+  }
+  return [
+    ...(isHeld ? [] : [missing]),
+    ...[...overlaps].map(([names, pod]) =>
+      warn(
+        `${names} select ${pod} in namespace ${namespace} while it is busy, so evicting it fails with a 500`,
+        `Keep one budget for busy pods. Delete any other, or add { key: ${BUSY_LABEL}, operator: DoesNotExist } to its matchExpressions.`,
+      ),
+    ),
+  ];
+}
+
+const isForBusy = ({ selector }: Budget) => {
+  const onLabel = selector.filter(({ key }) => key === BUSY_LABEL);
+  return matches(onLabel, BUSY) && !matches(onLabel, {});
+};
+
+async function budgetsIn(target: Target, scope: string | undefined): Promise<Budget[]> {
+  const path = `/apis/policy/v1/${scope ? `namespaces/${scope}/` : ''}poddisruptionbudgets`;
+  return objects((await requestJson(target.connect, { path })).items).flatMap(({ metadata, spec }) => {
+    const { namespace, name } = object(metadata);
+    const { selector } = object(spec);
+    // An empty selector takes every pod, and an absent one takes none.
+    if (!selector) return [];
+    return { namespace: String(namespace), name: String(name), selector: selectorOf(object(selector)) };
+  });
+}
+
+const selectorOf = ({ matchLabels, matchExpressions }: Json): Selector => [
+  ...Object.entries(projectLabels(matchLabels)).map(
+    ([key, value]): Requirement => ({ key, operator: 'in', values: [value] }),
+  ),
+  ...objects(matchExpressions).map(({ key, operator, values }) => ({
+    key: String(key),
+    operator: OPERATORS[String(operator)] ?? 'in',
+    values: strings(values),
+  })),
+];
+
+/** Adds each pod of a pool that holds drains to its namespace's list. */
+async function findRunners(
+  target: Target,
+  scope: string | undefined,
+  pools: readonly Pool[],
+  runners: Map<string, Runner[]>,
+): Promise<void> {
+  const cluster = apiServer(target.connect);
+  let next: string | undefined;
+  do {
+    const page = await cluster.list({ resource: 'pods', namespace: scope }, PAGE, next);
+    for (const metadata of page.items.map((pod) => object(pod.metadata))) {
+      const namespace = string(metadata.namespace) ?? '';
+      const labels = projectLabels(metadata.labels);
+      const pool = poolFor(pools, namespace, labels);
+      if (!pool || !holdsDrains(pool)) continue;
+      const found = runners.get(namespace) ?? [];
+      found.push({ name: String(metadata.name), labels: { ...labels, ...BUSY } });
+      runners.set(namespace, found);
+    }
+    next = page.next;
+  } while (next);
+}

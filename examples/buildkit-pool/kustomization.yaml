@@ -1,0 +1,10 @@
+# A pool of BuildKit daemons whose builds outlive rollouts, scale-downs and drains. See docs/drains.md.
+#   kubectl -n ci create secret generic podvigil-client --from-literal=token="$PODVIGIL_CLIENT_TOKEN"
+#   kubectl apply -k examples/buildkit-pool
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: ci
+resources: [deployment.yaml]
+configMapGenerator:
+  - name: wait-until-idle
+    files: [wait-until-idle.sh]
