@@ -199,7 +199,7 @@ describe.skipIf(!tool('helm') || !hasCluster)('the chart on a real API server', 
     const release = (args, values) =>
       helm([...args, CHART, '-n', namespace, '--kubeconfig', plane.kubeconfig], values);
     const holding = pools(`name: a, namespace: ${namespace}, holdDrains: 1h`);
-    await release(['install', 'first'], 'createBudgets: null');
+    await release(['install', 'first'], '');
     const { stdout } = await release(
       ['upgrade', '--reuse-values', 'first'],
       `${holding}    - { name: b, namespace: "*", holdDrains: 1h }`,
