@@ -6,8 +6,6 @@ import { createHandler as createNotify } from '../../functions/notify/handler.ts
 import { createHandler as createReap } from '../../functions/reap/handler.ts';
 import { createHandler as createSweep } from '../../functions/sweep/handler.ts';
 import { SendBuffer } from '../../functions/watcher/send-buffer.ts';
-import { KubeEventSource } from '../../functions/watcher/sources/events.ts';
-import { NodeSource } from '../../functions/watcher/sources/nodes.ts';
 import { OwnerSource } from '../../functions/watcher/sources/owners.ts';
 import { PodSource } from '../../functions/watcher/sources/pods.ts';
 import { awsCoordination } from '../../shared/adapters/aws/backend.ts';
@@ -33,7 +31,7 @@ export type Stack = Awaited<ReturnType<typeof awsStack>>;
 export async function awsStack(run: Run) {
   const openTable = await meteredTable(run);
   const meter = new Meter();
-  let skew = 0;
+  const skew = 0;
   const clock = { ...systemClock, now: () => Date.now() + skew, monotonic: () => performance.now() + skew };
   const cluster = new PlaybackCluster(clock);
   const config = configFrom({
@@ -41,7 +39,7 @@ export async function awsStack(run: Run) {
       runners: { namespace: 'ci', selector: 'app=runner', container: 'runner', reap: { mode: 'on' } },
     },
   });
-  let messages: { queue: QueueName; body: string; at: number }[] = [];
+  const messages: { queue: QueueName; body: string; at: number }[] = [];
 
   function container(payer = meter): Deps {
     const queueOf = (queue: QueueName) => ({
@@ -75,7 +73,7 @@ export async function awsStack(run: Run) {
   const buffer = new SendBuffer(watcher, new AbortController().signal);
   const pods = new PodSource(watcher, buffer);
   const owners = new OwnerSource(watcher, buffer);
-const feeds = {
+  const feeds = {
     pods,
     events: new KubeEventSource(watcher, buffer, pods, owners),
     nodes: new NodeSource(watcher, buffer),

@@ -74,6 +74,7 @@ withCluster('holdDrains', () => {
     const service = await start(HOLDING);
     const held = await lease(service, { pod: 'runner' });
     clock.advance(2 * HOUR);
+    await expect.poll(async () => (await service.api('GET /readyz')).status).toBe(200);
 
     await cordon();
     await service.sees('runner', { selectable: false, risk: { reason: 'Cordoned' } });

@@ -27,7 +27,8 @@ const KUBELET_CATCHES_UP = 2 * MINUTE;
 export function podStatusOf(evidence: Evidence): PodStatus {
   const status = stateOf(evidence);
   const { finding, state } = status;
-  if (finding?.kind === 'deleted') return { ...status, finding: stuckBefore(evidence, finding) ?? finding };
+  if (finding?.kind === 'deleted' || finding?.kind === 'peer-failed')
+    return { ...status, finding: stuckBefore(evidence, finding) ?? finding };
   // What is merely unexplained in a living pod is not put down to its node.
   const isOfLiving = finding?.kind === 'unknown' && state !== 'gone' && state !== 'failed';
   return finding && !isOfLiving ? { ...status, finding: withNotice(evidence, finding) } : status;

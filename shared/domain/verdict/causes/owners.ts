@@ -123,7 +123,10 @@ export const claimFailing: Rule = (evidence) => {
 
 export const gangUnschedulable: Rule = (evidence) => {
   const event = ownerEvents(evidence, 'gang').at(-1);
-  if (!event || evidence.pod.node || event.at < (evidence.pod.createdAt ?? 0)) return undefined;
+  const { pod } = evidence;
+  // What the scheduler says on the pod itself is more exact.
+  if (!event || pod.node || conditionOf(pod, 'PodScheduled')?.message || event.at < (pod.createdAt ?? 0))
+    return undefined;
   return {
     kind: 'unschedulable',
     by: event.reporter,
