@@ -6,7 +6,7 @@
 #   POD_NAMESPACE, POD_NAME, POD_UID    from the downward API
 #   GIVE_UP_AFTER                       for how many seconds podvigil may be away (120)
 #
-# Kubernetes sends SIGTERM when this ends, whatever its exit code, and reports a failure as a FailedPreStopHook Event.
+# Kubernetes sends SIGTERM when this ends, whatever its exit code, and a failure's message is in the kubelet's log.
 set -eu
 
 base=${PODVIGIL_URL:?}
