@@ -42,7 +42,7 @@ export async function doctor(flags: ServiceFlags & ClientFlags): Promise<void> {
         : [],
     ],
     ['backend', config ? await checkBackend(flags, file, config, target) : skip('needs the config')],
-    ['token', checkToken(flags)],
+    ['token', checkToken(flags, config?.audience)],
     ['service', await checkService(flags)],
   ];
   const checks = findings.flatMap(([name, found]) =>

@@ -27,6 +27,11 @@ const OWNERS = [
   { group: 'actions.github.com', resource: 'ephemeralrunners', without: "an ARC runner's job is not named" },
 ];
 
+const REVIEWS: Right[] = [
+  { verb: 'create', group: 'authentication.k8s.io', resource: 'tokenreviews', namespace: undefined },
+  { verb: 'create', group: 'authorization.k8s.io', resource: 'subjectaccessreviews', namespace: undefined },
+];
+
 const isReaping = ({ reap }: Pool) => reap.mode === 'on';
 
 /** One right serves both kinds of Event. */
@@ -40,7 +45,7 @@ function rightToCreateEvents(pools: Pool[], namespace: string | undefined): Righ
 }
 
 /** Every right that a config needs, and no other. */
-export function rightsFor({ pools }: Config): Right[] {
+export function rightsFor({ pools, audience }: Config): Right[] {
   const each = (verbs: string[], resource: string, namespaces: (string | undefined)[], without?: string) =>
     namespaces.flatMap((namespace) => verbs.map((verb) => ({ verb, resource, namespace, without })));
   const where = (test: (pool: Pool) => boolean) => namespacesOf(pools.filter(test));
@@ -83,6 +88,7 @@ export function rightsFor({ pools }: Config): Right[] {
     ...each(['list'], 'poddisruptionbudgets', where(holdsDrains), 'doctor cannot check the budgets').map(
       (right) => ({ ...right, group: 'policy' }),
     ),
+    ...(audience ? REVIEWS : []),
     ...OWNERS.flatMap(({ group, resource, without }) =>
       each(['get', 'list', 'watch'], resource, watched, without).map((right) => ({ ...right, group })),
     ),
