@@ -17,7 +17,7 @@ export class RefusedError extends Error {
 /** A keep-alive client that reads every answer and decodes none, so that it takes little from what it measures. */
 export function client(
   { protocol, hostname, port }: URL,
-  agent = new Agent({ keepAlive: true, maxFreeSockets: 1000 }),
+  agent = new Agent({ keepAlive: true, maxFreeSockets: 1000, timeout: 40_000 }),
   always: OutgoingHttpHeaders = {},
 ): Send {
   if (!isLoopback(hostname)) throw new Error(`load goes to loopback only, not to ${hostname}`);

@@ -7,7 +7,6 @@ import { csvOf } from '../output/csv.ts';
 import type { Columns } from '../output/table.ts';
 import { tableOf } from '../output/table.ts';
 import { print, printStatus, show } from '../output/terminal.ts';
-import type { Report } from './gateway/connection.ts';
 
 interface Flags {
   url?: string;

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
+import { growingTo } from '../../../shared/lib/cache-size.ts';
 import { limiter } from '../../../shared/lib/concurrency.ts';
 import { digest } from '../../../shared/lib/digest.ts';
 import { strings } from '../../../shared/lib/json.ts';
@@ -29,7 +30,7 @@ const ACCESS: Record<Action, Access> = {
 
 /** Callers that ask the same at the same time share one review. A failure is not kept. */
 function reviewCache<T>({ clock, log }: Deps, max: number, maxUnderWay: number) {
-  const answers = new LRUCache<string, { answer: Promise<T>; until: number }>({ max });
+  const answers = new LRUCache<string, { answer: Promise<T>; until: number }>(growingTo(max));
   const inTurn = limiter(16);
   let underWay = 0;
   return (key: string, review: () => Promise<T>): Promise<T> => {

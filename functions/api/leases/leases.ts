@@ -178,10 +178,12 @@ const freeSlot = (api: Api, uid: string, key: string, brokeAfter?: number) =>
 export async function release(api: Api, id: string): Promise<void> {
   const { uid, key } = partsOf(id);
   const found = await findLease(api, id);
-  if (found)
-    await api.store.lease.update(id, (own = found) => (own.ended ? undefined : { ...own, ended: true }));
+  const [{ slots }] = await Promise.all([
+    freeSlot(api, uid, key),
+    found && api.store.lease.update(id, (own = found) => (own.ended ? undefined : { ...own, ended: true })),
+  ]);
   // Releasing twice is fine, as a retry would. Only a pod that never had a lease makes the id unknown.
-  if (!(await freeSlot(api, uid, key)).slots) throw notFound();
+  if (!slots) throw notFound();
 }
 
 /** The key of this lease if it has expired, and so can give its slot to a new one. */

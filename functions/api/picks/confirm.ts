@@ -7,6 +7,7 @@ import { isJudged } from '../../../shared/domain/records/pod.ts';
 import type { LiveRead } from '../../../shared/services/live-read.ts';
 import { reportLiveRead } from '../../../shared/services/live-read.ts';
 import type { Api } from '../http/route.ts';
+import { judgeAgain } from '../pods/judge-again.ts';
 
 /** A pod that may be handed out. */
 export interface Candidate extends PoolJudgement {
@@ -27,7 +28,7 @@ export async function confirm(
     pod.node ? store.nodes.get(pod.node) : undefined,
   ]);
   if (!isJudged(record)) return undefined;
-  if (live.status === 'unreachable') return judgeInPool(config, record.facts, node?.facts, clock.now());
+  if (live.status === 'unreachable') return judgeAgain(config, record.facts, node?.facts, clock.now());
 
   const snapshot = live.status === 'found' ? live.snapshot : undefined;
   await reportLiveRead(api, record.facts, snapshot);

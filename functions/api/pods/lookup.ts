@@ -4,7 +4,6 @@ import { compareVersions } from '../../../shared/domain/facts/version.ts';
 import { trustedTime } from '../../../shared/domain/freshness.ts';
 import { isDoomedByTime } from '../../../shared/domain/pod/derive.ts';
 import type { PoolJudgement } from '../../../shared/domain/pod/judge-in-pool.ts';
-import { judgeInPool } from '../../../shared/domain/pod/judge-in-pool.ts';
 import type { JudgedPodRecord, PodRecord } from '../../../shared/domain/records/pod.ts';
 import { createdAtOf, isJudged } from '../../../shared/domain/records/pod.ts';
 import { covers, poolFor } from '../../../shared/domain/settings/pools.ts';
@@ -14,6 +13,7 @@ import type { LiveRead } from '../../../shared/services/live-read.ts';
 import { tryReadPodLive } from '../../../shared/services/live-read.ts';
 import { applyObservation, recheckPod } from '../../../shared/services/pods.ts';
 import type { Listen } from '../waits/long-poll.ts';
+import { judgeAgain } from './judge-again.ts';
 
 const MAX_SAME_NAME_PODS = 6;
 
@@ -56,12 +56,7 @@ async function judgeFromTable(deps: Deps, record: JudgedPodRecord, listen?: List
     deps.status.read(),
     nodeName ? store.nodes.get(nodeName) : undefined,
   ]);
-  const judgement = judgeInPool(
-    config,
-    record.facts,
-    stored?.facts,
-    trustedTime(record, status, clock.now()),
-  );
+  const judgement = judgeAgain(config, record.facts, stored?.facts, trustedTime(record, status, clock.now()));
   return record.verdict.state === 'gone' ? { ...judgement, verdict: record.verdict } : judgement;
 }
 

@@ -18,7 +18,8 @@ export async function waitUntilIdle(
   signal?: AbortSignal,
 ): Promise<PodWait> {
   const { store, clock } = api;
-  const resolved = resolvePod(await lookUpName(api, ref, request.uid), request.uid);
+  const lookup = await lookUpName(api, ref, request.uid);
+  const resolved = resolvePod(lookup, request.uid);
   const resume = toToken({ at: clock.now(), passedOver: [] });
   if (!('record' in resolved) || resolved.status === 'replaced') return { outcome: 'met', pod: null, resume };
   const { uid } = resolved.record.facts;

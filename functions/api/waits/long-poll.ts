@@ -45,12 +45,13 @@ export async function longPoll<T>(
   metrics.count('open_waits', {}, Number(isRequest));
   try {
     for (let round = 0; ; round++) {
-      const woken = wakeup.next();
+      const [woken, readAt] = [wakeup.next(), clock.monotonic()];
       const { value, done, againInMs = 5 * SECOND } = await read(listen, wakeup.wake);
       const left = deadline - clock.monotonic();
       if (done || left <= 0 || signal?.aborted) return value;
       await clock.sleep(Math.min(left, againInMs, store.changes.pollDelay(round)), woken);
-      if (minIntervalMs) await clock.sleep(minIntervalMs, signal);
+      const rest = readAt + (minIntervalMs ?? 0) - clock.monotonic();
+      if (rest > 0) await clock.sleep(rest, signal);
       if (signal?.aborted) return value;
     }
   } finally {

@@ -6,6 +6,7 @@ import type { NewestPod, OwnerObservation, WatchedKind } from '../../../shared/d
 import type { OwnerSummary } from '../../../shared/domain/records/owner.ts';
 import type { PodSummary } from '../../../shared/domain/records/pod.ts';
 import { covers, poolFor } from '../../../shared/domain/settings/pools.ts';
+import { growingTo } from '../../../shared/lib/cache-size.ts';
 import type { Json } from '../../../shared/lib/json.ts';
 import { MINUTE } from '../../../shared/lib/time.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
@@ -23,7 +24,7 @@ export class OwnerSource {
   readonly #deps: Deps;
   readonly #buffer: SendBuffer;
   /** The owners that matter, each with its newest pod if it has one. */
-  readonly #wanted = new LRUCache<string, { newestPod?: NewestPod }>({ max: MAX_WANTED });
+  readonly #wanted = new LRUCache<string, { newestPod?: NewestPod }>(growingTo(MAX_WANTED));
   /** What was last sent of each. The cluster's size bounds it. */
   readonly #sent = new Map<string, OwnerSummary>();
   /** Loaded from the table, while a newer observation may still have been in the queue. */

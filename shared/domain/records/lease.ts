@@ -16,7 +16,7 @@ export interface LeaseRecord extends LeaseEntry {
   pool: string;
   holder?: string;
   key?: string;
-  /** It was released, or found expired. It is set before its slot is freed, so no late renewal can revive it. */
+  /** It was released, or found expired. An expired one is marked before its slot is freed, so no late renewal can revive it. */
   ended?: true;
 }
 
