@@ -4,6 +4,7 @@ import { CommanderError } from 'commander';
 import { VERSION } from '../shared/lib/version.ts';
 import { CliCommand } from './command.ts';
 import { alertsCommand } from './commands/alerts.ts';
+import { configCommand } from './commands/config.ts';
 import { demoCommand } from './commands/demo/command.ts';
 import { doctorCommand } from './commands/doctor/command.ts';
 import { explainCommand } from './commands/explain/command.ts';
@@ -38,7 +39,14 @@ const program = new CliCommand(
     'podvigil serve -n ci -l app=runner',
     'kubectl get pods,events,nodes -o json | podvigil explain -f -',
   );
-const hostCommands = [serveCommand, gatewayCommand, demoCommand, doctorCommand, redriveCommand];
+const hostCommands = [
+  serveCommand,
+  gatewayCommand,
+  demoCommand,
+  doctorCommand,
+  configCommand,
+  redriveCommand,
+];
 const clientCommands = [
   podsCommand,
   leasesCommand,

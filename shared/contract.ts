@@ -270,6 +270,8 @@ export interface ServiceStatus {
   clockSkewSeconds: number | null;
   /** Why nothing can be stored just now, such as a full disk. */
   storageFault: string | null;
+  /** `error` says why the process that answers refused its latest config file. */
+  config: { error: string | null };
   nodes: { total: number; notReady: number } | null;
   reaper: { paused: boolean; breaker: string | null; pauses: Brake[] };
   alerts: { sinks: { name: string; type: string }[]; silences: Brake[] };

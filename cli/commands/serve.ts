@@ -8,4 +8,5 @@ export const serveCommand = new CliCommand('serve', 'run the service in one proc
     'podvigil serve --config podvigil.yaml --data /var/lib/podvigil',
   )
   .with(serviceFlags, logLevelFlag)
+  .option('--watch-config', 'reload the config when its file changes, as SIGHUP does')
   .action(async (flags: ServeFlags) => (await import('../server/serve.ts')).serve(flags));

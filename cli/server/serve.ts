@@ -8,6 +8,7 @@ import type { Clock } from '../../shared/ports/clock.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
 import type { Log, LogLevel } from '../../shared/ports/log.ts';
 import { bundledAssets, stderrLog, stopSignal } from './lifetime.ts';
+import { reloadTriggers } from './reload-triggers.ts';
 import { startService } from './service.ts';
 import {
   claimDataFolder,
@@ -18,7 +19,7 @@ import {
 } from './settings.ts';
 
 export async function serve(
-  flags: ServiceFlags & { logLevel: LogLevel },
+  flags: ServiceFlags & { logLevel: LogLevel; watchConfig?: boolean },
   file = configFileOf(flags),
 ): Promise<void> {
   const log = stderrLog(flags.logLevel);
@@ -27,6 +28,7 @@ export async function serve(
   const config = written ?? configFromFlags(flags, target.namespace);
   const data = flags.backend === 'aws' ? undefined : claimDataFolder(flags, target, file, config);
   const stopped = stopSignal();
+  const beginReloading = reloadTriggers(file, flags.watchConfig === true, stopped);
 
   const time = clusterClock(systemClock);
   const { clock, skew } = time;
@@ -67,6 +69,7 @@ export async function serve(
       reap: reap.mode,
     });
 
+  beginReloading(service.deps);
   // A script that waits for this line can pick at once.
   await Promise.race([service.caughtUp(5 * SECOND), stopped]);
   process.stdout.write(`listening on ${service.url}\n`);

@@ -55,6 +55,9 @@ const ROUTES = [
 export function createHandler(deps: Deps, { withoutToken, assets }: ApiOptions): ApiHandler {
   const api: Api = {
     ...deps,
+    get config() {
+      return deps.config;
+    },
     poolCaches: poolCaches(deps),
     namespacesInUse: deps.store.namespaces.cacheAll(),
   };

@@ -12,8 +12,7 @@ const COUNTED_OVER = 10 * MINUTE;
 
 /** Leaves the Event that a pod's record says is owed. One that cannot be left blocks nothing. */
 export function ownerExplainer(deps: Deps): (uid: string) => Promise<void> {
-  const { config, store, cluster, clock, log } = deps;
-  if (!config.pools.some(({ explainOnOwner }) => explainOnOwner)) return async () => {};
+  const { store, cluster, clock, log } = deps;
   const forbiddenIn = new Set<string>();
   const podsByOwner = new Map<string, Set<string>>();
   let countedFrom = clock.monotonic();
@@ -48,6 +47,7 @@ export function ownerExplainer(deps: Deps): (uid: string) => Promise<void> {
   }
 
   return async (uid) => {
+    if (!deps.config.pools.some(({ explainOnOwner }) => explainOnOwner)) return;
     const record = await store.pods.get(uid);
     const { cause, owedFrom = Infinity } = record?.ownerEvent ?? {};
     if (!isJudged(record) || !cause || owedFrom > clock.now()) return;

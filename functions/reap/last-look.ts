@@ -6,6 +6,7 @@ import { judgeInPool } from '../../shared/domain/pod/judge-in-pool.ts';
 import { decideReap } from '../../shared/domain/reaping/decide.ts';
 import { workingContainer } from '../../shared/domain/reaping/guard.ts';
 import type { PodRecord, ReapIntent } from '../../shared/domain/records/pod.ts';
+import type { Pool } from '../../shared/domain/settings/types.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { observeLive, reportLiveRead } from '../../shared/services/live-read.ts';
 
@@ -14,7 +15,13 @@ export type LastLook =
   | { outcome: 'gone' }
   /** `veto`: the decision was to delete, and the guard overruled it. */
   | { outcome: 'keep'; snapshot: PodSnapshotObservation; veto?: string }
-  | { outcome: 'due'; snapshot: PodSnapshotObservation; intent: ReapIntent; force: boolean };
+  | {
+      outcome: 'due';
+      snapshot: PodSnapshotObservation;
+      intent: ReapIntent;
+      force: boolean;
+      pool: Pool | undefined;
+    };
 
 /** Reads the pod live and decides again. Nothing is deleted on the word of a message, or of the table. */
 export async function confirmLive(deps: Deps, { facts }: PodRecord): Promise<LastLook> {
@@ -41,7 +48,13 @@ export async function confirmLive(deps: Deps, { facts }: PodRecord): Promise<Las
       snapshot,
       veto: `It was not deleted: its container ${working} is running and ready.`,
     };
-  return { outcome: 'due', snapshot, intent: { at, reason, verdict: judgement.verdict }, force };
+  return {
+    outcome: 'due',
+    snapshot,
+    intent: { at, reason, verdict: judgement.verdict },
+    force,
+    pool: judgement.pool,
+  };
 }
 
 /** Whatever the versions say, what was just read is the truth. A node already known to be gone keeps its time. */

@@ -1,13 +1,11 @@
 import { judgeInPool } from '../../shared/domain/pod/judge-in-pool.ts';
+import { maskedTail } from '../../shared/domain/pod/mask.ts';
 import { logSource } from '../../shared/domain/pod/saved-log.ts';
 import type { PodRecord } from '../../shared/domain/records/pod.ts';
 import { poolNamed } from '../../shared/domain/settings/pools.ts';
-import { plainText } from '../../shared/lib/text.ts';
 import { DAY } from '../../shared/lib/time.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { readPodLive } from '../../shared/services/live-read.ts';
-
-const MAX_TAIL_LENGTH = 64 * 1024;
 
 /** Saves the end of the log of the run that failed. A log that cannot be had blocks nothing. */
 export async function saveLogTail(deps: Deps, { facts, verdict }: PodRecord): Promise<void> {
@@ -28,13 +26,9 @@ export async function saveLogTail(deps: Deps, { facts, verdict }: PodRecord): Pr
   } catch (error) {
     return log.debug('cannot read a log', { pod: `${facts.namespace}/${facts.name}` }, error);
   }
-  const tail = plainText(
-    text
-      .split('\n')
-      .slice(-lines - 1)
-      .join('\n')
-      .slice(-MAX_TAIL_LENGTH),
-  );
+  // A reload may have come while the log was read.
+  const patterns = [config, deps.config].flatMap((each) => poolNamed(each, verdict?.pool)?.redact ?? []);
+  const tail = maskedTail(text, lines, [...new Set(patterns)]);
   await store.logs.update(facts.uid, () => ({
     text: tail,
     expiresAt: clock.now() + config.historyFor + DAY,

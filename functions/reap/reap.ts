@@ -3,6 +3,7 @@ import { isGone, mergePod } from '../../shared/domain/facts/merge-pod.ts';
 import { pauseOf } from '../../shared/domain/pauses.ts';
 import { spend, WAITS_ITS_TURN } from '../../shared/domain/reaping/budget.ts';
 import type { PodRecord, ReapIntent, ReapProgress } from '../../shared/domain/records/pod.ts';
+import { poolFor } from '../../shared/domain/settings/pools.ts';
 import { hasKubeStatus, KubeError } from '../../shared/lib/errors.ts';
 import { MINUTE, SECOND } from '../../shared/lib/time.ts';
 import type { Deps } from '../../shared/services/deps.ts';
@@ -75,13 +76,18 @@ async function resumeIntent(deps: Deps, record: PodRecord, intent: ReapIntent): 
 async function deletePod(
   deps: Deps,
   record: PodRecord,
-  { snapshot, intent, force }: Extract<LastLook, { outcome: 'due' }>,
+  { snapshot, intent, force, pool }: Extract<LastLook, { outcome: 'due' }>,
 ): Promise<Outcome> {
   // A pause holds at once, so it is read again as the very last step.
   if (await isPaused(deps, intent.verdict)) {
     await setProgress(deps, record, { intent: undefined });
     return 'not-yet';
   }
+  // So does a reload: under other rules the pod is judged anew.
+  if (
+    poolFor(deps.config.pools, snapshot.ref.namespace, snapshot.pod.labels)?.fingerprint !== pool?.fingerprint
+  )
+    return 'changed-under-delete';
   try {
     await deps.cluster.deletePod(snapshot.ref, snapshot.stamp.rv, force);
   } catch (error) {

@@ -12,8 +12,9 @@ import { readSupply } from '../../shared/services/supply.ts';
 import { SINGLETON_ID } from '../../shared/store/keys.ts';
 import type { Row } from '../../shared/store/query.ts';
 import type { DueRecord } from '../../shared/store/store.ts';
+import { rejudgeAfterReload } from './rejudge.ts';
 
-/** sweep: asks again for whatever has fallen due. It writes nothing; a record stays due until its work is done. */
+/** sweep: asks again for whatever has fallen due. A record stays due until its work is done. */
 
 const MAX_PER_SWEEP = 20_000;
 const ASK_AGAIN_AFTER = 5 * SECOND;
@@ -29,14 +30,15 @@ export function createHandler(deps: Deps, periodMs: number) {
     return true;
   };
 
-  const { pools, alerts } = deps.config;
-  const poolsWithMinimum = pools.filter((pool) => alerts.some((sink) => hearsOfShortage(sink, pool)));
-  let hasCheckedBudget = false;
+  let judgedBy = deps.config;
+  let checkedRate: number | undefined;
 
-  return middy<unknown, void, Error, Invocation>(async () => {
-    // The config is fixed for the life of a process, so a new rate shows at its first sweep.
-    if (!hasCheckedBudget)
-      hasCheckedBudget = await enqueue(deps, 'reap', { type: 'budget', id: SINGLETON_ID });
+  return middy<unknown, void, Error, Invocation>().handler(async (_, { signal }) => {
+    const { config } = deps;
+    const { maxPerMinute } = config.reaper;
+    // A new rate shows at the first sweep after a start or a reload.
+    if (checkedRate !== maxPerMinute && (await enqueue(deps, 'reap', { type: 'budget', id: SINGLETON_ID })))
+      checkedRate = maxPerMinute;
     const due: Row<DueRecord>[] = [];
     for await (const row of store.dueBefore(clock.now() + periodMs).scan())
       if (isTimeToAsk(row.cursor) && due.push(row) === MAX_PER_SWEEP) break;
@@ -52,10 +54,15 @@ export function createHandler(deps: Deps, periodMs: number) {
       deps.config.alerts.some(({ self }) => self) && Object.values(await selfTroubles(deps)).some(Boolean);
     if (inTrouble && isTimeToAsk('self')) await enqueue(deps, 'alerts', { type: 'self' });
 
+    const { pools, alerts } = config;
+    const poolsWithMinimum = pools.filter((pool) => alerts.some((sink) => hearsOfShortage(sink, pool)));
     await forEachLimited(poolsWithMinimum, 8, async (pool) => {
       if (isTimeToAsk(`shortage ${pool.name}`) && (await readSupply(deps, pool))?.level === 'short')
         await enqueue(deps, 'alerts', { type: 'shortage', id: pool.name });
     });
+
+    if (judgedBy !== config) await rejudgeAfterReload(deps, judgedBy, signal);
+    judgedBy = config;
   });
 }
 

@@ -1,5 +1,6 @@
 import middy from '@middy/core';
 import type { Checkpoint } from '../../shared/domain/records/watcher.ts';
+import { fingerprintsOf } from '../../shared/domain/settings/pools.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import type { Invocation } from '../../shared/ports/invocation.ts';
 import type { Deps } from '../../shared/services/deps.ts';
@@ -55,6 +56,7 @@ async function holdLead({ log, clock }: Deps, election: LeaderElection, signal: 
   if (!signal.aborted) log.info('another watcher has taken over');
 }
 
+/** When a reload changes the pools it starts afresh, but keeps the lead, so the last heartbeat still counts. */
 async function watch(
   deps: Deps,
   context: Pick<WatchContext, 'election' | 'forbidden'>,
@@ -62,6 +64,28 @@ async function watch(
   signal: AbortSignal,
 ): Promise<void> {
   const buffer = new SendBuffer(deps, signal);
+  const poolsNow = () => JSON.stringify(fingerprintsOf(deps.config));
+  for (let checkpoint = from; !signal.aborted; ) {
+    const [pools, outdated] = [poolsNow(), new AbortController()];
+    const end = () => outdated.abort();
+    const unsubscribe = deps.liveConfig.subscribe(() => poolsNow() === pools || end());
+    signal.addEventListener('abort', end);
+    try {
+      checkpoint = await watchPools(deps, { ...context, buffer }, checkpoint, outdated.signal);
+    } finally {
+      unsubscribe();
+      signal.removeEventListener('abort', end);
+    }
+  }
+}
+
+async function watchPools(
+  deps: Deps,
+  context: Omit<WatchContext, 'sources'>,
+  from: Checkpoint | undefined,
+  signal: AbortSignal,
+): Promise<Checkpoint | undefined> {
+  const { buffer } = context;
   const pods = new PodSource(deps, buffer);
   const owners = new OwnerSource(deps, buffer);
   const sources = {
@@ -72,5 +96,6 @@ async function watch(
   };
   let checkpoint = from;
   while (!signal.aborted)
-    checkpoint = await new WatchSession(deps, { ...context, buffer, sources }, checkpoint).run(signal);
+    checkpoint = await new WatchSession(deps, { ...context, sources }, checkpoint).run(signal);
+  return checkpoint;
 }

@@ -1,7 +1,7 @@
 import type { NamespaceTrouble } from '../../shared/domain/freshness.ts';
 import { kindOfResource, WATCHED_KINDS } from '../../shared/domain/owners/kinds.ts';
 import type { Checkpoint } from '../../shared/domain/records/watcher.ts';
-import { namespacesOf } from '../../shared/domain/settings/pools.ts';
+import { fingerprintsOf, namespacesOf } from '../../shared/domain/settings/pools.ts';
 import type { Config } from '../../shared/domain/settings/types.ts';
 import { truncate } from '../../shared/lib/text.ts';
 import { HOUR, liesAhead } from '../../shared/lib/time.ts';
@@ -57,7 +57,7 @@ export function planSession(
   now: number,
   repeatListAfterMs: number,
 ): { checkpoint: Checkpoint; watches: WatchPlan[] } {
-  const pools = Object.fromEntries(config.pools.map(({ name, fingerprint }) => [name, fingerprint]));
+  const pools = fingerprintsOf(config);
   const reason = relistReason(from, pools, now);
   const { epoch = 0, positions = {} } = from ?? {};
   const relistAt =

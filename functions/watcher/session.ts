@@ -40,6 +40,7 @@ export class WatchSession {
   readonly #context: WatchContext;
   readonly #reflectors: Reflector[];
   readonly #poolNames: string[];
+  readonly #hasNewPools: boolean;
   readonly #ending = new AbortController();
   readonly #stateChanged = new Wakeup();
   #checkpoint: Checkpoint;
@@ -59,6 +60,7 @@ export class WatchSession {
     this.#context = context;
     this.#checkpoint = checkpoint;
     this.#poolNames = Object.keys({ ...from?.pools, ...checkpoint.pools });
+    this.#hasNewPools = from !== undefined && JSON.stringify(from.pools) !== JSON.stringify(checkpoint.pools);
     const inTurn = limiter(CALLS_AT_ONCE);
     this.#reflectors = watches.map(
       (watch) =>
@@ -161,6 +163,8 @@ export class WatchSession {
     const connected = step === 'report-synced' || step === 'resync';
     this.#deps.metrics.set('watcher_connected', Number(connected && behind.length === 0));
     if (connected) {
+      // The api takes a pool in the checkpoint to be in the table.
+      if (this.#hasNewPools && this.#syncedAt === undefined) await buffer.waitUntilStored(signal);
       await this.#save();
       if (step === 'resync') await buffer.waitUntilStored(signal);
       if (this.#state() !== 'live' || signal.aborted) return false;

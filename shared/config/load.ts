@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, visit } from 'yaml';
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, type Scalar, visit } from 'yaml';
 import { type Config, SECRET_SETTINGS } from '../domain/settings/types.ts';
 import { expandVariables, type Variables } from '../domain/settings/variables.ts';
 import { decodeText } from '../lib/decode-text.ts';
@@ -23,6 +23,8 @@ const TYPED_SETTINGS = new Set([
   'force',
   'protect',
   'self',
+  'shortages',
+  'explainOnOwner',
 ]);
 
 export interface LoadOptions {
@@ -75,13 +77,17 @@ export function parseConfig(text: string, file: string, options: LoadOptions): C
   const repeated = repeatedKeyOffset(document);
   if (repeated !== undefined) throw new UsageError(`${place(repeated)}: Map keys must be unique`);
 
-  const unset = expand(document, options).map(({ offset, message }) => `${place(offset)}: ${message}`);
+  const written = new Map<Scalar, string>();
+  const unset = expand(document, options, written).map(
+    ({ offset, message }) => `${place(offset)}: ${message}`,
+  );
   if (unset.length > 0) throw new UsageError(unset.join('\n'));
 
-  const input = toInput(document, file);
-  const result = configSchema.safeParse(input);
+  const result = configSchema.safeParse(toInput(document, file));
   if (result.success) return resolveConfig(result.data, poolOrder(document));
-  const problems = describeIssues(result.error.issues, input);
+  // A variable may hold a secret, so a message quotes what the file says.
+  for (const [scalar, value] of written) scalar.value = value;
+  const problems = describeIssues(result.error.issues, toInput(document, file));
   throw new UsageError(
     problems.map(({ path, text }) => `${place(offsetOf(document, path))}: ${text}`).join('\n'),
   );
@@ -120,7 +126,7 @@ function syntaxAdvice(text: string, offset: number): string {
 }
 
 /** Expands after parsing, so that a variable's value can never change the file's structure. */
-function expand(document: Document, { variables, deferSecrets }: LoadOptions) {
+function expand(document: Document, { variables, deferSecrets }: LoadOptions, written: Map<Scalar, string>) {
   const problems: { offset: number; message: string }[] = [];
   visit(document, {
     Scalar(role, scalar, ancestors) {
@@ -128,6 +134,7 @@ function expand(document: Document, { variables, deferSecrets }: LoadOptions) {
       const parent = ancestors.at(-1);
       const key = parent && 'key' in parent ? String(parent.key) : '';
       if (deferSecrets && SECRET_SETTINGS.some((setting) => setting === key)) return;
+      written.set(scalar, scalar.value);
       try {
         const value = expandVariables(scalar.value, variables);
         scalar.value =

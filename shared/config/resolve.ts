@@ -68,8 +68,8 @@ function resolvePool(name: string, settings: ConfigFile['pools'][string]): Pool 
       failedAfterIsSet: failedAfter !== undefined,
     },
   };
-  const { minSelectable, explainOnOwner } = settings;
-  return { ...pool, fingerprint: digest(pool), minSelectable, explainOnOwner };
+  const { minSelectable, explainOnOwner, redact } = settings;
+  return { ...pool, fingerprint: digest(pool), minSelectable, explainOnOwner, redact };
 }
 
 function defaultCauses({ type, per }: ConfigFile['alerts'][number]): CauseKind[] {

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { CAUSE_KINDS, STATES } from '../contract.ts';
+import { patternProblem } from '../domain/settings/pattern-cost.ts';
 import { PRESET_NAMES, PRESETS } from '../domain/settings/presets.ts';
 import { parseSelector } from '../domain/settings/selector.ts';
 import { sinkProblems } from '../domain/settings/sink-settings.ts';
@@ -42,6 +43,16 @@ const template = z
       });
   });
 
+const MAX_PATTERN_LENGTH = 500;
+const pattern = z
+  .string()
+  .min(1)
+  .max(MAX_PATTERN_LENGTH)
+  .superRefine((text, context) => {
+    const message = text.length <= MAX_PATTERN_LENGTH && patternProblem(text);
+    if (message) context.addIssue({ code: 'custom', message });
+  });
+
 const reap = z.strictObject({
   mode: z.enum(['off', 'dry-run', 'on']).default('dry-run'),
   failedAfter: delay.optional().describe('Counted from the failure. 5m, unless the preset says otherwise.'),
@@ -60,6 +71,11 @@ const pool = z
     container: z.string().min(1).optional().describe('The main container.'),
     port: z.int().min(1).max(65535).optional(),
     logTail: z.int().min(0).max(5000).default(200).describe('Lines saved when a pod fails; 0 for none.'),
+    redact: z
+      .array(pattern)
+      .max(50)
+      .optional()
+      .describe('Regular expressions that are masked in saved logs, beside well-known token shapes.'),
     startTimeout: duration.prefault('10m'),
     lostAfter: duration.prefault('5m'),
     maxLeasesPerPod: z.int().min(1).max(1000).optional(),

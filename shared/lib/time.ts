@@ -16,6 +16,8 @@ export function parseTime(text: string): number | undefined {
 
 const UNITS = { d: DAY, h: HOUR, m: MINUTE, s: SECOND, ms: 1 };
 const DURATION_PART = /(\d+(?:\.\d+)?)(ms|[dhms])/g;
+/** The form of a duration, for JSON Schemas. */
+export const DURATION_PATTERN = `^(0|(${DURATION_PART.source})+)$`;
 const MAX_DURATION = 3650 * DAY;
 
 export const DURATION_HELP = 'a duration such as 90s, 5m, 1h30m, 7d or 0';

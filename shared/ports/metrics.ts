@@ -9,6 +9,8 @@ const METRICS = {
   verdicts_total: ['counter', 'Changes of state or cause.'],
   pods: ['gauge', 'Pods that exist, by pool and state.'],
   picks_total: ['counter', 'Picks, by outcome.'],
+  pick_seconds: ['histogram', 'Time to find and confirm a pod, without the time in line.'],
+  ready_seconds: ['histogram', "From a pod's creation until it was first ready."],
   leases: ['gauge', 'Leases that hold a pod.'],
   queue_length: ['gauge', 'Requests that are in line for a pod.'],
   desired_pods: ['gauge', 'The pods that the leases and the line call for.'],
@@ -17,6 +19,8 @@ const METRICS = {
   reaps_total: ['counter', 'Reaps, by outcome.'],
   reaper_paused: ['gauge', '1 while the breaker or an operator pauses reaping.'],
   deliveries_total: ['counter', 'Attempts to deliver an alert, by outcome.'],
+  config_reloads_total: ['counter', 'Reloads of the config, by outcome.'],
+  config_error: ['gauge', '1 while the latest config file is refused, and an older one is in force.'],
   task_failures_total: ['counter', 'Queue messages that failed and will be tried again.'],
   tasks_dropped_total: ['counter', 'Queue messages that can never succeed, and are not tried again.'],
 } as const;
@@ -89,6 +93,10 @@ export class Metrics<Name extends string = ServiceMetric> {
     const series = this.#find(name, labels);
     series.value += value;
     series.buckets = BOUNDS.map((bound, i) => (series.buckets?.[i] ?? 0) + Number(value <= bound));
+  }
+
+  forget(isGone: (labels: Labels) => boolean): void {
+    for (const [key, { labels }] of this.#series) if (isGone(labels)) this.#series.delete(key);
   }
 
   toPrometheus(): string {

@@ -9,6 +9,7 @@ import type { Log } from '../ports/log.ts';
 import { Metrics } from '../ports/metrics.ts';
 import type { Store } from '../store/store.ts';
 import { openStore } from '../store/store.ts';
+import { LiveConfig } from './live-config.ts';
 import type { NodeReader } from './nodes.ts';
 import { nodeReader } from './nodes.ts';
 import type { StatusCache } from './status.ts';
@@ -33,6 +34,9 @@ export interface Host {
 export interface Deps
   extends Omit<Host, 'backend'>,
     Pick<Backend, 'queues' | 'elector' | 'barrier' | 'storageFault'> {
+  /** The one in force at each read. Keep it, or a pool of it, no longer than one task; a spread of `Deps` keeps it too. */
+  readonly config: Config;
+  liveConfig: LiveConfig;
   store: Store;
   status: StatusCache;
   nodes: NodeReader;
@@ -48,8 +52,13 @@ export function createDeps({ backend, ...host }: Host): Deps {
   const store = openStore(backend, config.cluster, clock);
   const status = statusCache(store, clock, host.skew, storageFault);
   const nodes = nodeReader(store, status, cluster, clock, log);
+  const liveConfig = new LiveConfig(config);
   return {
     ...host,
+    get config() {
+      return liveConfig.current;
+    },
+    liveConfig,
     queues,
     elector,
     barrier,

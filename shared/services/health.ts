@@ -3,9 +3,16 @@ import { isPausedAnywhere } from '../domain/pauses.ts';
 import type { Deps } from './deps.ts';
 import { readReaperState } from './pauses.ts';
 
-/** Sets the gauges that come from the table, and so are right in whichever process reports them. */
+/** Sets the gauges that are right in whichever process reports them. */
 export async function measureHealth(deps: Deps): Promise<void> {
   const [status, reaper] = await Promise.all([deps.status.read(), readReaperState(deps)]);
   deps.metrics.set('caught_up', Number(isCaughtUp(status, deps.clock.now()) && !status.behind));
   deps.metrics.set('reaper_paused', Number(isPausedAnywhere(reaper)));
+  deps.metrics.set('config_error', Number(deps.liveConfig.error !== undefined));
+}
+
+/** A pool or a sink that a reload removed takes its series with it. */
+export function forgetRemovedSeries({ config, metrics }: Deps): void {
+  const [pools, sinks] = [config.pools, config.alerts].map((all) => new Set(all.map(({ name }) => name)));
+  metrics.forget(({ pool, sink }) => Boolean((pool && !pools?.has(pool)) || (sink && !sinks?.has(sink))));
 }

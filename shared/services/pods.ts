@@ -6,13 +6,14 @@ import { linkedOwnersOf } from '../domain/owners/links.ts';
 import { derivePodState, hasChanged, isDoomedByTime, newRecord } from '../domain/pod/derive.ts';
 import type { Work } from '../domain/pod/pending-work.ts';
 import { workToEnqueue } from '../domain/pod/pending-work.ts';
+import { timeToReady } from '../domain/pod/time-to-ready.ts';
 import { changedLinks } from '../domain/records/owner.ts';
 import type { PodRecord } from '../domain/records/pod.ts';
 import { isJudged } from '../domain/records/pod.ts';
 import { poolNamed } from '../domain/settings/pools.ts';
 import { nodeNameIn } from '../domain/verdict/evidence.ts';
 import { isSameJson } from '../lib/json.ts';
-import { DAY, MINUTE } from '../lib/time.ts';
+import { DAY, MINUTE, SECOND } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
 import { enqueue } from './enqueue.ts';
 import { recordState } from './history.ts';
@@ -83,6 +84,10 @@ export async function reconcilePod(
     workToEnqueue(before, after, clock.now(), retry).map((work) => enqueueWork(deps, uid, work)),
   );
   if (hasChanged(before?.verdict, after.verdict)) announce(deps, after.verdict);
+  const { pool } = after.verdict;
+  const readyIn = timeToReady(before, after, clock.now());
+  if (pool !== null && readyIn !== undefined)
+    deps.metrics.observe('ready_seconds', readyIn / SECOND, { pool });
   return after;
 }
 

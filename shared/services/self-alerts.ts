@@ -11,6 +11,7 @@ export type SelfTroubles = Partial<Record<NonNullable<IncidentRecord['self']>, s
 /** What is wrong with podvigil itself, a sentence for each. */
 export async function selfTroubles(deps: Deps): Promise<SelfTroubles> {
   const { config, clock } = deps;
+  const { error } = deps.liveConfig;
   const [status, reaper] = await Promise.all([deps.status.read(), readReaperState(deps)]);
   const lastHeard = status.contactAt ?? status.firstBeatAt;
   const lost =
@@ -32,5 +33,6 @@ export async function selfTroubles(deps: Deps): Promise<SelfTroubles> {
       .filter(({ reap }) => reap.mode === 'on')
       .map(({ name }) => pauseOf(reaper, name))
       .find(Boolean),
+    config: error && `A new config was refused, and the old one stays: ${truncate(error, 300)}`,
   };
 }

@@ -73,16 +73,20 @@ export class Query<T> {
 /** The summary is what the record's `IndexSpec` wrote there. */
 export const summaryIn = <Summary>({ brief }: { brief?: unknown }): Summary => brief as Summary;
 
+/** `close` ends its subscription to the table's writes. */
+export type ListCache<T> = IndexCache<T> & { close(): void };
+
 /** Keeps a partition of the `list` index in memory, in the way that the backend supplies. */
 export function cacheList<Summary, T>(
   context: StoreContext,
   kind: string,
   partition: string,
   toValue: (summary: Summary) => T,
-): IndexCache<T> {
+): ListCache<T> {
   const read = (entry: { brief?: unknown }) => toValue(summaryIn(entry));
   const list = new Query(context, 'list', partition, read);
-  return context.changes.cache<T>({
+  let unsubscribe = () => {};
+  const cache = context.changes.cache<T>({
     scan: () => list.scan(),
     page: (after, limit) => list.page(after, limit),
     changesSince: (since) =>
@@ -93,12 +97,14 @@ export function cacheList<Summary, T>(
         (entry) => (isListedIn(entry, list.channel) ? read(entry) : undefined),
         { since },
       ).scan(),
-    subscribe: (listener) =>
-      context.subscriptions.subscribe(list.channel, (item) =>
+    subscribe: (listener) => {
+      unsubscribe = context.subscriptions.subscribe(list.channel, (item) =>
         listener({
           id: idOf(item),
           value: item.indexes.list?.partition === list.channel ? read(item) : undefined,
         }),
-      ),
+      );
+    },
   });
+  return Object.assign(cache, { close: () => unsubscribe() });
 }

@@ -28,11 +28,11 @@ function helm(args, values = '') {
   });
 }
 
-async function render(values) {
+async function render(values, variables = {}) {
   const { stdout } = await helm(['template', 'podvigil', CHART, '-n', 'ops'], values);
   const objects = parseAllDocuments(stdout).map((document) => document.toJS());
   const { data } = objects.find(({ kind }) => kind === 'ConfigMap');
-  return { objects, config: parseConfig(data['podvigil.yaml'], 'podvigil.yaml', { variables: {} }) };
+  return { objects, config: parseConfig(data['podvigil.yaml'], 'podvigil.yaml', { variables }) };
 }
 
 const pools = (...lines) => `config:\n  pools:\n${lines.map((line) => `    - { ${line} }\n`).join('')}`;
@@ -95,6 +95,28 @@ describe.skipIf(!tool('helm'))('the chart', () => {
     );
   });
 
+  test('a changed config restarts the pod only for a new cluster name', async () => {
+    const podOf = async (values) =>
+      (await render(values)).objects.find(({ spec }) => spec?.template).spec.template;
+    const pod = await podOf('');
+    expect(pod.spec.containers[0].args).toContain('--watch-config');
+    expect(await podOf(pools('name: a, namespace: ci'))).toEqual(pod);
+    expect(await podOf('config: { cluster: prod }')).not.toEqual(pod);
+  });
+
+  test('variables, empty sections and values that an older release lacked pass', async () => {
+    const { config, objects } = await render(
+      `${pools('name: a, namespace: ci, port: "${N}", lostAfter: "${N}m", preset: "${P}", reap: null')}
+  alerts:
+  reaper: { maxPerMinute: "\${N}" }
+serviceMonitor: null
+prometheusRule: null`,
+      { N: '7', P: 'arc' },
+    );
+    expect(config.pools).toMatchObject([{ port: 7, lostAfter: 420_000, preset: 'arc' }]);
+    expect(objects.filter(({ apiVersion }) => apiVersion.startsWith('monitoring'))).toEqual([]);
+  });
+
   // A null takes the key away, as --reuse-values does with one that the last release lacked.
   test.for([
     ['readOwners: false', false],
@@ -123,6 +145,12 @@ describe.skipIf(!tool('helm'))('the chart', () => {
     ['config: { alerts: [{ name: a, type: slack, url: "https://chat.example/T0" }] }', 'alerts[0].url'],
     ['config: { alerts: [{ name: a, type: webhook, url: "https://a:b@x.example" }] }', 'alerts[0].url'],
     ['config: { alerts: [{ name: a, type: pagerduty, routingKey: abc }] }', 'alerts[0].routingKey'],
+    [pools('name: a, namespace: ci, selecter: a'), 'selecter'],
+    [pools('name: a, namespace: ci, reap: { failedAfter: 5 minutes }'), 'failedAfter'],
+    [pools('name: a, namespace: ci, preset: buildx, reap: { mode: on }'), 'needs a selector'],
+    ['config: { alerts: [{ name: a, type: slak, url: "${URL}" }] }', 'type'],
+    ['config: { alerts: [{ name: a, type: slack }] }', 'a slack sink needs this'],
+    ['config: { alerts: [{ name: a, type: slack, url: "${URL}", pools: [b] }] }', 'there is no pool b'],
   ])('it refuses %j', async ([values, reason]) => {
     await expect(render(values)).rejects.toMatchObject({ stderr: expect.stringContaining(reason) });
   });

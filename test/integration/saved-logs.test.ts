@@ -15,10 +15,10 @@ const backingOff = (restartCount) => ({
   ],
 });
 
-async function setUp(log, backend = undefined) {
+async function setUp(log, backend = undefined, settings = {}) {
   const { plane, kubelet, start } = await newWorld(backend);
   await serveLogs(plane, kubelet.node, log);
-  const service = await start();
+  const service = await start(settings);
   /** What is saved once the pod's log has been asked for. */
   async function saved({ metadata: { uid, name } }) {
     await expect.poll(async () => (await service.deps.store.pods.get(uid))?.log).toBe('taken');
@@ -39,6 +39,14 @@ withCluster('saved logs', () => {
       expect(text.slice(-11)).toBe('\nthe error\n');
       expect(text.length).toBeLessThanOrEqual(64 * 1024);
     }
+  });
+
+  test('secrets are masked before a log is stored', async () => {
+    const log = `${['ghp', 'a1'.repeat(18)].join('_')} and acme_1234\n`;
+    const { kubelet, service, saved } = await setUp(log, undefined, { pool: { redact: ['acme_[a-z0-9]+'] } });
+    const pod = await kubelet.create('runner', status.failed());
+    await saved(pod);
+    expect((await service.deps.store.logs.get(pod.metadata.uid)).text).toBe('[redacted] and [redacted]\n');
   });
 
   test('a log that does not end in time is asked for again with fewer lines, and its front is never saved', async () => {

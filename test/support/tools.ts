@@ -22,6 +22,8 @@ const CONDA = {
 const DEBIAN = {
   chromium: ['chromium', 'chromium-browser', 'google-chrome'],
   'prometheus-alertmanager': ['prometheus-alertmanager', 'alertmanager'],
+  prometheus: ['prometheus'],
+  promtool: ['promtool'],
   'util-linux': ['prlimit'],
 };
 

@@ -148,6 +148,7 @@ export const SCHEMAS = {
     behind: z.array(z.object({ namespace: text, reason: text, observedAt: time.nullable() })),
     clockSkewSeconds: z.int().nullable(),
     storageFault: maybeText,
+    config: z.object({ error: maybeText }),
     nodes: z.object({ total: z.int(), notReady: z.int() }).nullable(),
     reaper: z.object({ paused: z.boolean(), breaker: maybeText, pauses: z.array(brake) }),
     alerts: z.object({ sinks: z.array(z.object({ name: text, type: text })), silences: z.array(brake) }),

@@ -1,6 +1,6 @@
 import type { APIGatewayProxyStructuredResultV2 as Reply } from 'aws-lambda';
 import type { Assets } from '../../../shared/ports/assets.ts';
-import { measureHealth } from '../../../shared/services/health.ts';
+import { forgetRemovedSeries, measureHealth } from '../../../shared/services/health.ts';
 import { demandOf } from '../line/demand.ts';
 import { countStates } from '../picks/pool-cache.ts';
 import { ApiError } from './problem.ts';
@@ -35,6 +35,7 @@ export async function metricsReply(api: Api): Promise<Reply> {
     const { gone, ...counts } = countStates(await api.poolCaches.pods(pool));
     for (const [state, count] of Object.entries(counts)) api.metrics.set('pods', count, { pool, state });
   }
+  forgetRemovedSeries(api);
   return {
     statusCode: 200,
     headers: { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' },

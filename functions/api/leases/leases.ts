@@ -12,6 +12,7 @@ import { heldOrDraining, leaseStatus } from '../../../shared/domain/leases/statu
 import type { PoolJudgement } from '../../../shared/domain/pod/judge-in-pool.ts';
 import type { LeaseEntry, LeaseRecord, LeasesRecord } from '../../../shared/domain/records/lease.ts';
 import { isJudged } from '../../../shared/domain/records/pod.ts';
+import { currentPool } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { iso } from '../../../shared/lib/time.ts';
 import { asLeaseRecord, editSlots } from '../../../shared/services/leases.ts';
@@ -52,7 +53,7 @@ export const newEntry = ({ verdict, node }: PoolJudgement, ttl: number, now: num
 /** Undefined if the pod is full. The limit holds across processes, since it is checked in the write itself. */
 export async function grant(
   api: Api,
-  pool: Pool,
+  asked: Pool,
   candidate: Candidate,
   kept: number,
   terms: Terms,
@@ -61,6 +62,7 @@ export async function grant(
   const { uid, namespace, name } = verdict;
   // From here on the lease goes by the table, which must not be older than what was just seen.
   if (snapshot) await catchUp(api, snapshot);
+  const pool = currentPool(api.config, asked);
   const key = randomBytes(10).toString('hex');
   const id = leaseId(uid, key);
 

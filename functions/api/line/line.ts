@@ -2,10 +2,11 @@ import { capOf, keptUntil } from '../../../shared/domain/leases/entries.ts';
 import type { Turn, Vacancy } from '../../../shared/domain/leases/line.ts';
 import { assignTurns } from '../../../shared/domain/leases/line.ts';
 import type { Ticket } from '../../../shared/domain/records/ticket.ts';
+import { currentPool } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { HOUR, SECOND } from '../../../shared/lib/time.ts';
-import type { IndexCache } from '../../../shared/ports/changes.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
+import type { ListCache } from '../../../shared/store/query.ts';
 import type { PoolCache } from '../picks/pool-cache.ts';
 import { longPoll } from '../waits/long-poll.ts';
 
@@ -32,20 +33,31 @@ function memo<T>() {
 /** Follows one pool's line, and wakes those of this process's requests whose turn has come. */
 export class Line {
   readonly #deps: Deps;
-  readonly #pool: Pool;
+  #pool: Pool;
   readonly #cache: PoolCache;
-  readonly #tickets: IndexCache<Ticket>;
+  readonly #tickets: ListCache<Ticket>;
   readonly #vacancies = memo<Vacancy[]>();
   readonly #turns = memo<Turn[]>();
   #sorted: { version: number; waiting: Ticket[]; goodUntil: number } | undefined;
   readonly #waiters = new Map<string, () => void>();
   #dispatching: AbortController | undefined;
+  #lookAgain: (() => void) | undefined;
 
   constructor(deps: Deps, pool: Pool, cache: PoolCache) {
     this.#deps = deps;
     this.#pool = pool;
     this.#cache = cache;
     this.#tickets = deps.store.tickets.cacheLineOf(pool.name);
+  }
+
+  /** After a reload, a new limit may give some their turn. */
+  reconfigure(): void {
+    this.#pool = currentPool(this.#deps.config, this.#pool);
+    this.#lookAgain?.();
+  }
+
+  close(): void {
+    this.#tickets.close();
   }
 
   async read(urgent = false): Promise<Standing> {
@@ -57,7 +69,7 @@ export class Line {
 
     const [byUid, counts] = await Promise.all([pods.read(urgent), leaseCounts.read(urgent)]);
     const slotsOn = (uid: string) => cap - (counts.get(uid) ?? 0);
-    const version = `${pods.version} ${leaseCounts.version}`;
+    const version = `${cap} ${pods.version} ${leaseCounts.version}`;
     const vacancies = this.#vacancies(version, () => {
       const found: Vacancy[] = [];
       for (const { pod } of byUid.values())
@@ -94,7 +106,8 @@ export class Line {
       await longPoll(
         this.#deps,
         { timeoutMs: HOUR, signal, minIntervalMs: 2, isRequest: false },
-        async (listen) => {
+        async (listen, wake) => {
+          this.#lookAgain = wake;
           for (const { channel } of queries) listen(channel);
           const { turns } = await this.read(true);
           for (const { ticket } of turns) this.#waiters.get(ticket.id)?.();

@@ -54,6 +54,9 @@ export const statusRoutes = [
         readBrakes(api, 'alerts'),
       ]);
       const skewMs = api.skew?.measured() ?? status.skewMs;
+      // The reason may name any team's pool.
+      const { error } = api.liveConfig;
+      const configError = error && (seesAll ? error : 'The latest config was refused.');
       return {
         cluster: api.config.cluster,
         version: VERSION,
@@ -68,6 +71,7 @@ export const statusRoutes = [
           })),
         clockSkewSeconds: skewMs === undefined ? null : Math.round(skewMs / SECOND),
         storageFault: api.storageFault?.() ?? null,
+        config: { error: configError ?? null },
         nodes:
           seesAll && status.nodes ? { total: status.nodes.total, notReady: status.nodes.notReady } : null,
         reaper: {

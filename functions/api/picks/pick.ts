@@ -3,7 +3,7 @@ import type { PodName } from '../../../shared/domain/facts/types.ts';
 import { isStale, statusIn, statusOf } from '../../../shared/domain/freshness.ts';
 import { suits } from '../../../shared/domain/leases/line.ts';
 import type { StatusRecord } from '../../../shared/domain/records/watcher.ts';
-import { covers } from '../../../shared/domain/settings/pools.ts';
+import { covers, currentPool } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
 import { leasesOn } from '../../../shared/services/leases.ts';
@@ -16,6 +16,7 @@ import type { LineRequest, Share } from '../line/wait-in-line.ts';
 import { waitInLine } from '../line/wait-in-line.ts';
 import type { Candidate } from './confirm.ts';
 import { confirm } from './confirm.ts';
+import { isKnownListed, untilListed } from './listed.ts';
 import type { CachedPod } from './pool-cache.ts';
 import { bestPod } from './rank.ts';
 import type { SkipReason } from './refusal.ts';
@@ -40,6 +41,8 @@ const SMALL_POOL = 16;
 
 /** Leaves time to answer within API Gateway's limit, however many pods fail their live check. */
 const GIVE_UP_AFTER = 26 * SECOND;
+/** How long a request that does not wait in line waits for the first list of a new pool. */
+const LISTED_WITHIN = 5 * SECOND;
 const NOT_READ: LiveRead = { status: 'unreachable' };
 
 export async function pick<T>(
@@ -54,9 +57,18 @@ export async function pick<T>(
   const giveUpAt = api.clock.monotonic() + GIVE_UP_AFTER;
   const count = (outcome: string) => api.metrics.count('picks_total', { pool: pool.name, outcome });
   try {
-    const taken = await waitInLine<T>(api, pool, request, signal, (share) =>
-      search(api, pool, request, { take, share, giveUpAt }),
-    );
+    const taken = await waitInLine<T>(api, pool, request, signal, async (share) => {
+      const began = api.clock.monotonic();
+      const result = await searchListed(api, currentPool(api.config, pool), request, {
+        take,
+        share,
+        giveUpAt,
+        signal,
+      });
+      if ('taken' in result)
+        api.metrics.observe('pick_seconds', (api.clock.monotonic() - began) / SECOND, { pool: pool.name });
+      return result;
+    });
     count('picked');
     return taken;
   } catch (error) {
@@ -69,6 +81,26 @@ interface Search<T> {
   take: Take<T>;
   share(urgent: boolean): Promise<Share>;
   giveUpAt: number;
+  signal: AbortSignal | undefined;
+}
+
+/** A pool that a reload has just added or changed is not called empty before the watcher has listed it. */
+async function searchListed<T>(
+  api: Api,
+  pool: Pool,
+  request: PickRequest,
+  how: Search<T>,
+): Promise<SearchResult<T>> {
+  const wasListed = isKnownListed(pool);
+  const result = await search(api, pool, request, how);
+  if (wasListed || 'taken' in result || result.refusal.code !== 'no-pod-available') return result;
+  const isFull = (await api.poolCaches.pods(pool.name)).some((pod) => pod.selectable && suits(request, pod));
+  const timeoutMs = request.wait > 0 ? 0 : LISTED_WITHIN;
+  const options = { timeoutMs: isFull && pool.maxLeasesPerPod ? 0 : timeoutMs, signal: how.signal };
+  if (await untilListed(api, pool, request.namespace, options)) return search(api, pool, request, how);
+  return isFull
+    ? result
+    : { refusal: new ApiError('stale', `podvigil has not listed the pods of pool ${pool.name} yet.`) };
 }
 
 /** One pass over a pool, best pod first. */

@@ -2,9 +2,11 @@ import type { Counts } from '../../../shared/contract.ts';
 import { STATES } from '../../../shared/contract.ts';
 import type { PodRecord, PodSummary } from '../../../shared/domain/records/pod.ts';
 import { isJudged } from '../../../shared/domain/records/pod.ts';
+import { currentPool, poolNamed } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
-import type { IndexCache } from '../../../shared/ports/changes.ts';
+import { MINUTE } from '../../../shared/lib/time.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
+import type { ListCache } from '../../../shared/store/query.ts';
 import type { Store } from '../../../shared/store/store.ts';
 import type { ApiError } from '../http/problem.ts';
 import { Line } from '../line/line.ts';
@@ -20,10 +22,12 @@ export interface CachedPod {
 
 /** A pool's pods and their leases, in memory, which lets a steady pick read one pod and not the pool. */
 export class PoolCache {
-  readonly pods: IndexCache<CachedPod>;
-  readonly leaseCounts: IndexCache<number>;
+  readonly pods: ListCache<CachedPod>;
+  readonly leaseCounts: ListCache<number>;
   /** The last refusal of a request that could have used any pod, which holds until the pods change. */
   refusal: { version: number; error: ApiError } | undefined;
+  /** When a reload first found its pool removed. */
+  removedAt: number | undefined;
   readonly #granting = new Map<string, number>();
 
   constructor(store: Store, pool: string) {
@@ -58,6 +62,8 @@ export function countStates(pods: Iterable<Pick<PodSummary, 'state'>>): Counts {
 }
 
 const SHARED_FOR_MS = 100;
+/** Longer than any request, so that none is left with a cache that hears nothing. */
+const OUTLIVES_POOL_BY = MINUTE;
 
 export type PoolCaches = ReturnType<typeof poolCaches>;
 
@@ -73,10 +79,21 @@ export function poolCaches(deps: Deps) {
   const pods = async (pool: string, urgent = false) =>
     [...(await of(pool).pods.read(urgent)).values()].map(({ pod }) => pod);
   const lineOf = (pool: Pool) => {
-    const line = lines.get(pool.name) ?? new Line(deps, pool, of(pool.name));
+    const line = lines.get(pool.name) ?? new Line(deps, currentPool(deps.config, pool), of(pool.name));
     lines.set(pool.name, line);
     return line;
   };
+  deps.liveConfig.subscribe(() => {
+    const now = deps.clock.monotonic();
+    for (const [name, cache] of byPool) {
+      lines.get(name)?.reconfigure();
+      cache.removedAt = poolNamed(deps.config, name) ? undefined : (cache.removedAt ?? now);
+      if (now - (cache.removedAt ?? now) < OUTLIVES_POOL_BY) continue;
+      for (const each of [cache.pods, cache.leaseCounts, lines.get(name)]) each?.close();
+      byPool.delete(name);
+      lines.delete(name);
+    }
+  });
   // Waits on one group read the same records. A write replaces the pod's summary, and with it what was read.
   const read = new WeakMap<PodSummary, { at: number; record: Promise<PodRecord | undefined> }>();
   const recordsOf = async (summaries: PodSummary[]) => {

@@ -1,8 +1,11 @@
+import { LRUCache } from 'lru-cache';
 import { SECOND } from '../../../shared/lib/time.ts';
 import type { Clock } from '../../../shared/ports/clock.ts';
 import { SEND_TIMEOUT, type SendResult } from '../sinks/sink.ts';
 
 const MAX_CONCURRENT = 10;
+/** More than a config may have. Reloads can bring new names without end. */
+const MAX_SINKS = 200;
 const MAX_WAIT_MS = 500;
 const PAUSE_AFTER_TIMEOUT = 20 * SECOND;
 
@@ -10,7 +13,7 @@ export type SinkLimiter = ReturnType<typeof sinkLimiter>;
 
 /** Keeps a slow sink from taking up every worker: few sends at a time, and none for a while after one has hung. */
 export function sinkLimiter(clock: Clock) {
-  const bySink = new Map<string, { busy: number; pausedUntil: number }>();
+  const bySink = new LRUCache<string, { busy: number; pausedUntil: number }>({ max: MAX_SINKS });
 
   /** If `send` could not be run, returns when to try again, spread out so that a backlog stays cheap. */
   return async (sink: string, send: () => Promise<SendResult | undefined>): Promise<number | undefined> => {

@@ -13,6 +13,7 @@ export async function raiseSelfAlerts(deps: Deps): Promise<void> {
   for (const [self, reason] of [
     ['watcher', 'WatcherLostCluster'],
     ['reaper', 'ReapingPaused'],
+    ['config', 'ConfigRefused'],
   ] as const) {
     const summary = troubles[self];
     if (!summary) continue;

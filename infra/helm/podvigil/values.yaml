@@ -19,6 +19,15 @@ config: {}
 #      type: slack
 #      url: ${OPS_URL}
 
+# These two need the Prometheus Operator. `labels` are for the selectors of your Prometheus.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
 # A Secret that you make, named like the Service by default. It holds PODVIGIL_TOKEN, and may hold
 # PODVIGIL_CLIENT_TOKEN and each ${NAME} of the config.
 secretName: ""

@@ -32,6 +32,7 @@ const SELF_HINTS = {
   watcher: 'Check the API server, the network and the credentials: podvigil doctor',
   reaper:
     'Dead pods are kept meanwhile. The breaker ends by itself; podvigil reap resume ends a pause by an operator.',
+  config: 'Mend the file; podvigil config check says what is wrong with it.',
 };
 
 export const isActive = (

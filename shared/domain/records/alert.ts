@@ -11,7 +11,7 @@ export interface IncidentRecord {
   cause: Cause;
   summary: string;
   /** Set for an alert about podvigil itself, which has no pods. */
-  self?: 'watcher' | 'reaper';
+  self?: 'watcher' | 'reaper' | 'config';
   /** Set for an incident about a pool that has too few selectable pods. It has no pods either. */
   shortage?: true;
   status: IncidentSummary['status'] | 'dropped';

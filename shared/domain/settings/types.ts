@@ -47,6 +47,7 @@ export interface Pool extends JudgeRules {
   /** These change no verdict, so the fingerprint leaves them out. */
   minSelectable?: number;
   explainOnOwner: boolean;
+  redact?: string[];
 }
 
 export const SINK_TYPES = [

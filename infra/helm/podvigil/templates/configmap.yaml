@@ -5,3 +5,4 @@ metadata:
 data:
   podvigil.yaml: |
     {{- include "podvigil.config" . | nindent 4 }}
+    {{- include "podvigil.checkConfig" . }}

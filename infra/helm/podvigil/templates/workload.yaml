@@ -32,7 +32,8 @@ spec:
       labels:
         {{- include "podvigil.labels" . | nindent 8 }}
       annotations:
-        checksum/config: {{ include "podvigil.config" . | sha256sum | quote }}
+        {{- /* The rest of the config is reloaded; only a change of this takes a restart. */}}
+        podvigil.dev/cluster: {{ .Values.config.cluster | default "default" | quote }}
         {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
@@ -54,6 +55,7 @@ spec:
           args:
             - serve
             - --config=/etc/podvigil/podvigil.yaml
+            - --watch-config
             - --host=0.0.0.0
             - --port=7070
             - --log-level={{ .Values.logLevel }}

@@ -1,0 +1,153 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { reloadConfig } from '../../cli/server/reload.ts';
+import { configFrom } from '../../shared/config/load.ts';
+import { runCli } from '../support/cli.ts';
+import { createKubelet, status } from '../support/kubelet.ts';
+import { startReceiver } from '../support/receiver.ts';
+import { BACKENDS, newWorld, withCluster } from '../support/world.ts';
+
+const runners = ({ namespace }, more = {}) => ({
+  namespace,
+  selector: 'app=runner',
+  container: 'runner',
+  ...more,
+});
+const reload = ({ deps }, settings) => reloadConfig(deps, () => configFrom(settings));
+const configError = async ({ api }) => (await api('GET /v1/status')).body.config.error;
+
+withCluster('reloading the config', () => {
+  test.each(BACKENDS)(
+    'waits, tickets and leases go on, and a new pool can be picked from at once (%s)',
+    async (backend) => {
+      const { plane, kubelet, start } = await newWorld(backend);
+      const other = await createKubelet(plane.kube);
+      await Promise.all([kubelet.create('a', status.ready()), other.create('b', status.ready())]);
+      const service = await start({ pool: { maxLeasesPerPod: 1 } });
+      const { api } = service;
+      const lease = (await api('POST /v1/pools/runners/leases', { wait: '25s' })).body;
+      const queued = api('POST /v1/pools/runners/leases', { wait: '25s' });
+      const wait = api(`GET /v1/pods/${kubelet.namespace}/late/wait?timeout=25s`);
+      await expect.poll(async () => (await api('GET /v1/pools/runners/demand')).body.waiting).toBe(1);
+
+      reload(service, {
+        pools: { runners: runners(kubelet, { maxLeasesPerPod: 2 }), added: runners(other) },
+      });
+      const [picked, ready] = await Promise.all([api('GET /v1/pools/added/select'), api('GET /readyz')]);
+      // On a slow machine the first list may outlast the pick.
+      expect(picked.body.pod?.name ?? picked.body.code).toMatch(/^(b|stale)$/);
+      expect(ready.status).toBe(200);
+      expect((await queued).body).toMatchObject({ status: 'held', pod: { name: 'a' } });
+      expect((await api(`PUT /v1/leases/${lease.id}`)).body.status).toBe('held');
+      await kubelet.create('late', status.ready());
+      expect((await wait).body.outcome).toBe('met');
+      expect((await api('GET /v1/pools/added/select?wait=25s')).body.pod.name).toBe('b');
+
+      reload(service, { pools: { runners: runners(kubelet) } });
+      expect((await api('GET /v1/pools/added/select')).status).toBe(404);
+      expect((await api('GET /metrics')).body).not.toContain('pool="added"');
+    },
+  );
+
+  test('a new pool that cannot be listed is not called empty, and one that is empty is', async () => {
+    const { kubelet, start, clock } = await newWorld();
+    const wrapCluster = (cluster) => ({
+      ...cluster,
+      list: (scope, ...rest) =>
+        scope.namespace === 'closed' ? Promise.reject(new Error('no answer')) : cluster.list(scope, ...rest),
+    });
+    const service = await start({}, { wrapCluster });
+    reload(service, { pools: { empty: runners(kubelet), closed: runners({ namespace: 'closed' }) } });
+    const codeOf = async (pool) => (await service.api(`GET /v1/pools/${pool}/select`)).body.code;
+    await expect.poll(() => codeOf('empty')).toBe('no-pod-available');
+    let code: string | undefined;
+    void codeOf('closed').then((answer) => {
+      code = answer;
+    });
+    await clock.poll(() => code).toBeDefined();
+    expect(code).toBe('stale');
+  });
+
+  test('turning reaping off stops a reap that is under way', async () => {
+    const { kubelet, start } = await newWorld();
+    const service = await start({ pool: { logTail: 0, reap: { mode: 'on', failedAfter: 0 } } });
+    // The budget is spent after the last look, and before the delete.
+    const { store } = service.deps;
+    store.subscriptions.subscribe(store.budget.channel('only'), () =>
+      reload(service, { pools: { runners: runners(kubelet, { reap: { mode: 'off' } }) } }),
+    );
+    await kubelet.create('dead', status.failed());
+    await service.sees('dead', { state: 'failed', reap: { decision: 'keep' } });
+    await service.stop();
+    expect(service.deps.config.pools[0].reap.mode).toBe('off');
+    expect(await kubelet.names()).toEqual(['dead']);
+  });
+
+  test('many reloads leave no subscription or watch behind', async () => {
+    const { kubelet, start, clock } = await newWorld();
+    const watches = [];
+    const wrapCluster = (cluster) => ({
+      ...cluster,
+      watch: (scope, version, signal) => {
+        if (scope.resource === 'pods') watches.push(signal);
+        return cluster.watch(scope, version, signal);
+      },
+    });
+    await kubelet.create('a', status.ready());
+    const service = await start({}, { wrapCluster });
+    const { subscriptions } = service.deps.store;
+    const subscribe = subscriptions.subscribe.bind(subscriptions);
+    const open = new Set();
+    subscriptions.subscribe = (channel, listener) => {
+      const [entry, end] = [{ channel }, subscribe(channel, listener)];
+      open.add(entry);
+      return () => open.delete(entry) && end();
+    };
+    for (let i = 0; i < 10; i++) {
+      reload(service, { pools: { [`old-${i}`]: runners(kubelet) } });
+      expect((await service.api(`GET /v1/pools/old-${i}/select?wait=25s`)).status).toBe(200);
+    }
+    const ofOldPools = () => [...open].filter(({ channel }) => channel.includes('old-'));
+    expect(ofOldPools()).not.toEqual([]);
+    reload(service, { pools: { runners: runners(kubelet) } });
+    clock.advance(61_000);
+    reload(service, { pools: { runners: runners(kubelet, { port: 1 }) } });
+    expect(ofOldPools()).toEqual([]);
+    await expect.poll(() => watches.filter(({ aborted }) => !aborted).length).toBe(1);
+  });
+
+  test('SIGHUP reloads, and a wrong file is refused in the status, a metric and an alert', async () => {
+    const { kubelet, spawn, folder } = await newWorld();
+    const hook = await startReceiver();
+    const alerts = [{ name: 'ops', type: 'webhook', url: '${HOOK}', groupWait: 0 }];
+    const variables = { HOOK: hook.url };
+    const service = await spawn({ alerts }, { variables });
+    const file = join(folder, 'podvigil.yaml');
+    const send = (settings) => {
+      writeFileSync(file, JSON.stringify({ pools: { renamed: runners(kubelet) }, alerts, ...settings }));
+      service.child.kill('SIGHUP');
+    };
+    const check = (...flags) =>
+      runCli(['config', 'check', file, ...flags], { env: flags.length ? {} : variables });
+    const pools = async () => (await service.api('GET /v1/pools')).body.pools.map(({ name }) => name);
+    expect(await configError(service)).toBeNull();
+
+    send({ alerts: [{ ...alerts[0], type: '${HOOK}' }] });
+    await expect.poll(() => configError(service)).toContain('podvigil.yaml:1: alerts[0].type');
+    expect(await check()).toMatchObject({ code: 2, stderr: expect.stringContaining('alerts[0].type') });
+    expect((await service.api('GET /metrics')).body).toContain('podvigil_config_error 1');
+    await expect
+      .poll(() => hook.ofType('incident.opened'))
+      .toMatchObject([{ data: { cause: { reason: 'ConfigRefused' } } }]);
+    expect(JSON.stringify([hook.events, service.stderr, await configError(service)])).not.toContain('/hook/');
+    send({ cluster: 'another' });
+    await expect.poll(() => configError(service)).toContain('takes a restart');
+    expect(await pools()).toEqual(['runners']);
+
+    send({});
+    await expect.poll(pools).toEqual(['renamed']);
+    expect(await configError(service)).toBeNull();
+    expect((await check('--no-secrets')).code).toBe(0);
+  });
+});
