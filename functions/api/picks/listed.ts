@@ -1,4 +1,5 @@
 import type { Checkpoint } from '../../../shared/domain/records/watcher.ts';
+import { currentPool } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import { SINGLETON_ID } from '../../../shared/store/keys.ts';
@@ -25,7 +26,7 @@ function hasListed(checkpoint: Checkpoint | undefined, pool: Pool, only?: string
 
 export function untilListed(
   deps: Deps,
-  pool: Pool,
+  asked: Pool,
   namespace: string | undefined,
   options: { timeoutMs: number; signal: AbortSignal | undefined },
 ): Promise<boolean> {
@@ -33,6 +34,7 @@ export function untilListed(
   return longPoll(deps, options, async (listen) => {
     listen(watcher.channel(SINGLETON_ID));
     const checkpoint = (await watcher.get(SINGLETON_ID))?.checkpoint;
+    const pool = currentPool(deps.config, asked);
     if (hasListed(checkpoint, pool)) listed.add(pool);
     const value = hasListed(checkpoint, pool, namespace);
     return { value, done: value };

@@ -97,7 +97,8 @@ async function searchListed<T>(
   const isFull = (await api.poolCaches.pods(pool.name)).some((pod) => pod.selectable && suits(request, pod));
   const timeoutMs = request.wait > 0 ? 0 : LISTED_WITHIN;
   const options = { timeoutMs: isFull && pool.maxLeasesPerPod ? 0 : timeoutMs, signal: how.signal };
-  if (await untilListed(api, pool, request.namespace, options)) return search(api, pool, request, how);
+  if (await untilListed(api, pool, request.namespace, options))
+    return search(api, currentPool(api.config, pool), request, how);
   return isFull
     ? result
     : { refusal: new ApiError('stale', `podvigil has not listed the pods of pool ${pool.name} yet.`) };
