@@ -1,5 +1,6 @@
 import { covers, namespacesOf } from '../../../shared/domain/settings/pools.ts';
 import type { Config, Pool } from '../../../shared/domain/settings/types.ts';
+import { holdsDrains } from './budgets.ts';
 
 export interface Right {
   verb: string;
@@ -55,7 +56,7 @@ export function rightsFor({ pools, audience }: Config): Right[] {
     ...each(
       ['patch'],
       'pods',
-      where(({ protect, holdDrains }) => protect || holdDrains !== undefined),
+      where((pool) => pool.protect || holdsDrains(pool)),
     ),
     ...each(
       ['list', 'watch'],
@@ -83,6 +84,9 @@ export function rightsFor({ pools, audience }: Config): Right[] {
       'nodes',
       [undefined],
       'lost nodes are seen late, and the breaker cannot trip',
+    ),
+    ...each(['list'], 'poddisruptionbudgets', where(holdsDrains), 'doctor cannot check the budgets').map(
+      (right) => ({ ...right, group: 'policy' }),
     ),
     ...(audience ? REVIEWS : []),
     ...OWNERS.flatMap(({ group, resource, without }) =>
