@@ -23,6 +23,8 @@ const DEBIAN = {
   busybox: ['busybox'],
   chromium: ['chromium', 'chromium-browser', 'google-chrome'],
   'prometheus-alertmanager': ['prometheus-alertmanager', 'alertmanager'],
+  prometheus: ['prometheus'],
+  promtool: ['promtool'],
   'util-linux': ['prlimit'],
 };
 
