@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { PoolCache } from '../../functions/api/picks/pool-cache.ts';
 import { awsBackend, awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
-import { noFacts } from '../../shared/domain/facts/merge-pod.ts';
+import { newRecord } from '../../shared/domain/pod/derive.ts';
 import { forEachLimited } from '../../shared/lib/concurrency.ts';
 import { iso, MINUTE, SECOND } from '../../shared/lib/time.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
@@ -21,7 +21,7 @@ function write(i, { pool = 'runners', state = 'ready', lateBy = 0, expiresAt } =
   const ref = { uid: `uid-${i}`, namespace: 'ci', name: `runner-${i}` };
   const verdict = { ...ref, pool, state, since: iso(clock.at), labels: {}, risk: null };
   const store = openStore(shared, 'c', { ...clock, now: () => clock.at - lateBy });
-  return store.pods.update(ref.uid, () => ({ facts: noFacts(ref), verdict, expiresAt }));
+  return store.pods.update(ref.uid, () => ({ ...newRecord(ref), verdict, expiresAt }));
 }
 const writeAll = (list, how) => forEachLimited(list, 16, (i) => write(i, how));
 

@@ -30,7 +30,7 @@ withCluster("one tenant's trouble", () => {
     await other.delete('theirs');
     await other.set('slow', status.ready());
     await kubelet.create('ours', status.ready());
-    await kubelet.create('never-starts', status.waiting());
+    await kubelet.create('never-starts', status.waiting(), { metadata: { labels: { alone: 'yes' } } });
     await service.sees('never-starts', 'starting');
     clock.advance(2 * MINUTE);
 
@@ -43,7 +43,10 @@ withCluster("one tenant's trouble", () => {
         confirmed: true,
       });
     expect((await api(`GET /v1/pools/runners/select?namespace=${other.namespace}`)).body.code).toBe('stale');
-    for (const wait of [`pods/${other.namespace}/theirs/wait?`, 'pools/runners/wait?count=2&'])
+    for (const wait of [
+      `pods/${other.namespace}/theirs/wait?`,
+      'pools/runners/wait?count=2&selector=!alone&',
+    ])
       expect((await api(`GET /v1/${wait}timeout=0`)).body).toMatchObject({ outcome: 'timeout', stale: true });
     expect((await api('GET /metrics')).body).toContain('podvigil_caught_up 0');
 

@@ -222,9 +222,10 @@ withCluster('the watcher', () => {
       pod: { name: 'works' },
       confirmed: true,
     });
-    expect(service.lines.flatMap((line) => line.match(/may not list and watch (\w+)/)?.[1] ?? [])).toEqual([
-      'nodes',
-      'events',
-    ]);
+    await expect
+      .poll(() =>
+        service.lines.flatMap((line) => line.match(/may not list and watch (\w+)/)?.[1] ?? []).sort(),
+      )
+      .toEqual(['events', 'jobs', 'nodes']);
   });
 });

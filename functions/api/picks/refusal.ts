@@ -41,7 +41,7 @@ export async function refusalOf(
 }
 
 /** Says why each pod of the pool could not be picked. */
-function explainRefusal(
+export function explainRefusal(
   pool: string,
   pods: PodSummary[],
   reasonOf: (pod: PodSummary) => SkipReason,

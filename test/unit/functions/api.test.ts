@@ -55,7 +55,7 @@ describe('ranking', () => {
     const reasons = ['failed', 'full', 'full', 'ready', 'ruled-out'];
     const { message, extra } = explainRefusal('ci', reasons, (reason) => reason);
     expect(message).toBe(
-      'No pod of pool ci can take work: 1 failed, 2 fully leased, 1 on a node that is about to be removed, 1 ruled out by the request.',
+      'No pod of pool ci can take work: 1 failed, 2 fully leased, 1 on a node that is about to be removed or drained, 1 ruled out by the request.',
     );
     expect(extra.counts).toMatchObject({ failed: 1, ready: 3 });
   });

@@ -9,23 +9,42 @@ const configOf = (namespace) => configFrom({ pools: { runners: { namespace } } }
 const NOW = 10 * HOUR;
 
 describe('the plan of a session', () => {
+  const OWNERS = ['jobs', 'workloads', 'ephemeralrunners'];
   const saved = {
     ...planSession(undefined, configOf('ci'), NOW, MINUTE).checkpoint,
-    positions: { 'nodes/*': '1', 'pods/ci': '2', 'events/ci': '3', 'events/default': '4' },
+    positions: {
+      'nodes/*': '1',
+      'pods/ci': '2',
+      'events/ci': '3',
+      'events/default': '4',
+      ...Object.fromEntries(OWNERS.map((each) => [`${each}/ci`, '5'])),
+    },
   };
 
   test.each([
-    ['a first run lists everything', undefined, 'ci', ['nodes', 'pods', 'events', 'events'], MINUTE],
+    [
+      'a first run lists everything',
+      undefined,
+      'ci',
+      ['nodes', 'pods', 'events', ...OWNERS, 'events'],
+      MINUTE,
+    ],
     ['a restart lists nothing', saved, 'ci', [], MINUTE],
-    ['the hourly list leaves Events alone', { ...saved, relistAt: NOW }, 'ci', ['nodes', 'pods'], HOUR],
+    [
+      'the hourly list leaves Events alone',
+      { ...saved, relistAt: NOW },
+      'ci',
+      ['nodes', 'pods', ...OWNERS],
+      HOUR,
+    ],
     [
       'an unfinished list is made again, and soon repeated',
       { ...saved, relistAt: LIST_INCOMPLETE },
       'ci',
-      ['nodes', 'pods'],
+      ['nodes', 'pods', ...OWNERS],
       MINUTE,
     ],
-    ['changed pools need their Events too', saved, '*', ['nodes', 'pods', 'events'], MINUTE],
+    ['changed pools need their Events too', saved, '*', ['nodes', 'pods', 'events', ...OWNERS], MINUTE],
   ])('%s', (_, from, namespace, listed, nextIn) => {
     const { checkpoint, watches } = planSession(from, configOf(namespace), NOW, MINUTE);
     expect(watches.flatMap(({ scope, mustList }) => (mustList ? scope.resource : []))).toEqual(listed);
