@@ -10,6 +10,8 @@ params:
     securityGroups: ""
     alarmTopic: "" # The ARN of an SNS topic that the alarms tell.
     memory: 512 # MB, and so CPU, for watcher and api, which hold whole pools. Use 1769 above 50,000 pods.
+    apiConcurrency: "" # Executions to reserve for api, which is also the most that it may use.
+    warmWrites: "" # Writes a second that the table is to take from the start. AWS bills this once.
 
 plugins:
   - ./infra/aws/plugin.mjs
@@ -22,6 +24,8 @@ custom:
     securityGroups: ${param:securityGroups}
     alarmTopic: ${param:alarmTopic}
     memory: ${param:memory}
+    apiConcurrency: ${param:apiConcurrency}
+    warmWrites: ${param:warmWrites}
 
 provider:
   name: aws
@@ -117,9 +121,24 @@ functions:
       - schedule: rate(1 minute)
     access: { table: read, sends: [observations, reap, alerts] }
 
+  interruptions:
+    description: Passes EC2's notices on to the nodes that they are about
+    handler: index.handler
+    timeout: 20
+    environment:
+      PODVIGIL_INTERRUPTIONS_QUEUE_URL: !Ref InterruptionsQueue
+    events:
+      - sqs:
+          arn: !GetAtt InterruptionsQueue.Arn
+          batchSize: 10
+          maximumConcurrency: 2
+          functionResponseType: ReportBatchItemFailures
+    access: { table: read, sends: [observations] }
+
 # The queues, secrets and alarms are in infra/aws too, added by the plugin.
 resources:
   - ${file(infra/aws/table.yml)}
+  - ${file(infra/aws/interruptions.yml)}
   - extensions:
       HttpApiStage:
         Properties:

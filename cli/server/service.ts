@@ -17,6 +17,7 @@ import type { Deps, Host } from '../../shared/services/deps.ts';
 import { createDeps } from '../../shared/services/deps.ts';
 import { SINGLETON_ID } from '../../shared/store/keys.ts';
 import { listen } from './http-server.ts';
+import { interruptionsReader } from './interruptions.ts';
 
 export interface ServiceOptions extends Omit<Host, 'secrets'> {
   backend: HostedBackend;
@@ -36,7 +37,7 @@ export interface Service {
 
 const DRAIN_WITHIN = 10 * SECOND;
 
-/** Hosts the six functions in one process, playing the parts of the scheduler, the event sources and the gateway. */
+/** Hosts the seven functions in one process, playing the parts of the scheduler, the event sources and the gateway. */
 export async function startService(options: ServiceOptions): Promise<Service> {
   const { backend, host, port, clock, log, variables, assets } = options;
   if (!isLoopback(host) && !variables.PODVIGIL_TOKEN?.trim()) {
@@ -45,6 +46,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
     );
   }
   const deps = createDeps({ ...options, startedAt: clock.now(), secrets: async () => variables });
+  const readInterruptions = await interruptionsReader(deps, variables);
   // These reads refuse data of a newer format. With no watcher leading, the last heartbeat speaks for nobody.
   const { leader } = (await deps.store.watcher.get(SINGLETON_ID)) ?? {};
   await deps.store.status.update(SINGLETON_ID, (status) =>
@@ -70,6 +72,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   const producers = Promise.all([
     repeat('watcher', 2 * SECOND, () => watcher({}, invocation(producing.signal))),
     repeat('sweep', backend.sweepEveryMs, () => sweep({}, invocation(producing.signal))),
+    readInterruptions?.(producing.signal),
   ]);
 
   return {

@@ -1,11 +1,11 @@
 import type { NodeObservation } from '../../shared/domain/facts/types.ts';
-import { withObservation } from '../../shared/domain/records/node.ts';
 import { forEachLimited } from '../../shared/lib/concurrency.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import type { QueueHandler } from '../../shared/ports/invocation.ts';
 import { consumer, unknownTask } from '../../shared/services/consumer.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { enqueue } from '../../shared/services/enqueue.ts';
+import { editNode } from '../../shared/services/nodes.ts';
 import { applyOwnerObservation, recheckOwner } from '../../shared/services/owners.ts';
 import { applyObservation, LATE_EVIDENCE, recheckPod } from '../../shared/services/pods.ts';
 import { reviewProtection } from '../../shared/services/protection.ts';
@@ -43,7 +43,7 @@ export const createHandler = (deps: Deps): QueueHandler =>
 async function observeNode(deps: Deps, observation: NodeObservation): Promise<void> {
   const { name } = observation;
   const { before, after } = await deps.store.nodes.update(name, (record) =>
-    withObservation(record, observation, deps.clock.now()),
+    editNode(deps.store, record, observation, deps.clock.now()),
   );
   if (after === before) return;
   await enqueue(deps, 'observations', { type: 'recheck-node', id: name }, after?.dueAt);

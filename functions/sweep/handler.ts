@@ -39,7 +39,12 @@ export function createHandler(deps: Deps, periodMs: number) {
       hasCheckedBudget = await enqueue(deps, 'reap', { type: 'budget', id: SINGLETON_ID });
     const due: Row<DueRecord>[] = [];
     for await (const row of store.dueBefore(clock.now() + periodMs).scan())
-      if (isTimeToAsk(row.cursor) && due.push(row) === MAX_PER_SWEEP) break;
+      if (
+        (row.value.expiresAt ?? Infinity) > clock.now() &&
+        isTimeToAsk(row.cursor) &&
+        due.push(row) === MAX_PER_SWEEP
+      )
+        break;
     // What a full queue turned away comes first next time, so a long backlog starves nothing behind it.
     await forEachLimited(
       due,

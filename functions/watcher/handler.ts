@@ -16,11 +16,12 @@ import { PodSource } from './sources/pods.ts';
 
 const TIME_TO_WIND_DOWN = 10 * SECOND;
 
-export function createHandler(deps: Deps) {
+/** With a `build`, it takes the lead from a watcher of any other. */
+export function createHandler(deps: Deps, build?: string) {
   const forbidden: WatchContext['forbidden'] = new Set();
   return middy<unknown, { led: boolean }, Error, Invocation>().handler(async (_, context) => {
     const remaining = context.signal ? undefined : context.getRemainingTimeInMillis();
-    const election = leaderElection(deps, remaining && deps.clock.now() + remaining);
+    const election = leaderElection(deps, remaining && deps.clock.now() + remaining, build);
     const claimed = await election.claim();
     if (!claimed) return { led: false };
 

@@ -15,13 +15,18 @@ const ofQueue = (id, MetricName) => ({
 });
 
 /** @param {Settings} settings */
-export function alarms({ alarmTopic }) {
+export function alarmFor({ alarmTopic }) {
   const actions = alarmTopic ? { AlarmActions: [alarmTopic], OKActions: [alarmTopic] } : {};
   /** @param {object} properties */
-  const alarm = (properties) => ({
+  return (properties) => ({
     Type: 'AWS::CloudWatch::Alarm',
     Properties: { Statistic: 'Maximum', Period: 60, ...properties, ...actions },
   });
+}
+
+/** @param {Settings} settings */
+export function alarms(settings) {
+  const alarm = alarmFor(settings);
 
   /** @type {Record<string, object>} */
   const Resources = {

@@ -2,7 +2,9 @@ import { copyFileSync, existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { alarms } from './alarms.mjs';
 import { bundleFunction } from './bundle.mjs';
+import { setCapacityAside } from './capacity.mjs';
 import { EXAMPLE, hasLiteralUrl, loadForBundling, sinkVariables } from './config.mjs';
+import { functionAlarms } from './function-alarms.mjs';
 import { queues } from './queues.mjs';
 import { ACCESS_SCHEMA, role, wiring } from './roles.mjs';
 import { secrets } from './secrets.mjs';
@@ -15,6 +17,7 @@ import { zipFolder } from './zip.mjs';
 /** The serverless plugin: checks podvigil.yaml, bundles the functions and completes the template. */
 
 const DEFAULT_CONFIG = 'podvigil.yaml';
+const NEW_ACCOUNT_MEMORY = 3008;
 const START_FROM_EXAMPLE = 'Start from the example: cp infra/aws/podvigil.example.yaml podvigil.yaml';
 
 export default class Podvigil {
@@ -58,6 +61,13 @@ export default class Podvigil {
     const config = await this.#readConfig(settings);
     /** @type {TemplatePart[]} */
     const parts = [...queues(), ...secrets(settings), alarms(settings)];
+    parts.push(functionAlarms(service.functions, settings));
+    // For `podvigil doctor --stack`. An output cannot be empty.
+    const sinkNames = sinkVariables(config).join();
+    if (sinkNames) parts.push({ Resources: {}, Outputs: { SinkVariables: { Value: sinkNames } } });
+    setCapacityAside(service, settings);
+    if (settings.memory > NEW_ACCOUNT_MEMORY)
+      this.#log.warning(`A new AWS account may refuse a function of more than ${NEW_ACCOUNT_MEMORY} MB.`);
     for (const [name, fn] of Object.entries(service.functions)) {
       parts.push(role(name, fn, settings, config));
       Object.assign(fn, wiring(name, fn, settings), {

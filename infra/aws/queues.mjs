@@ -22,9 +22,10 @@ export const queues = () =>
       Resources: {
         [live]: queue(name, {
           MessageRetentionPeriod: 4 * DAY_IN_SECONDS,
-          // Above the consumers' timeout, and no more: it is also the wait before a failed task's next try.
+          // Above the consumers' timeout, and no more: it is also the wait before a throttled task's next try.
           VisibilityTimeout: 90,
-          RedrivePolicy: { deadLetterTargetArn: attribute(dead, 'Arn'), maxReceiveCount: 5 },
+          // A throttled batch counts as received, so this is what outlasts half an hour of throttling.
+          RedrivePolicy: { deadLetterTargetArn: attribute(dead, 'Arn'), maxReceiveCount: 20 },
         }),
         [dead]: queue(`${name}-dead`, { MessageRetentionPeriod: 14 * DAY_IN_SECONDS }),
       },

@@ -48,9 +48,9 @@ const queueRights = ({ sends }, events) => [
     ['sqs:SendMessage'],
     sends.map((name) => attribute(logicalId(name, 'Queue'), 'Arn')),
   ),
-  // Lambda's poller acts as the function.
+  // Lambda's poller acts as the function, which itself brings a failed message back early.
   ...allow(
-    ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes'],
+    ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes', 'sqs:ChangeMessageVisibility'],
     events.flatMap(({ sqs }) => sqs?.arn ?? []),
   ),
 ];
@@ -138,6 +138,8 @@ export function wiring(name, { access, environment }, { eksCluster, vpc }) {
     environment: {
       ...environment,
       ...(access.cluster && cluster),
+      // Only the watcher's build stamp reads this: a watcher in the old network must give way too.
+      ...(name === 'watcher' && vpc && { PODVIGIL_NETWORK: Object.values(vpc).join() }),
       ...(access.secret && { PODVIGIL_SECRET: secretName(access.secret) }),
     },
     ...(access.cluster && vpc && { vpc }),

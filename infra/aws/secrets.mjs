@@ -29,6 +29,7 @@ const secret = (name, properties) => ({
 export const secrets = ({ eksCluster }) => [
   secret('tokens', {
     Description: 'JSON: PODVIGIL_TOKEN and, if wanted, PODVIGIL_CLIENT_TOKEN',
+    // Never edit this: any change makes a new token on every deployed stack, and loses the client token.
     GenerateSecretString: {
       SecretStringTemplate: '{}',
       GenerateStringKey: 'PODVIGIL_TOKEN',

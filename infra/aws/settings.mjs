@@ -19,6 +19,13 @@ export function readSettings(params) {
   const memory = text('memory') || '512';
   if (!/^\d+$/.test(memory) || Number(memory) < 512 || Number(memory) > 10_240)
     throw new Error('the parameter memory must be a number of megabytes, from 512 to 10240');
+  /** @param {string} name @param {number} min @param {number} max */
+  const optionalNumber = (name, min, max) => {
+    if (!text(name)) return undefined;
+    if (/^\d+$/.test(text(name)) && Number(text(name)) >= min && Number(text(name)) <= max)
+      return Number(text(name));
+    throw new Error(`the parameter ${name} must be a whole number from ${min} to ${max}`);
+  };
 
   /** @param {string} name */
   const list = (name) => text(name).split(/\s*,\s*/);
@@ -26,6 +33,9 @@ export function readSettings(params) {
     config: text('config'),
     eksCluster: text('eksCluster'),
     alarmTopic: text('alarmTopic'),
+    memory: Number(memory),
+    apiConcurrency: optionalNumber('apiConcurrency', 1, 100_000),
+    warmWrites: optionalNumber('warmWrites', 4000, 1_000_000),
     vpc: text('subnets')
       ? { subnetIds: list('subnets'), securityGroupIds: list('securityGroups') }
       : undefined,

@@ -3,7 +3,7 @@ Resources:
   Table:
     Type: AWS::DynamoDB::Table
     # CloudFormation names it, so a table that was left behind never stands in the way of a new stack.
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST

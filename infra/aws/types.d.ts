@@ -32,6 +32,7 @@ export interface LambdaFunction {
   access: Access;
   events: { sqs?: { arn: Value } }[];
   environment?: Record<string, Value>;
+  reservedConcurrency?: number;
 }
 
 /** serverless has types for its config file, but none for plugins. These are the parts that ours uses. */

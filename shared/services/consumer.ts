@@ -9,10 +9,21 @@ import type { Deps } from './deps.ts';
 
 /** A middy handler that runs a batch's tasks side by side, and has only the failed ones sent again. */
 export function consumer<Name extends QueueName>(
-  { log, metrics }: Deps,
+  deps: Deps,
   queue: Name,
   perform: (task: Tasks[Name]) => Promise<unknown>,
 ): QueueHandler {
+  const { logger, dropIfHopeless } = failureHandling(deps, queue);
+  const run = withoutOverlap((task: Tasks[Name]) => perform(task).catch(dropIfHopeless));
+  const handler = middy<SQSEvent, unknown, Error, Invocation>()
+    .use(sqsPartialBatchFailure({ logger }))
+    .handler(({ Records }) =>
+      Promise.allSettled(Records.map(async ({ body }) => run(parseTask(body) as Tasks[Name]))),
+    );
+  return handler as QueueHandler;
+}
+
+export function failureHandling({ log, metrics }: Deps, queue: string) {
   const logger = (error: unknown) => {
     metrics.count('task_failures_total', { queue });
     log.warn('a task failed and will be tried again', { queue }, error);
@@ -22,13 +33,7 @@ export function consumer<Name extends QueueName>(
     metrics.count('tasks_dropped_total', { queue });
     log.error('a task can never succeed, and is dropped', { queue }, error);
   };
-  const run = withoutOverlap((task: Tasks[Name]) => perform(task).catch(dropIfHopeless));
-  const handler = middy<SQSEvent, unknown, Error, Invocation>()
-    .use(sqsPartialBatchFailure({ logger }))
-    .handler(({ Records }) =>
-      Promise.allSettled(Records.map(async ({ body }) => run(parseTask(body) as Tasks[Name]))),
-    );
-  return handler as QueueHandler;
+  return { logger, dropIfHopeless };
 }
 
 /**

@@ -2,7 +2,8 @@ import { LRUCache } from 'lru-cache';
 import type { NodeSnapshotObservation } from '../domain/facts/observe.ts';
 import { observeNode, observeNodeGone } from '../domain/facts/observe.ts';
 import { resourceVersionOf } from '../domain/facts/project-common.ts';
-import type { NodeFacts } from '../domain/facts/types.ts';
+import type { NodeFacts, NodeObservation } from '../domain/facts/types.ts';
+import { changedInstances } from '../domain/records/instance.ts';
 import type { NodeRecord } from '../domain/records/node.ts';
 import { withObservation } from '../domain/records/node.ts';
 import { hasKubeStatus } from '../lib/errors.ts';
@@ -12,6 +13,22 @@ import type { Cluster } from '../ports/cluster.ts';
 import type { Log } from '../ports/log.ts';
 import type { Store } from '../store/store.ts';
 import type { StatusCache } from './status.ts';
+
+/** The edit of a node's record for an observation. Its instance is written first, so a crash repeats that and never loses it. */
+export async function editNode(
+  { instances }: Store,
+  record: NodeRecord | undefined,
+  observation: NodeObservation,
+  now: number,
+): Promise<NodeRecord | undefined> {
+  const next = withObservation(record, observation, now);
+  for (const [id, instance] of next ? changedInstances(record?.facts, next.facts, now) : [])
+    await instances.update(id, (old) =>
+      // An instance that has joined again under another name is not this node's to retire.
+      instance.expiresAt !== undefined && old && old.node !== instance.node ? undefined : instance,
+    );
+  return next;
+}
 
 export type NodeReader = ReturnType<typeof nodeReader>;
 
@@ -32,7 +49,7 @@ export function nodeReader(store: Store, status: StatusCache, cluster: Cluster, 
     const { after } = await store.nodes.update(name, async (record) => {
       if (!mayAsk(record)) return undefined;
       try {
-        return withObservation(record, await readLive(name), clock.now());
+        return editNode(store, record, await readLive(name), clock.now());
       } catch (error) {
         log.debug('cannot read a node', { node: name }, error);
         pausedUntil = clock.monotonic() + (hasKubeStatus(error, 403) ? 5 * MINUTE : 5 * SECOND);
@@ -60,7 +77,7 @@ export function nodeReader(store: Store, status: StatusCache, cluster: Cluster, 
         await store.nodes.update(name, (record) =>
           record?.facts.newest?.digest === live.digest
             ? undefined
-            : withObservation(record, live, clock.now()),
+            : editNode(store, record, live, clock.now()),
         );
       return true as const;
     },

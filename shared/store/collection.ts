@@ -173,7 +173,7 @@ export class Collection<T> {
       list: () => scoped(list),
       name: () => scoped(name),
       node: () => scoped(node),
-      due: () => (dueAt === undefined ? undefined : scoped(dueKey(kind, id, dueAt))),
+      due: () => (dueAt === undefined ? undefined : scoped(dueKey(kind, id, dueAt, expiresAt))),
       changed: () => hasChangeFeed && feedKey(scopedKey(feedOf(kind)), item, old, clock.now()),
     };
     for (const index of table.indexes) item.indexes[index] = keys[index]();

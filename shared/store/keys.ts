@@ -15,10 +15,14 @@ export const kindOf = ({ pk }: Key): string | undefined => pk.split('#')[1];
 
 export const DUE = 'due';
 
-export const dueKey = (kind: string, id: string, dueAt: number): IndexKey => ({
+/** DynamoDB's `due` index carries keys only, and an expired item lingers in it, so the key says when it expires. */
+export const dueKey = (kind: string, id: string, dueAt: number, expiresAt?: number): IndexKey => ({
   partition: DUE,
-  sort: `${sortableTime(dueAt)}#${kind}#${id}`,
+  sort: `${sortableTime(dueAt)}#${kind}#${id}${expiresAt === undefined ? '' : `#until=${Math.ceil(expiresAt)}`}`,
 });
+
+export const expiryIn = ({ sort }: Entry): number | undefined =>
+  Number(sort.match(/#until=(\d+)$/)?.[1]) || undefined;
 
 /** The time with which a sort key begins. */
 export const timeIn = ({ sort }: Entry): number => Number.parseInt(sort, 10);

@@ -1,6 +1,7 @@
 import type { BrakesRecord } from '../domain/pauses.ts';
 import type { BudgetRecord } from '../domain/reaping/budget.ts';
 import type { IncidentRecord, MemberRecord } from '../domain/records/alert.ts';
+import type { InstanceRecord } from '../domain/records/instance.ts';
 import type { LogRecord } from '../domain/records/pod.ts';
 import type { LineRecord } from '../domain/records/ticket.ts';
 import type { StatusRecord, WatcherRecord } from '../domain/records/watcher.ts';
@@ -11,7 +12,7 @@ import { deliveryStore, incidentLogStore } from './alerts.ts';
 import { Collection } from './collection.ts';
 import type { StoreContext } from './context.ts';
 import { historyStore } from './history.ts';
-import { DUE, idOf, kindOf, timeIn } from './keys.ts';
+import { DUE, expiryIn, idOf, kindOf, timeIn } from './keys.ts';
 import { leaseRecords, leaseStore } from './leases.ts';
 import { nodeStore } from './nodes.ts';
 import { completeAlert, completeVerdicts } from './older-verdicts.ts';
@@ -27,6 +28,7 @@ export interface DueRecord {
   kind: string | undefined;
   id: string;
   dueAt: number;
+  expiresAt: number | undefined;
 }
 
 /** Every kind of record of one cluster, on any backend. */
@@ -56,6 +58,7 @@ export function openStore(
     kind: kindOf(entry),
     id: idOf(entry),
     dueAt: timeIn(entry),
+    expiresAt: expiryIn(entry),
   });
 
   return {
@@ -63,6 +66,7 @@ export function openStore(
     subscriptions,
     pods: podStore(context),
     nodes: nodeStore(context),
+    instances: timed<InstanceRecord>('instance'),
     owners: ownerStore(context),
     links: linkStore(context),
     history: historyStore(context),

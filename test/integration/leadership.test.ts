@@ -33,7 +33,7 @@ withCluster('watchers on Lambda', () => {
     });
 
     /** One invocation. With `aheadMs` it finds the others that much older, without the wait. */
-    function invoke(remainingMs, aheadMs = 0) {
+    function invoke(remainingMs, aheadMs = 0, build = undefined) {
       const spy = spyOnObservations();
       const run = { ...spy, dead: false, outcome: undefined };
       const guard = (work) => (run.dead ? Promise.reject(new Error('dead')) : work());
@@ -50,7 +50,7 @@ withCluster('watchers on Lambda', () => {
         cluster: proxy.via().wrapCluster(),
         backend: { ...mortal, ...awsCoordination(clock), queues },
       });
-      const done = createHandler(deps)({}, context).then((outcome) => {
+      const done = createHandler(deps, build)({}, context).then((outcome) => {
         run.outcome = outcome;
         return outcome;
       });
@@ -59,6 +59,22 @@ withCluster('watchers on Lambda', () => {
     }
     return { ...world, proxy, service, invoke, record };
   }
+
+  test('after a deploy the new watcher takes over at once, from a release with no stamp too', async () => {
+    const { clock, invoke, record } = await stack();
+    const released = invoke(15 * MINUTE);
+    await expect.poll(async () => (await record())?.leader).toBeDefined();
+    clock.stop();
+
+    const first = invoke(15 * MINUTE, 0, 'first');
+    await expect.poll(async () => (await record()).leader.build).toBe('first');
+    expect(await invoke(15 * MINUTE, 0, 'first').done).toEqual({ led: false });
+    invoke(15 * MINUTE, 0, 'second');
+    await expect.poll(async () => (await record()).leader.build).toBe('second');
+
+    clock.resume();
+    await clock.poll(() => [released.outcome, first.outcome]).toEqual([{ led: true }, { led: true }]);
+  });
 
   test('a leader near its time limit hands over, with nothing missed and no new list', async () => {
     const { kubelet, clock, proxy, service, invoke } = await stack();

@@ -1,5 +1,7 @@
+type StackCheck = 'stack' | 'lambda' | 'eks' | 'access' | 'secrets' | 'queues' | 'watcher';
+
 export interface Check {
-  name: 'cluster' | 'config' | 'rights' | 'backend' | 'token' | 'service';
+  name: StackCheck | 'cluster' | 'config' | 'rights' | 'backend' | 'token' | 'service';
   /** `skip`: it depends on a check that failed. */
   status: 'ok' | 'warn' | 'fail' | 'skip';
   detail: string;

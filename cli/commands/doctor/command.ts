@@ -8,6 +8,15 @@ export const doctorCommand = new CliCommand(
   'doctor',
   'check the config, the cluster, the rights, the backend and the token',
 )
-  .examples('podvigil doctor --config podvigil.yaml', 'podvigil doctor -n ci -l app=runner')
+  .examples(
+    'podvigil doctor --config podvigil.yaml',
+    'podvigil doctor -n ci -l app=runner',
+    'podvigil doctor --stack podvigil-prod',
+  )
   .with(serviceFlags, clientFlags)
-  .action(async (flags: ServiceFlags & ClientFlags) => (await import('./doctor.ts')).doctor(flags));
+  .option('--stack <name>', 'check this deployed AWS stack instead')
+  .action(async ({ stack, ...flags }: ServiceFlags & ClientFlags & { stack?: string }) =>
+    stack === undefined
+      ? (await import('./doctor.ts')).doctor(flags)
+      : (await import('./stack/doctor.ts')).doctorStack(stack, flags),
+  );

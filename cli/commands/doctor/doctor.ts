@@ -46,7 +46,7 @@ export async function doctor(flags: ServiceFlags & ClientFlags): Promise<void> {
   if (checks.some(({ status }) => status === 'fail')) process.exitCode = config ? EXIT.failure : EXIT.usage;
 }
 
-const format = ({ name, status, detail, fix }: Check) =>
+export const format = ({ name, status, detail, fix }: Check) =>
   `${paint(STYLES[status], status.padEnd(5))}${name.padEnd(9)}${plainText(fix ? `${detail}\n${fix}` : detail).replaceAll('\n', `\n${' '.repeat(14)}`)}`;
 
 /** A cluster that does not answer still names the default namespace and data folder. */

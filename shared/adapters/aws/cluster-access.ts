@@ -8,7 +8,7 @@ import { type SecretsContext, secretText } from './secrets.ts';
 export function clusterAccess(env: Variables, context: SecretsContext): Connect {
   const { PODVIGIL_EKS_CLUSTER: eks, PODVIGIL_KUBECONFIG_SECRET: secret } = env;
   const find = eks
-    ? lazy(async () => (await import('../kubernetes/eks.ts')).connectToEks(eks, context.clock))
+    ? lazy(async () => (await import('../kubernetes/eks.ts')).connectToEks(eks, context.clock, context.log))
     : secret
       ? storedKubeconfig(secret, context)
       : () => Promise.reject(new UsageError('this function is given no cluster'));

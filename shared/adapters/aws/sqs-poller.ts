@@ -1,4 +1,5 @@
 import {
+  ChangeMessageVisibilityBatchCommand,
   DeleteMessageBatchCommand,
   type Message,
   ReceiveMessageCommand,
@@ -14,6 +15,7 @@ import type { QueueName } from '../../ports/queue.ts';
 import { QUEUE_NAMES } from '../../ports/queue.ts';
 import { type AwsNames, awsBackend } from './backend.ts';
 import { awsClientOptions } from './client-options.ts';
+import { retryEarly } from './early-retry.ts';
 
 const LONG_POLL_SECONDS = 10;
 const BATCHES_AT_ONCE: Record<QueueName, number> = { observations: 16, reap: 8, alerts: 64 };
@@ -23,27 +25,46 @@ export function sqsBackend(names: AwsNames, clock: Clock, log: Log): HostedBacke
   return {
     ...awsBackend(names, clock),
     sweepEveryMs: 2 * SECOND,
-    async consume(handlers, signal) {
-      const client = new SQSClient(awsClientOptions((LONG_POLL_SECONDS + 10) * SECOND));
-      await Promise.all(
-        QUEUE_NAMES.map((queue) =>
-          poll({ client, log, queue, url: names.queueUrls[queue] }, handlers[queue], signal),
-        ),
-      );
-      client.destroy();
-    },
+    consume: (handlers, signal) =>
+      pollQueues(
+        QUEUE_NAMES.map((name) => ({
+          name,
+          url: names.queueUrls[name],
+          handler: handlers[name],
+          batchesAtOnce: BATCHES_AT_ONCE[name],
+        })),
+        log,
+        signal,
+      ),
   };
 }
 
-interface Poller {
-  client: SQSClient;
-  log: Log;
-  queue: QueueName;
+interface PolledQueue {
+  name: string;
   url: string;
+  handler: QueueHandler;
+  batchesAtOnce: number;
 }
 
-async function poll(poller: Poller, handler: QueueHandler, signal: AbortSignal): Promise<void> {
-  const { client, log, queue, url } = poller;
+/** Hands batches to the handlers until the signal fires, and resolves once those under way are done. */
+export async function pollQueues(
+  queues: PolledQueue[],
+  log: Log,
+  signal: AbortSignal,
+  region?: string,
+): Promise<void> {
+  const client = new SQSClient({
+    ...awsClientOptions((LONG_POLL_SECONDS + 10) * SECOND),
+    ...(region && { region }),
+  });
+  await Promise.all(queues.map((queue) => poll({ ...queue, client, log }, signal)));
+  client.destroy();
+}
+
+type Poller = PolledQueue & { client: SQSClient; log: Log };
+
+async function poll(poller: Poller, signal: AbortSignal): Promise<void> {
+  const { client, log, name: queue, url } = poller;
   const running = new Set<Promise<void>>();
   let failures = 0;
   while (!signal.aborted) {
@@ -53,14 +74,15 @@ async function poll(poller: Poller, handler: QueueHandler, signal: AbortSignal):
           QueueUrl: url,
           MaxNumberOfMessages: 10,
           WaitTimeSeconds: LONG_POLL_SECONDS,
+          MessageSystemAttributeNames: ['ApproximateReceiveCount'],
         }),
         { abortSignal: signal },
       );
       failures = 0;
       if (Messages.length === 0) continue;
-      const run = handle(poller, handler, Messages).then(() => void running.delete(run));
+      const run = handle(poller, Messages).then(() => void running.delete(run));
       running.add(run);
-      if (running.size >= BATCHES_AT_ONCE[queue]) await Promise.race(running);
+      if (running.size >= poller.batchesAtOnce) await Promise.race(running);
     } catch (error) {
       if (signal.aborted) break;
       log.warn('cannot read a queue', { queue }, error);
@@ -72,8 +94,7 @@ async function poll(poller: Poller, handler: QueueHandler, signal: AbortSignal):
 
 /** A message that is not deleted comes back after the queue's visibility timeout. */
 async function handle(
-  { client, log, queue, url }: Poller,
-  handler: QueueHandler,
+  { client, log, name: queue, url, handler }: Poller,
   messages: Message[],
 ): Promise<void> {
   try {
@@ -81,9 +102,23 @@ async function handle(
       sqsEvent(messages.map(({ Body = '' }, i) => ({ id: String(i), body: Body }))),
       invocation(),
     );
-    const Entries = messages
-      .map(({ ReceiptHandle }, i) => ({ Id: String(i), ReceiptHandle }))
-      .filter(({ Id }) => !batchItemFailures.some(({ itemIdentifier }) => itemIdentifier === Id));
+    const hasFailed = (_: unknown, i: number) =>
+      batchItemFailures.some(({ itemIdentifier }) => itemIdentifier === String(i));
+    const failed = messages
+      .filter(hasFailed)
+      .map(({ ReceiptHandle, Attributes }) => ({
+        receipt: ReceiptHandle,
+        receives: Attributes?.ApproximateReceiveCount,
+      }));
+    await retryEarly(
+      async () => ({ client, sdk: { ChangeMessageVisibilityBatchCommand } }),
+      url,
+      failed,
+      log,
+    );
+    const Entries = messages.flatMap((message, i) =>
+      hasFailed(message, i) ? [] : { Id: String(i), ReceiptHandle: message.ReceiptHandle },
+    );
     if (Entries.length > 0) await client.send(new DeleteMessageBatchCommand({ QueueUrl: url, Entries }));
   } catch (error) {
     log.warn('a batch will be handled again', { queue }, error);

@@ -1,6 +1,8 @@
 import type { Agent } from 'node:http';
 import type { AgentOptions } from 'node:https';
+import type { Duplex } from 'node:stream';
 import { agentFor } from '../../lib/proxy-agent.ts';
+import { MINUTE } from '../../lib/time.ts';
 
 /** A watch holds its socket for as long as it is open, so watches have a pool of their own and no call waits behind one. */
 export interface Agents {
@@ -8,13 +10,30 @@ export interface Agents {
   watches: Agent;
 }
 
+const MAX_IDLE = MINUTE;
+const freedAt = new WeakMap<Duplex, number>();
+
+const timed = (agent: Agent) => agent.on('free', (socket: Duplex) => freedAt.set(socket, Date.now()));
+
+/**
+ * Lambda and NAT gateways drop an idle connection without a word. A frozen process runs no timer, so the sockets'
+ * ages are checked before each call, by the time of day.
+ */
+export function withoutIdleSockets(agent: Agent): Agent {
+  for (const socket of Object.values(agent.freeSockets).flatMap((sockets) => sockets ?? []))
+    if (Date.now() - (freedAt.get(socket) ?? Infinity) > MAX_IDLE) socket.destroy();
+  return agent;
+}
+
 export const agentsFor = (server: URL, proxy: URL | undefined, tls: AgentOptions): Agents => ({
-  calls: agentFor(server, proxy, { ...tls, keepAlive: true, maxSockets: 512, maxFreeSockets: 64 }),
+  calls: timed(agentFor(server, proxy, { ...tls, keepAlive: true, maxSockets: 512, maxFreeSockets: 64 })),
   // The config bounds these, at two for each namespace. They end together, and each socket is kept for the next watch.
-  watches: agentFor(server, proxy, {
-    ...tls,
-    keepAlive: true,
-    maxSockets: Infinity,
-    maxFreeSockets: Infinity,
-  }),
+  watches: timed(
+    agentFor(server, proxy, {
+      ...tls,
+      keepAlive: true,
+      maxSockets: Infinity,
+      maxFreeSockets: Infinity,
+    }),
+  ),
 });

@@ -5,6 +5,7 @@ import { KubeError } from '../../lib/errors.ts';
 import { proxyFor } from '../../lib/proxy-rules.ts';
 import { MINUTE, SECOND } from '../../lib/time.ts';
 import type { Clock } from '../../ports/clock.ts';
+import type { Log } from '../../ports/log.ts';
 import { awsClientOptions } from '../aws/client-options.ts';
 import { agentsFor } from './agents.ts';
 import type { Connect } from './http.ts';
@@ -15,11 +16,19 @@ import { renewing } from './renewing.ts';
 /** EKS honours a token for 15 minutes. Signing needs no network, so it is renewed long before. */
 const RENEW_AFTER = 5 * MINUTE;
 
-export async function connectToEks(name: string, clock: Clock): Promise<Connect> {
+export async function connectToEks(name: string, clock: Clock, log: Log): Promise<Connect> {
   const client = new EKSClient(awsClientOptions(3 * SECOND));
   const { cluster } = await client.send(new DescribeClusterCommand({ name }));
   const authority = cluster?.certificateAuthority?.data;
   if (!cluster?.endpoint || !authority) throw new KubeError(`the EKS cluster ${name} has no endpoint yet`);
+  // These explain the 401 or the timeout that may follow.
+  log.info('found the EKS cluster', {
+    authenticationMode: cluster.accessConfig?.authenticationMode,
+    publicAccess: cluster.resourcesVpcConfig?.endpointPublicAccess
+      ? String(cluster.resourcesVpcConfig.publicAccessCidrs)
+      : 'none',
+    privateAccess: cluster.resourcesVpcConfig?.endpointPrivateAccess,
+  });
   const server = new URL(cluster.endpoint);
   const ca = Buffer.from(authority, 'base64');
   const agents = agentsFor(server, proxyFor(server, process.env), {

@@ -5,7 +5,7 @@ import { type Json, object, string, tryParseJson } from '../../lib/json.ts';
 import { forwarding } from '../../lib/proxy-agent.ts';
 import { oneLine, truncate } from '../../lib/text.ts';
 import { retryAfterMs, SECOND } from '../../lib/time.ts';
-import type { Agents } from './agents.ts';
+import { type Agents, withoutIdleSockets } from './agents.ts';
 
 export interface Access {
   server: URL;
@@ -28,6 +28,7 @@ export interface Call {
 }
 
 const DEFAULT_TIMEOUT = 10 * SECOND;
+const DROPPED = new Set<string | undefined>(['ECONNRESET', 'EPIPE', 'ETIMEDOUT']);
 const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
 
 /** Resolves with a 2xx answer whose body is still to be read. */
@@ -72,7 +73,7 @@ function send(access: Access, call: Call): Promise<IncomingMessage> {
     const options = {
       method,
       path,
-      agent: query?.watch ? agents.watches : agents.calls,
+      agent: withoutIdleSockets(query?.watch ? agents.watches : agents.calls),
       signal,
       headers: { ...headers, ...content, accept: 'application/json, */*', 'user-agent': 'podvigil' },
     };
@@ -96,7 +97,7 @@ function send(access: Access, call: Call): Promise<IncomingMessage> {
     request.on('error', (error: NodeJS.ErrnoException) => {
       // The server may close an idle connection just as it is reused. A DELETE may have gone through all the same,
       // and the 404 of a second one would pass for somebody else's doing.
-      if (!response && request.reusedSocket && error.code === 'ECONNRESET' && method !== 'DELETE')
+      if (!response && request.reusedSocket && DROPPED.has(error.code) && method !== 'DELETE')
         resolve(send(access, call));
       else
         reject(

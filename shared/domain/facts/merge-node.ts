@@ -1,4 +1,5 @@
 import { compareText } from '../../lib/text.ts';
+import { instanceOf } from './instances.ts';
 import { mergeEvents } from './merge-pod.ts';
 import { noticesOn } from './notices.ts';
 import type { NodeFacts, NodeObservation, NodeSnapshot, Stamp } from './types.ts';
@@ -7,6 +8,7 @@ import { bestOf, compareStamps } from './version.ts';
 const MAX_CHANGES = 8;
 const MAX_BOOTS = 4;
 const MAX_NOTICES = 4;
+const MAX_INSTANCES = 4;
 
 export const noNodeFacts = (name: string): NodeFacts => ({ name, changes: [], boots: [], events: [] });
 
@@ -29,11 +31,21 @@ export function mergeNode(facts: NodeFacts, observation: NodeObservation): NodeF
       facts.newest && compareStamps(facts.newest, stamp) >= 0 ? facts.newest : { ...stamp, node, digest },
     changes: bestOf(changes, MAX_CHANGES, ({ status, at }) => `${status} ${at}`, compareStamps),
     boots: firstSeen(boots, ({ uid, bootId }) => `${uid} ${bootId}`).slice(-MAX_BOOTS),
+    instances: withInstance(facts.instances, node),
     notices:
       notices.length > 0
         ? firstSeen(notices, ({ reason, bootId }) => `${reason} ${bootId}`).slice(-MAX_NOTICES)
         : undefined,
   };
+}
+
+function withInstance(known: NodeFacts['instances'], node: NodeSnapshot | undefined): NodeFacts['instances'] {
+  const id = instanceOf(node);
+  if (!id) return known;
+  const since = Math.min(node?.createdAt ?? 0, known?.find((each) => each.id === id)?.since ?? Infinity);
+  return [...(known ?? []).filter((each) => each.id !== id), { id, since }]
+    .sort((a, b) => a.since - b.since || compareText(a.id, b.id))
+    .slice(-MAX_INSTANCES);
 }
 
 function changeIn(node: NodeSnapshot | undefined, stamp: Stamp): NodeFacts['changes'] {

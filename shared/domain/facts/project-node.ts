@@ -36,6 +36,7 @@ export function projectNode(raw: Json): NodeSnapshot {
     cordoned: spec.unschedulable === true || undefined,
     drainingSince: earliest(...objects(spec.taints).map(drainBeganAt)),
     bootId: word(object(status.nodeInfo).bootID),
+    providerId: word(spec.providerID),
     ready: conditions.find(({ type }) => type === 'Ready'),
     troubles: [
       ...conditions.flatMap(troubleIn),

@@ -116,6 +116,9 @@ export interface KubeEvent {
   related?: string;
   /** The id of the owner that says, in this Event, that it deleted the pod. */
   owner?: string;
+  /** For a notice from EC2: the instance that it is about, and when that is to go. */
+  instance?: string;
+  deadline?: number;
 }
 
 export interface Run extends Exit {
@@ -168,6 +171,7 @@ export interface NodeSnapshot {
   /** When it was cordoned or an autoscaler chose it, if its taints say. */
   drainingSince?: number;
   bootId?: string;
+  providerId?: string;
   ready?: Condition;
   /** Conditions that hold and spell trouble, such as MemoryPressure. */
   troubles: string[];
@@ -182,6 +186,8 @@ export interface NodeFacts {
   changes: (Stamp & { status: 'up' | 'down' | 'gone' })[];
   /** Each machine and boot seen under this name, as first seen, oldest first. */
   boots: (Stamp & { uid?: string; bootId?: string })[];
+  /** Each EC2 instance seen under this name, and when its Node was made, oldest first. */
+  instances?: { id: string; since: number }[];
   /** The taints and conditions that announced its end, as first seen. They go with the Node. */
   notices?: (Stamp & { reason: string; bootId?: string })[];
   events: KubeEvent[];

@@ -1,6 +1,6 @@
 import type { Json } from '../../lib/json.ts';
 import { object, string } from '../../lib/json.ts';
-import { iso } from '../../lib/time.ts';
+import { earliest, iso } from '../../lib/time.ts';
 import type { NodeRecord } from '../records/node.ts';
 import type { Pool } from '../settings/types.ts';
 import { isInterrupted, riskOf } from '../verdict/node-risk.ts';
@@ -39,7 +39,13 @@ export function protectionOf(
     return { annotated: false, labelled: false, until: riskOf(node?.facts, now)?.until };
   const holdEndsAt = pool.holdDrains && node?.drainingSince && node.drainingSince + pool.holdDrains;
   const labelled = pool.holdDrains !== undefined && (holdEndsAt ?? Infinity) > now;
-  return { annotated: pool.protect, labelled, until: labelled ? holdEndsAt : undefined };
+  // Scheduled maintenance turns into an interruption by time alone.
+  const riskChangesAt = labelled || pool.protect ? riskOf(node?.facts, now)?.until : undefined;
+  return {
+    annotated: pool.protect,
+    labelled,
+    until: earliest(labelled ? holdEndsAt : undefined, riskChangesAt),
+  };
 }
 
 /** A null value removes its key. */

@@ -25,7 +25,16 @@ export interface Leader {
   id: string;
   expiresAt: number;
   handsOverAt?: number;
+  /** On Lambda, the deploy that it belongs to. */
+  build?: string;
 }
+
+/**
+ * A running invocation outlives a deploy, and Lambda starts none on the old code, so one of another build is the older.
+ * `serve` has no time to hand over at, and keeps its lead.
+ */
+export const isOfEarlierDeploy = (leader: Leader | undefined, build: string | undefined): boolean =>
+  build !== undefined && leader?.handsOverAt !== undefined && leader.build !== build;
 
 export interface WatcherRecord {
   leader?: Leader;

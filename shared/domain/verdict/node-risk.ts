@@ -1,5 +1,6 @@
-import { MINUTE } from '../../lib/time.ts';
-import { announcedEnd, type NamedNotice, noticeIn, noticesOn } from '../facts/notices.ts';
+import { earliest } from '../../lib/time.ts';
+import { eventsAbout, instanceOf } from '../facts/instances.ts';
+import { announcedEnd, announcementsIn, type NamedNotice, noticesOn } from '../facts/notices.ts';
 import type { KubeEvent, NodeFacts } from '../facts/types.ts';
 import { lastEvent } from './node-health.ts';
 
@@ -22,8 +23,6 @@ const DOOM_TAINTS: Record<string, string> = {
   'node.kubernetes.io/out-of-service': 'is marked out of service',
   'node.cloudprovider.kubernetes.io/shutdown': 'is marked as shut down',
 };
-/** An Event is never withdrawn, so a node that outlives its notice is trusted again. */
-const NOTICE_LASTS = 15 * MINUTE;
 
 const SHUTDOWN: NamedNotice = {
   reason: 'Shutdown',
@@ -34,27 +33,27 @@ const SHUTDOWN: NamedNotice = {
 
 type Standing = NamedNotice & Pick<Risk, 'until' | 'deadline'>;
 
-/** A shutdown or a reboot is over once it is cancelled, or the node is back. */
-const isWithdrawn = ({ reason, message, at }: KubeEvent, { newest }: NodeFacts) =>
-  /^(Shutdown|Re(boot|deploy)Scheduled)$/.test(reason) &&
-  (/cancellation/.test(message) || (newest?.node?.ready?.holds === true && (newest.node.ready.at ?? 0) > at));
+/** A shutdown or a reboot is over once it is cancelled, or the node is back. So is what EC2 gave a time for. */
+export function isWithdrawn({ reason, message, at, deadline }: KubeEvent, facts: NodeFacts): boolean {
+  const ready = facts.newest?.node?.ready;
+  const isBackAfter = (moment: number) => ready?.holds === true && (ready.at ?? 0) > moment;
+  if (deadline !== undefined) return isBackAfter(deadline);
+  return (
+    /^(Shutdown|Re(boot|deploy)Scheduled)$/.test(reason) && (/cancellation/.test(message) || isBackAfter(at))
+  );
+}
 
 /** The notices that hold now. Events come first, since they may say when. */
 function standingNotices(facts: NodeFacts, now: number): Standing[] {
+  const node = facts.newest?.node;
   const shutdown = lastEvent(facts.events, ({ reason }) => reason === 'Shutdown');
-  const announced = facts.events
-    .filter(({ at }) => at >= (facts.newest?.node?.createdAt ?? 0) && now < at + NOTICE_LASTS)
+  const announced = eventsAbout(facts, instanceOf(node))
+    .filter((event) => (event.instance || event.at >= (node?.createdAt ?? 0)) && !isWithdrawn(event, facts))
     .sort((a, b) => a.at - b.at)
-    .flatMap((event): Standing | [] => {
-      const notice = event === shutdown ? SHUTDOWN : noticeIn(event);
-      if (!notice || isWithdrawn(event, facts)) return [];
-      return {
-        ...notice,
-        until: event.at + NOTICE_LASTS,
-        deadline: notice.doomed ? announcedEnd(event) : undefined,
-      };
-    });
-  return [...announced, ...noticesOn(facts.newest?.node)];
+    .flatMap((event) => announcementsIn(event, event === shutdown ? SHUTDOWN : undefined))
+    .filter(({ from, until }) => from <= now && now < until)
+    .map((notice) => ({ ...notice, deadline: notice.doomed ? announcedEnd(notice) : undefined }));
+  return [...announced, ...noticesOn(node)];
 }
 
 /** The machine will go whether or not its pods have been drained. */
@@ -72,7 +71,10 @@ export function riskOf(facts: NodeFacts | undefined, now: number): Risk | undefi
   const taints = node?.taints.map(({ key }) => key) ?? [];
 
   const notices = standingNotices(facts, now);
-  const announce = ({ doomed, reason, warning, until, deadline }: Standing): Risk => ({
+  // The first notice gives the reason, but any of them may be the next to change, or know the time.
+  const until = earliest(...notices.map((each) => each.until));
+  const deadline = earliest(...notices.map((each) => each.deadline));
+  const announce = ({ doomed, reason, warning }: Standing): Risk => ({
     ...risk(doomed, reason, `${warning} (${reason})`),
     until,
     deadline,
@@ -85,7 +87,7 @@ export function riskOf(facts: NodeFacts | undefined, now: number): Risk | undefi
   if (node?.deleting) return risk(true, 'NodeDeleting', 'is being deleted');
   const doom = Object.entries(DOOM_TAINTS).find(([key]) => taints.includes(key));
   if (doom) return risk(true, ...doom);
-  if (node?.cordoned) return risk(false, 'Cordoned', 'is cordoned');
+  if (node?.cordoned) return { ...risk(false, 'Cordoned', 'is cordoned'), until };
   if (notices[0]) return announce(notices[0]);
   const [trouble] = node?.troubles ?? [];
   return trouble ? risk(false, trouble, `reports ${trouble}`) : undefined;

@@ -50,7 +50,7 @@ function stateOf(evidence: Evidence): PodStatus {
   if (end) return ended(evidence);
 
   const lost = loss(evidence);
-  if (lost && lost.at <= now) return { state: 'lost', since: lost.at, finding: lost };
+  if (lost && lost.at <= now) return { state: 'lost', since: lost.at, finding: lost, until: lost.until };
   const status = isDisturbed(pod) ? terminating(evidence, ending(evidence)) : living(evidence);
   return { ...status, until: earliest(status.until, lost?.at) };
 }

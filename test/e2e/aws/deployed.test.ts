@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DynamoDBClient, ListTablesCommand } from '@aws-sdk/client-dynamodb';
-import { CreateEventBusCommand, EventBridgeClient } from '@aws-sdk/client-eventbridge';
+import { CreateEventBusCommand, EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge';
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { CreateTopicCommand, SNSClient } from '@aws-sdk/client-sns';
 import {
@@ -35,7 +35,12 @@ alerts:
   - { name: topic, type: sns, groupWait: 1s, topicArn: "${arn('sns', 'ops')}" }
   - { name: bus, type: eventbridge, per: pod, eventBus: ops }
 `;
-const CONSUMERS = { observations: 'classify', reap: 'reap', alerts: 'notify' };
+const CONSUMERS = {
+  observations: 'classify',
+  reap: 'reap',
+  alerts: 'notify',
+  interruptions: 'interruptions',
+};
 const tokens = {
   PODVIGIL_TOKEN: 'admin-token-3f9a1c7e5b2d',
   PODVIGIL_CLIENT_TOKEN: 'client-token-8d4e6a0c1f7b',
@@ -181,7 +186,11 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
         await clientOf(SecretsManagerClient).send(new CreateSecretCommand({ Name, SecretString }));
       }
       await startPod(cluster.kube, 'doomed');
-      await startPod(cluster.kube, 'healthy');
+      await cluster.kube('POST', '/api/v1/nodes', {
+        metadata: { name: 'spot' },
+        spec: { providerID: 'aws:///us-east-1a/i-0abc' },
+      });
+      await startPod(cluster.kube, 'healthy', 'spot');
       for (const name of FUNCTIONS) functions[name] = await start(name);
 
       const mappings = Object.values(template.Resources).filter(({ Type }) =>
@@ -244,6 +253,20 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
       expect((await ask('GET', '/v1/pools')).statusCode).toBe(401);
     });
 
+    test("EC2's warning goes through the stack's rule to the pods of its node", async () => {
+      const warning = {
+        Source: 'aws.ec2',
+        DetailType: 'EC2 Spot Instance Interruption Warning',
+        Detail: JSON.stringify({ 'instance-id': 'i-0abc', 'instance-action': 'terminate' }),
+      };
+
+      await clientOf(EventBridgeClient).send(new PutEventsCommand({ Entries: [warning] }));
+
+      await expect
+        .poll(() => ask('GET', '/v1/pods/ci/healthy', tokens.PODVIGIL_TOKEN), { interval: 500 })
+        .toMatchObject({ selectable: false, risk: { reason: 'SpotInterruption' } });
+    });
+
     test('the watcher stops before its time is up, and the sweep sees that it caught up', async () => {
       await expect.poll(() => metric('sweep', 'caught_up').caught_up).toBe(1);
 
@@ -277,7 +300,12 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
     test('only the poison message of a batch is reported as failed', async () => {
       const messages = [
         { MessageId: 'good', Body: '{"type":"recheck-pod","id":"unknown"}' },
-        { MessageId: 'poison', Body: 'not JSON' },
+        {
+          MessageId: 'poison',
+          Body: 'not JSON',
+          ReceiptHandle: 'receipt',
+          Attributes: { ApproximateReceiveCount: '1' },
+        },
       ];
 
       const answer = await functions.classify.invoke(sqsEvent(arn('sqs', `${STACK}-observations`), messages));
@@ -303,7 +331,7 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
       expect(calls.filter((call) => !isAllowed(template, call, names))).toEqual([]);
       expect(new Set(calls.map(({ caller }) => caller))).toEqual(new Set(FUNCTIONS));
       expect(calls.map(({ action }) => action)).toEqual(
-        expect.arrayContaining(['sns:Publish', 'events:PutEvents']),
+        expect.arrayContaining(['sns:Publish', 'events:PutEvents', 'sqs:ChangeMessageVisibility']),
       );
     });
 

@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { bundleFunction } from '../../../infra/aws/bundle.mjs';
@@ -6,9 +6,10 @@ import { loadForBundling } from '../../../infra/aws/config.mjs';
 import { readSettings } from '../../../infra/aws/settings.mjs';
 import { configFrom } from '../../../shared/config/load.ts';
 import { TABLE_SCHEMA } from '../../support/table-schema.ts';
-import { tool } from '../../support/tools.ts';
+import { ROOT, tool } from '../../support/tools.ts';
 import { arn, functionIn, isAllowed, statementsOf } from './support/iam.ts';
 import { createService, FUNCTIONS, python, STACK } from './support/service.ts';
+import { replacements } from './support/update.ts';
 
 const POOLS = 'pools: { runners: { namespace: ci } }';
 const WITH_AWS_SINKS = `${POOLS}
@@ -19,6 +20,8 @@ alerts:
 const EKS_IN_A_VPC = [
   'eksCluster=prod',
   'memory=1769',
+  'apiConcurrency=200',
+  'warmWrites=8000',
   'subnets=subnet-0a1b2c3d,subnet-0a1b2c3e',
   'securityGroups=sg-0a1b2c3d',
   `alarmTopic=${arn('sns', 'alarms')}`,
@@ -68,18 +71,31 @@ describe('with no podvigil.yaml', () => {
 });
 
 describe('the template', () => {
-  test.skipIf(!tool('cfn-lint'))('passes cfn-lint, with a kubeconfig and with EKS in a VPC', async () => {
-    const main = 'from cfnlint.runner import main; main()';
+  test.skipIf(!tool('cfn-lint'))(
+    'passes cfn-lint, with a kubeconfig and with EKS in a VPC, as does the small one',
+    async () => {
+      const main = 'from cfnlint.runner import main; main()';
 
-    expect(await python('-W', 'ignore', '-c', main, fresh.templateFile, eks.templateFile)).toEqual({
-      code: 0,
-      output: '',
-    });
-  });
+      expect(
+        await python(
+          '-W',
+          'ignore',
+          '-c',
+          main,
+          fresh.templateFile,
+          eks.templateFile,
+          join(ROOT, 'infra/aws/interruptions.yml'),
+        ),
+      ).toEqual({
+        code: 0,
+        output: '',
+      });
+    },
+  );
 
   test('has the table that the code expects, and keeps it', () => {
     expect(fresh.template().Resources.Table).toMatchObject({
-      DeletionPolicy: 'Retain',
+      DeletionPolicy: 'RetainExceptOnCreate',
       UpdateReplacePolicy: 'Retain',
       Properties: {
         ...TABLE_SCHEMA,
@@ -94,14 +110,15 @@ describe('the template', () => {
     const { Resources } = fresh.template();
     const mappings = ofType(fresh, 'AWS::Lambda::EventSourceMapping');
 
-    expect(mappings).toHaveLength(3);
+    expect(mappings).toHaveLength(4);
     for (const { EventSourceArn, FunctionName, FunctionResponseTypes } of mappings) {
       const [queue, fn] = [EventSourceArn, FunctionName].map(
         (each) => Resources[each['Fn::GetAtt'][0]].Properties,
       );
       expect(queue.VisibilityTimeout).toBeGreaterThan(fn.Timeout);
-      expect(queue.RedrivePolicy.maxReceiveCount).toBeGreaterThan(1);
       expect(FunctionResponseTypes).toEqual(['ReportBatchItemFailures']);
+      if (fn.FunctionName.endsWith('interruptions')) continue;
+      expect(queue.RedrivePolicy.maxReceiveCount * queue.VisibilityTimeout).toBeGreaterThanOrEqual(30 * 60);
       expect(fn.RecursiveLoop).toBe('Allow');
     }
   });
@@ -113,14 +130,50 @@ describe('the template', () => {
     expect(values('AWS::ApiGatewayV2::Stage', 'DefaultRouteSettings')[0].ThrottlingRateLimit).toBeGreaterThan(
       0,
     );
-    expect(values('AWS::Logs::LogGroup', 'RetentionInDays')).toEqual(Array(6).fill(30));
-    expect(values('AWS::CloudWatch::Alarm', 'AlarmActions')).toEqual(Array(7).fill([arn('sns', 'alarms')]));
+    expect(values('AWS::Logs::LogGroup', 'RetentionInDays')).toEqual(FUNCTIONS.map(() => 30));
+    expect(new Set(values('AWS::CloudWatch::Alarm', 'AlarmActions').map(String))).toEqual(
+      new Set([arn('sns', 'alarms')]),
+    );
+  });
+
+  test('alarms on the throttling of every function', () => {
+    const watched = ofType(fresh, 'AWS::CloudWatch::Alarm').filter(
+      ({ MetricName }) => MetricName === 'Throttles',
+    );
+
+    expect(watched.map(({ Dimensions }) => Dimensions[0].Value)).toEqual(
+      ofType(fresh, 'AWS::Lambda::Function').map(({ FunctionName }) => FunctionName),
+    );
+  });
+
+  test('reserves concurrency and warms the table only when asked to', () => {
+    expect(JSON.stringify(fresh.template())).not.toMatch(/ReservedConcurrent|WarmThroughput/);
+    expect(functionIn(eks.template(), 'api').ReservedConcurrentExecutions).toBe(200);
+    const [table] = ofType(eks, 'AWS::DynamoDB::Table');
+    for (const part of [table, ...table.GlobalSecondaryIndexes])
+      expect(part.WarmThroughput).toEqual({ WriteUnitsPerSecond: 8000 });
+  });
+
+  test('updates a released stack in place, with its indexes and its token', () => {
+    const released = JSON.parse(
+      readFileSync(join(ROOT, 'test/fixtures/released-stacks/155eb28.json'), 'utf8'),
+    );
+    const now = fresh.template();
+
+    expect(replacements(released, now)).toEqual([]);
+    expect(now.Resources.Table.Properties).toEqual(released.Resources.Table.Properties);
+    expect(now.Resources.TokensSecret).toEqual(released.Resources.TokensSecret);
+    expect(Object.keys(now.Outputs)).toEqual(expect.arrayContaining(Object.keys(released.Outputs)));
+
+    now.Resources.ReapQueue.Properties.QueueName = 'renamed';
+    delete now.Resources.ApiRole;
+    expect(replacements(released, now).sort()).toEqual(['ApiRole', 'ReapQueue.QueueName']);
   });
 
   test('gives more memory to the two functions that hold whole pools', () => {
     const sizes = (service) => FUNCTIONS.map((name) => functionIn(service.template(), name).MemorySize);
 
-    expect(sizes(fresh)).toEqual(Array(6).fill(512));
+    expect(sizes(fresh)).toEqual(FUNCTIONS.map(() => 512));
     expect(sizes(eks)).toEqual(FUNCTIONS.map((name) => (name === 'watcher' || name === 'api' ? 1769 : 512)));
   });
 
@@ -155,6 +208,9 @@ describe('the roles', () => {
     ['dynamodb:GetItem', arn('dynamodb', 'table/another'), []],
     ['sqs:SendMessage', arn('sqs', `${STACK}-reap`), ['classify', 'reap', 'notify', 'api', 'sweep']],
     ['sqs:ReceiveMessage', arn('sqs', `${STACK}-alerts`), ['notify']],
+    ['sqs:ChangeMessageVisibility', arn('sqs', `${STACK}-observations`), ['classify']],
+    ['sqs:ReceiveMessage', arn('sqs', `${STACK}-interruptions`), ['interruptions']],
+    ['autoscaling:CompleteLifecycleAction', '*', []],
     ['secretsmanager:GetSecretValue', secret('tokens'), ['api']],
     ['secretsmanager:GetSecretValue', secret('sinks'), ['notify']],
     ['secretsmanager:GetSecretValue', secret('kubeconfig'), []],
@@ -243,6 +299,8 @@ describe('what packaging refuses', () => {
     [{ alarmTopic: 'alarms' }, /ARN of an SNS topic/],
     [{ memory: '2G' }, /megabytes/],
     [{ memory: 128 }, /from 512/],
+    [{ apiConcurrency: 0 }, /apiConcurrency must be a whole number from 1/],
+    [{ warmWrites: '4k' }, /warmWrites must be/],
   ])('the parameters %j', (params, message) => {
     expect(() => readSettings(params)).toThrow(message);
   });

@@ -74,3 +74,6 @@ export const fromEvent = ({
 
 export const listEvents = ({ facts }: Evidence): string =>
   `kubectl -n ${facts.namespace} get events --field-selector involvedObject.name=${facts.name}`;
+
+/** Why a pod that still exists is lost, from when, and until when if that lapses. */
+export type Loss = Finding & { at: number; until?: number };

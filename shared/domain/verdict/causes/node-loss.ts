@@ -5,7 +5,8 @@ import { latestExit } from '../containers.ts';
 import { type Evidence, eventOf, hasEndedWell, wasOnlyFoundMissing } from '../evidence.ts';
 import { DEAD_NODE_TAINT, statusAt, troubleAt } from '../node-health.ts';
 import { taintSignal } from './eviction.ts';
-import { describeNode, type Finding, type Rule, theNode } from './finding.ts';
+import { describeNode, type Finding, type Loss, type Rule, theNode } from './finding.ts';
+import { lostOnNotice } from './notice.ts';
 import { conditionSignal, signalFields } from './signals.ts';
 
 const nodeGone = (evidence: Evidence, at: number | undefined): Finding => ({
@@ -37,7 +38,7 @@ export const nodeRebooted = (evidence: Evidence, at: number | undefined): Findin
 const isReportedLost = ({ pod }: Evidence) => pod.phase === 'Unknown' || pod.reason === 'NodeLost';
 
 /** Why a pod that still exists is lost, with the moment at which it is or will be. */
-export function loss(evidence: Evidence): (Finding & { at: number }) | undefined {
+export function loss(evidence: Evidence): Loss | undefined {
   const { node, rules, ready, facts } = evidence;
   if (node.goneSince !== undefined) return { ...nodeGone(evidence, undefined), at: node.goneSince };
   if (isReportedLost(evidence)) {
@@ -46,7 +47,9 @@ export function loss(evidence: Evidence): (Finding & { at: number }) | undefined
       at: node.downSince ?? ready?.at ?? facts.newest?.at ?? 0,
     };
   }
-  if (node.downSince === undefined) return undefined;
+  // Where the cluster itself says so, its time holds: a notice must not start a reap's delay early.
+  const announced = node.poweredOff ? undefined : lostOnNotice(evidence);
+  if (announced || node.downSince === undefined) return announced;
   const finding = nodeDown(evidence, node.downSince);
   return node.poweredOff
     ? {

@@ -41,10 +41,10 @@ function setStatus(kube, name, phase, state) {
   });
 }
 
-export async function startPod(kube, name) {
+export async function startPod(kube, name, nodeName = undefined) {
   await kube('POST', PODS, {
     metadata: { name, labels: { app: 'runner' } },
-    spec: { restartPolicy: 'Never', containers: [{ name: 'runner', image: 'runner' }] },
+    spec: { nodeName, restartPolicy: 'Never', containers: [{ name: 'runner', image: 'runner' }] },
   });
   await setStatus(kube, name, 'Running', { running: { startedAt: new Date().toISOString() } });
 }

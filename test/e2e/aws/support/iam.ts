@@ -82,7 +82,7 @@ function callsIn({ headers, body }) {
   const target = headers['x-amz-target'];
   const input = target ? JSON.parse(body) : Object.fromEntries(new URLSearchParams(body));
   const operation = target?.split('.').at(-1) ?? input.Action;
-  const action = `${service}:${operation === 'SendMessageBatch' ? 'SendMessage' : operation}`;
+  const action = `${service}:${service === 'sqs' ? operation.replace(/Batch$/, '') : operation}`;
   return (RESOURCES[service]?.(input) ?? ['*']).map((resource) => ({ caller, action, resource }));
 }
 

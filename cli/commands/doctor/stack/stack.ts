@@ -1,0 +1,69 @@
+import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
+import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-lambda';
+import { awsClientOptions } from '../../../../shared/adapters/aws/client-options.ts';
+import { lazy } from '../../../../shared/lib/concurrency.ts';
+import { messageOf, UsageError } from '../../../../shared/lib/errors.ts';
+import { type Finding, fail, ok, warn } from '../check.ts';
+import { isNamed } from './aws.ts';
+
+/** How the functions reach the cluster. */
+export interface Route {
+  eksCluster?: string;
+  vpc?: { id: string; securityGroups: string[] };
+}
+
+export interface Stack {
+  name: string;
+  region: string;
+  status: string;
+  outputs: Record<string, string | undefined>;
+  route(): Promise<Route>;
+}
+
+export async function readStack(name: string): Promise<Stack> {
+  if (!/^[A-Za-z][-A-Za-z0-9]{0,127}$/.test(name))
+    throw new UsageError('--stack needs the name of a CloudFormation stack, such as podvigil-dev');
+  const client = new CloudFormationClient(awsClientOptions());
+  const region = await client.config.region().catch(() => {
+    throw new UsageError('no AWS region is set; set AWS_REGION to that of the stack');
+  });
+  const { Stacks: [stack] = [] } = await client
+    .send(new DescribeStacksCommand({ StackName: name }))
+    .catch((error) => {
+      if (isNamed(error, /^CredentialsProviderError$|ExpiredToken/))
+        throw new UsageError('no valid AWS credentials found; set AWS_PROFILE, or sign in again');
+      if (/does not exist/.test(messageOf(error))) return { Stacks: [] };
+      throw error;
+    });
+  if (!stack) throw new UsageError(`there is no stack ${name} in ${region}; check --stack and AWS_REGION`);
+  return {
+    name,
+    region,
+    status: stack.StackStatus ?? 'UNKNOWN',
+    outputs: Object.fromEntries(
+      (stack.Outputs ?? []).map(({ OutputKey, OutputValue }) => [OutputKey, OutputValue]),
+    ),
+    route: lazy(() => readRoute(name)),
+  };
+}
+
+/** The parameters are not CloudFormation's, so they are read off the watcher. */
+async function readRoute(stack: string): Promise<Route> {
+  const { Environment, VpcConfig } = await new LambdaClient(awsClientOptions()).send(
+    new GetFunctionConfigurationCommand({ FunctionName: `${stack}-watcher` }),
+  );
+  return {
+    eksCluster: Environment?.Variables?.PODVIGIL_EKS_CLUSTER,
+    vpc: VpcConfig?.VpcId
+      ? { id: VpcConfig.VpcId, securityGroups: VpcConfig.SecurityGroupIds ?? [] }
+      : undefined,
+  };
+}
+
+export function checkStatus({ name, region, status, outputs }: Stack): Finding {
+  const detail = `${name} in ${region} is ${status}`;
+  const events = `See why, mend it and deploy again:\naws cloudformation describe-stack-events --stack-name ${name}`;
+  if (!outputs.WatcherRoleArn) return fail(`${detail}, and has none of podvigil's outputs`, events);
+  if (/ROLLBACK|FAILED/.test(status)) return warn(`${detail}: the last deploy did not go through`, events);
+  return status.endsWith('IN_PROGRESS') ? warn(detail, 'Run doctor again when it has finished.') : ok(detail);
+}
