@@ -14,6 +14,7 @@ import type { StoreContext } from './context.ts';
 import { historyStore } from './history.ts';
 import { DUE, expiryIn, idOf, kindOf, timeIn } from './keys.ts';
 import { leaseRecords, leaseStore } from './leases.ts';
+import { namespaceStore } from './namespaces.ts';
 import { nodeStore } from './nodes.ts';
 import { completeAlert, completeVerdicts } from './older-verdicts.ts';
 import { linkStore, ownerStore } from './owners.ts';
@@ -69,6 +70,7 @@ export function openStore(
     instances: timed<InstanceRecord>('instance'),
     owners: ownerStore(context),
     links: linkStore(context),
+    namespaces: namespaceStore(context),
     history: historyStore(context),
     logs: timed<LogRecord>('log'),
     leases: leaseStore(context),
