@@ -3,7 +3,13 @@ import { mergePod } from '../domain/facts/merge-pod.ts';
 import type { PodFacts, PodObservation } from '../domain/facts/types.ts';
 import { withOwners } from '../domain/owners/evidence.ts';
 import { linkedOwnersOf } from '../domain/owners/links.ts';
-import { derivePodState, hasChanged, isDoomedByTime, newRecord } from '../domain/pod/derive.ts';
+import {
+  derivePodState,
+  hasChanged,
+  isDoomedByTime,
+  newRecord,
+  nodeNewlyLost,
+} from '../domain/pod/derive.ts';
 import type { Work } from '../domain/pod/pending-work.ts';
 import { workToEnqueue } from '../domain/pod/pending-work.ts';
 import { changedLinks } from '../domain/records/owner.ts';
@@ -65,8 +71,12 @@ export async function reconcilePod(
     const changed = change(old);
     if (!changed) return undefined;
     let record = await derive(deps, old, changed, initial);
-    if (isDoomedByTime(old?.verdict, record.verdict, changed.vouchedAt, clock.now()))
-      record = await derive(deps, old, await withLiveReads(deps, changed, record.verdict), initial);
+    // The news that its node is back, or that it is ready, may be held up in a queue that heartbeats pass.
+    const lostNode = nodeNewlyLost(old?.verdict, record.verdict);
+    const isUnconfirmed = isDoomedByTime(old?.verdict, record.verdict, changed.vouchedAt, clock.now());
+    if (lostNode) await deps.nodes.refresh(lostNode);
+    if (lostNode || isUnconfirmed)
+      record = await derive(deps, old, isUnconfirmed ? await withLivePod(deps, changed) : changed, initial);
     // History goes first, so a crash repeats it and never loses it. After a lost race it is written again, to be right.
     if (isJudged(record) && (wroteHistory || isNews(old?.verdict, record.verdict)))
       wroteHistory = await recordState(deps, record);
@@ -103,13 +113,7 @@ async function derive(
   );
 }
 
-/** The news that it is ready, or that its node is back, may be held up in a queue that heartbeats pass. */
-async function withLiveReads(
-  deps: Deps,
-  record: PodRecord,
-  verdict: Verdict | undefined,
-): Promise<PodRecord> {
-  if (verdict?.state === 'lost' && verdict.node) await deps.nodes.refresh(verdict.node);
+async function withLivePod(deps: Deps, record: PodRecord): Promise<PodRecord> {
   const live = await tryReadPodLive(deps, record.facts);
   const isOwn = live.status === 'found' && live.snapshot.ref.uid === record.facts.uid;
   return isOwn && live.snapshot.digest !== record.facts.newest?.digest

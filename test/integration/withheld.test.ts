@@ -24,6 +24,8 @@ function hiding() {
   return Object.assign(queue, { wrapBackend });
 }
 
+const countsIn = async (service) => (await service.api('GET /v1/pools')).body.pools[0].counts;
+
 /** With the timers hidden too, it is the request that finds the time run out. */
 const FINDERS = [
   ['a timer', []],
@@ -46,7 +48,8 @@ withCluster('an observation that heartbeats overtake', () => {
     await expect.poll(() => queue.hidden.map(({ type }) => type)).toContain('pod');
     clock.advance(11 * MINUTE);
     await expect.poll(() => readiness(service)).toBe(200);
-    if (alsoHidden.length === 0) await service.counts({ ready: 1, stuck: 1 });
+    if (alsoHidden.length === 0)
+      await clock.poll(() => countsIn(service)).toMatchObject({ ready: 1, stuck: 1 });
 
     // A wait that is resumed does not begin by asking the cluster.
     expect(await service.pod('slow', `/wait?for=ready&resume=${resume}`)).toMatchObject({ outcome: 'met' });
@@ -69,17 +72,31 @@ withCluster('an observation that heartbeats overtake', () => {
       const lease = (await service.api('POST /v1/pools/runners/leases', { pod: 'first', ttl: '1h' })).body;
       await kubelet.setNodeReady(kubelet.node, 'Unknown');
       await service.counts({ unready: 2 });
-      await expect.poll(async () => (await service.deps.store.nodes.get(kubelet.node)).dueAt).toBeUndefined();
+      await clock.poll(async () => (await service.deps.store.nodes.get(kubelet.node)).dueAt).toBeUndefined();
 
       queue.types = ['node', ...alsoHidden];
       await kubelet.setNodeReady(kubelet.node, 'True');
       await expect.poll(() => queue.hidden.map(({ type }) => type)).toContain('node');
       clock.advance(6 * MINUTE);
       await expect.poll(() => readiness(service)).toBe(200);
-      if (alsoHidden.length === 0) await service.counts({ ready: 2 });
+      if (alsoHidden.length === 0) await clock.poll(() => countsIn(service)).toMatchObject({ ready: 2 });
 
       expect((await service.api(`PUT /v1/leases/${lease.id}`)).body.status).toBe('held');
       for (const name of names) expect(statesOf(await service.pod(name))).not.toContain('lost');
     },
   );
+
+  test('does not lose a new pod on a node that is back', async () => {
+    const { kubelet, start } = await newWorld();
+    const queue = hiding();
+    await kubelet.setNodeReady(kubelet.node, 'Unknown', 10 * MINUTE);
+    const service = await start({}, queue);
+
+    queue.types = ['node'];
+    await kubelet.setNodeReady(kubelet.node, 'True');
+    await kubelet.create('new', status.ready());
+
+    await service.counts({ ready: 1 });
+    expect(statesOf(await service.pod('new'))).not.toContain('lost');
+  });
 });

@@ -104,12 +104,10 @@ async function handle(
     );
     const hasFailed = (_: unknown, i: number) =>
       batchItemFailures.some(({ itemIdentifier }) => itemIdentifier === String(i));
-    const failed = messages
-      .filter(hasFailed)
-      .map(({ ReceiptHandle, Attributes }) => ({
-        receipt: ReceiptHandle,
-        receives: Attributes?.ApproximateReceiveCount,
-      }));
+    const failed = messages.filter(hasFailed).map(({ ReceiptHandle, Attributes }) => ({
+      receipt: ReceiptHandle,
+      receives: Attributes?.ApproximateReceiveCount,
+    }));
     await retryEarly(
       async () => ({ client, sdk: { ChangeMessageVisibilityBatchCommand } }),
       url,

@@ -45,8 +45,9 @@ const rebalance: Reader = (detail) => ({
 });
 
 const stateChange: Reader = (detail, at) => {
-  const reason = STATES.get(string(detail.state) ?? '');
-  const message = `The instance is ${detail.state}.`;
+  const state = string(detail.state) ?? '';
+  const reason = STATES.get(state);
+  const message = `The instance is ${state}.`;
   return reason ? { instances: [detail['instance-id']], reason, message, deadline: at } : undefined;
 };
 
@@ -95,7 +96,11 @@ export function noticesFromEc2(raw: unknown, now: number): InstanceEvent[] {
   // A lifecycle hook that sends straight to the queue has no envelope.
   const [read, detail, sentAt] = raw.LifecycleTransition
     ? [lifecycle, raw, time(raw.Time)]
-    : [READERS.get(`${raw.source} ${raw['detail-type']}`), object(raw.detail), time(raw.time)];
+    : [
+        READERS.get(`${string(raw.source)} ${string(raw['detail-type'])}`),
+        object(raw.detail),
+        time(raw.time),
+      ];
   if (!read) return [];
   if (sentAt === undefined) throw new PermanentError('the event has no time in ISO 8601');
   // A time in the future would put off the notice's lapse.

@@ -98,3 +98,7 @@ export function isDoomedByTime(
   const isTimedOut = verdict?.state === 'stuck' || verdict?.state === 'lost';
   return isTimedOut && !verdict.placeholder && was?.state !== verdict.state && now - vouchedAt > 2 * SECOND;
 }
+
+/** The node for whose sake it is about to be called lost. However fresh the pod's own facts are, they do not vouch for that. */
+export const nodeNewlyLost = (was: Verdict | undefined, verdict: Verdict | undefined): string | undefined =>
+  verdict?.state === 'lost' && was?.state !== 'lost' ? (verdict.node ?? undefined) : undefined;

@@ -23,13 +23,19 @@ const successor = node({
   metadata: { uid: 'node-2', creationTimestamp: ago(60) },
 });
 const reap = { mode: 'on', force: true, failedAfter: '0', stuckAfter: '0' };
-const config = configFrom({ pools: { runners: { namespace: 'ci', container: 'runner', reap } } });
+const config = configFrom({
+  pools: { runners: { namespace: 'ci', selector: '!other', container: 'runner', reap } },
+});
 const stamp = (rv) => ({ epoch: 0, rv: String(rv), at: now });
 
 /** `null` is the node's deletion. */
 const factsOf = (nodes) =>
   nodes
-    .map((raw, i) => (raw ? observeNode(raw, stamp(i + 1)) : observeNodeGone('worker-1', stamp(i + 1))))
+    .map((raw, i) =>
+      raw
+        ? observeNode(raw, { ...stamp(i + 1), at: now - MINUTE })
+        : observeNodeGone('worker-1', stamp(i + 1)),
+    )
     .reduce(mergeNode, noNodeFacts('worker-1'));
 
 function judged(events, { nodes = [up], raw = pod(), when = now } = {}) {
