@@ -72,11 +72,11 @@ export function riskOf(facts: NodeFacts | undefined, now: number): Risk | undefi
 
   const notices = standingNotices(facts, now);
   // The first notice gives the reason, but any of them may be the next to change, or know the time.
-  const until = earliest(...notices.map((each) => each.until));
+  const changesAt = earliest(...notices.map((each) => each.until));
   const deadline = earliest(...notices.map((each) => each.deadline));
   const announce = ({ doomed, reason, warning }: Standing): Risk => ({
     ...risk(doomed, reason, `${warning} (${reason})`),
-    until,
+    until: changesAt,
     deadline,
   });
 
@@ -87,7 +87,7 @@ export function riskOf(facts: NodeFacts | undefined, now: number): Risk | undefi
   if (node?.deleting) return risk(true, 'NodeDeleting', 'is being deleted');
   const doom = Object.entries(DOOM_TAINTS).find(([key]) => taints.includes(key));
   if (doom) return risk(true, ...doom);
-  if (node?.cordoned) return { ...risk(false, 'Cordoned', 'is cordoned'), until };
+  if (node?.cordoned) return { ...risk(false, 'Cordoned', 'is cordoned'), until: changesAt };
   if (notices[0]) return announce(notices[0]);
   const [trouble] = node?.troubles ?? [];
   if (trouble) return risk(false, trouble, `reports ${trouble}`);
