@@ -15,7 +15,7 @@ let aws: Awaited<ReturnType<typeof serve>>;
 let now = 0;
 let asked = [];
 let reply = {};
-const around = { clock: { now: () => now }, log: createLog(() => {}) };
+const around = { clock: { now: () => now, monotonic: () => now }, log: createLog(() => {}) };
 const answers = (body) => ({ body: JSON.stringify(body) });
 const refuses = (__type) => ({ status: 400, body: JSON.stringify({ __type, message: __type }) });
 
