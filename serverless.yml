@@ -36,6 +36,7 @@ provider:
     PODVIGIL_OBSERVATIONS_QUEUE_URL: !Ref ObservationsQueue
     PODVIGIL_REAP_QUEUE_URL: !Ref ReapQueue
     PODVIGIL_ALERTS_QUEUE_URL: !Ref AlertsQueue
+    PODVIGIL_SOCKET_URL: !Sub wss://${WebsocketsApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}/${sls:stage}
     PODVIGIL_LOG_LEVEL: info
 
 package:
@@ -96,7 +97,7 @@ functions:
           maximumConcurrency: 10
           functionResponseType: ReportBatchItemFailures
     # Clearing a pod's notices judges it again, and that may set a timer or call for a reap.
-    access: { table: write, sends: [observations, reap, alerts], secret: sinks, publishes: true }
+    access: { table: write, sends: [observations, reap, alerts], secret: sinks, publishes: true, rings: true }
 
   api:
     description: Picks, waits, leases, verdicts and the dashboard
@@ -105,6 +106,8 @@ functions:
     timeout: 29 # A request waits 25 s at most, and API Gateway gives up at 30.
     events:
       - httpApi: "*"
+      - websocket: { route: $connect }
+      - websocket: { route: $default, routeResponseSelectionExpression: $default }
     access: { table: write, sends: [observations, reap, alerts], cluster: true, secret: tokens }
 
   sweep:
@@ -124,5 +127,10 @@ resources:
       HttpApiStage:
         Properties:
           DefaultRouteSettings:
-            ThrottlingRateLimit: 200
-            ThrottlingBurstLimit: 400
+            ThrottlingRateLimit: 2000 # 5,000 clients that poll ask 1,100 times a second.
+            ThrottlingBurstLimit: 4000
+      WebsocketsDeploymentStage:
+        Properties:
+          DefaultRouteSettings:
+            ThrottlingRateLimit: 500
+            ThrottlingBurstLimit: 1000

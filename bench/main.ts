@@ -13,6 +13,7 @@ import { reap } from './scenarios/reap.ts';
 import { replay } from './scenarios/replay.ts';
 import { restart } from './scenarios/restart.ts';
 import { scale } from './scenarios/scale.ts';
+import { sleepers } from './scenarios/sleepers.ts';
 import { soak } from './scenarios/soak.ts';
 import { throughput } from './scenarios/throughput.ts';
 import { waiters } from './scenarios/waiters.ts';
@@ -32,6 +33,7 @@ const SCENARIOS: Record<string, (run: Run) => Promise<Result>> = {
   namespaces,
   imports,
   cost,
+  sleepers,
   scale,
 };
 

@@ -5,7 +5,10 @@ import type { PoolSummary } from '../shared/contract.ts';
 import type { ClientFlags } from './flags.ts';
 import { printError } from './output/terminal.ts';
 
-export const clientFor = ({ url }: ClientFlags): Client => new Client({ url });
+/** Node 20 has no WebSocket of its own. */
+const webSocket = async () => (await import('ws')).default;
+
+export const clientFor = ({ url }: ClientFlags): Client => new Client({ url, webSocket });
 
 /** Follows a listing's cursor to its end, or to `max` items. */
 export async function fetchAll<Item>(

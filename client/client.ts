@@ -31,6 +31,9 @@ export interface JobWaitOptions extends WaitOptions<JobWait> {
   for?: 'ready' | 'succeeded';
 }
 
+/** API Gateway takes 10 KB of request line and headers, and podvigil's own parameters need room too. */
+const MAX_EXCLUDE_IN_URL = 4000;
+
 function partsOf(pod: PodName, what = 'pod'): [string, string] {
   const [namespace, name, ...rest] = typeof pod === 'string' ? pod.split('/') : [pod.namespace, pod.name];
   if (!namespace || !name || rest.length > 0)
@@ -41,7 +44,9 @@ function partsOf(pod: PodName, what = 'pod'): [string, string] {
 export class Client extends Connection {
   /** A pod that is not dying. Throws a `ProblemError` with the code `no-pod-available` if there is none. */
   select(pool: string, options: SelectOptions = {}): Promise<Selection> {
-    return requestPod(this, 'GET', pathTo('pools', pool, 'select'), options);
+    const method =
+      encodeURIComponent(String(options.exclude ?? '')).length > MAX_EXCLUDE_IN_URL ? 'POST' : 'GET';
+    return requestPod(this, method, pathTo('pools', pool, 'select'), options);
   }
 
   /** Who holds the pool's pods, and who waits for one. */

@@ -1,7 +1,10 @@
 import type { Problem } from '../shared/contract.ts';
 import { isObject, tryParseJson } from '../shared/lib/json.ts';
 import { DURATION_HELP, parseDuration, SECOND } from '../shared/lib/time.ts';
-import { ClientError, ProblemError, UnreachableError } from './errors.ts';
+import { Doorbell, type LoadSocket } from './doorbell.ts';
+import { ClientError, GatewayError, ProblemError, UnreachableError } from './errors.ts';
+import { PASSING_STATUSES, pastThrottle } from './throttle.ts';
+import { type Answer, Waiter } from './waiter.ts';
 
 export const DEFAULT_URL = 'http://127.0.0.1:7070';
 
@@ -15,6 +18,8 @@ export interface ConnectionOptions {
   token?: string;
   /** The deadline of one request, on top of any time that it is asked to wait. 10s. */
   requestTimeout?: Duration;
+  /** Loads a WebSocket class, such as that of `ws`, where there is no global one. Without either, waits on Lambda poll. */
+  webSocket?: LoadSocket;
 }
 
 export interface RequestOptions {
@@ -22,6 +27,8 @@ export interface RequestOptions {
   input?: Record<string, string | number | boolean | string[] | null | undefined>;
   /** How long the service is being asked to wait. */
   waitMs?: number;
+  /** The wait that this request is part of. */
+  waiter?: Waiter;
   signal?: AbortSignal;
 }
 
@@ -40,23 +47,40 @@ export class Connection {
   readonly url: string;
   readonly #token: string | undefined;
   readonly #timeoutMs: number;
+  readonly #doorbell: Doorbell;
 
-  constructor({ url, token, requestTimeout = 10 * SECOND }: ConnectionOptions = {}) {
+  constructor({ url, token, requestTimeout = 10 * SECOND, webSocket }: ConnectionOptions = {}) {
     const env = typeof process === 'undefined' ? {} : process.env;
     this.url = (url || env.PODVIGIL_URL || DEFAULT_URL).replace(/\/+$/, '');
     this.#token = (token || env.PODVIGIL_TOKEN || env.PODVIGIL_CLIENT_TOKEN)?.trim();
     this.#timeoutMs = toMs(requestTimeout);
+    this.#doorbell = new Doorbell(webSocket);
     if (!/^https?:\/\/[^@]+$/.test(this.url) || !URL.canParse(this.url))
       throw new ClientError(`the service's URL must look like ${DEFAULT_URL}`);
     if (/[^ -~]/.test(this.#token ?? '')) throw new ClientError('the token may hold only printable ASCII');
   }
 
   /** Any route of the HTTP API. `T` is taken on trust. */
-  async request<T>(
+  request<T>(method: string, path: string, options: RequestOptions = {}): Promise<T> {
+    const send = (headers = {}) => this.#send(method, path, options, headers);
+    return pastThrottle(
+      this.#timeoutMs,
+      options.signal,
+      async () => this.#read(await (options.waiter?.ask(send) ?? send())) as T,
+    );
+  }
+
+  /** Begins a wait of several requests. It must be closed. */
+  waiter(): Waiter {
+    return new Waiter(this.#doorbell);
+  }
+
+  async #send(
     method: string,
     path: string,
-    { input = {}, waitMs = 0, signal }: RequestOptions = {},
-  ): Promise<T> {
+    { input = {}, waitMs = 0, signal }: RequestOptions,
+    headers: Record<string, string>,
+  ): Promise<Answer> {
     const given = Object.entries(input).filter(([, value]) => value !== undefined && value !== null);
     const query =
       method === 'POST'
@@ -73,6 +97,7 @@ export class Connection {
       response = await fetch(`${this.url}${path}${query && `?${query}`}`, {
         method,
         headers: {
+          ...headers,
           'content-type': 'application/json',
           ...(this.#token && { authorization: `Bearer ${this.#token}` }),
         },
@@ -94,15 +119,16 @@ export class Connection {
       clearTimeout(timer);
       signal?.removeEventListener('abort', abort);
     }
-    return this.#read(response, text) as T;
+    return { status: response.status, headers: response.headers, text };
   }
 
-  #read({ ok, status }: Response, text: string): unknown {
+  #read({ status, text }: Answer): unknown {
     if (status === 204) return undefined;
     const body = tryParseJson(text);
-    if (ok && isObject(body)) return body;
+    if (status < 300 && isObject(body)) return body;
     if (isObject(body) && typeof body.code === 'string' && typeof body.detail === 'string')
       throw new ProblemError(body as unknown as Problem);
-    throw new UnreachableError(`${this.url} answered ${status}, but not as podvigil does`);
+    const Failure = PASSING_STATUSES.includes(status) ? GatewayError : UnreachableError;
+    throw new Failure(`${this.url} answered ${status}, but not as podvigil does`);
   }
 }

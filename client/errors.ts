@@ -9,6 +9,9 @@ export class UnreachableError extends ClientError {
   override name = 'UnreachableError';
 }
 
+/** A gateway before the service is throttling, or got no answer from it. That passes. */
+export class GatewayError extends UnreachableError {}
+
 /** The service refused. Tell refusals apart by `code`. */
 export class ProblemError extends ClientError {
   override name = 'ProblemError';

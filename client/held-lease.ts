@@ -4,12 +4,14 @@ import { SECOND, sleep } from '../shared/lib/time.ts';
 import { asDuration, type Connection, pathTo, toMs } from './connection.ts';
 import { LeaseBrokenError, ProblemError } from './errors.ts';
 import { retryDelay } from './outage.ts';
+import type { Waiter } from './waiter.ts';
 
 const POLL = 20 * SECOND;
 const RELEASE_TIMEOUT = 3 * SECOND;
 
 export interface HeldLeaseOptions {
-  ttl: string;
+  /** The service chooses, by default. */
+  ttl?: string;
   holder?: string;
   key?: string;
   /** Whether it may keep a request open. If not, it only renews, and someone else calls `look` when there is news. */
@@ -32,6 +34,7 @@ export class HeldLease {
   readonly #broken = new AbortController();
   readonly #released = new AbortController();
   readonly #wakeup = new Wakeup();
+  readonly #waiter: Waiter;
   readonly #renewing: Promise<void>;
   #releasing: Promise<void> | undefined;
 
@@ -43,7 +46,8 @@ export class HeldLease {
     this.lease = lease;
     this.signal = this.#broken.signal;
     if (lease.status === 'draining') options.onDraining?.(lease);
-    this.#renewing = this.#renewLoop();
+    this.#waiter = connection.waiter();
+    this.#renewing = this.#renewLoop().finally(this.#waiter.close);
   }
 
   get isReleased(): boolean {
@@ -73,15 +77,17 @@ export class HeldLease {
   async #renewLoop(): Promise<void> {
     const { signal } = this.#released;
     let inOutage = false;
-    const { mayWatch = () => true, ttl } = this.#options;
+    const { mayWatch = () => true, ttl = '60s' } = this.#options;
     let woken = this.#wakeup.next();
     while (!signal.aborted && !this.signal.aborted) {
-      if (!inOutage && !mayWatch()) await sleep(toMs(ttl) * (0.3 + Math.random() / 10), woken);
+      if (!inOutage && !mayWatch())
+        await sleep(toMs(this.lease.ttl ?? ttl) * (0.3 + Math.random() / 10), woken);
       woken = this.#wakeup.next();
       try {
         this.#update(await this.#renew(inOutage || !mayWatch() ? 0 : POLL, signal));
         if (inOutage) this.#options.onWarning?.('podvigil is watching the pod again');
         inOutage = false;
+        await this.#waiter.rest(Infinity, signal);
       } catch (error) {
         if (signal.aborted) return;
         if (!inOutage && error instanceof Error)
@@ -107,6 +113,7 @@ export class HeldLease {
       return await this.#connection.request('PUT', pathTo('leases', id), {
         input: { wait: asDuration(waitMs), status },
         waitMs,
+        waiter: this.#waiter,
         signal,
       });
     } catch (error) {
@@ -129,6 +136,7 @@ export class HeldLease {
       };
       const lease = await this.#connection.request<Lease>('POST', pathTo('pools', this.#pool, 'leases'), {
         input,
+        waiter: this.#waiter,
         signal,
       });
       return lease.pod.restarts === this.#restarts

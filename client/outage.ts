@@ -2,7 +2,7 @@ import { messageOf } from '../shared/lib/errors.ts';
 import { backOff, SECOND, sleep } from '../shared/lib/time.ts';
 import type { Duration } from './connection.ts';
 import { toMs } from './connection.ts';
-import { isOutage } from './errors.ts';
+import { GatewayError, isOutage } from './errors.ts';
 
 export interface OutageOptions {
   reconnectFor?: Duration;
@@ -32,9 +32,10 @@ export class Outage {
   /** Resolves when it is time to ask again, and throws the error if it never will be. */
   async sitOut(error: unknown): Promise<void> {
     const { signal, onWarning } = this.#options;
-    if (!isOutage(error) || Date.now() >= this.#until) throw error;
+    const until = error instanceof GatewayError ? Math.max(this.#until, this.#deadline) : this.#until;
+    if (!isOutage(error) || Date.now() >= until) throw error;
     if (this.#failures === 0) onWarning?.(`${messageOf(error)}; still waiting`);
-    await sleep(Math.min(retryDelay(this.#failures++), this.#until - Date.now()), signal);
+    await sleep(Math.min(retryDelay(this.#failures++), until - Date.now()), signal);
   }
 }
 

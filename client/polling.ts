@@ -41,6 +41,7 @@ export async function requestPod<T>(
   const { key, strategy, exclude, confirm, namespace, selector, holder, signal, onQueued } = options;
   const deadline = Date.now() + toMs(options.wait ?? 0);
   const outage = new Outage(options, deadline);
+  const waiter = connection.waiter();
   let place: Problem | undefined;
   try {
     for (;;) {
@@ -61,7 +62,7 @@ export async function requestPod<T>(
           wait: asDuration(waitMs),
           ...extra,
         };
-        const answer = await connection.request<T>(method, path, { input, waitMs, signal });
+        const answer = await connection.request<T>(method, path, { input, waitMs, waiter, signal });
         place = undefined;
         return answer;
       } catch (error) {
@@ -74,10 +75,12 @@ export async function requestPod<T>(
         if (position !== undefined && position !== place?.position) onQueued?.(position, detail);
         if (ticket) place = error.problem;
         if (Date.now() + SECOND / 20 >= deadline) throw error;
+        if (await waiter.rest(deadline - Date.now(), signal)) continue;
         if (Date.now() - askedAt < waitMs * 0.9) await sleep(SECOND / 4, signal);
       }
     }
   } finally {
+    waiter.close();
     // Otherwise the next free slot would wait a few seconds for this client.
     if (place?.ticket)
       await connection
@@ -93,7 +96,7 @@ export interface WaitOptions<Result> {
   /** How long to keep trying if the service cannot be reached at the start. Not at all, by default. */
   reconnectFor?: Duration;
   signal?: AbortSignal;
-  /** Called about once a second with the latest result. */
+  /** Called with the latest result: about once a second, or on Lambda when there is news. */
   onProgress?(result: Result): void;
   onWarning?(message: string): void;
 }
@@ -110,22 +113,29 @@ export async function longPoll<Result extends { outcome: Outcome; resume: string
     options.createdAfter instanceof Date ? options.createdAfter.toISOString() : options.createdAfter;
   let last: Result | undefined;
   const outage = new Outage(options, deadline);
-  for (;;) {
-    // The first request answers at once, so that the wait has a resume token.
-    const waitMs = last
-      ? Math.max(0, Math.min(onProgress ? SECOND : LONGEST_WAIT_MS, deadline - Date.now()))
-      : 0;
-    try {
-      last = await connection.request<Result>('GET', path, {
-        input: { ...input, createdAfter, timeout: asDuration(waitMs), resume: last?.resume },
-        waitMs,
-        signal,
-      });
-      outage.end();
-      if (last.outcome !== 'timeout' || Date.now() >= deadline) return last;
-      onProgress?.(last);
-    } catch (error) {
-      await outage.sitOut(error);
+  const waiter = connection.waiter();
+  try {
+    for (;;) {
+      // The first request answers at once, so that the wait has a resume token.
+      const waitMs = last
+        ? Math.max(0, Math.min(onProgress ? SECOND : LONGEST_WAIT_MS, deadline - Date.now()))
+        : 0;
+      try {
+        last = await connection.request<Result>('GET', path, {
+          input: { ...input, createdAfter, timeout: asDuration(waitMs), resume: last?.resume },
+          waitMs,
+          waiter,
+          signal,
+        });
+        outage.end();
+        if (last.outcome !== 'timeout' || Date.now() >= deadline) return last;
+        onProgress?.(last);
+        await waiter.rest(deadline - Date.now(), signal);
+      } catch (error) {
+        await outage.sitOut(error);
+      }
     }
+  } finally {
+    waiter.close();
   }
 }

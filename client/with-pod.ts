@@ -10,7 +10,7 @@ import { whyNotRetryable } from './retry-policy.ts';
 export interface WithPodOptions extends SelectOptions, AttemptOptions {
   /** `NAME` or `NAMESPACE/NAME`, in place of a pick. */
   pod?: string;
-  /** How long the lease outlives a holder that has died. 60s. */
+  /** How long the lease outlives a holder that has died. 60s, or 3m on Lambda. */
   ttl?: Duration;
   /** Further attempts, each on another pod, after a break whose cause is retryable. None by default. */
   retries?: number;
@@ -32,7 +32,7 @@ export async function withPod<T>(
   options: WithPodOptions,
   work: Work<T>,
 ): Promise<T> {
-  const ttl = asDuration(toMs(options.ttl ?? '60s'));
+  const ttl = options.ttl === undefined ? undefined : asDuration(toMs(options.ttl));
   const acquire = (request: WithPodOptions) =>
     requestPod<Lease>(connection, 'POST', pathTo('pools', pool, 'leases'), request, {
       pod: request.pod,

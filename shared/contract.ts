@@ -171,6 +171,8 @@ export interface PodWait {
 export interface GroupWait {
   outcome: Outcome;
   pods: Verdict[];
+  /** More pods match than one answer can carry. */
+  truncated?: true;
   stale?: true;
   resume: string;
 }
@@ -203,6 +205,14 @@ export interface JobWait {
 export const LEASE_STATUSES = ['held', 'draining', 'broken'] as const;
 export type LeaseStatus = (typeof LEASE_STATUSES)[number];
 
+/** A client that can be told to come back sends the first, and a service on Lambda answers with the second. */
+export const WAITER_HEADER = 'podvigil-waiter';
+export const AGAIN_HEADER = 'podvigil-again';
+export const SOCKET_PROTOCOL = 'podvigil';
+
+/** All that a socket ever hears: its own id, or which of its waits are to look again. */
+export type SocketMessage = { socket: string } | { ring: string[] };
+
 export interface Lease {
   id: string;
   status: LeaseStatus;
@@ -210,6 +220,8 @@ export interface Lease {
   /** One sentence on why it drains or broke. The pod's own may read "Ready" again after a restart. */
   summary: string | null;
   expiresAt: string;
+  /** How long it lasts from its grant or its latest renewal. Releases up to 0.1.0 do not say. */
+  ttl?: string;
   pod: Verdict;
 }
 

@@ -10,11 +10,13 @@ import { range } from '../support/measure.ts';
 import type { Run } from '../support/run.ts';
 import { deletionOf, type Identity, lastPodOf, nodeObject, type Step, story } from '../support/stories.ts';
 import { Meter, scaled, type Usage } from './meter.ts';
-import { awsStack, type Stack } from './stack.ts';
+import { awsStack, type Stack, type StackOptions } from './stack.ts';
 
 /** What each thing that podvigil does on AWS uses. */
 
 const NODES = 10;
+/** So many pods share a label, for a group's wait. */
+const GANG = 8;
 const LEASES = '/v1/pools/runners/leases';
 
 const identity = (name: string, i = 0): Identity => ({
@@ -24,13 +26,17 @@ const identity = (name: string, i = 0): Identity => ({
   node: `node-${i % NODES}`,
 });
 
-export async function stackWithPool(run: Run, size: number): Promise<Stack> {
-  const stack = await awsStack(run);
+export async function stackWithPool(run: Run, size: number, options?: StackOptions): Promise<Stack> {
+  const stack = await awsStack(run, options);
   const ready = lastPodOf(story('healthy', Date.now() - MINUTE));
   for (const i of range(NODES)) stack.see('nodes', 'ADDED', nodeObject(`node-${i}`));
   await stack.deliver();
   await stack.pass(10 * SECOND);
-  for (const i of range(size)) stack.see('pods', 'ADDED', JSON.parse(ready.text(identity(`runner-${i}`, i))));
+  for (const i of range(size)) {
+    const pod = JSON.parse(ready.text(identity(`runner-${i}`, i)));
+    if (i < GANG) pod.metadata.labels.gang = 'a';
+    stack.see('pods', 'ADDED', pod);
+  }
   await stack.deliver(100);
   await stack.pass(0);
   return stack;
@@ -133,10 +139,6 @@ export async function countIdleMinute(run: Run): Promise<Usage> {
   );
   stopping.abort();
   await leading;
-  return {
-    sqs: beating.sqs + scheduled.sqs,
-    reads: beating.reads + scheduled.reads,
-    writes: beating.writes + scheduled.writes,
-    invocations: beating.invocations + 2,
-  };
+  stack.meter.invoked(2);
+  return scaled(beating, 1, scaled(scheduled, 1, stack.meter.usage));
 }

@@ -11,7 +11,25 @@ export interface Usage {
   reads: number;
   writes: number;
   invocations: number;
+  /** API Gateway's HTTP requests and socket messages. */
+  gateway: number;
+  socketMinutes: number;
+  logBytes: number;
 }
+
+const NOTHING: Usage = {
+  sqs: 0,
+  reads: 0,
+  writes: 0,
+  invocations: 0,
+  gateway: 0,
+  socketMinutes: 0,
+  logBytes: 0,
+};
+/** CloudWatch adds this to each line. */
+const LINE_BYTES = 26;
+/** Assumed: Lambda's own START, END and REPORT lines. */
+const INVOCATION_LOG_BYTES = 270 + 3 * LINE_BYTES;
 
 function sizeOfValue({ S, N, B }: AttributeValue): number {
   return N === undefined ? (B?.length ?? Buffer.byteLength(S ?? '')) : Math.ceil(N.length / 2) + 1;
@@ -23,9 +41,18 @@ export const sizeOf = (item: Attributes = {}): number =>
 const writeUnits = (...items: (Attributes | undefined)[]) => Math.ceil(Math.max(...items.map(sizeOf)) / 1024);
 
 export class Meter {
-  usage: Usage = { sqs: 0, reads: 0, writes: 0, invocations: 0 };
+  usage = { ...NOTHING };
   /** Write units by where they land: `table`, or an index's partition such as `list live`. */
   writesTo = new Map<string, number>();
+
+  invoked(times = 1): void {
+    this.usage.invocations += times;
+    this.usage.logBytes += times * INVOCATION_LOG_BYTES;
+  }
+
+  logged(line: string): void {
+    this.usage.logBytes += Buffer.byteLength(line) + LINE_BYTES;
+  }
 
   /** A read that finds nothing costs as much as a small one. */
   read(items: (Attributes | undefined)[], consistent: boolean): void {
@@ -56,7 +83,7 @@ export class Meter {
   }
 
   reset(): void {
-    this.usage = { sqs: 0, reads: 0, writes: 0, invocations: 0 };
+    this.usage = { ...NOTHING };
     this.writesTo = new Map();
   }
 
@@ -66,9 +93,10 @@ export class Meter {
   }
 }
 
-export const scaled = ({ sqs, reads, writes, invocations }: Usage, by: number): Usage => ({
-  sqs: sqs * by,
-  reads: reads * by,
-  writes: writes * by,
-  invocations: invocations * by,
-});
+export const UNITS = Object.keys(NOTHING) as (keyof Usage)[];
+
+export function scaled(usage: Usage, by: number, plus = NOTHING): Usage {
+  const result = { ...plus };
+  for (const unit of UNITS) result[unit] += usage[unit] * by;
+  return result;
+}

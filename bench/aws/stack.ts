@@ -12,17 +12,27 @@ import { OwnerSource } from '../../functions/watcher/sources/owners.ts';
 import { PodSource } from '../../functions/watcher/sources/pods.ts';
 import { awsCoordination } from '../../shared/adapters/aws/backend.ts';
 import { configFrom } from '../../shared/config/load.ts';
+import { type Handler, withMetrics } from '../../shared/lambda/metric-lines.ts';
 import type { Json } from '../../shared/lib/json.ts';
 import { MINUTE, SECOND } from '../../shared/lib/time.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
 import { invocation, sqsEvent } from '../../shared/ports/invocation.ts';
 import { createLog } from '../../shared/ports/log.ts';
 import type { QueueName } from '../../shared/ports/queue.ts';
+import type { Sockets } from '../../shared/ports/sockets.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { createDeps } from '../../shared/services/deps.ts';
 import type { Run } from '../support/run.ts';
 import { Meter } from './meter.ts';
 import { meteredTable } from './metered-table.ts';
+
+export const TOKEN = 'bench';
+
+export interface StackOptions {
+  pool?: { maxLeasesPerPod: number };
+  /** By default a ring is counted, and goes nowhere. */
+  sockets?: Sockets;
+}
 
 export type Stack = Awaited<ReturnType<typeof awsStack>>;
 
@@ -30,7 +40,7 @@ export type Stack = Awaited<ReturnType<typeof awsStack>>;
  * The functions as Lambda runs them, each with its own caches, on a clock that can be put forward. Every message
  * travels alone, which is the dearest case: a send, a receive, a delete and an invocation.
  */
-export async function awsStack(run: Run) {
+export async function awsStack(run: Run, { pool, sockets }: StackOptions = {}) {
   const openTable = await meteredTable(run);
   const meter = new Meter();
   let skew = 0;
@@ -38,7 +48,13 @@ export async function awsStack(run: Run) {
   const cluster = new PlaybackCluster(clock);
   const config = configFrom({
     pools: {
-      runners: { namespace: 'ci', selector: 'app=runner', container: 'runner', reap: { mode: 'on' } },
+      runners: {
+        namespace: 'ci',
+        selector: 'app=runner',
+        container: 'runner',
+        reap: { mode: 'on' },
+        ...pool,
+      },
     },
   });
   let messages: { queue: QueueName; body: string; at: number }[] = [];
@@ -48,7 +64,7 @@ export async function awsStack(run: Run) {
       flush: async () => true,
       async send(tasks: unknown[], delayMs = 0) {
         payer.usage.sqs += 3 * tasks.length;
-        payer.usage.invocations += tasks.length;
+        payer.invoked(tasks.length);
         for (const task of tasks)
           messages.push({ queue, body: JSON.stringify(task), at: clock.now() + delayMs });
       },
@@ -58,18 +74,29 @@ export async function awsStack(run: Run) {
       backend: {
         ...awsCoordination(clock),
         table: openTable(payer),
+        sockets: sockets ?? { url: 'wss://nowhere.invalid', post: async () => void payer.usage.gateway++ },
         queues: { observations: queueOf('observations'), reap: queueOf('reap'), alerts: queueOf('alerts') },
       },
       cluster,
       clock,
-      log: createLog(console.error, 'warn'),
-      secrets: async () => ({}),
+      log: createLog((line) => {
+        payer.logged(line);
+        if (/"level":"(warn|error)"/.test(line)) console.error(line);
+      }, 'info'),
+      secrets: async () => ({ PODVIGIL_TOKEN: TOKEN }),
+    });
+  }
+  /** Metrics are log lines, which a function writes after each invocation. */
+  function hosted<Event, Result>(create: (deps: Deps) => Handler<Event, Result>, payer = meter) {
+    const deps = container(payer);
+    return withMetrics(create(deps), () => {
+      for (const line of deps.metrics.drainToCloudWatch('podvigil-dev', clock.now())) payer.logged(line);
     });
   }
   const consumers = {
-    observations: createClassify(container()),
-    reap: createReap(container()),
-    alerts: createNotify(container()),
+    observations: hosted(createClassify),
+    reap: hosted(createReap),
+    alerts: hosted(createNotify),
   };
   const watcher = container();
   const buffer = new SendBuffer(watcher, new AbortController().signal);
@@ -96,6 +123,28 @@ export async function awsStack(run: Run) {
       const { batchItemFailures } = await consumers[queue](event, invocation());
       if (batchItemFailures.length > 0) throw new Error(`a task of the ${queue} queue failed`);
     }
+  }
+
+  /** One warm instance of the api function. */
+  function rawApi(payer = meter) {
+    const handler = hosted(
+      (deps) => createApi(deps, { withoutToken: 'refuse', assets: async () => ({}) }),
+      payer,
+    );
+    return (method: string, target: string, more: Record<string, string> = {}, body = '') => {
+      const [path, rawQueryString = ''] = target.split('?');
+      const headers = { authorization: `Bearer ${TOKEN}`, ...more };
+      const event = {
+        version: '2.0',
+        rawQueryString,
+        headers,
+        body,
+        requestContext: { http: { method, path } },
+      };
+      payer.invoked();
+      payer.usage.gateway++;
+      return handler(event as unknown as APIGatewayProxyEventV2, invocation());
+    };
   }
 
   return {
@@ -129,22 +178,12 @@ export async function awsStack(run: Run) {
         await deliver();
       } while (clock.now() < until);
     },
-    /** One warm instance of the api function. */
+    rawApi,
+    /** The same, for a client that sends no header of its own and expects success. */
     api(payer = meter) {
-      const handler = createApi(container(payer), { withoutToken: 'loopback', assets: async () => ({}) });
+      const ask = rawApi(payer);
       return async <T>(method: string, target: string): Promise<T> => {
-        const [path, rawQueryString = ''] = target.split('?');
-        const event = {
-          version: '2.0',
-          rawQueryString,
-          headers: { host: 'localhost' },
-          requestContext: { http: { method, path } },
-        };
-        payer.usage.invocations++;
-        const { statusCode = 200, body = 'null' } = await handler(
-          event as unknown as APIGatewayProxyEventV2,
-          invocation(),
-        );
+        const { statusCode = 200, body = 'null' } = await ask(method, target);
         if (statusCode >= 300) throw new Error(`${method} ${target}: ${body}`);
         return JSON.parse(body);
       };

@@ -15,14 +15,14 @@ import type { Run } from '../support/run.ts';
 const FAILING = 0.1;
 /** Lambda's long polls of three empty queues: assumed to be five at a time, of 20 s each. */
 const EMPTY_POLLS_A_MINUTE = 3 * 5 * 3;
-const UNITS = ['sqs', 'reads', 'writes', 'invocations'] as const;
+const UNITS = ['sqs', 'reads', 'writes', 'invocations', 'logBytes'] as const;
 const ROWS = {
   succeeded: 'A pod that succeeds and is deleted',
   failed: 'A pod that fails and is reaped',
   pick: 'A pick',
   lease: 'A lease, taken and released',
-  waiting: 'A minute of waiting for a pod',
-  holding: 'A minute of holding a lease',
+  waiting: 'A minute of waiting for a pod, in long polls',
+  holding: 'A minute of holding a lease, in long polls',
   refresh: "A refresh of a pool's cache",
   heartbeat: "A node's heartbeat",
   irrelevant: 'An irrelevant pod update',
@@ -76,7 +76,15 @@ export async function cost(run: Run): Promise<Result> {
     ],
     tables: {
       units: {
-        head: ['each', 'SQS requests', 'read units', 'write units', 'invocations', '$ a million'],
+        head: [
+          'each',
+          'SQS requests',
+          'read units',
+          'write units',
+          'invocations',
+          'log bytes',
+          '$ a million',
+        ],
         rows: [
           ...rows.map((row) => [
             ROWS[row],
@@ -88,7 +96,7 @@ export async function cost(run: Run): Promise<Result> {
           ['An idle minute', ...UNITS.map((unit) => idleUsage[unit]), idleMinute * 1e6],
         ],
       },
-      bill: bill(idleMinute, lifetime, price('lease', large.lease), price('holding', large.holding)),
+      bill: bill(idleMinute, lifetime, price('lease', large.lease)),
       partitions: {
         head: ['partition', 'write units a lifetime', 'lifetimes a second that fill its 8 shards'],
         rows: ['list live', 'list gone', 'list history', 'changed changed', 'due due'].map((place) => {
@@ -100,17 +108,10 @@ export async function cost(run: Run): Promise<Result> {
   };
 }
 
-const bill = (idleMinute: number, lifetime: number, lease: number, holding: number): Table => ({
-  head: [
-    'pods a day',
-    'idle, $',
-    'lifetimes, $',
-    'a month, $',
-    'a lease for each, $',
-    'each minute that those are held, $',
-  ],
+const bill = (idleMinute: number, lifetime: number, lease: number): Table => ({
+  head: ['pods a day', 'idle, $', 'lifetimes, $', 'a month, $', 'a lease for each, $'],
   rows: [1000, 100_000, 1_000_000].map((aDay) => {
     const [idle, pods] = [idleMinute * 60 * 24 * 30, aDay * 30];
-    return [aDay, idle, pods * lifetime, idle + pods * lifetime, pods * lease, pods * holding];
+    return [aDay, idle, pods * lifetime, idle + pods * lifetime, pods * lease];
   }),
 });

@@ -22,6 +22,7 @@ import { pickRoutes } from './picks/routes.ts';
 import { historyRoutes } from './pods/history-routes.ts';
 import { poolRoutes } from './pods/pool-routes.ts';
 import { podRoutes } from './pods/routes.ts';
+import { briefly } from './sleep/briefly.ts';
 import { waitRoutes } from './waits/routes.ts';
 
 /** api: picks, waits, leases, verdicts, the brakes and the dashboard, behind API Gateway or `podvigil serve`. */
@@ -69,8 +70,16 @@ export function createHandler(deps: Deps, { withoutToken, assets }: ApiOptions):
     assetReply(await assets(), requestContext.http.path);
   const routes = [
     ...ROUTES.map((route) =>
-      guarded(route.method, route.path, route.needs, (event, role, { signal }) =>
-        route.run({ api, input: inputOf(event), params: event.pathParameters ?? {}, role, signal }),
+      guarded(route.method, route.path, route.needs, (event, role, context) =>
+        briefly(api, event, context, (api) =>
+          route.run({
+            api,
+            input: inputOf(event),
+            params: event.pathParameters ?? {},
+            role,
+            signal: context.signal,
+          }),
+        ),
       ),
     ),
     guarded('GET', '/', 'anyone', page),

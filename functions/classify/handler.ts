@@ -1,4 +1,5 @@
 import type { NodeObservation } from '../../shared/domain/facts/types.ts';
+import { hasRebooted } from '../../shared/domain/news.ts';
 import { withObservation } from '../../shared/domain/records/node.ts';
 import { forEachLimited } from '../../shared/lib/concurrency.ts';
 import { SECOND } from '../../shared/lib/time.ts';
@@ -9,6 +10,7 @@ import { enqueue } from '../../shared/services/enqueue.ts';
 import { applyOwnerObservation, recheckOwner } from '../../shared/services/owners.ts';
 import { applyObservation, LATE_EVIDENCE, recheckPod } from '../../shared/services/pods.ts';
 import { reviewProtection } from '../../shared/services/protection.ts';
+import { ring } from '../../shared/services/rings.ts';
 
 /** classify: merges observations into the table, and judges every pod that they touch. */
 
@@ -46,6 +48,7 @@ async function observeNode(deps: Deps, observation: NodeObservation): Promise<vo
     withObservation(record, observation, deps.clock.now()),
   );
   if (after === before) return;
+  if (after && hasRebooted(before?.facts, after.facts)) await ring(deps, deps.store.nodes.channel(name));
   await enqueue(deps, 'observations', { type: 'recheck-node', id: name }, after?.dueAt);
   await recheckPodsOn(deps, name);
 }

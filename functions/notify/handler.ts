@@ -1,13 +1,15 @@
 import type { QueueHandler } from '../../shared/ports/invocation.ts';
 import { consumer, unknownTask } from '../../shared/services/consumer.ts';
 import type { Deps } from '../../shared/services/deps.ts';
+import { offerSlots } from '../../shared/services/rings.ts';
 import { deliver } from './delivery/deliver.ts';
 import { sinkLimiter } from './delivery/sink-limiter.ts';
 import { raiseSelfAlerts, raiseShortage } from './incidents/conditions.ts';
 import { checkIncident } from './incidents/incidents.ts';
+import { postRings } from './ring.ts';
 import { routeNotifications } from './route.ts';
 
-/** notify: turns the pods' notices into incidents and stored alerts, and delivers those at least once. */
+/** notify: turns the pods' notices into incidents and stored alerts, and delivers those at least once. It also rings sockets. */
 export function createHandler(deps: Deps): QueueHandler {
   const limiter = sinkLimiter(deps.clock);
   return consumer(deps, 'alerts', async (task) => {
@@ -22,6 +24,10 @@ export function createHandler(deps: Deps): QueueHandler {
         return raiseSelfAlerts(deps);
       case 'shortage':
         return raiseShortage(deps, task.id);
+      case 'ring':
+        return postRings(deps, task);
+      case 'offer':
+        return offerSlots(deps, task);
       default:
         return unknownTask(task);
     }

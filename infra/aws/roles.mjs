@@ -1,5 +1,6 @@
 import { QUEUES } from './queues.mjs';
 import { secretArn, secretName } from './secrets.mjs';
+import { RING_RIGHT } from './socket.mjs';
 import { attribute, localArn, logicalId, sub } from './template.mjs';
 
 /** @import { Config } from '../../shared/domain/settings/types.ts' */
@@ -15,6 +16,7 @@ export const ACCESS_SCHEMA = {
     cluster: { type: 'boolean' },
     secret: { enum: ['tokens', 'sinks'] },
     publishes: { type: 'boolean' },
+    rings: { type: 'boolean' },
   },
   required: ['table', 'sends'],
   additionalProperties: false,
@@ -108,6 +110,7 @@ export function role(name, fn, settings, config) {
     ...(access.cluster ? clusterRights(settings) : []),
     ...(access.cluster && settings.vpc ? vpcRights() : []),
     ...(access.publishes ? publishRights(config) : []),
+    ...(access.rings ? [RING_RIGHT] : []),
   ];
   const trust = { Effect: 'Allow', Principal: { Service: 'lambda.amazonaws.com' }, Action: 'sts:AssumeRole' };
   return {

@@ -25,6 +25,7 @@ export interface Access {
   cluster?: boolean;
   secret?: 'tokens' | 'sinks';
   publishes?: boolean;
+  rings?: boolean;
 }
 
 export interface LambdaFunction {

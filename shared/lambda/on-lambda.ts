@@ -2,6 +2,7 @@ import config from 'podvigil:config';
 import { awsBackend, awsNamesFrom } from '../adapters/aws/backend.ts';
 import { clusterAccess } from '../adapters/aws/cluster-access.ts';
 import { secretVariables } from '../adapters/aws/secrets.ts';
+import { gatewaySockets } from '../adapters/aws/sockets.ts';
 import { apiServer } from '../adapters/kubernetes/api-server.ts';
 import { clusterClock } from '../adapters/kubernetes/cluster-clock.ts';
 import { systemClock } from '../ports/clock.ts';
@@ -27,7 +28,10 @@ export function onLambda<Event, Result>(
   );
   const deps = createDeps({
     config,
-    backend: awsBackend(awsNamesFrom(env), clock),
+    backend: {
+      ...awsBackend(awsNamesFrom(env), clock),
+      sockets: env.PODVIGIL_SOCKET_URL ? gatewaySockets(env.PODVIGIL_SOCKET_URL) : undefined,
+    },
     // AWS checks signatures and metrics against its own time, which is the host's.
     cluster: apiServer(clusterAccess(env, { clock: systemClock, log }), { time }),
     clock,

@@ -3,6 +3,7 @@ import type { Leader } from '../domain/records/watcher.ts';
 import type { ChangeSource } from './changes.ts';
 import type { QueueHandler } from './invocation.ts';
 import type { QueueName, Queues } from './queue.ts';
+import type { Sockets } from './sockets.ts';
 import type { Table } from './table.ts';
 
 /** All that differs between AWS and one process. No handler asks which of them it runs on. */
@@ -12,6 +13,8 @@ export interface Backend {
   changes: ChangeSource;
   elector: LeaderElector;
   barrier: IngestBarrier;
+  /** With these, a client that waits is answered at once, and rung when there is news. */
+  sockets?: Sockets;
   /** Why nothing can be stored just now, where the backend can know that. */
   storageFault?(): string | undefined;
 }

@@ -20,6 +20,8 @@ export interface IndexCache<T> {
   read(urgent?: boolean): Promise<ReadonlyMap<string, T>>;
   /** Goes up whenever what `read` returns may have changed. */
   readonly version: number;
+  /** As of the last read. */
+  readonly size: number;
 }
 
 /** How a process hears of writes that are not its own. */

@@ -101,12 +101,14 @@ export class Metrics<Name extends string = ServiceMetric> {
     return `${lines.join('\n')}\n`;
   }
 
-  /** Log lines for what was measured since the last call. CloudWatch bills by series, so most labels are no dimension, and histograms are left out. */
+  /** Log lines for what was measured since the last call. CloudWatch bills by series, so of a counter's labels only `outcome` is a dimension, and histograms are left out. So is `open_waits`, which is 0 between requests. */
   drainToCloudWatch(stack: string, now: number): string[] {
     const lines = [...this.#series.values()]
-      .filter(({ buckets }) => !buckets)
+      .filter(({ name, buckets }) => !buckets && name !== 'open_waits')
       .map(({ name, labels, value }) => {
-        const Dimensions = [labels.outcome ? ['stack', 'outcome'] : ['stack']];
+        // Counters add up over their labels, but gauges would be mixed.
+        const isGauge = this.#descriptions[name]?.[0] === 'gauge';
+        const Dimensions = [['stack', ...Object.keys(labels).filter((key) => isGauge || key === 'outcome')]];
         const CloudWatchMetrics = [{ Namespace: 'podvigil', Dimensions, Metrics: [{ Name: name }] }];
         return JSON.stringify({
           _aws: { Timestamp: now, CloudWatchMetrics },

@@ -2,6 +2,19 @@ import type { NodeObservation, PodObservation } from '../domain/facts/types.ts';
 import type { WatcherStatus } from '../domain/freshness.ts';
 import type { OwnerObservation } from '../domain/owners/types.ts';
 
+/** Tells these sleeping clients to look again. */
+export interface Ring {
+  type: 'ring';
+  to: { socket: string; waiter: string }[];
+}
+
+/** Offers a pod's free slots to its pool's line. */
+export interface Offer {
+  pool: string;
+  uid: string;
+  round: number;
+}
+
 /** Apart from observations, a message only says "look at this record now". The record says what is pending. */
 export interface Tasks {
   observations:
@@ -11,7 +24,11 @@ export interface Tasks {
     | WatcherStatus
     | { type: 'recheck-pod' | 'recheck-node' | 'recheck-owner'; id: string };
   reap: { type: 'reap' | 'leases' | 'budget'; id: string };
-  alerts: { type: 'notices' | 'incident' | 'delivery' | 'shortage'; id: string } | { type: 'self' };
+  alerts:
+    | { type: 'notices' | 'incident' | 'delivery' | 'shortage'; id: string }
+    | { type: 'self' }
+    | Ring
+    | ({ type: 'offer' } & Offer);
 }
 
 export type QueueName = keyof Tasks;

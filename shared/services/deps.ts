@@ -32,7 +32,7 @@ export interface Host {
 /** All that a function is given. */
 export interface Deps
   extends Omit<Host, 'backend'>,
-    Pick<Backend, 'queues' | 'elector' | 'barrier' | 'storageFault'> {
+    Pick<Backend, 'queues' | 'elector' | 'barrier' | 'sockets' | 'storageFault'> {
   store: Store;
   status: StatusCache;
   nodes: NodeReader;
@@ -44,7 +44,7 @@ export interface Deps
 
 export function createDeps({ backend, ...host }: Host): Deps {
   const { config, cluster, clock, log } = host;
-  const { queues, elector, barrier, storageFault } = backend;
+  const { queues, elector, barrier, sockets, storageFault } = backend;
   const store = openStore(backend, config.cluster, clock);
   const status = statusCache(store, clock, host.skew, storageFault);
   const nodes = nodeReader(store, status, cluster, clock, log);
@@ -53,6 +53,7 @@ export function createDeps({ backend, ...host }: Host): Deps {
     queues,
     elector,
     barrier,
+    sockets,
     storageFault,
     store,
     status,

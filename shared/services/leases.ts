@@ -4,6 +4,7 @@ import { poolNamed } from '../domain/settings/pools.ts';
 import { forEachLimited } from '../lib/concurrency.ts';
 import type { Deps } from './deps.ts';
 import { syncProtection } from './protection.ts';
+import { ringForSlots } from './rings.ts';
 
 /** Writes the slots of a pod, and frees those whose leases have ended. */
 
@@ -14,11 +15,12 @@ export async function editSlots(
   edit: (record: LeasesRecord) => LeasesRecord['holds'] | undefined,
   empty?: LeasesRecord,
 ): Promise<{ slots: LeasesRecord | undefined; isProtected: boolean }> {
-  const { after } = await deps.store.leases.update(uid, (stored) => {
+  const { before, after } = await deps.store.leases.update(uid, (stored) => {
     const record = stored ? { ...stored, pool: empty?.pool ?? stored.pool } : empty;
     const holds = record && edit(record);
     return holds && settled({ ...record, holds }, poolNamed(deps.config, record.pool), deps.clock.now());
   });
+  await ringForSlots(deps, before, after);
   return { slots: after, isProtected: after?.protection !== 'owed' || (await syncProtection(deps, after)) };
 }
 

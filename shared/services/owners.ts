@@ -16,6 +16,7 @@ import { isSameJson } from '../lib/json.ts';
 import type { Deps } from './deps.ts';
 import { enqueue } from './enqueue.ts';
 import { LATE_EVIDENCE, recheckPod, reconcilePod } from './pods.ts';
+import { ring } from './rings.ts';
 
 /** Writes an owner's record, and passes its news on to its pods and its placeholder. */
 
@@ -26,6 +27,10 @@ export async function applyOwnerObservation(deps: Deps, observation: OwnerObserv
   const { before, after } = await deps.store.owners.update(id, (record) =>
     withOwnerObservation(record, observation, deps.clock.now(), deps.config.historyFor),
   );
+  if (after?.facts.objects.Job && after !== before) {
+    const { owners } = deps.store;
+    await ring(deps, before?.facts.objects.Job ? owners.channel(id) : owners.jobsNamed(after.facts).channel);
+  }
   if (
     !after ||
     isSameJson(seenByPods(after.facts), seenByPods(before?.facts ?? noOwnerFacts(observation.owner)))

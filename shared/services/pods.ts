@@ -17,6 +17,7 @@ import { enqueue } from './enqueue.ts';
 import { recordState } from './history.ts';
 import { tryReadPodLive } from './live-read.ts';
 import { noteBusyness } from './protection.ts';
+import { ringForPod } from './rings.ts';
 
 /** The one way in which a pod's record is written: change it, derive its state, then enqueue its pending work. */
 
@@ -73,9 +74,10 @@ export async function reconcilePod(
     return isSameJson(record, old) ? undefined : record;
   });
   if (!isJudged(after)) return after;
-  await Promise.all(
-    workToEnqueue(before, after, clock.now(), retry).map((work) => enqueueWork(deps, uid, work)),
-  );
+  await Promise.all([
+    ringForPod(deps, before, after),
+    ...workToEnqueue(before, after, clock.now(), retry).map((work) => enqueueWork(deps, uid, work)),
+  ]);
   if (hasChanged(before?.verdict, after.verdict)) announce(deps, after.verdict);
   return after;
 }

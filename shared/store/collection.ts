@@ -74,8 +74,8 @@ export class Collection<T> {
     return new Map(items.map((item) => [idOf(item), this.#open(item)]));
   }
 
-  async *children(parent: string): AsyncGenerator<T> {
-    let after: string | undefined;
+  async *children(parent: string, from?: string): AsyncGenerator<T> {
+    let after = from;
     do {
       const { items, more } = await this.#context.table.children(this.#key(parent).pk, after);
       yield* items.flatMap((item) => this.#open(item) ?? []);

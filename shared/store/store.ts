@@ -20,6 +20,7 @@ import { podStore } from './pods.ts';
 import { Query } from './query.ts';
 import { Subscriptions } from './subscriptions.ts';
 import { ticketStore } from './tickets.ts';
+import { topicStore } from './topics.ts';
 
 export type Store = ReturnType<typeof openStore>;
 
@@ -71,6 +72,7 @@ export function openStore(
     lease: leaseRecords(context),
     tickets: ticketStore(context),
     lines: new Collection<LineRecord>(context, { kind: 'line' }),
+    topics: topicStore(context),
     incidents: timed<IncidentRecord>('incident', ({ outgoing }) => completeAlert(outgoing)),
     members: timed<MemberRecord>('member', ({ verdict }) => completeVerdicts(verdict)),
     incidentLog: incidentLogStore(context),

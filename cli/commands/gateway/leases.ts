@@ -11,8 +11,6 @@ import type { GatewayFlags } from './settings.ts';
 
 /** The gateway's leases: one for each connection. */
 
-const TTL = '60s';
-
 export interface Caller {
   key: string | undefined;
   source: string;
@@ -63,7 +61,7 @@ export class GatewayLeases {
         'POST',
         pathTo('pools', pool, 'leases'),
         { ...options, ...more },
-        { ttl: TTL, ...named },
+        named,
       );
 
     const shared = this.#podOf(caller, exclude);
@@ -99,7 +97,6 @@ export class GatewayLeases {
     const watcherOfPod = () => this.#byPod.get(uid)?.values().next().value;
     const leavePod = addTo(this.#byPod, uid, look);
     const held = new HeldLease(this.#client, this.#flags.pool, lease, {
-      ttl: TTL,
       key,
       holder,
       mayWatch: () => watcherOfPod() === look,

@@ -5,6 +5,7 @@ import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { nearest, oneLine, truncate } from '../../../shared/lib/text.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import type { PoolCaches } from '../picks/pool-cache.ts';
+import type { Sleeper } from '../sleep/sleeper.ts';
 import type { Role } from './access.ts';
 import { ApiError } from './problem.ts';
 import { type Given, mergeRepeats } from './request.ts';
@@ -13,6 +14,10 @@ import type { Responses, SchemaName } from './schemas.ts';
 /** What the routes share for as long as the process lives. */
 export interface Api extends Deps {
   poolCaches: PoolCaches;
+  /** These two belong to one request, on a host that limits it: the monotonic time at which its wait must end… */
+  waitsUntil?: number;
+  /** …and its client, if that can be told to come back. */
+  sleeper?: Sleeper;
 }
 
 export interface Call<Input> {

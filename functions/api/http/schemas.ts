@@ -175,6 +175,7 @@ export const SCHEMAS = {
   GroupWait: z.object({
     outcome: z.enum(OUTCOMES),
     pods: z.array(verdict),
+    truncated: z.literal(true).optional(),
     stale: z.literal(true).optional(),
     resume: text,
   }) satisfies z.ZodType<contract.GroupWait>,
@@ -191,6 +192,7 @@ export const SCHEMAS = {
     cause: cause.nullable(),
     summary: maybeText,
     expiresAt: time,
+    ttl: text.optional(),
     pod: verdict,
   }) satisfies z.ZodType<contract.Lease>,
   Leases: z.object({

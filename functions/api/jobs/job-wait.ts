@@ -4,7 +4,7 @@ import { SECOND } from '../../../shared/lib/time.ts';
 import { toToken } from '../http/inputs.ts';
 import type { Api } from '../http/route.ts';
 import type { Listen } from '../waits/long-poll.ts';
-import { longPoll } from '../waits/long-poll.ts';
+import { longPoll, WHILE_STALE } from '../waits/long-poll.ts';
 import type { WaitRequest } from '../waits/pod-wait.ts';
 import { areStillReady } from '../waits/still-ready.ts';
 import { catchUpJob, jobsNamed, readJob } from './lookup.ts';
@@ -30,7 +30,7 @@ export async function waitForJob(
   let pinned = began.live ?? undefined;
 
   async function choose(listen: Listen): Promise<string | undefined> {
-    listen(store.owners.jobsNamed(ref).channel);
+    listen(store.owners.jobsNamed(ref).channel, {});
     if (live && (await isMeant(live))) return live;
     // The Job that bore the name when the request began may have been replaced since.
     const [newest] = await jobsNamed(api, ref);
@@ -48,32 +48,38 @@ export async function waitForJob(
   }
 
   const wasKnown = pinned !== undefined;
-  return longPoll<JobWait>(api, { timeoutMs: request.timeout, signal, minIntervalMs: 20 }, async (listen) => {
-    pinned ??= await choose(listen);
-    const hasVanished = wasKnown && live !== undefined && live !== pinned;
-    const isOverdue = clock.now() >= askedAt + Math.min(NEWS_ARRIVES_WITHIN, request.timeout);
-    const found = pinned ? await readJob(api, pinned, hasVanished && isOverdue, listen) : undefined;
-    const result = (outcome: Outcome, more?: { stale?: true; againInMs?: number }) => ({
-      done: outcome !== 'timeout',
-      againInMs: more?.againInMs,
-      value: {
-        outcome,
-        job: found?.verdict ?? null,
-        stale: more?.stale,
-        resume: toToken({ ...began, live: pinned }),
-      },
-    });
-    if (!found) return result('timeout');
+  const hasVanished = wasKnown && live !== undefined && live !== pinned;
+  // The last word on a Job that has vanished is waited for within one request, also by a client that could sleep.
+  const host = hasVanished ? { ...api, sleeper: undefined } : api;
+  return longPoll<JobWait>(
+    host,
+    { timeoutMs: request.timeout, signal, minIntervalMs: 20 },
+    async (listen) => {
+      pinned ??= await choose(listen);
+      const isOverdue = clock.now() >= askedAt + Math.min(NEWS_ARRIVES_WITHIN, request.timeout);
+      const found = pinned ? await readJob(api, pinned, hasVanished && isOverdue, listen) : undefined;
+      const result = (outcome: Outcome, more?: { stale?: true; againInMs?: number }) => ({
+        done: outcome !== 'timeout',
+        againInMs: more?.againInMs,
+        value: {
+          outcome,
+          job: found?.verdict ?? null,
+          stale: more?.stale,
+          resume: toToken({ ...began, live: pinned }),
+        },
+      });
+      if (!found) return result('timeout');
 
-    const { verdict, allReady, lacksCulprit, known } = found;
-    if (verdict.state === 'succeeded') return result('met');
-    const heldFor = lacksCulprit ? known.at + NEWS_ARRIVES_WITHIN - clock.now() : 0;
-    if (heldFor > 0) return result('timeout', { againInMs: heldFor });
-    if (verdict.state === 'failed' || verdict.state === 'stuck') return result('doomed');
-    if (request.for !== 'ready' || !allReady)
-      return result('timeout', { againInMs: hasVanished ? SECOND / 2 : undefined });
-    return (await areStillReady(api, allReady, allReady.length))
-      ? result('met')
-      : result('timeout', { stale: true });
-  });
+      const { verdict, allReady, lacksCulprit, known } = found;
+      if (verdict.state === 'succeeded') return result('met');
+      const heldFor = lacksCulprit ? known.at + NEWS_ARRIVES_WITHIN - clock.now() : 0;
+      if (heldFor > 0) return result('timeout', { againInMs: heldFor });
+      if (verdict.state === 'failed' || verdict.state === 'stuck') return result('doomed');
+      if (request.for !== 'ready' || !allReady)
+        return result('timeout', { againInMs: hasVanished ? SECOND / 2 : undefined });
+      return (await areStillReady(api, allReady, allReady.length))
+        ? result('met')
+        : result('timeout', { stale: true, againInMs: WHILE_STALE });
+    },
+  );
 }

@@ -13,6 +13,7 @@ import {
   judgeWithOwner,
   podsOf,
 } from '../../../shared/services/owners.ts';
+import { fitting } from '../http/fitting.ts';
 import { ApiError } from '../http/problem.ts';
 import type { Listen } from '../waits/long-poll.ts';
 
@@ -68,7 +69,8 @@ export async function jobsNamed({ store }: Deps, ref: PodName): Promise<string[]
 /** `isGone`: the cluster no longer has it, whatever the table has heard. */
 export async function readJob(deps: Deps, uid: string, isGone = false, listen?: Listen) {
   const { store, clock } = deps;
-  for (const collection of [store.owners, store.links, store.pods]) listen?.(collection.channel(uid));
+  listen?.(store.owners.channel(uid));
+  for (const collection of [store.links, store.pods]) listen?.(collection.channel(uid), 'local');
   const owner = (await store.owners.get(uid))?.facts;
   const known = owner?.objects.Job;
   if (!owner || !known?.snapshot) return undefined;
@@ -76,7 +78,9 @@ export async function readJob(deps: Deps, uid: string, isGone = false, listen?: 
   if (eventsAbout(owner, 'failure').length > 0)
     owner.culprit = (await findCulprit(deps, owner, stored)) ?? owner.culprit;
   const pods = await judgeWithOwner(deps, owner, stored);
-  for (const { verdict } of pods) if (verdict.state !== 'gone') listen?.(store.pods.channel(verdict.uid));
+  for (const { verdict } of pods)
+    if (verdict.state !== 'gone') listen?.(store.pods.channel(verdict.uid), 'local');
   if (isJudged(missing) && missing.verdict.pool !== null) pods.push(missing);
-  return { ...judgeJob({ owner, job: known.snapshot, pods, now: clock.now(), isGone }), known };
+  const judged = judgeJob({ owner, job: known.snapshot, pods, now: clock.now(), isGone });
+  return { ...judged, verdict: { ...judged.verdict, pods: fitting(judged.verdict.pods) }, known };
 }

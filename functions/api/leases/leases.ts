@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import type { Lease, LeaseStatus } from '../../../shared/contract.ts';
 import {
   capOf,
+  FIRST_TTL,
   leaseCount,
   leaseId,
   noLeases,
@@ -13,7 +14,7 @@ import type { PoolJudgement } from '../../../shared/domain/pod/judge-in-pool.ts'
 import type { LeaseEntry, LeaseRecord, LeasesRecord } from '../../../shared/domain/records/lease.ts';
 import { isJudged } from '../../../shared/domain/records/pod.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
-import { iso } from '../../../shared/lib/time.ts';
+import { iso, SECOND } from '../../../shared/lib/time.ts';
 import { asLeaseRecord, editSlots } from '../../../shared/services/leases.ts';
 import { ApiError } from '../http/problem.ts';
 import type { Api } from '../http/route.ts';
@@ -35,6 +36,8 @@ function partsOf(id: string): { uid: string; key: string } {
   if (parts) return parts;
   throw notFound();
 }
+
+const inSeconds = (ms: number) => `${ms / SECOND}s`;
 
 const notFound = () =>
   new ApiError('lease-not-found', 'There is no such lease; it may have expired or been released.');
@@ -62,7 +65,9 @@ export async function grant(
   const key = randomBytes(10).toString('hex');
   const id = leaseId(uid, key);
 
-  const entry = newEntry(candidate, terms.ttl, api.clock.now());
+  const firstTtl = api.sleeper ? Math.min(terms.ttl, FIRST_TTL) : terms.ttl;
+  const now = api.clock.now();
+  const entry = { ...newEntry(candidate, terms.ttl, now), expiresAt: now + firstTtl };
   const add = (record: LeasesRecord) => {
     const holds = without(record.holds, terms.replaces);
     return leaseCount({ ...record, holds }) + kept < capOf(pool) ? { ...holds, [key]: entry } : undefined;
@@ -89,7 +94,13 @@ export async function grant(
       holder: terms.holder,
       key: terms.key,
     }));
-  return { id, ...heldOrDraining(verdict), expiresAt: iso(entry.expiresAt), pod: verdict };
+  return {
+    id,
+    ...heldOrDraining(verdict),
+    expiresAt: iso(entry.expiresAt),
+    ttl: inSeconds(firstTtl),
+    pod: verdict,
+  };
 }
 
 async function findLease({ store }: Api, id: string): Promise<LeaseRecord | undefined> {
@@ -146,9 +157,9 @@ async function readAndRenew(
     lease = (await store.lease.update(id, renewed)).after;
     if (!isLive(lease, clock.now())) throw notFound();
   }
-  listen(store.lease.channel(id));
+  listen(store.lease.channel(id), 'local');
   if (broke) await freeSlot(api, uid, key);
-  return { ...state, expiresAt: iso(lease.expiresAt), pod: judgement.verdict };
+  return { ...state, expiresAt: iso(lease.expiresAt), ttl: inSeconds(lease.ttl), pod: judgement.verdict };
 }
 
 const freeSlot = (api: Api, uid: string, key: string) =>

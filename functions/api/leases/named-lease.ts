@@ -84,7 +84,7 @@ export async function grantNamed(
       const taken = hasRoom ? await grant(api, pool, judgement, kept, { ...request, replaces }) : undefined;
       return taken ? { taken } : refuse('is fully leased');
     },
-    [api.store.pods.named(ref).channel],
+    [api.store.pods.channel(uid)],
   );
 }
 

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { LEASE_STATUSES } from '../../../shared/contract.ts';
+import { DEFAULT_TTL } from '../../../shared/domain/leases/entries.ts';
 import { duration } from '../../../shared/lib/duration-schema.ts';
 import { DAY, SECOND } from '../../../shared/lib/time.ts';
 import { picking, podName, uid, waitTime } from '../http/inputs.ts';
@@ -9,7 +10,10 @@ import { pick } from '../picks/pick.ts';
 import { grant, release, renew } from './leases.ts';
 import { grantNamed } from './named-lease.ts';
 
-const ttl = duration.refine((ms) => ms >= SECOND && ms <= DAY, 'expected from 1s to 24h').prefault('60s');
+const ttl = duration
+  .refine((ms) => ms >= SECOND && ms <= DAY, 'expected from 1s to 24h')
+  .optional()
+  .describe('60s, or 3m for a client that sleeps between its requests.');
 
 const rejoin = z
   .string()
@@ -25,7 +29,8 @@ export const leaseRoutes = [
     status: 201,
     input: z.strictObject({ ...picking, pod: podName.optional(), uid: uid.optional(), rejoin, ttl }),
     response: 'Lease',
-    handle: async ({ api, input, params, signal }) => {
+    handle: async ({ api, input: given, params, signal }) => {
+      const input = { ...given, ttl: given.ttl ?? DEFAULT_TTL[api.sleeper ? 'sleeping' : 'watching'] };
       const pool = poolOf(api, params.pool);
       const { pod } = input;
       if ((input.uid || input.rejoin) && !pod)

@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
-import { keptAhead } from '../../../shared/domain/leases/line.ts';
+import { isNextInLine, keptAhead } from '../../../shared/domain/leases/line.ts';
 import type { Ticket, Wanted } from '../../../shared/domain/records/ticket.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { MINUTE, SECOND } from '../../../shared/lib/time.ts';
 import { SERVICE_STOPPING } from '../../../shared/ports/invocation.ts';
 import { ApiError } from '../http/problem.ts';
 import type { Api } from '../http/route.ts';
-import { longPoll } from '../waits/long-poll.ts';
+import { longPoll, WHILE_STALE } from '../waits/long-poll.ts';
 import type { Standing } from './line.ts';
 
 /** Serves the requests that wait first come, first served. One that does not wait comes after them all. */
@@ -47,8 +47,12 @@ export async function waitInLine<T>(
 ): Promise<T> {
   const { clock, metrics } = api;
   const line = api.poolCaches.lineOf(pool);
-  const deadline = clock.now() + request.wait;
+  const sleeper = request.wait > 0 ? api.sleeper : undefined;
+  // The ticket of a client that sleeps stays active until it is due back.
+  const deadline = clock.now() + (sleeper?.dueBackMs ?? request.wait);
   let ticket = request.ticket ? await renewTicket(api, pool, request, deadline) : undefined;
+  const lineChannel = api.store.tickets.lineOf(pool.name).channel;
+  await sleeper?.skipUnlessNews([lineChannel, ...channels], () => api.poolCaches.sizeOf(pool.name), !ticket);
   const share = async (urgent: boolean): Promise<Share> => {
     const standing = await line.read(urgent);
     const number = ticket?.number ?? Infinity;
@@ -72,20 +76,27 @@ export async function waitInLine<T>(
     ticket = await takeTicket(api, pool, request, deadline);
   }
 
-  const { id, number, since } = ticket;
+  const { id, number, since, namespace, selector, exclude, uid } = ticket;
   let leave: (() => void) | undefined;
   const timeoutMs = Math.max(0, deadline - clock.now());
-  const result = await longPoll(api, { timeoutMs, signal, minIntervalMs: 1 }, async (listen, wake) => {
-    channels.forEach(listen);
-    leave ??= line.attend(id, wake);
-    const value = await attempt(share);
-    // The line says when to look again. A pod that only the cluster has yet to confirm is asked for now and then.
-    return {
-      value,
-      done: 'taken' in value,
-      againInMs: 'refusal' in value && value.refusal.code !== 'no-pod-available' ? SECOND : Infinity,
-    };
-  })
+  const result = await longPoll<Awaited<ReturnType<Attempt<T>>>>(
+    api,
+    { timeoutMs, signal, minIntervalMs: 1 },
+    async (listen, wake) => {
+      for (const channel of channels) listen(channel);
+      if (sleeper) listen(lineChannel, { ticket: { id, number, namespace, selector, exclude, uid } });
+      else leave ??= line.attend(id, wake);
+      const value = await attempt(share);
+      if ('taken' in value) return { value, done: true };
+      // The line says when to look again. A pod that only the cluster has yet to confirm is asked for now and then.
+      const isUnconfirmed = value.refusal.code !== 'no-pod-available';
+      if (!sleeper) return { value, done: false, againInMs: isUnconfirmed ? SECOND : Infinity };
+      // Nothing rings when a ticket ahead lapses, so the one that would then have its slot keeps looking.
+      const { waiting, turns } = await line.read();
+      const keepsLooking = isUnconfirmed || isNextInLine(waiting, turns, number);
+      return { value, done: false, againInMs: keepsLooking ? WHILE_STALE : Infinity };
+    },
+  )
     .catch(async (error) => {
       if (error instanceof ApiError) await endTicket(api, id);
       throw error;

@@ -50,7 +50,7 @@ export async function pick<T>(
 ): Promise<T> {
   if (request.strategy === 'sticky' && request.key === undefined)
     throw new ApiError('invalid-request', 'The sticky strategy needs a key.');
-  const giveUpAt = api.clock.monotonic() + GIVE_UP_AFTER;
+  const giveUpAt = Math.min(api.clock.monotonic() + GIVE_UP_AFTER, (api.waitsUntil ?? Infinity) + SECOND);
   const count = (outcome: string) => api.metrics.count('picks_total', { pool: pool.name, outcome });
   try {
     const taken = await waitInLine<T>(api, pool, request, signal, (share) =>

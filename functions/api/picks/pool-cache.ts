@@ -86,5 +86,6 @@ export function poolCaches(deps: Deps) {
     for (const pod of unread) read.set(pod, { at, record: batch.then((records) => records.get(pod.uid)) });
     return (await Promise.all(summaries.map((pod) => read.get(pod)?.record))).filter(isJudged);
   };
-  return { of, pods, lineOf, recordsOf };
+  const sizeOf = (pool: string) => of(pool).pods.size;
+  return { of, pods, sizeOf, lineOf, recordsOf };
 }

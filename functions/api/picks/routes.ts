@@ -5,9 +5,10 @@ import { picking } from '../http/inputs.ts';
 import { poolOf, route } from '../http/route.ts';
 import { pick } from './pick.ts';
 
-export const pickRoutes = [
+/** The POST is for an `exclude` that is too long for a URL. */
+export const pickRoutes = (['GET', 'POST'] as const).map((method) =>
   route({
-    endpoint: 'GET /v1/pools/{pool}/select',
+    endpoint: `${method} /v1/pools/{pool}/select`,
     summary: 'A pod that is not dying.',
     needs: 'client',
     input: z.strictObject(picking),
@@ -19,4 +20,4 @@ export const pickRoutes = [
         observedAt: isoOrNull(snapshot?.stamp.at ?? statusOf(await api.status.read(), verdict).contactAt),
       })),
   }),
-];
+);

@@ -5,6 +5,7 @@ import { covers, onlyNamespaceOf } from '../../../shared/domain/settings/pools.t
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { compareText } from '../../../shared/lib/text.ts';
 import { HOUR, isoOrNull } from '../../../shared/lib/time.ts';
+import { fitting } from '../http/fitting.ts';
 import { causes, cursor, isWithin, limit, name, narrowing, states } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
 import { type Api, poolOf, route } from '../http/route.ts';
@@ -101,7 +102,8 @@ export const poolRoutes = [
         cause,
         atRisk,
       }));
-      return { tiles, truncated: pods.length > MAX_TILES };
+      const listed = fitting(tiles);
+      return { tiles: listed, truncated: pods.length > listed.length };
     },
   }),
 ];

@@ -6,12 +6,13 @@ import { awaitsOwnersReason, outcomeOf } from '../../../shared/domain/waits.ts';
 import { limiter } from '../../../shared/lib/concurrency.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
 import type { Query } from '../../../shared/store/query.ts';
+import { fitting } from '../http/fitting.ts';
 import type { Narrowing } from '../http/inputs.ts';
 import { isWithin, toToken } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
 import type { Api } from '../http/route.ts';
 import { isCreatedAfter } from '../pods/resolve.ts';
-import { longPoll } from './long-poll.ts';
+import { longPoll, WHILE_STALE } from './long-poll.ts';
 import type { WaitRequest } from './pod-wait.ts';
 import { areStillReady } from './still-ready.ts';
 
@@ -49,6 +50,8 @@ export async function waitForGroup(
   const firstOf = async <T extends PodSummary>(query: Query<T>) =>
     (await pageOf([query], { limit: mostListed, keep: mayFit })).values;
 
+  const { channel } = store.pods.liveIn(pool.name);
+  if (request.timeout > 0) await api.sleeper?.skipUnlessNews([channel], () => poolCaches.sizeOf(pool.name));
   const { outcome, pods, culprit, stale } = await longPoll<{
     outcome: Outcome;
     pods: PodSummary[];
@@ -56,8 +59,10 @@ export async function waitForGroup(
     stale?: true;
   }>(api, { timeoutMs: request.timeout, signal, minIntervalMs: 20 }, (listen) =>
     inTurn(async () => {
-      listen(store.pods.liveIn(pool.name).channel);
-      listen(store.pods.missingIn(pool.name).channel);
+      listen(channel, {
+        group: { namespace: request.namespace, selector: request.selector, for: request.for },
+      });
+      listen(store.pods.missingIn(pool.name).channel, 'local');
       const pods = (await poolCaches.pods(pool.name, true)).filter(mayFit);
       // Pods that succeed are often deleted at once, so the gone ones count too.
       const gone = await firstOf(store.pods.goneSince(pool.name, goneSince));
@@ -77,13 +82,21 @@ export async function waitForGroup(
         ? { done: true, value: { outcome: 'doomed', pods: listed, culprit } }
         : {
             done: false,
-            againInMs: againInMs || undefined,
+            againInMs: againInMs || (enough ? WHILE_STALE : undefined),
             value: { outcome: 'timeout', pods: listed, stale: enough || undefined },
           };
     }),
   );
   const others = (await inTurn(() => verdictsOf(pods))).filter(({ uid }) => uid !== culprit?.uid);
-  return { outcome, pods: culprit ? [culprit, ...others] : others, stale, resume: toToken(began) };
+  const all = culprit ? [culprit, ...others] : others;
+  const listed = fitting(all);
+  return {
+    outcome,
+    pods: listed,
+    truncated: listed.length < all.length || undefined,
+    stale,
+    resume: toToken(began),
+  };
 }
 
 /** The cache may still hold a pod that is gone. */

@@ -1,8 +1,13 @@
+import type { Interest } from '../../../shared/domain/records/subscription.ts';
 import { Wakeup } from '../../../shared/lib/concurrency.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
-import type { Deps } from '../../../shared/services/deps.ts';
+import type { Api } from '../http/route.ts';
 
-export type Listen = (channel: string) => void;
+/** A channel that is read through an index has an interest. A `local` one is never rung, since another covers it. */
+export type Listen = (channel: string, interest?: Interest | 'local') => void;
+
+/** Nothing announces that the table can be trusted again, so a wait on a stale one asks this often. */
+export const WHILE_STALE = 5 * SECOND;
 
 export interface PollResult<T> {
   value: T;
@@ -20,9 +25,12 @@ export interface PollOptions {
   isRequest?: boolean;
 }
 
-/** Repeats `read` until it is done or time is up, and returns what it last saw. It calls `listen` before it reads. */
+/**
+ * Repeats `read` until it is done or time is up, and returns what it last saw. It calls `listen` before it reads. For a
+ * client that sleeps it reads once.
+ */
 export async function longPoll<T>(
-  { store, metrics, clock }: Deps,
+  { store, metrics, clock, sleeper, waitsUntil = Infinity }: Omit<Api, 'poolCaches'>,
   { timeoutMs, signal, minIntervalMs, isRequest = true }: PollOptions,
   read: (listen: Listen, wake: () => void) => Promise<PollResult<T>>,
 ): Promise<T> {
@@ -34,7 +42,15 @@ export async function longPoll<T>(
       )
     ).value;
 
-  const deadline = clock.monotonic() + timeoutMs;
+  if (sleeper) {
+    const heard = new Map<string, Interest | undefined>();
+    const note: Listen = (channel, interest) => interest === 'local' || heard.set(channel, interest);
+    const { value, done, againInMs } = await read(note, () => {});
+    if (!done) await sleeper.comeBack(heard, againInMs);
+    return value;
+  }
+
+  const deadline = Math.min(clock.monotonic() + timeoutMs, waitsUntil);
   const subscriptions = new Map<string, () => void>();
   const wakeup = new Wakeup();
   const listen = (channel: string) => {

@@ -8,7 +8,7 @@ import type { Api } from '../http/route.ts';
 import { lookUpName, podsNamed, rejudge } from '../pods/lookup.ts';
 import type { ResumeToken } from '../pods/resolve.ts';
 import { beginWait, isCreatedAfter, isPredecessor } from '../pods/resolve.ts';
-import { longPoll } from './long-poll.ts';
+import { longPoll, WHILE_STALE } from './long-poll.ts';
 import { isStillReady } from './still-ready.ts';
 
 export interface WaitRequest {
@@ -35,13 +35,15 @@ export async function waitForPod(
   const began = request.resume ?? beginWait(await lookUpName(api, ref, uid), createdAfter, now);
   const result = (outcome: Outcome, pod: Verdict | null, stale?: true) => ({
     done: outcome !== 'timeout',
+    againInMs: stale && WHILE_STALE,
     value: { outcome, pod, stale, resume: toToken(began) },
   });
   // Once the pod is known it is read by its key, which neither lags nor costs a query.
   let pinned = uid;
 
   return longPoll(api, { timeoutMs: request.timeout, signal }, async (listen) => {
-    listen(api.store.pods.named(ref).channel);
+    const { channel } = api.store.pods.named(ref);
+    listen(channel, 'local');
     const named = await podsNamed(api, ref, pinned);
     if (!pinned && began.live && !named.some(({ facts }) => facts.uid === began.live))
       named.push(...(await podsNamed(api, ref, began.live)));
@@ -50,6 +52,9 @@ export async function waitForPod(
     );
     const record = uid ? records[0] : records.find((each) => !isPredecessor(each, began));
     if (!record) {
+      listen(channel, {});
+      for (const { verdict } of records)
+        if (verdict.state !== 'gone') listen(api.store.pods.channel(verdict.uid));
       // With no successor in sight, a pod that ended and went is what a wait for its end was after.
       const last = records.at(-1)?.verdict;
       return last && !began.live && outcomeOfPod(request.for, last) === 'met'
@@ -57,6 +62,7 @@ export async function waitForPod(
         : result('timeout', null);
     }
     pinned = record.facts.uid;
+    listen(api.store.pods.channel(pinned));
     const { verdict } = await rejudge(api, record, listen);
     // The cluster has said that it is gone; the table will say why in a moment.
     const hasVanished = isPredecessor(record, began) && !isDoomed(verdict.state);

@@ -17,6 +17,10 @@ export class LocalIndexCache<T> implements IndexCache<T> {
     });
   }
 
+  get size(): number {
+    return this.values.size;
+  }
+
   async read(urgent = false): Promise<ReadonlyMap<string, T>> {
     if (this.isOutdated(urgent)) {
       this.#refreshing ??= this.refresh()

@@ -1,10 +1,16 @@
-import { SECOND } from '../../lib/time.ts';
+import { MINUTE, SECOND } from '../../lib/time.ts';
 import type { PodRef } from '../facts/types.ts';
 import type { LeaseEntry, LeasesRecord } from '../records/lease.ts';
 import type { Pool } from '../settings/types.ts';
 
 /** Keeps a pod's item well under the table's size limit. */
 export const MAX_LEASES_PER_POD = 1000;
+
+/** Each renewal on Lambda is paid for, so a client that sleeps gets a longer lease unless it asks otherwise. */
+export const DEFAULT_TTL = { watching: MINUTE, sleeping: 3 * MINUTE };
+
+/** Lambda is not told that a client has gone, so a sleeping client's lease is short until its first renewal. */
+export const FIRST_TTL = 30 * SECOND;
 
 export const capOf = (pool: Pool): number => pool.maxLeasesPerPod ?? MAX_LEASES_PER_POD;
 

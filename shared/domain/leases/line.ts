@@ -68,3 +68,7 @@ export function keptAhead(turns: readonly Turn[], number: number): Map<string, n
   }
   return kept;
 }
+
+/** Whether a slot is kept for this ticket, or for one of those just ahead of it. */
+export const isNextInLine = (line: readonly Ticket[], turns: readonly Turn[], number: number): boolean =>
+  turns.length > 0 && line.filter((other) => other.number < number).length <= turns.length;

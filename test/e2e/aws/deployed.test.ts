@@ -244,6 +244,21 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
       expect((await ask('GET', '/v1/pools')).statusCode).toBe(401);
     });
 
+    test('a client that can sleep is answered at once, and its pass opens a socket', async () => {
+      const event = httpEvent('GET', '/v1/pods/ci/healthy/wait?for=stopped', tokens.PODVIGIL_CLIENT_TOKEN);
+      event.headers['podvigil-waiter'] = 'id=0123456789abcdef';
+      const again = new URLSearchParams((await functions.api.invoke(event)).headers['podvigil-again']);
+      const connect = (pass) =>
+        functions.api.invoke({
+          requestContext: { eventType: 'CONNECT', connectionId: 'abc=' },
+          headers: { 'Sec-WebSocket-Protocol': `podvigil, ${pass}` },
+        });
+
+      expect(again.get('url')).toBe('wss://sockets123.execute-api.us-east-1.invalid/dev');
+      expect((await connect(again.get('pass'))).statusCode).toBe(200);
+      expect((await connect('none')).statusCode).toBe(401);
+    });
+
     test('the watcher stops before its time is up, and the sweep sees that it caught up', async () => {
       await expect.poll(() => metric('sweep', 'caught_up').caught_up).toBe(1);
 

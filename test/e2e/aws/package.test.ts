@@ -110,8 +110,8 @@ describe('the template', () => {
     const values = (type, key) => ofType(eks, type).map((properties) => properties[key]);
 
     expect(values('AWS::Lambda::EventInvokeConfig', 'MaximumRetryAttempts')).toEqual([0, 0]);
-    expect(values('AWS::ApiGatewayV2::Stage', 'DefaultRouteSettings')[0].ThrottlingRateLimit).toBeGreaterThan(
-      0,
+    expect(values('AWS::ApiGatewayV2::Stage', 'DefaultRouteSettings')).toMatchObject(
+      Array(2).fill({ ThrottlingRateLimit: expect.any(Number) }),
     );
     expect(values('AWS::Logs::LogGroup', 'RetentionInDays')).toEqual(Array(6).fill(30));
     expect(values('AWS::CloudWatch::Alarm', 'AlarmActions')).toEqual(Array(7).fill([arn('sns', 'alarms')]));
@@ -159,6 +159,8 @@ describe('the roles', () => {
     ['secretsmanager:GetSecretValue', secret('sinks'), ['notify']],
     ['secretsmanager:GetSecretValue', secret('kubeconfig'), []],
     ['eks:DescribeCluster', arn('eks', 'cluster/prod'), REACH_THE_CLUSTER],
+    ['execute-api:ManageConnections', arn('execute-api', 'sockets123/dev/POST/@connections/a='), ['notify']],
+    ['execute-api:ManageConnections', arn('execute-api', 'another/dev/POST/@connections/a='), []],
     ['sns:Publish', arn('sns', 'ops'), ['notify']],
     ['sns:Publish', arn('sns', 'another'), []],
     ['events:PutEvents', arn('events', 'event-bus/ops'), ['notify']],

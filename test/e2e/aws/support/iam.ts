@@ -12,6 +12,9 @@ const PSEUDO = {
   'AWS::Region': 'us-east-1',
   'AWS::AccountId': '123456789012',
   'AWS::StackName': STACK,
+  // No test may reach the real name.
+  'AWS::URLSuffix': 'invalid',
+  WebsocketsApi: 'sockets123',
 };
 
 /** Fills in the references that roles and environments use. Any other is an error, not a guess. */

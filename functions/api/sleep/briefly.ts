@@ -1,0 +1,56 @@
+import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 as Reply } from 'aws-lambda';
+import * as z from 'zod';
+import { AGAIN_HEADER, WAITER_HEADER } from '../../../shared/contract.ts';
+import { SECOND } from '../../../shared/lib/time.ts';
+import type { Invocation } from '../../../shared/ports/invocation.ts';
+import { ApiError, problemReply } from '../http/problem.ts';
+import type { Api } from '../http/route.ts';
+import { newPass } from './pass.ts';
+import { NoNews, Sleeper } from './sleeper.ts';
+
+/** After its wait a request may still read a pod live and label it, at 3 s each. */
+const TIME_TO_FINISH = 8 * SECOND;
+
+const count = z.coerce.number().int().min(0);
+const waiterSchema = z.object({
+  id: z.string().regex(/^[\w-]{16,64}$/),
+  socket: z
+    .string()
+    .regex(/^[\w=+/-]{1,128}$/)
+    .optional(),
+  until: count.optional(),
+  looks: count.max(2).optional(),
+});
+
+/** Runs a route with its own copy of `api`, which keeps it within the host's time limit, and holds no request that can come back. */
+export async function briefly(
+  shared: Api,
+  { headers }: APIGatewayProxyEventV2,
+  context: Invocation,
+  run: (api: Api) => Promise<Reply>,
+): Promise<Reply> {
+  const { sockets, clock } = shared;
+  if (!sockets) return run(shared);
+  const waitsUntil = clock.monotonic() + (context.getRemainingTimeInMillis?.() ?? Infinity) - TIME_TO_FINISH;
+  const header = headers[WAITER_HEADER];
+  if (!header) return run({ ...shared, waitsUntil });
+
+  const waiter = waiterSchema.safeParse(Object.fromEntries(new URLSearchParams(header))).data;
+  if (!waiter) throw new ApiError('invalid-request', `The header ${WAITER_HEADER} cannot be read.`);
+  const sleeper = new Sleeper(shared, waiter);
+  const reply = await run({ ...shared, waitsUntil, sleeper }).catch((error): Reply => {
+    if (error instanceof NoNews) return { statusCode: 304, headers: { 'cache-control': 'no-store' } };
+    if (error instanceof ApiError && sleeper.advice) return problemReply(error);
+    throw error;
+  });
+  if (!sleeper.advice) return reply;
+
+  const { inMs, until, looks } = sleeper.advice;
+  const pass = waiter.socket ? undefined : newPass(await shared.secrets(), clock.now());
+  const again = new URLSearchParams({
+    in: String(inMs),
+    memo: `until=${until}&looks=${looks}`,
+    ...(pass && { url: sockets.url, pass }),
+  });
+  return { ...reply, headers: { ...reply.headers, [AGAIN_HEADER]: again.toString() } };
+}
