@@ -79,6 +79,6 @@ async function fill(stack: Stack): Promise<void> {
     if (verdict) pods.push(verdict);
   }
   await forEachLimited(pods, 16, ({ uid, namespace, name }) =>
-    editSlots(deps, uid, () => holds, noLeases({ uid, namespace, name }, 'runners')),
+    editSlots(deps, uid, () => ({ holds }), noLeases({ uid, namespace, name }, 'runners')),
   );
 }

@@ -4,6 +4,7 @@ import type { AddressInfo, Socket } from 'node:net';
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import type { ApiHandler } from '../../functions/api/handler.ts';
 import { MAX_BODY_BYTES } from '../../functions/api/http/request.ts';
+import { WAITER_HEADER } from '../../shared/contract.ts';
 import { messageOf, UsageError } from '../../shared/lib/errors.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import { invocation, SERVICE_STOPPING } from '../../shared/ports/invocation.ts';
@@ -93,7 +94,12 @@ function toEvent(
     routeKey: '$default',
     rawPath: path,
     rawQueryString: mark < 0 ? '' : url.slice(mark + 1),
-    headers: { host: headers.host, origin: headers.origin, authorization: headers.authorization },
+    headers: {
+      host: headers.host,
+      origin: headers.origin,
+      authorization: headers.authorization,
+      [WAITER_HEADER]: headers[WAITER_HEADER]?.toString(),
+    },
     requestContext: { http: { method: method === 'HEAD' ? 'GET' : method, path } },
     body,
     isBase64Encoded: false,

@@ -1,3 +1,4 @@
+import { problemOf } from '../../shared/domain/facts/project-node.ts';
 import type { NodeObservation } from '../../shared/domain/facts/types.ts';
 import { hasRebooted } from '../../shared/domain/news.ts';
 import { withObservation } from '../../shared/domain/records/node.ts';
@@ -10,7 +11,9 @@ import { enqueue } from '../../shared/services/enqueue.ts';
 import { applyOwnerObservation, recheckOwner } from '../../shared/services/owners.ts';
 import { applyObservation, LATE_EVIDENCE, recheckPod } from '../../shared/services/pods.ts';
 import { reviewProtection } from '../../shared/services/protection.ts';
+import { addUpHour } from '../../shared/services/report.ts';
 import { ring } from '../../shared/services/rings.ts';
+import { reviewNodes, reviewSoon } from '../../shared/services/suspects.ts';
 
 /** classify: merges observations into the table, and judges every pod that they touch. */
 
@@ -34,6 +37,10 @@ export const createHandler = (deps: Deps): QueueHandler =>
         return applyOwnerObservation(deps, task);
       case 'recheck-owner':
         return recheckOwner(deps, task.id);
+      case 'review-nodes':
+        return reviewNodes(deps);
+      case 'add-up':
+        return addUpHour(deps, task.id);
       case 'heartbeat':
       case 'census':
         return deps.status.record(task);
@@ -49,6 +56,7 @@ async function observeNode(deps: Deps, observation: NodeObservation): Promise<vo
   );
   if (after === before) return;
   if (after && hasRebooted(before?.facts, after.facts)) await ring(deps, deps.store.nodes.channel(name));
+  if (problemOf(before?.facts.newest?.node) !== problemOf(after?.facts.newest?.node)) await reviewSoon(deps);
   await enqueue(deps, 'observations', { type: 'recheck-node', id: name }, after?.dueAt);
   await recheckPodsOn(deps, name);
 }

@@ -27,6 +27,7 @@ export function resolveConfig(file: ConfigFile, poolOrder: string[]): Config {
     cluster: file.cluster,
     historyFor: file.historyFor,
     staleAfter: file.staleAfter,
+    audience: file.auth?.kubernetes?.audience,
     publicUrl: file.publicUrl?.replace(/\/+$/, '') ?? null,
     pools: Object.entries(file.pools)
       .sort(([a], [b]) => poolOrder.indexOf(a) - poolOrder.indexOf(b))
@@ -87,5 +88,7 @@ function resolveSink(sink: ConfigFile['alerts'][number]): SinkConfig {
     causes: causes ?? defaultCauses(sink),
     self: sink.self ?? (takesAnyTrouble && !pools && !namespaces && !teams),
     shortages: sink.shortages ?? takesAnyTrouble,
+    suspects:
+      sink.suspects ?? (takesAnyTrouble && !pools && !namespaces && !teams && sink.type !== 'pagerduty'),
   };
 }

@@ -22,11 +22,11 @@ export interface Tasks {
     | NodeObservation
     | OwnerObservation
     | WatcherStatus
-    | { type: 'recheck-pod' | 'recheck-node' | 'recheck-owner'; id: string };
+    | { type: 'recheck-pod' | 'recheck-node' | 'recheck-owner' | 'review-nodes' | 'add-up'; id: string };
   reap: { type: 'reap' | 'leases' | 'budget'; id: string };
   alerts:
     | { type: 'notices' | 'incident' | 'delivery' | 'shortage'; id: string }
-    | { type: 'self' }
+    | { type: 'self' | 'suspects' | 'weekly-report' }
     | Ring
     | ({ type: 'offer' } & Offer);
 }

@@ -9,15 +9,18 @@ import { workToEnqueue } from '../domain/pod/pending-work.ts';
 import { changedLinks } from '../domain/records/owner.ts';
 import type { PodRecord } from '../domain/records/pod.ts';
 import { isJudged } from '../domain/records/pod.ts';
+import { poolNamed } from '../domain/settings/pools.ts';
 import { nodeNameIn } from '../domain/verdict/evidence.ts';
 import { isSameJson } from '../lib/json.ts';
-import { MINUTE } from '../lib/time.ts';
+import { DAY, MINUTE } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
 import { enqueue } from './enqueue.ts';
 import { recordState } from './history.ts';
 import { tryReadPodLive } from './live-read.ts';
 import { noteBusyness } from './protection.ts';
+import { recordDeath } from './report.ts';
 import { ringForPod } from './rings.ts';
+import { tallyOutcome } from './suspects.ts';
 
 /** The one way in which a pod's record is written: change it, derive its state, then enqueue its pending work. */
 
@@ -58,9 +61,10 @@ export async function reconcilePod(
   change: (record?: PodRecord) => PodRecord | undefined,
   { initial, retry = false }: { initial?: boolean; retry?: boolean } = {},
 ) {
-  const { store, clock } = deps;
+  const { store, config, clock } = deps;
   let wroteHistory = false;
-  // This runs again after a lost race, so its effects (reads of the cluster, the links, the history, the busy label) are repeatable.
+  let attempts = 0;
+  // This runs again after a lost race, so all its effects are repeatable.
   const { before, after } = await store.pods.update(uid, async (old) => {
     const changed = change(old);
     if (!changed) return undefined;
@@ -70,7 +74,13 @@ export async function reconcilePod(
     // History goes first, so a crash repeats it and never loses it. After a lost race it is written again, to be right.
     if (isJudged(record) && (wroteHistory || isNews(old?.verdict, record.verdict)))
       wroteHistory = await recordState(deps, record);
+    record = await recordDeath(deps, old, record, attempts++ > 0);
     await noteBusyness(deps, old, record);
+    if (poolNamed(config, record.verdict?.pool)?.namespaces === '*')
+      await store.namespaces.keep(
+        record.facts.namespace,
+        clock.now() + Math.max(config.historyFor, 365 * DAY),
+      );
     return isSameJson(record, old) ? undefined : record;
   });
   if (!isJudged(after)) return after;
@@ -78,7 +88,10 @@ export async function reconcilePod(
     ringForPod(deps, before, after),
     ...workToEnqueue(before, after, clock.now(), retry).map((work) => enqueueWork(deps, uid, work)),
   ]);
-  if (hasChanged(before?.verdict, after.verdict)) announce(deps, after.verdict);
+  if (hasChanged(before?.verdict, after.verdict)) {
+    announce(deps, after.verdict);
+    await tallyOutcome(deps, before?.verdict, after.verdict);
+  }
   return after;
 }
 

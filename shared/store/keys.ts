@@ -1,4 +1,4 @@
-import { isSameJson } from '../lib/json.ts';
+import { isSameJson, object } from '../lib/json.ts';
 import type { Entry, IndexKey, Item, Key } from '../ports/table.ts';
 import { sortableTime } from '../ports/table.ts';
 
@@ -26,7 +26,11 @@ export const timeIn = ({ sort }: Entry): number => Number.parseInt(sort, 10);
 /** A partition of the `changed` index, by which one process learns of another's writes without reading a whole list. */
 export const feedOf = (kind: string): string => `changed#${kind}`;
 
-const listing = (item: Item | undefined) => [item?.indexes.list?.partition, item?.brief];
+/** No cache reads a summary's digest, and it changes with every snapshot. */
+const listing = (item: Item | undefined) => [
+  item?.indexes.list?.partition,
+  { ...object(item?.brief), digest: null },
+];
 
 /** An item moves to the end of its feed when what a list shows of it changes, and otherwise costs no write. */
 export function feedKey(

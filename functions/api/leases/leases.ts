@@ -16,6 +16,8 @@ import { isJudged } from '../../../shared/domain/records/pod.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { iso, SECOND } from '../../../shared/lib/time.ts';
 import { asLeaseRecord, editSlots } from '../../../shared/services/leases.ts';
+import { forbidden } from '../access/authorize.ts';
+import type { Caller } from '../access/caller.ts';
 import { ApiError } from '../http/problem.ts';
 import type { Api } from '../http/route.ts';
 import type { Candidate } from '../picks/confirm.ts';
@@ -70,7 +72,9 @@ export async function grant(
   const entry = { ...newEntry(candidate, terms.ttl, now), expiresAt: now + firstTtl };
   const add = (record: LeasesRecord) => {
     const holds = without(record.holds, terms.replaces);
-    return leaseCount({ ...record, holds }) + kept < capOf(pool) ? { ...holds, [key]: entry } : undefined;
+    return leaseCount({ ...record, holds }) + kept < capOf(pool)
+      ? { holds: { ...holds, [key]: entry } }
+      : undefined;
   };
   const { slots, isProtected } = await editSlots(
     api,
@@ -114,13 +118,14 @@ export const isLive = (lease: LeaseRecord | undefined, now: number): lease is Le
 /** Renews a lease, and with `wait` answers as soon as its status differs from the one that the holder knows. */
 export function renew(
   api: Api,
+  caller: Caller,
   id: string,
   { wait, status }: { wait: number; status: LeaseStatus },
   signal?: AbortSignal,
 ): Promise<Lease> {
   let first = true;
   return longPoll(api, { timeoutMs: wait, signal }, async (listen) => {
-    const lease = await readAndRenew(api, id, first, listen);
+    const lease = await readAndRenew(api, caller, id, first, listen);
     first = false;
     return {
       value: { id, ...lease },
@@ -132,6 +137,7 @@ export function renew(
 
 async function readAndRenew(
   api: Api,
+  caller: Caller,
   id: string,
   mustRenew: boolean,
   listen: Listen,
@@ -141,6 +147,10 @@ async function readAndRenew(
   listen(store.pods.channel(uid));
   const [found, record] = await Promise.all([findLease(api, id), store.pods.get(uid)]);
   if (!isLive(found, clock.now()) || !isJudged(record)) throw notFound();
+
+  const { namespace } = record.facts;
+  if (!(await caller.may('use', { namespace, pool: found.pool })))
+    throw forbidden(caller, 'use', 'for the pod of this lease');
 
   const judgement = await rejudge(api, record, listen);
   const state = leaseStatus(found, found.pool, record, judgement);
@@ -158,12 +168,23 @@ async function readAndRenew(
     if (!isLive(lease, clock.now())) throw notFound();
   }
   listen(store.lease.channel(id), 'local');
-  if (broke) await freeSlot(api, uid, key);
+  // A restart breaks a lease too, but only the pod's end is a death for the report.
+  const { stopped, state: podState } = judgement.verdict;
+  const hasDied = stopped || podState === 'gone' || podState === 'lost';
+  if (broke) await freeSlot(api, uid, key, hasDied ? clock.now() - lease.grantedAt : undefined);
   return { ...state, expiresAt: iso(lease.expiresAt), ttl: inSeconds(lease.ttl), pod: judgement.verdict };
 }
 
-const freeSlot = (api: Api, uid: string, key: string) =>
-  editSlots(api, uid, ({ holds }) => holds[key] && without(holds, key));
+const freeSlot = (api: Api, uid: string, key: string, brokeAfter?: number) =>
+  editSlots(
+    api,
+    uid,
+    ({ holds, brokenMs }) =>
+      holds[key] && {
+        holds: without(holds, key),
+        brokenMs: brokeAfter === undefined ? brokenMs : (brokenMs ?? 0) + brokeAfter,
+      },
+  );
 
 export async function release(api: Api, id: string): Promise<void> {
   const { uid, key } = partsOf(id);

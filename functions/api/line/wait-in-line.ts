@@ -4,6 +4,7 @@ import type { Ticket, Wanted } from '../../../shared/domain/records/ticket.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { MINUTE, SECOND } from '../../../shared/lib/time.ts';
 import { SERVICE_STOPPING } from '../../../shared/ports/invocation.ts';
+import type { Scope } from '../access/authorize.ts';
 import { ApiError } from '../http/problem.ts';
 import type { Api } from '../http/route.ts';
 import { longPoll, WHILE_STALE } from '../waits/long-poll.ts';
@@ -12,6 +13,7 @@ import type { Standing } from './line.ts';
 /** Serves the requests that wait first come, first served. One that does not wait comes after them all. */
 
 export interface LineRequest extends Wanted {
+  namespaces: Scope['namespaces'];
   wait: number;
   ticket?: string;
   /** How long a slot is kept for the ticket after the answer. */
@@ -76,7 +78,7 @@ export async function waitInLine<T>(
     ticket = await takeTicket(api, pool, request, deadline);
   }
 
-  const { id, number, since, namespace, selector, exclude, uid } = ticket;
+  const { id, number, since, namespace, namespaces, selector, exclude, uid } = ticket;
   let leave: (() => void) | undefined;
   const timeoutMs = Math.max(0, deadline - clock.now());
   const result = await longPoll<Awaited<ReturnType<Attempt<T>>>>(
@@ -84,7 +86,8 @@ export async function waitInLine<T>(
     { timeoutMs, signal, minIntervalMs: 1 },
     async (listen, wake) => {
       for (const channel of channels) listen(channel);
-      if (sleeper) listen(lineChannel, { ticket: { id, number, namespace, selector, exclude, uid } });
+      if (sleeper)
+        listen(lineChannel, { ticket: { id, number, namespace, namespaces, selector, exclude, uid } });
       else leave ??= line.attend(id, wake);
       const value = await attempt(share);
       if ('taken' in value) return { value, done: true };
@@ -118,10 +121,14 @@ export async function waitInLine<T>(
   throw new ApiError(code, message, { ...extra, ticket: id, position });
 }
 
-function termsOf({ namespace, selector, exclude, uid, holder, ticketTtl }: LineRequest, deadline: number) {
+function termsOf(
+  { namespace, namespaces, selector, exclude, uid, holder, ticketTtl }: LineRequest,
+  deadline: number,
+) {
   const activeUntil = deadline + ticketTtl;
   return {
     namespace,
+    namespaces,
     selector,
     exclude: exclude?.slice(0, MAX_EXCLUDED),
     uid,

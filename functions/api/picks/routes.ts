@@ -10,7 +10,7 @@ export const pickRoutes = (['GET', 'POST'] as const).map((method) =>
   route({
     endpoint: `${method} /v1/pools/{pool}/select`,
     summary: 'A pod that is not dying.',
-    needs: 'client',
+    needs: 'use',
     input: z.strictObject(picking),
     response: 'Selection',
     handle: ({ api, input, params, signal }) =>

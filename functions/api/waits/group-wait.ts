@@ -34,7 +34,7 @@ export async function waitForGroup(
   signal?: AbortSignal,
 ): Promise<GroupWait> {
   const { store, poolCaches } = api;
-  const { count, createdAfter } = request;
+  const { count, createdAfter, namespace, namespaces, selector } = request;
   const began = request.resume ?? { at: api.clock.now(), passedOver: [] };
   const goneSince = request.for === 'succeeded' ? Math.min(began.at, createdAfter ?? Infinity) : began.at;
   const mayFit = (pod: PodSummary) => isWithin(request, pod) && pod.createdAt + SECOND > (createdAfter ?? 0);
@@ -60,7 +60,7 @@ export async function waitForGroup(
   }>(api, { timeoutMs: request.timeout, signal, minIntervalMs: 20 }, (listen) =>
     inTurn(async () => {
       listen(channel, {
-        group: { namespace: request.namespace, selector: request.selector, for: request.for },
+        group: { namespace, namespaces, selector, for: request.for },
       });
       listen(store.pods.missingIn(pool.name).channel, 'local');
       const pods = (await poolCaches.pods(pool.name, true)).filter(mayFit);

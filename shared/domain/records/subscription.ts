@@ -1,9 +1,8 @@
-import type { Selector } from '../settings/selector.ts';
 import type { Wanted } from './ticket.ts';
 
 /** What a waiter wants of a topic that it reads through an index. With neither field, every change. */
 export interface Interest {
-  group?: { namespace?: string; selector?: Selector; for: 'ready' | 'succeeded' };
+  group?: Wanted & { for: 'ready' | 'succeeded' };
   ticket?: Wanted & { id: string; number: number };
 }
 

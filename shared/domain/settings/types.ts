@@ -87,12 +87,16 @@ export interface SinkConfig {
   self: boolean;
   /** Whether it also takes incidents about a pool that has too few selectable pods. */
   shortages: boolean;
+  suspects: boolean;
+  report?: 'weekly';
 }
 
 export interface Config {
   cluster: string;
   historyFor: number;
   staleAfter: number;
+  /** With it, Kubernetes tokens for this audience are accepted. */
+  audience?: string;
   publicUrl: string | null;
   pools: Pool[];
   reaper: { maxPerMinute: number; pauseAboveNotReadyNodes: number };
