@@ -117,6 +117,9 @@ export default class Podvigil {
     const { Resources } = this.#serverless.service.provider.compiledCloudFormationTemplate;
     for (const resource of Object.values(Resources))
       if (resource.Type === 'AWS::ApiGatewayV2::Route') delete resource.DependsOn;
+    // The same goes for this permission and its function.
+    const permission = Resources.ApiLambdaPermissionWebsockets;
+    if (permission) delete permission.DependsOn;
   }
 
   #refuseExample() {

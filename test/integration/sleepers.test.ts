@@ -4,6 +4,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import WebSocket from 'ws';
 import { Client } from '../../client/client.ts';
 import { HeldLease } from '../../client/held-lease.ts';
+import { requestPod } from '../../client/polling.ts';
 import { answerSocket } from '../../functions/api/sleep/socket-handler.ts';
 import { gatewaySockets } from '../../shared/adapters/aws/sockets.ts';
 import { HOUR, MINUTE, SECOND } from '../../shared/lib/time.ts';
@@ -69,7 +70,7 @@ async function start(pool = {}, backend = 'aws') {
       };
     },
     async hold(client = connect()) {
-      const lease = await client.request('POST', LEASES, { input: { wait: '20s' } });
+      const lease = await requestPod(client, 'POST', LEASES, { wait: '20s' });
       const held = new HeldLease(client, 'runners', lease, {});
       onTestFinished(() => held.release());
       return held;

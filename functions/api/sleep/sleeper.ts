@@ -1,5 +1,6 @@
-import type { Interest, Subscription } from '../../../shared/domain/records/subscription.ts';
+import type { Interest } from '../../../shared/domain/records/subscription.ts';
 import { forEachLimited } from '../../../shared/lib/concurrency.ts';
+import { isSameJson } from '../../../shared/lib/json.ts';
 import { HOUR, MINUTE, SECOND } from '../../../shared/lib/time.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 
@@ -55,7 +56,7 @@ export class Sleeper {
     if (isNew || memo?.looks !== 0) return;
     const key = { waiter: this.#waiter.id, expiresAt: memo.until };
     const found = await Promise.all(channels.map((channel) => this.#deps.store.topics.get(channel, key)));
-    if (!found.every((each) => this.#isArmed(each))) return;
+    if (found.some((own) => !own || own.rung || own.socket !== this.#waiter.socket)) return;
     this.#advise(memo, Infinity);
     throw new NoNews();
   }
@@ -68,10 +69,9 @@ export class Sleeper {
     const key = { waiter, expiresAt: until };
     let wasDeaf = false;
     await forEachLimited(socket || this.#poolSize ? [...heard] : [], 8, async ([channel, interest]) => {
+      const wanted = { ...key, ...interest, socket };
       const { before, after } = await store.topics.update(channel, key, (own) =>
-        this.#isArmed(own) && own?.ticket?.id === interest?.ticket?.id
-          ? undefined
-          : { ...key, ...interest, socket },
+        isSameJson(own, wanted) ? undefined : wanted,
       );
       wasDeaf ||= after !== before;
     });
@@ -79,10 +79,6 @@ export class Sleeper {
     const recheckInMs = [...heard.values()].some(Boolean) ? INDEX_CATCHES_UP : 0;
     const looks = wasDeaf ? 2 : Math.max((this.#memo?.looks ?? 0) - 1, Number(timerMs < Infinity));
     this.#advise({ until, looks }, Math.min(timerMs, wasDeaf ? recheckInMs : Infinity));
-  }
-
-  #isArmed(own: Subscription | undefined): boolean {
-    return own !== undefined && !own.rung && own.socket === this.#waiter.socket;
   }
 
   /** The jitter spreads out clients that began together. A timer gets none. */
