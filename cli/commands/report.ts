@@ -1,4 +1,4 @@
-import type { ReportKey, ReportRow } from '../../shared/contract.ts';
+import type { Report, ReportKey, ReportRow } from '../../shared/contract.ts';
 import { REPORT_KEYS } from '../../shared/contract.ts';
 import { clientFor } from '../client.ts';
 import { CliCommand } from '../command.ts';
@@ -7,7 +7,6 @@ import { csvOf } from '../output/csv.ts';
 import type { Columns } from '../output/table.ts';
 import { tableOf } from '../output/table.ts';
 import { print, printStatus, show } from '../output/terminal.ts';
-import type { Report } from './gateway/connection.ts';
 
 interface Flags {
   url?: string;
