@@ -162,9 +162,18 @@ async function crowd(run: Run): Promise<Figure[]> {
       target: { atMost: 50 },
       detail: `median ${show(median(picks))} ms`,
     },
-    { what: `${what}: peak memory`, value: service.peakMb(), unit: 'MB', target: { atMost: 500 }, detail: `${show(service.ownMb())} MB at the end, without mapped files` }, ];
+    {
+      what: `${what}: peak memory`,
+      value: service.peakMb(),
+      unit: 'MB',
+      target: { atMost: 500 },
+      detail: `${show(service.ownMb())} MB at the end, without mapped files`,
+    },
+  ];
 }
 
 export const queue = async (run: Run): Promise<Result> => ({
-  figures: process.env.CROWD ? await crowd(run) : [await renewals(run), await refusals(run), await groupWaits(run), ...(await crowd(run))],
+  figures: process.env.CROWD
+    ? await crowd(run)
+    : [await renewals(run), await refusals(run), await groupWaits(run), ...(await crowd(run))],
 });

@@ -7,6 +7,7 @@ import { queues } from './queues.mjs';
 import { ACCESS_SCHEMA, role, wiring } from './roles.mjs';
 import { secrets } from './secrets.mjs';
 import { readSettings } from './settings.mjs';
+import { narrowPermission } from './socket.mjs';
 import { zipFolder } from './zip.mjs';
 
 /** @import { Config } from '../../shared/domain/settings/types.ts' */
@@ -117,9 +118,7 @@ export default class Podvigil {
     const { Resources } = this.#serverless.service.provider.compiledCloudFormationTemplate;
     for (const resource of Object.values(Resources))
       if (resource.Type === 'AWS::ApiGatewayV2::Route') delete resource.DependsOn;
-    // The same goes for this permission and its function.
-    const permission = Resources.ApiLambdaPermissionWebsockets;
-    if (permission) delete permission.DependsOn;
+    narrowPermission(Resources.ApiLambdaPermissionWebsockets);
   }
 
   #refuseExample() {

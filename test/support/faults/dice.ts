@@ -9,7 +9,7 @@ export function dice(seed) {
   };
   return {
     random: next,
-chance: (odds) => next() < odds,
+    chance: (odds) => next() < odds,
     pick: (items) => items[Math.floor(next() * items.length)],
     shuffle: (items) =>
       items

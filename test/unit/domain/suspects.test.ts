@@ -90,7 +90,7 @@ test('among 500 nodes, with broken jobs and spot losses, 90% of the bad are foun
     }
     for (const node of ever) blamed[node < BAD ? 'bad' : 'good']++;
   }
-  
+
   expect(blamed.bad / (BAD * SEEDS)).toBeGreaterThanOrEqual(0.9);
   expect(blamed.good / ((NODES - BAD) * SEEDS)).toBeLessThan(0.002);
 }, 120_000);
