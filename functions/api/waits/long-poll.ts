@@ -1,6 +1,7 @@
 import type { Interest } from '../../../shared/domain/records/subscription.ts';
 import { Wakeup } from '../../../shared/lib/concurrency.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
+import type { Deps } from '../../../shared/services/deps.ts';
 import type { Api } from '../http/route.ts';
 
 /** A channel that is read through an index has an interest. A `local` one is never rung, since another covers it. */
@@ -30,7 +31,7 @@ export interface PollOptions {
  * client that sleeps it reads once.
  */
 export async function longPoll<T>(
-  { store, metrics, clock, sleeper, waitsUntil = Infinity }: Omit<Api, 'poolCaches'>,
+  { store, metrics, clock, sleeper, waitsUntil = Infinity }: Deps & Pick<Api, 'sleeper' | 'waitsUntil'>,
   { timeoutMs, signal, minIntervalMs, isRequest = true }: PollOptions,
   read: (listen: Listen, wake: () => void) => Promise<PollResult<T>>,
 ): Promise<T> {
