@@ -11,7 +11,7 @@ export interface IncidentRecord {
   cause: Cause;
   summary: string;
   /** Set for an alert about podvigil itself, which has no pods. */
-  self?: 'watcher' | 'reaper';
+  self?: 'watcher' | 'reaper' | 'config';
   /** Set for an incident about a pool that has too few selectable pods. It has no pods either. */
   shortage?: true;
   /** The node, for an incident about one that kills runners. */
