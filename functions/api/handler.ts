@@ -28,6 +28,7 @@ import { poolRoutes } from './pods/pool-routes.ts';
 import { podRoutes } from './pods/routes.ts';
 import { nodeRoutes } from './report/node-routes.ts';
 import { reportRoutes } from './report/routes.ts';
+import { briefly } from './sleep/briefly.ts';
 import { waitRoutes } from './waits/routes.ts';
 
 /** api: picks, waits, leases, verdicts, the brakes and the dashboard, behind API Gateway or `podvigil serve`. */
@@ -82,8 +83,16 @@ export function createHandler(deps: Deps, { withoutToken, assets }: ApiOptions):
     assetReply(await assets(), requestContext.http.path);
   const routes = [
     ...ROUTES.map((route) =>
-      guarded(route.method, route.path, route.needs, (event, caller, { signal }) =>
-        route.run({ api, input: inputOf(event), params: event.pathParameters ?? {}, caller, signal }),
+      guarded(route.method, route.path, route.needs, (event, caller, context) =>
+        briefly(api, event, context, (api) =>
+          route.run({
+            api,
+            input: inputOf(event),
+            params: event.pathParameters ?? {},
+            caller,
+            signal: context.signal,
+          }),
+        ),
       ),
     ),
     guarded('GET', '/', 'anyone', page),

@@ -1,5 +1,6 @@
 import { problemOf } from '../../shared/domain/facts/project-node.ts';
 import type { NodeObservation } from '../../shared/domain/facts/types.ts';
+import { hasRebooted } from '../../shared/domain/news.ts';
 import { forEachLimited } from '../../shared/lib/concurrency.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import type { QueueHandler } from '../../shared/ports/invocation.ts';
@@ -11,6 +12,7 @@ import { applyOwnerObservation, recheckOwner } from '../../shared/services/owner
 import { applyObservation, LATE_EVIDENCE, recheckPod } from '../../shared/services/pods.ts';
 import { reviewProtection } from '../../shared/services/protection.ts';
 import { addUpHour } from '../../shared/services/report.ts';
+import { ring } from '../../shared/services/rings.ts';
 import { reviewNodes, reviewSoon } from '../../shared/services/suspects.ts';
 
 /** classify: merges observations into the table, and judges every pod that they touch. */
@@ -53,6 +55,7 @@ async function observeNode(deps: Deps, observation: NodeObservation): Promise<vo
     editNode(deps.store, record, observation, deps.clock.now()),
   );
   if (after === before) return;
+  if (after && hasRebooted(before?.facts, after.facts)) await ring(deps, deps.store.nodes.channel(name));
   if (problemOf(before?.facts.newest?.node) !== problemOf(after?.facts.newest?.node)) await reviewSoon(deps);
   await enqueue(deps, 'observations', { type: 'recheck-node', id: name }, after?.dueAt);
   await recheckPodsOn(deps, name);

@@ -33,7 +33,7 @@ export interface Host {
 /** All that a function is given. */
 export interface Deps
   extends Omit<Host, 'backend'>,
-    Pick<Backend, 'queues' | 'elector' | 'barrier' | 'storageFault'> {
+    Pick<Backend, 'queues' | 'elector' | 'barrier' | 'sockets' | 'storageFault'> {
   /** The one in force at each read. Keep it, or a pool of it, no longer than one task; a spread of `Deps` keeps it too. */
   readonly config: Config;
   liveConfig: LiveConfig;
@@ -48,7 +48,7 @@ export interface Deps
 
 export function createDeps({ backend, ...host }: Host): Deps {
   const { config, cluster, clock, log } = host;
-  const { queues, elector, barrier, storageFault } = backend;
+  const { queues, elector, barrier, sockets, storageFault } = backend;
   const store = openStore(backend, config.cluster, clock);
   const status = statusCache(store, clock, host.skew, storageFault);
   const nodes = nodeReader(store, status, cluster, clock, log);
@@ -62,6 +62,7 @@ export function createDeps({ backend, ...host }: Host): Deps {
     queues,
     elector,
     barrier,
+    sockets,
     storageFault,
     store,
     status,

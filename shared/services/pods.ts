@@ -26,6 +26,7 @@ import { recordState } from './history.ts';
 import { tryReadPodLive } from './live-read.ts';
 import { noteBusyness } from './protection.ts';
 import { recordDeath } from './report.ts';
+import { ringForPod } from './rings.ts';
 import { tallyOutcome } from './suspects.ts';
 
 /** The one way in which a pod's record is written: change it, derive its state, then enqueue its pending work. */
@@ -94,9 +95,10 @@ export async function reconcilePod(
     return isSameJson(record, old) ? undefined : record;
   });
   if (!isJudged(after)) return after;
-  await Promise.all(
-    workToEnqueue(before, after, clock.now(), retry).map((work) => enqueueWork(deps, uid, work)),
-  );
+  await Promise.all([
+    ringForPod(deps, before, after),
+    ...workToEnqueue(before, after, clock.now(), retry).map((work) => enqueueWork(deps, uid, work)),
+  ]);
   if (hasChanged(before?.verdict, after.verdict)) {
     announce(deps, after.verdict);
     await tallyOutcome(deps, before?.verdict, after.verdict);

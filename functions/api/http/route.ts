@@ -9,7 +9,7 @@ import type { Need, Scope } from '../access/authorize.ts';
 import { authorize } from '../access/authorize.ts';
 import type { Caller } from '../access/caller.ts';
 import type { PoolCaches } from '../picks/pool-cache.ts';
-
+import type { Sleeper } from '../sleep/sleeper.ts';
 import { ApiError } from './problem.ts';
 import { type Given, mergeRepeats } from './request.ts';
 import type { Responses, SchemaName } from './schemas.ts';
@@ -18,6 +18,10 @@ import type { Responses, SchemaName } from './schemas.ts';
 export interface Api extends Deps {
   poolCaches: PoolCaches;
   namespacesInUse: IndexCache<string>;
+  /** These two belong to one request, on a host that limits it: the monotonic time at which its wait must end… */
+  waitsUntil?: number;
+  /** …and its client, if that can be told to come back. */
+  sleeper?: Sleeper;
 }
 
 export interface Call<Input> {

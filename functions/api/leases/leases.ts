@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import type { Lease, LeaseStatus } from '../../../shared/contract.ts';
 import {
   capOf,
+  FIRST_TTL,
   leaseCount,
   leaseId,
   noLeases,
@@ -14,7 +15,7 @@ import type { LeaseEntry, LeaseRecord, LeasesRecord } from '../../../shared/doma
 import { isJudged } from '../../../shared/domain/records/pod.ts';
 import { currentPool } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
-import { iso } from '../../../shared/lib/time.ts';
+import { iso, SECOND } from '../../../shared/lib/time.ts';
 import { asLeaseRecord, editSlots } from '../../../shared/services/leases.ts';
 import { forbidden } from '../access/authorize.ts';
 import type { Caller } from '../access/caller.ts';
@@ -38,6 +39,8 @@ function partsOf(id: string): { uid: string; key: string } {
   if (parts) return parts;
   throw notFound();
 }
+
+const inSeconds = (ms: number) => `${ms / SECOND}s`;
 
 const notFound = () =>
   new ApiError('lease-not-found', 'There is no such lease; it may have expired or been released.');
@@ -66,7 +69,9 @@ export async function grant(
   const key = randomBytes(10).toString('hex');
   const id = leaseId(uid, key);
 
-  const entry = newEntry(candidate, terms.ttl, api.clock.now());
+  const firstTtl = api.sleeper ? Math.min(terms.ttl, FIRST_TTL) : terms.ttl;
+  const now = api.clock.now();
+  const entry = { ...newEntry(candidate, terms.ttl, now), expiresAt: now + firstTtl };
   const add = (record: LeasesRecord) => {
     const holds = without(record.holds, terms.replaces);
     return leaseCount({ ...record, holds }) + kept < capOf(pool)
@@ -95,7 +100,13 @@ export async function grant(
       holder: terms.holder,
       key: terms.key,
     }));
-  return { id, ...heldOrDraining(verdict), expiresAt: iso(entry.expiresAt), pod: verdict };
+  return {
+    id,
+    ...heldOrDraining(verdict),
+    expiresAt: iso(entry.expiresAt),
+    ttl: inSeconds(firstTtl),
+    pod: verdict,
+  };
 }
 
 async function findLease({ store }: Api, id: string): Promise<LeaseRecord | undefined> {
@@ -158,12 +169,12 @@ async function readAndRenew(
     lease = (await store.lease.update(id, renewed)).after;
     if (!isLive(lease, clock.now())) throw notFound();
   }
-  listen(store.lease.channel(id));
+  listen(store.lease.channel(id), 'local');
   // A restart breaks a lease too, but only the pod's end is a death for the report.
   const { stopped, state: podState } = judgement.verdict;
   const hasDied = stopped || podState === 'gone' || podState === 'lost';
   if (broke) await freeSlot(api, uid, key, hasDied ? clock.now() - lease.grantedAt : undefined);
-  return { ...state, expiresAt: iso(lease.expiresAt), pod: judgement.verdict };
+  return { ...state, expiresAt: iso(lease.expiresAt), ttl: inSeconds(lease.ttl), pod: judgement.verdict };
 }
 
 const freeSlot = (api: Api, uid: string, key: string, brokeAfter?: number) =>

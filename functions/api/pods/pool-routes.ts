@@ -8,6 +8,7 @@ import { HOUR, isoOrNull } from '../../../shared/lib/time.ts';
 import type { Scope } from '../access/authorize.ts';
 import { scopeOf } from '../access/authorize.ts';
 import type { Caller } from '../access/caller.ts';
+import { fitting } from '../http/fitting.ts';
 import { causes, cursor, isWithin, limit, name, narrowing, states } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
 import { type Api, poolOf, route } from '../http/route.ts';
@@ -120,7 +121,8 @@ export const poolRoutes = [
         cause,
         atRisk,
       }));
-      return { tiles, truncated: pods.length > MAX_TILES };
+      const listed = fitting(tiles);
+      return { tiles: listed, truncated: pods.length > listed.length };
     },
   }),
 ];
