@@ -1,5 +1,6 @@
-import { MINUTE } from '../shared/lib/time.ts';
-import { type Failure, request } from './request.ts';
+import { MINUTE, SECOND } from '../shared/lib/time.ts';
+import { setRecent } from './recent.ts';
+import { type Answer, type Failure, isRefusal, request } from './request.ts';
 
 /**
  * The latest answer of each route. Reading one is what refreshes it, so only what is on show is polled, and
@@ -14,45 +15,71 @@ export interface Feed<T> {
   failure?: Failure;
 }
 
-interface Entry extends Feed<unknown> {
+/** A feed that can be asked for more than its first page. */
+export interface Extensible<T> extends Feed<T> {
+  showMore(): void;
+}
+
+interface Entry extends Extensible<unknown> {
   text?: string;
-  /** Infinity while a request is under way. */
+  pages: number;
+  isLoading: boolean;
   dueAt: number;
   readAt: number;
 }
 
+type Load = (pages: number) => Promise<Answer>;
+
 const KEPT_UNREAD_FOR = 5 * MINUTE;
+const MAX_ENTRIES = 2000;
+const RETRY_AFTER = 2 * SECOND;
 const entries = new Map<string, Entry>();
+let failures: Failure[] = [];
 let announce = () => {};
 
 export function onFeedChange(listener: () => void): void {
   announce = listener;
 }
 
-async function refresh(path: string, entry: Entry, every: number): Promise<void> {
-  const askedAt = performance.now();
-  entry.dueAt = Infinity;
-  const answer = await request(path);
+async function refresh(entry: Entry, every: number, load: Load): Promise<void> {
+  const [askedAt, pages] = [performance.now(), entry.pages];
+  entry.isLoading = true;
+  const answer = await load(pages);
+  entry.isLoading = false;
+  entry.failure = 'failure' in answer ? answer.failure : undefined;
+  if ('data' in answer)
+    Object.assign(entry, { receivedAt: Date.now() }, answer.text !== entry.text && answer);
+  const pause = entry.failure && !isRefusal(entry.failure) ? RETRY_AFTER : every;
   // A slow service is asked less often.
-  entry.dueAt = askedAt + Math.max(every, 2 * (performance.now() - askedAt));
-  if ('failure' in answer) entry.failure = answer.failure;
-  else
-    Object.assign(
-      entry,
-      { failure: undefined, receivedAt: Date.now() },
-      answer.text !== entry.text && answer,
-    );
+  if (entry.pages === pages) entry.dueAt = askedAt + Math.max(pause, 2 * (performance.now() - askedAt));
   for (const [other, { readAt }] of entries) if (askedAt - readAt > KEPT_UNREAD_FOR) entries.delete(other);
   announce();
 }
 
-export function read<T>(path: string, every: number): Feed<T> {
-  const entry = entries.get(path) ?? { dueAt: 0, readAt: 0 };
-  entries.set(path, entry);
+export function read<T>(path: string, every: number, load: Load = () => request(path)): Extensible<T> {
+  const entry: Entry = entries.get(path) ?? {
+    pages: 1,
+    isLoading: false,
+    dueAt: 0,
+    readAt: 0,
+    showMore() {
+      Object.assign(entry, { pages: entry.pages + 1, dueAt: 0 });
+      announce();
+    },
+  };
+  setRecent(entries, path, entry, MAX_ENTRIES);
   entry.readAt = performance.now();
   // A refused token is not tried again.
-  if (entry.readAt >= entry.dueAt && entry.failure?.status !== 401) void refresh(path, entry, every);
-  return entry as Feed<T>;
+  if (!entry.isLoading && entry.readAt >= entry.dueAt && entry.failure?.status !== 401)
+    void refresh(entry, every, load);
+  if (entry.failure && !isRefusal(entry.failure)) failures.push(entry.failure);
+  return entry as Extensible<T>;
+}
+
+/** Describes a page, and tells of one outage among the feeds that it read, so that the page can say it once. */
+export function withOutage<T>(describe: () => T): [view: T, outage: Failure | undefined] {
+  failures = [];
+  return [describe(), failures[0]];
 }
 
 /** What one token could see is not for the next. */

@@ -2,22 +2,25 @@ import { SECOND } from '../shared/lib/time.ts';
 import { patch } from './dom.ts';
 import { onFeedChange } from './feeds.ts';
 import { keepingFocus, moveInGrid, moveTabStop } from './grid-focus.ts';
-import { type Filters, parseRoute, podHref, type Route } from './route.ts';
-import { page } from './views/page.ts';
+import { enterPlace, leavePlace, settlePlace } from './place.ts';
+import { lastOverview } from './preferences.ts';
+import { overviewHref, parseRoute } from './route.ts';
+import { page, titleOf } from './views/page.ts';
 import { applyTheme } from './views/theme-button.ts';
 
 /** The read-only dashboard: draws the page that the URL names, again whenever an answer or the time changes. */
 
 const root = document.body.appendChild(document.createElement('div'));
-let route: Route = parseRoute(location.hash);
-/** Where the way back from a pod leads. */
-let overview: { filters: Filters; scrollY: number } = { filters: {}, scrollY: 0 };
+let hash = location.hash || '#/';
 let scheduled = false;
 
 function draw(): void {
-  if (route.page === 'overview') overview.filters = route.filters;
-  document.title = route.page === 'pod' ? `${route.pod.name} · podvigil` : 'podvigil';
-  keepingFocus(() => patch(root, page(route, overview.filters).children));
+  const route = parseRoute(hash);
+  if (route.page === 'overview' && lastOverview.get() !== overviewHref(route.filters))
+    lastOverview.set(overviewHref(route.filters));
+  document.title = [titleOf(route), 'podvigil'].filter(Boolean).join(' · ');
+  keepingFocus(() => patch(root, page(route).children));
+  settlePlace();
   if (document.activeElement === document.body) document.getElementById('token')?.focus();
 }
 
@@ -31,15 +34,13 @@ function drawSoon(): void {
 }
 
 function navigate(): void {
-  const left = route;
-  route = parseRoute(location.hash);
-  if (left.page === 'overview') overview = { filters: left.filters, scrollY };
+  const left = hash;
+  leavePlace(left);
+  hash = location.hash || '#/';
   draw();
-  if (left.page === 'overview' && route.page === 'overview') return;
-  scrollTo(0, route.page === 'overview' ? overview.scrollY : 0);
-  const opener = left.page === 'pod' && root.querySelector(`a[href="${CSS.escape(podHref(left.pod))}"]`);
-  if (opener instanceof HTMLElement) opener.focus();
-  else root.querySelector('main')?.focus({ preventScroll: true });
+  // A change of filter leaves the keyboard on its control.
+  const staysPut = left.split('?')[0] === hash.split('?')[0] && document.activeElement?.matches('.filters *');
+  if (!staysPut) enterPlace(hash);
 }
 
 function focusSearch(event: KeyboardEvent): void {

@@ -34,3 +34,6 @@ export async function request(path: string): Promise<Answer> {
     return { failure: { status: 0, detail } };
   }
 }
+
+/** The service understood and said no, which is an answer and not an outage. */
+export const isRefusal = ({ status }: Failure): boolean => [400, 401, 403, 404].includes(status);

@@ -119,10 +119,17 @@ export interface ReapAnswer {
   dueAt: string | null;
 }
 
+/** Why a pod has no `logTail`. */
+export const LOG_ABSENCES = ['no-failure', 'off', 'forbidden', 'pending', 'unavailable'] as const;
+export type LogAbsence = (typeof LOG_ABSENCES)[number];
+
 export interface PodDetail extends Verdict {
   history: TimelineEntry[];
   reap: ReapAnswer;
   logTail: string | null;
+  logAbsence: LogAbsence | null;
+  /** Only when asked for: the latest other pods of the same name, newest first. */
+  namesakes?: Verdict[];
 }
 
 export type Counts = Record<State, number>;
@@ -134,8 +141,17 @@ export interface PoolSummary {
   preset: string | null;
   port: number | null;
   reapMode: 'off' | 'dry-run' | 'on';
+  holdDrains: string | null;
   counts: Counts;
+  /** More pods may have gone than `counts.gone` says. */
+  goneTruncated: boolean;
   observedAt: string | null;
+}
+
+export interface PoolListing {
+  pools: PoolSummary[];
+  /** The caller may read the reaper's plan and the incidents. */
+  mayOperate: boolean;
 }
 
 /** The little that a grid of thousands of pods needs. */

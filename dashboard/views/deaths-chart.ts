@@ -2,9 +2,10 @@ import { CAUSE_KINDS, type CauseKind, type DeathCounts } from '../../shared/cont
 import { plural } from '../../shared/lib/text.ts';
 import { DAY, formatDuration, SECOND } from '../../shared/lib/time.ts';
 import { api } from '../api.ts';
-import { h, type View } from '../dom.ts';
+import { type Content, h, type View } from '../dom.ts';
 import { DEFAULT_PERIOD, type Filters, overviewHref } from '../route.ts';
-import { causeBadge, empty, loaded, note, number, panel } from './parts.ts';
+import { loaded } from './loaded.ts';
+import { causeBadge, note, number, panel, percent } from './parts.ts';
 
 /** Stacked bars. Places are percentages, so that the chart stretches and its labels do not. */
 
@@ -18,8 +19,6 @@ const CALENDAR = new Intl.DateTimeFormat(undefined, {
   minute: '2-digit',
   hourCycle: 'h23',
 });
-
-const percent = (fraction: number) => `${(fraction * 100).toFixed(2)}%`;
 
 /** The commonest first. */
 export const totalsByCause = ({ buckets }: DeathCounts): Total[] =>
@@ -84,27 +83,19 @@ function legend(totals: Total[], filters: Filters): View {
   return h('div', { class: 'legend' }, totals.map(link));
 }
 
-export function deathsChart(filters: Filters): View {
-  const feed = api.deaths(filters);
-  const period = filters.since ?? DEFAULT_PERIOD;
+/** It is left out while nothing has died, which the list of deaths says. */
+export function deathsChart(filters: Filters): Content {
+  const feed = api.deathCounts(filters);
+  const totals = feed.data && totalsByCause(feed.data);
+  if (totals?.length === 0) return null;
   return panel(
     'Deaths by cause',
-    feed.data && `last ${period}, ${formatDuration(feed.data.bucketSeconds * SECOND)} a bar`,
-    loaded(feed, (deaths) => {
-      const totals = totalsByCause(deaths);
-      const shown = totals.filter(([cause]) => !filters.cause || cause === filters.cause);
-      return [
-        legend(totals, filters),
-        shown.length > 0
-          ? bars(deaths, shown)
-          : empty(
-              `No ${filters.cause ?? ''} deaths in the last ${period}`,
-              'A longer period looks further back.',
-            ),
-        deaths.truncated &&
-          note('There were more deaths than one answer reads, so the oldest bars are short.'),
-        (filters.name || filters.state) && note('The chart counts pods of every name and state.'),
-      ];
-    }),
+    feed.data &&
+      `last ${filters.since ?? DEFAULT_PERIOD}, ${formatDuration(feed.data.bucketSeconds * SECOND)} a bar`,
+    loaded(feed, (deaths) => [
+      legend(totals ?? [], filters),
+      bars(deaths, totals ?? []),
+      deaths.truncated && note('There were more deaths than one answer reads, so the oldest bars are short.'),
+    ]),
   );
 }

@@ -1,9 +1,9 @@
 import type { ServiceStatus } from '../../shared/contract.ts';
-import { oneLine } from '../../shared/lib/text.ts';
-import { iso } from '../../shared/lib/time.ts';
 import { type Content, h, type View } from '../dom.ts';
 import type { Feed } from '../feeds.ts';
-import { notice, relativeTime } from './parts.ts';
+import type { Failure } from '../request.ts';
+import { notice } from './parts.ts';
+import { localTime, relativeTime, sentence } from './time.ts';
 
 /** Two links can break: from the page to the service, and from the service to the cluster. */
 
@@ -26,16 +26,24 @@ export function freshness(status: Feed<ServiceStatus>, now: number): View {
 }
 
 /** Its times are fixed, since a screen reader would read a ticking alert out again each second. */
-export function freshnessNotice({ data, failure, receivedAt }: Feed<ServiceStatus>): Content {
-  const local = (at: string) => new Date(at).toLocaleString();
+export function freshnessNotice(
+  { data, failure, receivedAt }: Feed<ServiceStatus>,
+  outage: Failure | undefined,
+): Content {
   if (failure)
     return notice(
       'bad',
-      oneLine(failure.detail),
-      receivedAt !== undefined && `This is how things stood at ${local(iso(receivedAt))}. `,
+      sentence(failure.detail),
+      receivedAt !== undefined && `This is how things stood at ${localTime(receivedAt)}. `,
       'Trying again.',
     );
-  if (!data || data.caughtUp) return null;
+  if (outage)
+    return notice('warn', 'Part of this page is out of date.', sentence(outage.detail), ' Trying again.');
+  if (!data) return null;
+  if (data.caughtUp) {
+    const behind = data.behind.map(({ namespace }) => namespace).join(', ');
+    return behind && notice('warn', 'podvigil is out of touch with some namespaces:', `${behind}.`);
+  }
   if (data.storageFault)
     return notice(
       'bad',
@@ -46,7 +54,7 @@ export function freshnessNotice({ data, failure, receivedAt }: Feed<ServiceStatu
     ? notice(
         'warn',
         'podvigil is out of touch with the cluster.',
-        `It last matched at ${local(data.observedAt)}.`,
+        `It last matched at ${localTime(data.observedAt)}.`,
       )
     : notice('warn', 'podvigil has not read the cluster yet.', 'If this lasts, run podvigil doctor.');
 }

@@ -1,9 +1,6 @@
-import type { CauseKind, State, Verdict } from '../../shared/contract.ts';
+import type { CauseKind, State } from '../../shared/contract.ts';
 import { oneLine } from '../../shared/lib/text.ts';
-import { formatDuration, SECOND } from '../../shared/lib/time.ts';
 import { type Content, h, type View } from '../dom.ts';
-import type { Feed } from '../feeds.ts';
-import { podHref } from '../route.ts';
 
 /** The pieces that several views share. */
 
@@ -24,6 +21,9 @@ export const STATES_IN_ORDER = Object.keys(GLYPHS) as State[];
 const NUMBERS = new Intl.NumberFormat('en');
 export const number = (value: number): string => NUMBERS.format(value);
 
+export const percent = (fraction: number): string => `${(fraction * 100).toFixed(2)}%`;
+export const sum = (values: number[]): number => values.reduce((a, b) => a + b, 0);
+
 export const glyph = (state: State): View =>
   h('span', { class: 'glyph', 'data-state': state, 'aria-hidden': true }, GLYPHS[state]);
 
@@ -34,16 +34,6 @@ export const causeBadge = (cause: CauseKind): View =>
 
 export const tag = (text: string, tone?: 'good' | 'warn' | 'bad'): View =>
   h('span', { class: 'tag', 'data-tone': tone }, text);
-
-export const podLink = (pod: Verdict): View =>
-  h('a', { href: podHref(pod) }, oneLine(`${pod.namespace}/${pod.name}`));
-
-export function relativeTime(at: string, now: number): View {
-  const age = now - Date.parse(at);
-  const span = formatDuration(Math.abs(age));
-  const text = Math.abs(age) < SECOND ? 'just now' : age > 0 ? `${span} ago` : `in ${span}`;
-  return h('time', { datetime: at, title: at }, text);
-}
 
 export const panel = (title: string, aside: Content, ...body: Content[]): View =>
   h(
@@ -63,15 +53,6 @@ export const code = (text: string): View => h('code', {}, text);
 export const notice = (tone: 'warn' | 'bad', title: string, ...detail: Content[]): View =>
   h('p', { class: 'notice', 'data-tone': tone, role: 'alert' }, h('strong', {}, title), ' ', detail);
 
-/** A feed's data, or why there is none. Old data stays on show through a failure, and is marked as old. */
-export function loaded<T>({ data, failure }: Feed<T>, show: (data: T) => Content): Content {
-  if (failure?.status === 403)
-    return empty('This token may not see this', 'It takes ', code('PODVIGIL_TOKEN'), '.');
-  if (data) return [failure && note(tag('out of date', 'warn'), ' ', oneLine(failure.detail)), show(data)];
-  if (failure) return notice('bad', 'Could not load this.', oneLine(failure.detail), ' Trying again.');
-  return h('p', { class: 'loading' }, 'Loading…');
-}
-
 export const rows = (items: View[]): View => h('ul', { class: 'rows' }, items);
 
 export const row = (key: string, lead: Content, trail: Content, ...detail: Content[]): View =>
@@ -80,5 +61,36 @@ export const row = (key: string, lead: Content, trail: Content, ...detail: Conte
     { key },
     h('div', { class: 'lead' }, lead),
     h('div', { class: 'trail' }, trail),
-    h('p', {}, detail),
+    detail.map((line) => line && h('p', {}, line)),
+  );
+
+export const link = (href: string, text: string): View => h('a', { href }, oneLine(text));
+
+export const separated = (parts: Content[]): Content =>
+  parts.filter(Boolean).map((part, index) => [index > 0 && ' · ', part]);
+
+export const columns = (left: Content, right: Content): View =>
+  h('div', { class: 'columns' }, h('div', {}, left), h('div', {}, right));
+
+/** The detail has a line of its own, so that its numbers never run into the value. */
+export const figure = (label: string, value: string | undefined, detail?: Content, alarming = false): View =>
+  h(
+    'div',
+    { class: 'panel', key: label, 'data-tone': alarming && 'bad' },
+    h('dt', {}, label),
+    h('dd', {}, h('strong', {}, value ?? '–'), h('p', {}, detail)),
+  );
+
+export const figures = (...items: Content[]): View => h('dl', { class: 'figures' }, items);
+
+/** Leaves out what has no value. */
+export const facts = (entries: Record<string, Content | number>): View =>
+  h(
+    'dl',
+    { class: 'facts' },
+    Object.entries(entries).map(([label, value]) => {
+      if (value === null || value === undefined || value === false) return null;
+      const content = typeof value === 'object' ? value : oneLine(`${value}`);
+      return h('div', {}, h('dt', {}, label), h('dd', {}, content));
+    }),
   );

@@ -31,7 +31,11 @@ export const tokenForm = (): View =>
       title: 'Printable ASCII characters',
     }),
     h('button', { type: 'submit' }, 'Open the dashboard'),
-    note('It is the value of ', code('PODVIGIL_TOKEN'), ', and is kept until this tab is closed.'),
+    note(
+      'Use ',
+      code('PODVIGIL_TOKEN'),
+      ', or a Kubernetes token if the service takes those. It is kept until this tab is closed.',
+    ),
   );
 
 export const forgetTokenButton = (): View =>

@@ -1,5 +1,11 @@
 import * as z from 'zod';
-import { CAUSE_KINDS, LONGEST_WAIT_MS, STATES, STRATEGIES } from '../../../shared/contract.ts';
+import {
+  CAUSE_KINDS,
+  LONGEST_WAIT_MS,
+  REAP_DECISIONS,
+  STATES,
+  STRATEGIES,
+} from '../../../shared/contract.ts';
 import type { PodName } from '../../../shared/domain/facts/types.ts';
 import type { PodPlacement } from '../../../shared/domain/records/pod.ts';
 import { matches, parseSelector, type Selector } from '../../../shared/domain/settings/selector.ts';
@@ -59,6 +65,8 @@ export const uid = z.string().regex(/^[\w-]{1,64}$/, 'expected a UID');
 export const ticket = z.string().regex(/^[0-9a-f]{24}$/, 'expected a ticket from an earlier answer');
 export const states = someOf(STATES);
 export const causes = someOf(CAUSE_KINDS);
+export const decisions = someOf(REAP_DECISIONS);
+export const flag = z.stringbool({ error: 'expected true or false' });
 // A "+" that was not escaped arrives as a space.
 export const time = readAs(
   (text) => parseTime(text.replace(/ (\d\d:\d\d)$/, '+$1')),

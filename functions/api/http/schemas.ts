@@ -5,6 +5,7 @@ import {
   DELIVERY_STATUSES,
   JOB_STATES,
   LEASE_STATUSES,
+  LOG_ABSENCES,
   OUTCOMES,
   REAP_DECISIONS,
   STATES,
@@ -84,7 +85,9 @@ const pool: z.ZodType<contract.PoolSummary> = z.object({
   preset: maybeText,
   port: z.int().nullable(),
   reapMode: z.enum(['off', 'dry-run', 'on']),
+  holdDrains: maybeText,
   counts,
+  goneTruncated: z.boolean(),
   observedAt: time.nullable(),
 });
 const tile: z.ZodType<contract.Tile> = z.object({
@@ -152,7 +155,10 @@ export const SCHEMAS = {
     reaper: z.object({ paused: z.boolean(), breaker: maybeText, pauses: z.array(brake) }),
     alerts: z.object({ sinks: z.array(z.object({ name: text, type: text })), silences: z.array(brake) }),
   }) satisfies z.ZodType<contract.ServiceStatus>,
-  Pools: z.object({ pools: z.array(pool) }),
+  Pools: z.object({
+    pools: z.array(pool),
+    mayOperate: z.boolean(),
+  }) satisfies z.ZodType<contract.PoolListing>,
   Pods: z.object({ pods: z.array(verdict), ...page }),
   Tiles: z.object({ tiles: z.array(tile), truncated: z.boolean() }),
   Selection: z.object({
@@ -165,6 +171,8 @@ export const SCHEMAS = {
     history: z.array(z.object({ at: time, state, cause: cause.nullable(), summary: text })),
     reap,
     logTail: maybeText,
+    logAbsence: z.enum(LOG_ABSENCES).nullable(),
+    namesakes: z.array(verdict).optional(),
   }) satisfies z.ZodType<contract.PodDetail>,
   PodWait: z.object({
     outcome: z.enum(OUTCOMES),
