@@ -5,10 +5,12 @@ import type {
   IncidentSummary,
   JobVerdict,
   LeaseListing,
+  NodeStatus,
   PodDetail,
   PoolListing,
   PoolSummary,
   ReapPlanEntry,
+  Report,
   ServiceStatus,
   Tile,
   Verdict,
@@ -26,7 +28,6 @@ import {
   query,
   type ReportOptions,
 } from './route.ts';
-import type { Death, NodeSummary, Report } from './soon.ts';
 
 /** The routes that the dashboard reads, and how often. The service does all the filtering and sorting. */
 
@@ -72,7 +73,10 @@ export const api = {
   job: (job: Address) => read<JobVerdict>(`jobs/${pathOf(job)}`, SELDOM),
 
   deaths: (filters: Filters) =>
-    readList<Death>({ path: 'deaths', field: 'deaths', filters: inPeriod(filters), size: 8 }, SELDOM),
+    readList<{ at: string; pod: Verdict }>(
+      { path: 'deaths', field: 'deaths', filters: inPeriod(filters), size: 8 },
+      SELDOM,
+    ),
 
   deathCounts: (filters: Filters) =>
     read<DeathCounts>(
@@ -98,8 +102,7 @@ export const api = {
       SELDOM,
     ),
 
-  nodes: (size: number) =>
-    readList<NodeSummary>({ path: 'nodes', field: 'nodes', filters: {}, size }, SELDOM),
+  nodes: (size: number) => readList<NodeStatus>({ path: 'nodes', field: 'nodes', filters: {}, size }, SELDOM),
 
   report: (options: ReportOptions) => read<Report>(`report${query({ ...options })}`, RARELY),
 };

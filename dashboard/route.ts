@@ -1,11 +1,17 @@
-import { CAUSE_KINDS, type CauseKind, STATES, type State } from '../shared/contract.ts';
+import {
+  CAUSE_KINDS,
+  type CauseKind,
+  REPORT_KEYS,
+  type ReportKey,
+  STATES,
+  type State,
+} from '../shared/contract.ts';
 
 /** The URL's hash is the only record of what is on show, so every view can be linked to. */
 
 export const PERIODS = ['15m', '1h', '6h', '24h', '7d'] as const;
 export const DEFAULT_PERIOD = '1h';
 export const REPORT_PERIODS = ['1h', '24h', '7d', '30d'] as const;
-export const GROUPINGS = ['team', 'project', 'cause', 'node', 'pool'] as const;
 
 export interface Filters {
   pool?: string;
@@ -17,7 +23,7 @@ export interface Filters {
 }
 
 export interface ReportOptions {
-  by: (typeof GROUPINGS)[number];
+  by: ReportKey;
   since: (typeof REPORT_PERIODS)[number];
   pool?: string;
 }
@@ -59,7 +65,7 @@ export function parseRoute(hash: string): Route {
     return {
       page: 'report',
       options: {
-        by: oneOf('by', GROUPINGS) ?? 'team',
+        by: oneOf('by', REPORT_KEYS) ?? 'team',
         since: oneOf('since', REPORT_PERIODS) ?? '7d',
         pool: text('pool'),
       },

@@ -1,9 +1,9 @@
+import type { NodeStatus } from '../../shared/contract.ts';
 import { oneLine } from '../../shared/lib/text.ts';
 import { api } from '../api.ts';
 import { type Content, h, type View } from '../dom.ts';
 import { PAGE_SIZE } from '../lists.ts';
 import { overviewHref } from '../route.ts';
-import type { NodeSummary } from '../soon.ts';
 import { listed } from './loaded.ts';
 import { code, link, note, number, panel, row, rows, tag } from './parts.ts';
 import { sentence } from './time.ts';
@@ -12,7 +12,7 @@ const SUSPECTS_ON_OVERVIEW = 3;
 
 const counted = (count: number, one: string, many: string) => `${number(count)} ${count === 1 ? one : many}`;
 
-const nodeRow = ({ name, ready, risk, suspect, evidence, deaths, successes }: NodeSummary): View =>
+const nodeRow = ({ name, ready, risk, suspect, evidence, deaths, successes }: NodeStatus): View =>
   row(
     name,
     [
@@ -21,7 +21,9 @@ const nodeRow = ({ name, ready, risk, suspect, evidence, deaths, successes }: No
       ready ? !suspect && !risk && tag('ready') : tag('not ready', 'bad'),
       risk && !suspect && tag('at risk', 'warn'),
     ],
-    `${counted(deaths, 'death', 'deaths')}, ${counted(successes, 'success', 'successes')}`,
+    deaths !== null &&
+      successes !== null &&
+      `${counted(deaths, 'death', 'deaths')}, ${counted(successes, 'success', 'successes')}`,
     sentence(evidence ?? risk?.message ?? ''),
     suspect && ['To keep new pods off it: ', code(`kubectl cordon ${oneLine(name)}`)],
   );
@@ -43,7 +45,8 @@ export const nodesPage = (): Content => [
   h('h1', {}, 'Nodes'),
   panel(
     'Suspects first',
-    'deaths and successes of the last 24h',
+    'last 24h',
     listed(api.nodes(PAGE_SIZE), nodeRow, note('There are no nodes that you can see.')),
+    note("Only deaths that can be a node's fault count here, and each job or outage counts once."),
   ),
 ];

@@ -1,9 +1,8 @@
-import { CAUSE_KINDS } from '../../shared/contract.ts';
+import { CAUSE_KINDS, REPORT_KEYS, type ReportRow } from '../../shared/contract.ts';
 import { oneLine } from '../../shared/lib/text.ts';
 import { api } from '../api.ts';
 import { type Content, h, type View } from '../dom.ts';
-import { GROUPINGS, overviewHref, PERIODS, REPORT_PERIODS, type ReportOptions } from '../route.ts';
-import type { ReportRow } from '../soon.ts';
+import { overviewHref, PERIODS, REPORT_PERIODS, type ReportOptions } from '../route.ts';
 import { choice } from './filter-bar.ts';
 import { loaded } from './loaded.ts';
 import { empty, figure, figures, link, note, number, panel, percent, sum } from './parts.ts';
@@ -125,7 +124,7 @@ export const reportPage = (options: ReportOptions): Content => [
   h(
     'search',
     { class: 'filters' },
-    choice('by', 'By', GROUPINGS, options.by),
+    choice('by', 'By', REPORT_KEYS, options.by),
     choice('pool', 'Pool', ['', ...(api.pools().data?.pools.map(({ name }) => name) ?? [])], options.pool),
     choice('since', 'Period', REPORT_PERIODS, options.since),
   ),

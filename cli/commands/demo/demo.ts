@@ -13,6 +13,7 @@ import { printStatus } from '../../output/terminal.ts';
 import { bundledAssets, stderrLog, stopSignal } from '../../server/lifetime.ts';
 import { startService } from '../../server/service.ts';
 import { readObjects } from '../explain/read-objects.ts';
+import { holdLeases } from './holders.ts';
 import { narrate } from './narrator.ts';
 import { PlaybackCluster } from './playback-cluster.ts';
 import { type Line, play, shift, withoutPast } from './player.ts';
@@ -69,6 +70,10 @@ export async function demo(files: string[], { host, port, speed, container }: De
     printStatus(
       `This is a demo, played from recordings; no cluster is touched. The dashboard is at ${service.url}/`,
     );
+    if (builtIn)
+      holdLeases(client, cluster, playing.signal).catch(
+        (error) => playing.signal.aborted || log.warn('the leases broke off', {}, messageOf(error)),
+      );
     const told = builtIn ? narrate(client, playing.signal) : Promise.resolve();
     told.then(
       () => suggest(service.url, builtIn),
@@ -100,7 +105,9 @@ function suggest(url: string, builtIn: boolean): void {
     'pods',
     'select --pool default --key my-project',
     'history',
-    ...(builtIn ? ['explain ml/train-0', 'wait ml/eval-0', 'reap --plan'] : []),
+    ...(builtIn
+      ? ['explain ml/train-0', 'wait ml/eval-0', 'explain --job ml/sweep', 'reap --plan', 'report', 'nodes']
+      : []),
   ];
   const setUrl = url === DEFAULT_URL ? [] : [`export PODVIGIL_URL=${url}`];
   printStatus(

@@ -1,5 +1,6 @@
 import { podRefOf } from '../../../shared/domain/facts/project-pod.ts';
 import type { PodRef } from '../../../shared/domain/facts/types.ts';
+import type { MetadataPatch } from '../../../shared/domain/leases/protection.ts';
 import { KubeError } from '../../../shared/lib/errors.ts';
 import { type Json, object, string } from '../../../shared/lib/json.ts';
 import { iso } from '../../../shared/lib/time.ts';
@@ -114,21 +115,36 @@ export class PlaybackCluster implements Cluster {
     return this.#objects.get(keyOf('jobs', namespace, name));
   }
 
-  async deletePod({ namespace, name, uid }: PodRef, resourceVersion: string): Promise<void> {
-    const raw = await this.getPod(namespace, name);
+  #podAt({ namespace, name, uid }: PodRef, resourceVersion: string): Json {
+    const raw = this.#objects.get(keyOf('pods', namespace, name));
     if (!raw) throw new KubeError('not found', 404);
-    const metadata = object(raw.metadata);
-    if (podRefOf(raw).uid !== uid || metadata.resourceVersion !== resourceVersion)
+    if (podRefOf(raw).uid !== uid || object(raw.metadata).resourceVersion !== resourceVersion)
       throw new KubeError('the precondition failed', 409);
+    return raw;
+  }
+
+  async deletePod(pod: PodRef, resourceVersion: string): Promise<void> {
+    const raw = this.#podAt(pod, resourceVersion);
+    const metadata = object(raw.metadata);
     this.play('DELETED', {
       ...raw,
       metadata: { ...metadata, deletionTimestamp: iso(this.#clock.now()), deletionGracePeriodSeconds: 0 },
     });
-    this.#reaped.add(uid);
+    this.#reaped.add(pod.uid);
   }
 
-  async patchPod(): Promise<void> {
-    throw new KubeError('a recording cannot be changed', 405);
+  /** The patch lasts until the recording next mentions the pod. */
+  async patchPod(pod: PodRef, resourceVersion: string, patch: MetadataPatch): Promise<void> {
+    const raw = this.#podAt(pod, resourceVersion);
+    const metadata = object(raw.metadata);
+    const merged = (part: keyof MetadataPatch) =>
+      Object.fromEntries(
+        Object.entries({ ...object(metadata[part]), ...patch[part] }).filter(([, value]) => value !== null),
+      );
+    this.play('MODIFIED', {
+      ...raw,
+      metadata: { ...metadata, labels: merged('labels'), annotations: merged('annotations') },
+    });
   }
 
   async readLog(): Promise<string> {

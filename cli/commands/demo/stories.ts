@@ -1,10 +1,13 @@
-import { digest } from '../../../shared/lib/digest.ts';
-import { object, string } from '../../../shared/lib/json.ts';
-import { MINUTE, SECOND } from '../../../shared/lib/time.ts';
+import { object } from '../../../shared/lib/json.ts';
+import { HOUR, MINUTE, SECOND } from '../../../shared/lib/time.ts';
+import { cast, type Work, withWork } from './cast.ts';
+import { nodeLine } from './nodes.ts';
 import { type Line, shift } from './player.ts';
 import deleteLongPrestop from './recordings/delete-long-prestop.jsonl';
+import evicted from './recordings/evicted-node-memory-pressure.jsonl';
 import healthy from './recordings/healthy.jsonl';
 import imageInvalidName from './recordings/image-invalid-name.jsonl';
+import gangFailure from './recordings/job-gang-member-failed.jsonl';
 import kueueTimeout from './recordings/kueue-pods-ready-timeout.jsonl';
 import nodeReboot from './recordings/node-reboot.jsonl';
 import oomKilled from './recordings/oom-killed.jsonl';
@@ -21,48 +24,111 @@ const runners = (namespace: string, reap = {}) => ({
 
 export const STORY_POOLS = {
   default: { ...runners('ci', { failedAfter: '0' }), port: 1234 },
-  training: runners('ml'),
+  training: {
+    ...runners('ml'),
+    team: '{labels.team}',
+    job: {
+      name: '{labels.run}',
+      project: '{labels.project}',
+      url: 'https://ci.example.com/runs/{labels.run}',
+    },
+  },
   terraform: runners('infra', { mode: 'on', failedAfter: '12s' }),
+  release: { ...runners('release'), maxLeasesPerPod: 1, holdDrains: '24h' },
 };
 
+const WORKERS = ['worker-2', 'worker-3', 'worker-4', 'worker-5'];
 export const DYING_BUILDER = 'ci/builder-4';
+export const LEASED_POOL = 'release';
+export const DRAINED_NODE = 'worker-6';
+const SUSPECT_NODE = 'worker-7';
 export const LAUNCHES = ['ml/launch-0', 'ml/train-0'];
 export const REBOOTED_RUNNERS = ['infra/tf-network', 'infra/tf-database', 'infra/tf-dns'];
 
-const parse = (text: string): Line[] =>
-  text
-    .trim()
-    .split('\n')
-    .map((line) => {
-      const { at, ...rest } = JSON.parse(line);
-      return { ...rest, at: Date.parse(at) };
-    });
-
-function cast(text: string, pod: string, node: string): Line[] {
-  const [namespace, name] = pod.split('/');
-  const was = object(parse(text).find((line) => line.object.kind === 'Pod')?.object.metadata);
-  const uid = `${digest(pod)}${digest(node, pod)}`.replace(
-    /^(.{8})(.{4})(.{4})(.{4})(.{12}).*/,
-    '$1-$2-$3-$4-$5',
-  );
-  return parse(
-    text
-      .replaceAll(string(was.uid) ?? uid, uid)
-      .replaceAll(`"namespace":"${was.namespace}"`, `"namespace":"${namespace}"`)
-      .replaceAll(`${was.namespace}/runner-0`, pod)
-      .replaceAll('runner-0', name ?? '')
-      .replaceAll('worker-1', node),
-  );
-}
-
 /** Pods that are ready from the start, so that a pick always has an answer. */
-export const standingPods = (pods: string[], now: number): Line[] =>
-  pods.flatMap((pod, i) => shift(cast(healthy, pod, `worker-${2 + (i % 4)}`), now - (30 + i) * MINUTE));
+export const standingPods = (pods: string[], now: number, nodes = WORKERS): Line[] =>
+  pods.flatMap((pod, i) => shift(cast(healthy, pod, nodes[i % nodes.length] ?? ''), now - (30 + i) * MINUTE));
+
+/** Long runs that died and were cleared away, for the report. Each is a short recording, played slowly. */
+const LOST_RUNS: (Work & { recording: string; hours: number; endedHoursAgo: number })[] = [
+  {
+    recording: evicted,
+    run: 'pretrain-41',
+    team: 'language',
+    project: 'llm',
+    gpus: 8,
+    hours: 19,
+    endedHoursAgo: 3,
+  },
+  {
+    recording: oomKilled,
+    run: 'finetune-7',
+    team: 'language',
+    project: 'chat',
+    gpus: 4,
+    hours: 6,
+    endedHoursAgo: 9,
+  },
+  {
+    recording: oomKilled,
+    run: 'segment-12',
+    team: 'vision',
+    project: 'maps',
+    gpus: 2,
+    hours: 11,
+    endedHoursAgo: 30,
+  },
+  {
+    recording: evicted,
+    run: 'segment-13',
+    team: 'vision',
+    project: 'maps',
+    gpus: 2,
+    hours: 4,
+    endedHoursAgo: 20,
+  },
+  {
+    recording: evicted,
+    run: 'transcribe-3',
+    team: 'speech',
+    project: 'captions',
+    gpus: 1,
+    hours: 7,
+    endedHoursAgo: 52,
+  },
+];
+
+const isAboutNode = ({ object: raw }: Line) =>
+  raw.kind === 'Node' || object(raw.involvedObject).kind === 'Node';
+
+const lostRuns = (now: number): Line[] =>
+  LOST_RUNS.flatMap(({ recording, hours, endedHoursAgo, ...work }, i) => {
+    const recorded = cast(recording, `ml/${work.run}`, `worker-${2 + (i % 4)}`).filter(
+      (line) => !isAboutNode(line),
+    );
+    const span = (recorded.at(-1)?.at ?? 0) - (recorded[0]?.at ?? 0);
+    const lines = shift(
+      withWork(recorded, work),
+      now - (endedHoursAgo + hours) * HOUR,
+      span / (hours * HOUR),
+    );
+    return [...lines, ...lines.slice(-1).map((last) => ({ ...last, type: 'DELETED', at: now + SECOND }))];
+  });
 
 export function stories(now: number, speed: number): Line[] {
   const at = (seconds: number, text: string, pod: string, node: string, pace = 1) =>
     shift(cast(text, pod, node), now + (seconds * SECOND) / speed, pace * speed);
   return [
+    ...[...WORKERS, DRAINED_NODE].map((node) => nodeLine(node, now)),
+    nodeLine(SUSPECT_NODE, now, { problem: 'KernelDeadlock' }),
+    ...lostRuns(now),
+    ...standingPods(['release/signer-0', 'release/signer-1'], now, ['worker-5', DRAINED_NODE]),
+    ...withWork(at(1, gangFailure, 'ml/sweep', 'worker-5'), {
+      run: 'sweep',
+      team: 'vision',
+      project: 'maps',
+      gpus: 4,
+    }),
     ...standingPods(
       [
         'ci/builder-0',
@@ -83,10 +149,7 @@ export function stories(now: number, speed: number): Line[] {
     ...at(1, kueueTimeout, 'ml/train-0', 'worker-4', 1.5),
     // They share a node, so only the first brings the node's own lines.
     ...REBOOTED_RUNNERS.flatMap((pod, i) =>
-      at(0, nodeReboot, pod, 'worker-1', 3).filter(
-        (line) =>
-          i === 0 || (line.object.kind !== 'Node' && object(line.object.involvedObject).kind !== 'Node'),
-      ),
+      at(0, nodeReboot, pod, 'worker-1', 3).filter((line) => i === 0 || !isAboutNode(line)),
     ),
   ];
 }
