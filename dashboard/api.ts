@@ -74,7 +74,7 @@ export const api = {
 
   deaths: (filters: Filters) =>
     readList<{ at: string; pod: Verdict }>(
-      { path: 'deaths', field: 'deaths', filters: inPeriod(filters), size: 8 },
+      { path: 'deaths', field: 'deaths', filters: inPeriod(filters), size: 6 },
       SELDOM,
     ),
 

@@ -61,7 +61,7 @@ export const row = (key: string, lead: Content, trail: Content, ...detail: Conte
     { key },
     h('div', { class: 'lead' }, lead),
     h('div', { class: 'trail' }, trail),
-    detail.map((line) => line && h('p', {}, line)),
+    detail.map((line) => h('p', {}, line)),
   );
 
 export const link = (href: string, text: string): View => h('a', { href }, oneLine(text));

@@ -21,7 +21,8 @@ export function whoseWork(pod: Verdict): Content {
   const [name, page] = [pod.job?.name, jobPageOf(pod)];
   return separated([
     name && ['job ', page ? link(page, name) : oneLine(name)],
-    pod.team && `team ${oneLine(pod.team)}`,
+    // A team that is only the namespace is already in the pod's name.
+    pod.team && pod.team !== pod.namespace && `team ${oneLine(pod.team)}`,
     outsideLink(pod.job?.url),
   ]);
 }

@@ -95,6 +95,7 @@ function details(pod: PodDetail, now: number): View {
       IP: pod.ip,
       Port: pod.port,
       Owner: ownerName && jobPage ? link(jobPage, ownerName) : ownerName,
+      Team: pod.team,
       Project: pod.job?.project,
       User: pod.job?.user,
       Image: pod.image,

@@ -41,8 +41,8 @@ function demandFigures(pool: PoolSummary): View {
   return figures(
     figure('Leases', demand && number(demand.leases)),
     figure('Waiting', demand && number(demand.waiting)),
-    figure('Pods that take work', demand && number(demand.selectable)),
-    figure('Pods called for', demand && number(demand.desiredPods)),
+    figure('Selectable pods', demand && number(demand.selectable)),
+    figure('Desired pods', demand && number(demand.desiredPods)),
   );
 }
 

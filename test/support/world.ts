@@ -86,6 +86,7 @@ export async function newWorld(backendName = 'embedded', { full = false } = {}) 
         kubeconfig = plane.kubeconfig,
         waits = true,
         hostClock = undefined,
+        assets = async () => ({}),
       } = {},
     ) {
       const time = hostClock && clusterClock(hostClock);
@@ -106,6 +107,7 @@ export async function newWorld(backendName = 'embedded', { full = false } = {}) 
         skew: time?.skew,
         log,
         variables,
+        assets,
       });
       const once = {};
       const stop = () => {

@@ -113,11 +113,19 @@ export const podRoutes = [
       const { decision, limit, cursor } = input;
       const pools = input.pool ? [poolOf(api, input.pool)] : api.config.pools;
       const queries = pools.map(({ name }) => api.store.pods.liveIn(name));
+      // Completions can pile up by the thousand, and are mostly never due.
+      const skipsSucceeded =
+        decision?.every((each) => each === 'due' || each === 'would-reap') &&
+        pools.every(({ reap }) => reap.succeededAfter === 'never');
       // The index does not hold the decision, so a filter on it has to read more records than it returns.
       const batch = await pageOf(queries, {
         limit: decision ? MAX_RECORDS_READ : limit,
         cursor,
-        keep: (pod) => isDoomed(pod.state) && isWithin(input, pod) && hasCause(input.cause, pod.cause),
+        keep: (pod) =>
+          isDoomed(pod.state) &&
+          !(skipsSucceeded && pod.state === 'succeeded') &&
+          isWithin(input, pod) &&
+          hasCause(input.cause, pod.cause),
       });
       const [records, reaper] = await Promise.all([api.store.pods.getMany(batch.ids), readReaperState(api)]);
       const plan = records

@@ -3,9 +3,13 @@ import type { IncidentSummary, PodDetail, ServiceStatus, Tile } from '../../../s
 import {
   amend,
   CHROMIUM,
+  figuresOf,
   focusedLabel,
   hashOf,
+  mainText,
+  matching,
   panel,
+  podsIn,
   recordedTiles,
   textOf,
   tileNames,
@@ -34,37 +38,38 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
         .poll(() => page.locator('rect[data-cause="oom-killed"]').textContent())
         .toMatch(/1 oom-killed/);
       await textOf(page, 'Recent deaths').toMatch(/ci\/hungry\s+oom-killed/);
-      await textOf(page, 'Reaper').toContain('ci/hungry');
-      await textOf(page, 'Incidents').toContain('No alerts are set up');
+      await textOf(page, 'In trouble now').toMatch(/ci\/hungry\s+oom-killed.*ran out of memory/s);
     });
 
     it('filters by state, cause, name and pool, and keeps the filters in the URL', async () => {
       const page = await open(demo.url);
 
-      await page.getByLabel('State', { exact: true }).selectOption('failed');
-      await tileNames(page).toEqual(['hostile', 'hungry']);
       await panel(page, 'Deaths by cause').getByRole('link', { name: 'oom-killed' }).click();
-      await tileNames(page).toEqual(['hungry']);
+      await podsIn(page, 'Recent deaths').toEqual(['hungry']);
+      await page.getByLabel('State', { exact: true }).selectOption('failed');
+      await matching(page).toEqual(['hungry']);
       await page.getByLabel('Pool', { exact: true }).selectOption('default');
-      await hashOf(page).toBe('#/?pool=default&state=failed&cause=oom-killed');
+      await hashOf(page).toBe('#/?cause=oom-killed&state=failed&pool=default');
 
+      await panel(page, 'Matching pods').getByRole('link', { name: 'ci/hungry' }).click();
+      await textOf(page, 'Verdict').toContain('hungry');
       await page.reload();
-      await tileNames(page).toEqual(['hungry']);
+      await page.getByRole('link', { name: 'Overview' }).click();
+      await matching(page).toEqual(['hungry']);
       expect(await page.getByLabel('Cause', { exact: true }).inputValue()).toBe('oom-killed');
 
       await page.getByRole('link', { name: 'Clear filters' }).click();
       await tileNames(page).toEqual(EVERY_POD);
       await page.keyboard.press('/');
       await page.keyboard.type('CI/web-b');
-      await tileNames(page).toEqual(['web-b']);
-      await textOf(page, 'Recent deaths').toContain('No death matches');
+      await matching(page).toEqual(['web-b']);
 
       await page.goBack();
-      await tileNames(page).toEqual(['hungry']);
+      await tileNames(page).toEqual(EVERY_POD);
       expect(await page.getByLabel('Name').inputValue()).toBe('');
 
       await page.goto(`${demo.url}/#/?state=gone`);
-      await tileNames(page).toEqual(['removed']);
+      await matching(page).toEqual(['removed']);
     });
 
     it("opens a pod from an alert's link", async () => {
@@ -86,24 +91,27 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
         ['/pods/ci/never-was', 'No record of ci/never-was'],
         ['/?pool=nope', 'There is no pool named nope'],
         ['/?name=nope', 'No pod matches'],
-        ['/?cause=volume', 'No volume deaths in the last 1h'],
+        ['/?cause=volume', 'No death matches'],
+        ['/pools/nope', 'There is no pool named nope'],
+        ['/jobs/ci/nope', 'lately had, a Job ci/nope'],
       ]) {
         await page.goto(`${demo.url}/#${hash}`);
-        await expect.poll(() => page.locator('main').innerText()).toContain(text);
+        await mainText(page).toContain(text);
       }
-      await amend(page, 'pools/default/tiles', () => ({ tiles: [], truncated: false }));
+      await amend(page, 'pools/default/tiles*', () => ({ tiles: [], truncated: false }));
       await page.goto(`${demo.url}/#/`);
-      await textOf(page, 'Pool default').toContain('No pods in this pool');
+      await textOf(page, 'Pool default').toContain('No pod matches -A');
     });
 
     it('keeps hostile text as text, even on a narrow screen', async () => {
       const page = await open(demo.url, { viewport: { width: 360, height: 740 } });
       await amend<PodDetail>(page, 'pods/ci/hostile*', (pod) => ({
         ...pod,
+        job: { name: MARKUP, url: 'javascript:alert(3)', project: null, user: null },
         logTail: `\u001b[31m${MARKUP}\u202e\nend`,
       }));
       const expectHarmless = async () => {
-        expect(await page.locator('main img, main script').count()).toBe(0);
+        expect(await page.locator('main img, main script, main a:not([href^="#/"])').count()).toBe(0);
         expect(await page.locator('main').textContent()).not.toContain('\u202e');
         expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(360);
       };
@@ -112,7 +120,7 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
       await expectHarmless();
       await page.locator('.tile', { hasText: 'hostile' }).click();
       await textOf(page, 'Details').toContain(`note=${MARKUP}`);
-      expect(await page.locator('pre').textContent()).toBe(`${MARKUP}\nend`);
+      expect(await page.locator('.log').textContent()).toBe(`${MARKUP}\nend`);
       await expectHarmless();
     });
 
@@ -134,7 +142,16 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
       await page.goBack();
       await focusedLabel(page).toMatch(/^ci\/hungry/);
 
-      await amend<{ tiles: Tile[] }>(page, 'pools/default/tiles', (answer) => ({
+      // The same pod is linked from several panels.
+      await panel(page, 'Recent deaths').getByRole('link', { name: 'ci/hungry' }).press('Enter');
+      await textOf(page, 'Verdict').toContain('hungry');
+      await page.goBack();
+      await expect
+        .poll(() => panel(page, 'Recent deaths').locator(':focus').allInnerTexts())
+        .toEqual(['ci/hungry']);
+      await page.locator('.tile', { hasText: 'hungry' }).focus();
+
+      await amend<{ tiles: Tile[] }>(page, 'pools/default/tiles*', (answer) => ({
         ...answer,
         tiles: answer.tiles.filter(({ name }) => name !== 'hungry'),
       }));
@@ -147,12 +164,15 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
 
       await page.context().setOffline(true);
       await expect.poll(() => page.getByRole('status').innerText()).toBe('Offline');
-      await textOf(page, 'Pool default').toContain('out of date');
+      await panel(page, 'Pool default').locator('.outdated').waitFor();
+      expect((await page.locator('body').innerText()).match(/cannot be reached|out of date/g)).toHaveLength(
+        1,
+      );
       await tileNames(page).toEqual(EVERY_POD);
 
       await page.context().setOffline(false);
       await expect.poll(() => page.getByRole('status').innerText()).toBe('Live');
-      await textOf(page, 'Pool default').not.toContain('out of date');
+      await expect.poll(() => page.locator('.outdated, .notice').count()).toBe(0);
     });
 
     it('shows a stale table, the brakes, incidents, and one failing route on its own', async () => {
@@ -177,19 +197,35 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
         reaper: { paused: true, breaker: 'Half of the nodes are not Ready.', pauses: [brake] },
         alerts: { sinks: [{ name: 'ops', type: 'slack' }], silences: [brake] },
       }));
-      await amend(page, 'incidents*', () => ({ incidents: [incident], cursor: null }));
-      await page.route('**/v1/history/deaths*', (route) =>
-        route.fulfill({ status: 502, body: '<h1>Bad</h1>' }),
-      );
+      const podless = ["podvigil's reaper", 'pool default', 'node worker-2'].map((scope) => ({
+        ...incident,
+        id: scope,
+        scope,
+        count: 0,
+        pool: scope.startsWith('pool') ? 'default' : null,
+        cause: { ...incident.cause, kind: 'unknown' },
+      }));
+      await amend(page, 'incidents*status=open*', () => ({
+        incidents: [incident, ...podless],
+        cursor: null,
+      }));
       await page.reload();
 
       await expect.poll(() => page.getByRole('status').innerText()).toBe('Stale');
-      await textOf(page, 'Reaper').toMatch(/Half of the nodes.*Reaping is paused for every pool/s);
-      await textOf(page, 'Incidents').toMatch(/Alerts are silenced.*Out of memory/s);
-      await textOf(page, 'Deaths by cause').toMatch(/Could not load this.*HTTP 502/);
+      await mainText(page).toMatch(
+        /Half of the nodes.*Reaping is paused for every pool.*Alerts are silenced/s,
+      );
+      await textOf(page, 'Incidents').toMatch(
+        /Out of memory.*podvigil's reaper.*pool default.*node worker-2/s,
+      );
+      await textOf(page, 'Incidents').not.toMatch(/0 pods|unknown/);
+      await page.route('**/v1/history/deaths*', (route) =>
+        route.fulfill({ status: 502, body: '<h1>Bad</h1>' }),
+      );
       await page.getByRole('link', { name: '3 pods of node worker-1' }).click();
       await hashOf(page).toBe('#/?pool=default&cause=oom-killed');
-      await tileNames(page).toEqual(['hungry']);
+      await matching(page).toEqual(['hungry']);
+      await mainText(page).toMatch(/Part of this page is out of date.*HTTP 502/);
     });
 
     it('does not poll while it is hidden', async () => {
@@ -243,7 +279,8 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
       await enter('wrong');
       await page.getByText('That token was refused').waitFor();
       await enter(env.PODVIGIL_TOKEN);
-      await tileNames(page).toEqual(['hostile', 'hungry']);
+      await matching(page).toEqual(['hostile', 'hungry']);
+      await page.goto(`${demo.url}/#/pools/default`);
       await page.reload();
       await textOf(page, 'Reaper').toContain('ci/hungry');
       expect(page.url() + (await page.evaluate('JSON.stringify(localStorage)'))).not.toContain(
@@ -252,18 +289,38 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
 
       await page.getByRole('button', { name: 'Forget token' }).click();
       await enter(env.PODVIGIL_CLIENT_TOKEN);
-      await tileNames(page).toEqual(['hostile', 'hungry']);
-      await textOf(page, 'Incidents').toContain('This token may not see this');
-      await textOf(page, 'Reaper').toContain('This token may not see this');
+      await tileNames(page).toEqual(EVERY_POD);
+      expect(await panel(page, 'Reaper').count()).toBe(0);
+    });
+  });
+
+  describe('of the built-in demo', () => {
+    const demo = useDemo({});
+
+    it('has something on every page', async () => {
+      const page = await open(demo.url);
+      await textOf(page, 'Suspect nodes').toContain('worker-7');
+      await expect
+        .poll(() => figuresOf(page))
+        .toMatchObject({ 'Nodes ready': expect.stringContaining('of 7') });
+      for (const [hash, text] of [
+        ['/pools/release', /sign .*\son\s.*Queue.*1\.\s+sign.*Held drains.*worker-6 is cordoned/s],
+        ['/report', /language.*vision.*speech/s],
+        ['/jobs/ml/sweep', /Job failed.*team vision.*peer-failed/s],
+      ] as const) {
+        await page.goto(`${demo.url}/#${hash}`);
+        await mainText(page).toMatch(text);
+      }
     });
   });
 
   describe('of 5,000 pods', () => {
     const demo = useDemo({ recording: largePool(5000) });
 
-    it('shows them all, and touches only the tile that changes', async () => {
-      const page = await open(demo.url);
+    it('shows them all with the dead ones first, and touches only the tile that changes', async () => {
+      const page = await open(demo.url, { viewport: { width: 390, height: 800 } });
       await expect.poll(() => recordedTiles(page).count(), { interval: 500 }).toBe(5000);
+      await expect.poll(() => page.locator('.tile:nth-child(-n + 5)[data-state="failed"]').count()).toBe(5);
 
       await page.locator('.tile').first().focus();
       const before = await page.locator(':focus').boundingBox();
@@ -279,7 +336,7 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
         new MutationObserver((changes) => {
           for (const { target } of changes) touched.add(target instanceof Text ? target.parentNode : target);
         }).observe(document.querySelector('.grid'), { subtree: true, childList: true, attributes: true, characterData: true })`);
-      await amend<{ tiles: Tile[] }>(page, 'pools/default/tiles', (answer) => ({
+      await amend<{ tiles: Tile[] }>(page, 'pools/default/tiles*', (answer) => ({
         ...answer,
         tiles: answer.tiles.map((tile, index) => (index === 7 ? { ...tile, state: 'lost' } : tile)),
       }));
@@ -288,7 +345,7 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
       await focusedLabel(page).toMatch(/^demo\/ready-2/);
 
       await page.getByLabel('Name').fill('999');
-      await textOf(page, 'Pool default').toContain('5 of 5,003 pods');
+      await matching(page).toEqual([0, 1, 2, 3, 4].map((thousand) => `runner-${thousand}999`));
     });
   });
 });

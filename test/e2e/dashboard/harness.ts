@@ -13,7 +13,8 @@ import { ROOT, tool } from '../../support/tools.ts';
 export const CHROMIUM: string | undefined = tool('chromium');
 
 interface DemoOptions {
-  recording: string[];
+  /** Without one, the built-in stories are played. */
+  recording?: string[];
   env?: Record<string, string>;
 }
 
@@ -24,10 +25,15 @@ export function useDemo({ recording, env }: DemoOptions): { url: string } {
   beforeAll(async () => {
     const folder = await mkdtemp(join(tmpdir(), 'podvigil-dashboard-'));
     const file = join(folder, 'recording.jsonl');
-    await writeFile(file, `${recording.join('\n')}\n`);
-    const child = spawn(process.execPath, [join(ROOT, 'dist/podvigil.js'), 'demo', file, '--port', '0'], {
-      env: { ...process.env, ...env },
-    });
+    if (recording) await writeFile(file, `${recording.join('\n')}\n`);
+    const played = recording ? [file] : ['--speed', '5'];
+    const child = spawn(
+      process.execPath,
+      [join(ROOT, 'dist/podvigil.js'), 'demo', ...played, '--port', '0'],
+      {
+        env: { ...process.env, ...env },
+      },
+    );
     const exited = once(child, 'exit');
     stop = async () => {
       child.kill();
@@ -94,6 +100,26 @@ export function useBrowser(): (url: string, options?: BrowserContextOptions) => 
 export const panel = (page: Page, name: string) => page.getByRole('region', { name, exact: true });
 
 export const textOf = (page: Page, name: string) => expect.poll(() => panel(page, name).innerText());
+
+export const mainText = (page: Page) => expect.poll(() => page.locator('main').innerText());
+
+/** The names of the pods that a panel lists, in its order. */
+export const podsIn = (page: Page, name: string) =>
+  expect.poll(async () =>
+    (await panel(page, name).locator('.lead a[href^="#/pods/"]').allTextContents()).map(
+      (text) => text.split('/')[1],
+    ),
+  );
+
+export const matching = (page: Page) => podsIn(page, 'Matching pods');
+
+/** The headline figures by their labels, with " | " for each line break. */
+export async function figuresOf(page: Page): Promise<Record<string, string>> {
+  const figures = await page.locator('.figures > div').allInnerTexts();
+  return Object.fromEntries(
+    figures.map((text) => text.trim().split(/\n+/)).map(([label, ...lines]) => [label, lines.join(' | ')]),
+  );
+}
 
 /** Leaves out the ready pods that the demo adds of its own. */
 export const recordedTiles = (page: Page) => page.locator('.tile[href^="#/pods/ci/"]');
