@@ -15,9 +15,12 @@ import { startService } from '../../server/service.ts';
 import { readObjects } from '../explain/read-objects.ts';
 import { holdLeases } from './holders.ts';
 import { narrate } from './narrator.ts';
+import { nodeLine } from './nodes.ts';
 import { PlaybackCluster } from './playback-cluster.ts';
 import { type Line, play, shift, withoutPast } from './player.ts';
 import { STORY_POOLS, standingPods, stories } from './stories.ts';
+
+const OWN_NODE = 'demo-node';
 
 export interface DemoFlags {
   host: string;
@@ -38,7 +41,9 @@ export async function demo(files: string[], { host, port, speed, container }: De
   const lines = builtIn
     ? stories(now, speed)
     : [
-        ...standingPods(['demo/ready-0', 'demo/ready-1', 'demo/ready-2'], now),
+        ...standingPods(['demo/ready-0', 'demo/ready-1', 'demo/ready-2'], now, [OWN_NODE]),
+        // Where the recordings have no nodes, a count of nodes would be of this one alone.
+        ...(recordings.flat().some(({ object }) => object.kind === 'Node') ? [nodeLine(OWN_NODE, now)] : []),
         ...recordings.flatMap((recording) => shift(recording, now + SECOND / 4, speed)),
       ];
 

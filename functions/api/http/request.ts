@@ -5,7 +5,7 @@ import { ApiError } from './problem.ts';
 export const MAX_BODY_BYTES = 64 * 1024;
 
 /** Commas separate their items, so a repeat adds to them. */
-const LISTS = ['exclude', 'state', 'cause', 'selector'];
+const LISTS = ['exclude', 'state', 'cause', 'decision', 'selector'];
 
 /** The query's parameters and the body's fields, in which a name may come more than once. */
 export type Given = [name: string, value: unknown][];

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { LogAbsence, ReapAnswer } from '../../../shared/contract.ts';
+import type { LogAbsence, ReapAnswer, Verdict } from '../../../shared/contract.ts';
 import type { ReaperState } from '../../../shared/domain/pauses.ts';
 import { pauseOf } from '../../../shared/domain/pauses.ts';
 import { decideReap, reapAnswer } from '../../../shared/domain/reaping/decide.ts';
@@ -32,6 +32,9 @@ function withPause(response: ReapAnswer, reaper: ReaperState, pool: string | nul
   const pause = response.decision === 'due' && pauseOf(reaper, pool);
   return pause ? { ...response, reason: `${response.reason} ${pause}` } : response;
 }
+
+/** Its record no longer follows it, and may read `ready` long after it has gone. */
+const hasLeftItsPool = ({ pool, state }: Verdict) => pool === null && state !== 'gone';
 
 function whyNoLog({ log }: PodRecord, pool: Pool | undefined, mayRead: boolean): LogAbsence {
   if (!log) return pool?.logTail === 0 ? 'off' : 'no-failure';
@@ -89,7 +92,9 @@ export const podRoutes = [
         logTail: log?.text ?? null,
         logAbsence: log ? null : whyNoLog(record, judgement.pool, mayReadLog),
         namesakes: named
-          ?.flatMap(({ verdict }) => (verdict.uid === record.facts.uid ? [] : verdict))
+          ?.flatMap(({ verdict }) =>
+            verdict.uid === record.facts.uid || hasLeftItsPool(verdict) ? [] : verdict,
+          )
           .reverse(),
       };
     },

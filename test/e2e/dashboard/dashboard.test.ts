@@ -103,6 +103,19 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
       await textOf(page, 'Pool default').toContain('No pod matches -A');
     });
 
+    it('follows the cursor of an empty page', async () => {
+      const page = await open(demo.url);
+      const found = await (await fetch(`${demo.url}/v1/pods?search=hungry`)).json();
+      await page.route('**/v1/pods?*search=*', (route) =>
+        route.fulfill({
+          json: route.request().url().includes('cursor=on') ? found : { pods: [], cursor: 'on' },
+        }),
+      );
+
+      await page.getByLabel('Name').fill('hungry');
+      await matching(page).toEqual(['hungry']);
+    });
+
     it('keeps hostile text as text, even on a narrow screen', async () => {
       const page = await open(demo.url, { viewport: { width: 360, height: 740 } });
       await amend<PodDetail>(page, 'pods/ci/hostile*', (pod) => ({
