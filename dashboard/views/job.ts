@@ -1,4 +1,3 @@
-import { plural } from '../../shared/lib/text.ts';
 import { api } from '../api.ts';
 import type { Content } from '../dom.ts';
 import type { Address } from '../route.ts';
@@ -24,7 +23,7 @@ export const jobPage = (address: Address, now: number): Content =>
     ),
     panel(
       'Pods',
-      job.pods.length > 0 && plural(job.pods.length, 'pod'),
+      job.pods.length > 1 && 'any at fault first, then the newest',
       job.pods.length > 0 ? rows(job.pods.map((pod) => podRow(pod, now))) : note('It has no pods.'),
     ),
   ]);

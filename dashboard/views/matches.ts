@@ -21,7 +21,7 @@ export function matches({ filters, now }: Scene): View {
       api.pods({ pool, state, cause, node, search: name, since }, filters.state || name ? PAGE_SIZE : 8),
       (pod) => podRow(pod, now),
       empty(
-        'No pod matches',
+        hasGone ? 'No pod matches' : 'No such pod exists now',
         hasGone && since !== '7d' && link(overviewHref({ ...filters, since: '7d' }), 'Look back over 7 days'),
       ),
     ),
