@@ -13,10 +13,14 @@ import { printStatus } from '../../output/terminal.ts';
 import { bundledAssets, stderrLog, stopSignal } from '../../server/lifetime.ts';
 import { startService } from '../../server/service.ts';
 import { readObjects } from '../explain/read-objects.ts';
+import { holdLeases } from './holders.ts';
 import { narrate } from './narrator.ts';
+import { nodeLine } from './nodes.ts';
 import { PlaybackCluster } from './playback-cluster.ts';
 import { type Line, play, shift, withoutPast } from './player.ts';
 import { STORY_POOLS, standingPods, stories } from './stories.ts';
+
+const OWN_NODE = 'demo-node';
 
 export interface DemoFlags {
   host: string;
@@ -37,7 +41,9 @@ export async function demo(files: string[], { host, port, speed, container }: De
   const lines = builtIn
     ? stories(now, speed)
     : [
-        ...standingPods(['demo/ready-0', 'demo/ready-1', 'demo/ready-2'], now),
+        ...standingPods(['demo/ready-0', 'demo/ready-1', 'demo/ready-2'], now, [OWN_NODE]),
+        // Where the recordings have no nodes, a count of nodes would be of this one alone.
+        ...(recordings.flat().some(({ object }) => object.kind === 'Node') ? [nodeLine(OWN_NODE, now)] : []),
         ...recordings.flatMap((recording) => shift(recording, now + SECOND / 4, speed)),
       ];
 
@@ -69,6 +75,10 @@ export async function demo(files: string[], { host, port, speed, container }: De
     printStatus(
       `This is a demo, played from recordings; no cluster is touched. The dashboard is at ${service.url}/`,
     );
+    if (builtIn)
+      holdLeases(client, cluster, playing.signal).catch(
+        (error) => playing.signal.aborted || log.warn('the leases broke off', {}, messageOf(error)),
+      );
     const told = builtIn ? narrate(client, playing.signal) : Promise.resolve();
     told.then(
       () => suggest(service.url, builtIn),
@@ -100,7 +110,9 @@ function suggest(url: string, builtIn: boolean): void {
     'pods',
     'select --pool default --key my-project',
     'history',
-    ...(builtIn ? ['explain ml/train-0', 'wait ml/eval-0', 'reap --plan'] : []),
+    ...(builtIn
+      ? ['explain ml/train-0', 'wait ml/eval-0', 'explain --job ml/sweep', 'reap --plan', 'report', 'nodes']
+      : []),
   ];
   const setUrl = url === DEFAULT_URL ? [] : [`export PODVIGIL_URL=${url}`];
   printStatus(
