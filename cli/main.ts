@@ -4,6 +4,7 @@ import { CommanderError } from 'commander';
 import { VERSION } from '../shared/lib/version.ts';
 import { CliCommand } from './command.ts';
 import { alertsCommand } from './commands/alerts.ts';
+import { exportCommand, importCommand } from './commands/backup/command.ts';
 import { demoCommand } from './commands/demo/command.ts';
 import { doctorCommand } from './commands/doctor/command.ts';
 import { explainCommand } from './commands/explain/command.ts';
@@ -50,6 +51,7 @@ const clientCommands = [
 ];
 for (const command of [...hostCommands, ...clientCommands, releaseCommand, reapCommand, alertsCommand])
   program.addCommand(command);
+program.addCommand(exportCommand).addCommand(importCommand);
 program.addCommand(startCommand, { hidden: true });
 // V8 lets a heap grow to four times what is live before it collects, which a service with a memory limit cannot afford.
 program.hook('preAction', async (_, command) => {

@@ -5,7 +5,9 @@ import type { ServiceFlags } from './server/settings.ts';
 
 /** The flags of the commands that need the cluster or a backend. They load those lazily, so that the others start fast. */
 
-export type ServeFlags = ServiceFlags & { logLevel: LogLevel };
+export type ServeFlags = ServiceFlags & { logLevel: LogLevel; shutdownDelay?: number };
+
+export const BACKENDS = ['embedded', 'aws', 'postgres'] as const;
 
 export const addressFlags: FlagGroup = (command) =>
   command
@@ -23,7 +25,7 @@ export const serviceFlags: FlagGroup = (command) =>
     .option('-n, --namespace <namespace>', "with no config: the pool's namespace (default: the context's)")
     .option('-A, --all-namespaces', 'with no config: every namespace')
     .option('-l, --selector <selector>', "with no config: the pool's label selector")
-    .choice('--backend <backend>', 'where the table and the queues are', ['embedded', 'aws'], 'embedded')
+    .choice('--backend <backend>', 'where the table and the queues are', BACKENDS, 'embedded')
     .option('--data <folder>', "the embedded backend's folder (default: under ~/.local/state/podvigil)");
 
 export const logLevelFlag: FlagGroup = (command) =>

@@ -44,8 +44,8 @@ export async function requestPod<T>(
   let place: Problem | undefined;
   try {
     for (;;) {
-      // Only an answer tells the position, so a client that shows it asks more briefly.
-      const longest = !onQueued ? LONGEST_WAIT_MS : place ? 5 * SECOND : SECOND / 10;
+      // Only an answer brings the ticket, which outlives a replica, and the position, so those are asked for briefly.
+      const longest = !place ? SECOND / 10 : onQueued ? 5 * SECOND : LONGEST_WAIT_MS;
       const waitMs = Math.max(0, Math.min(longest, deadline - Date.now()));
       const askedAt = Date.now();
       try {

@@ -8,4 +8,5 @@ export const serveCommand = new CliCommand('serve', 'run the service in one proc
     'podvigil serve --config podvigil.yaml --data /var/lib/podvigil',
   )
   .with(serviceFlags, logLevelFlag)
+  .duration('--shutdown-delay <duration>', 'after SIGTERM, go on answering for this long, 10s at most')
   .action(async (flags: ServeFlags) => (await import('../server/serve.ts')).serve(flags));

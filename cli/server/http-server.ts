@@ -5,13 +5,13 @@ import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import type { ApiHandler } from '../../functions/api/handler.ts';
 import { MAX_BODY_BYTES } from '../../functions/api/http/request.ts';
 import { messageOf, UsageError } from '../../shared/lib/errors.ts';
-import { SECOND } from '../../shared/lib/time.ts';
+import { SECOND, sleep } from '../../shared/lib/time.ts';
 import { invocation, SERVICE_STOPPING } from '../../shared/ports/invocation.ts';
 
 export interface HttpServer {
   url: string;
-  /** Has every waiting request answer now, and resolves once all are done. */
-  close(): Promise<void>;
+  /** After `delayMs`, has every waiting request answer, and resolves once all are done. */
+  close(delayMs?: number): Promise<void>;
 }
 
 const MAX_CONNECTIONS = 20_000;
@@ -61,13 +61,16 @@ export async function listen(handler: ApiHandler, host: string, port: number): P
 
   return {
     url: `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
-    close: () =>
-      new Promise((resolve) => {
-        closing = true;
+    async close(delayMs = 0) {
+      // Meanwhile each answer ends its connection, so that none is closed under a client that is about to use it.
+      closing = true;
+      if (delayMs > 0) await sleep(delayMs);
+      await new Promise<void>((resolve) => {
         const timer = setTimeout(() => server.closeAllConnections(), 5 * SECOND);
         server.close(() => resolve(clearTimeout(timer)));
         for (const hangUp of open.values()) hangUp.abort(SERVICE_STOPPING);
-      }),
+      });
+    },
   };
 }
 

@@ -1,4 +1,4 @@
-import { DiskFullError } from '../../shared/lib/errors.ts';
+import { DiskFullError, UnavailableError } from '../../shared/lib/errors.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import { createLog, type Log, type LogLevel } from '../../shared/ports/log.ts';
 
@@ -6,11 +6,15 @@ const EXIT_WITHIN = 25 * SECOND;
 
 export function stderrLog(level: LogLevel): Log {
   const log = createLog((line) => process.stderr.write(`${line}\n`), level);
-  // The backend reports a full disk once. Everything else that fails of it would bury that line.
+  // The backend reports a full disk, or a database that is away, once. Everything else that fails of it would bury that line.
   const at =
     (usual: LogLevel): Log[LogLevel] =>
     (message, fields, error) =>
-      log[error instanceof DiskFullError ? 'debug' : usual](message, fields, error);
+      log[error instanceof DiskFullError || error instanceof UnavailableError ? 'debug' : usual](
+        message,
+        fields,
+        error,
+      );
   return { ...log, warn: at('warn'), error: at('error') };
 }
 

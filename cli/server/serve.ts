@@ -3,11 +3,10 @@ import { clusterClock } from '../../shared/adapters/kubernetes/cluster-clock.ts'
 import { findCluster } from '../../shared/adapters/kubernetes/kubeconfig.ts';
 import { messageOf, UsageError } from '../../shared/lib/errors.ts';
 import { SECOND } from '../../shared/lib/time.ts';
-import type { HostedBackend } from '../../shared/ports/backend.ts';
-import type { Clock } from '../../shared/ports/clock.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
-import type { Log, LogLevel } from '../../shared/ports/log.ts';
+import type { LogLevel } from '../../shared/ports/log.ts';
 import { bundledAssets, stderrLog, stopSignal } from './lifetime.ts';
+import { openBackend } from './open-backend.ts';
 import { startService } from './service.ts';
 import {
   claimDataFolder,
@@ -18,14 +17,15 @@ import {
 } from './settings.ts';
 
 export async function serve(
-  flags: ServiceFlags & { logLevel: LogLevel },
+  flags: ServiceFlags & { logLevel: LogLevel; shutdownDelay?: number },
   file = configFileOf(flags),
 ): Promise<void> {
+  if ((flags.shutdownDelay ?? 0) > 10 * SECOND) throw new UsageError('--shutdown-delay may be 10s at most.');
   const log = stderrLog(flags.logLevel);
   const written = file ? configInFile(file) : undefined;
   const target = findCluster(flags, process.env);
   const config = written ?? configFromFlags(flags, target.namespace);
-  const data = flags.backend === 'aws' ? undefined : claimDataFolder(flags, target, file, config);
+  const data = flags.backend === 'embedded' ? claimDataFolder(flags, target, file, config) : undefined;
   const stopped = stopSignal();
 
   const time = clusterClock(systemClock);
@@ -34,7 +34,7 @@ export async function serve(
   // Nothing is read or written by the host's time, if the cluster can be asked for its own.
   await cluster.ping().catch(() => {});
 
-  const { backend, unlock } = await openBackend(data, clock, log);
+  const { backend, unlock } = await openBackend(flags.backend, data, clock, log);
   const { host, port } = flags;
   const service = await startService({
     config,
@@ -72,27 +72,6 @@ export async function serve(
   process.stdout.write(`listening on ${service.url}\n`);
   await stopped;
   log.info('stopping');
-  await service.stop();
+  await service.stop(flags.shutdownDelay);
   await unlock?.();
-}
-
-/** Each backend's libraries are loaded only when it is the one in use. */
-async function openBackend(
-  data: string | undefined,
-  clock: Clock,
-  log: Log,
-): Promise<{ backend: HostedBackend; unlock?: () => Promise<void> }> {
-  if (data === undefined) {
-    const [{ sqsBackend }, { awsNamesFrom }] = await Promise.all([
-      import('../../shared/adapters/aws/sqs-poller.ts'),
-      import('../../shared/adapters/aws/backend.ts'),
-    ]);
-    return { backend: sqsBackend(awsNamesFrom(process.env), clock, log) };
-  }
-  const [{ lockFolder }, { embeddedBackend }] = await Promise.all([
-    import('../../shared/adapters/embedded/data-lock.ts'),
-    import('../../shared/adapters/embedded/backend.ts'),
-  ]);
-  const unlock = lockFolder(data);
-  return { backend: embeddedBackend(data, clock, log), unlock };
 }

@@ -31,7 +31,8 @@ export interface Service {
   deps: Deps;
   /** Resolves with false if the table has not caught up in time. */
   caughtUp(withinMs: number): Promise<boolean>;
-  stop(): Promise<void>;
+  /** It gives up the lead at once, and goes on answering for `delayMs`. */
+  stop(delayMs?: number): Promise<void>;
 }
 
 const DRAIN_WITHIN = 10 * SECOND;
@@ -86,10 +87,10 @@ export async function startService(options: ServiceOptions): Promise<Service> {
       return false;
     },
     // The queues go on working until the watcher has saved its place.
-    async stop() {
+    async stop(delayMs = 0) {
       producing.abort();
-      const impatience = setTimeout(() => consuming.abort(), DRAIN_WITHIN);
-      await Promise.all([server.close(), producers]);
+      const impatience = setTimeout(() => consuming.abort(), delayMs + DRAIN_WITHIN);
+      await Promise.all([server.close(delayMs), producers]);
       clearTimeout(impatience);
       consuming.abort();
       await consumers;

@@ -15,7 +15,7 @@ export interface ServiceFlags {
   namespace?: string;
   allNamespaces?: boolean;
   selector?: string;
-  backend: 'embedded' | 'aws';
+  backend: 'embedded' | 'aws' | 'postgres';
   data?: string;
   host: string;
   port: number;

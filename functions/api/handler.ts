@@ -2,7 +2,7 @@ import middy from '@middy/core';
 import httpRouter from '@middy/http-router';
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 as Reply } from 'aws-lambda';
 import { lazy } from '../../shared/lib/concurrency.ts';
-import { ContentionError, DiskFullError } from '../../shared/lib/errors.ts';
+import { ContentionError, DiskFullError, UnavailableError } from '../../shared/lib/errors.ts';
 import type { Assets } from '../../shared/ports/assets.ts';
 import type { Invocation } from '../../shared/ports/invocation.ts';
 import type { Deps } from '../../shared/services/deps.ts';
@@ -105,6 +105,7 @@ export function createHandler(deps: Deps, { withoutToken, assets }: ApiOptions):
 function toApiError({ log }: Deps, error: unknown): ApiError {
   if (error instanceof ApiError) return error;
   if (error instanceof DiskFullError) return new ApiError('busy', `Nothing can be stored: ${error.message}.`);
+  if (error instanceof UnavailableError) return new ApiError('busy', 'The database is away; try again.');
   log.error('a request failed', {}, error);
   const isTransient =
     error instanceof ContentionError ||

@@ -1,7 +1,7 @@
 import type { Verdict } from '../../shared/contract.ts';
 import { isGone, mergePod } from '../../shared/domain/facts/merge-pod.ts';
 import { pauseOf } from '../../shared/domain/pauses.ts';
-import { spend, WAITS_ITS_TURN } from '../../shared/domain/reaping/budget.ts';
+import { spendOn, WAITS_ITS_TURN } from '../../shared/domain/reaping/budget.ts';
 import type { PodRecord, ReapIntent, ReapProgress } from '../../shared/domain/records/pod.ts';
 import { hasKubeStatus, KubeError } from '../../shared/lib/errors.ts';
 import { MINUTE, SECOND } from '../../shared/lib/time.ts';
@@ -120,7 +120,7 @@ async function reserveBudget(deps: Deps, record: PodRecord): Promise<boolean> {
   const { maxPerMinute } = config.reaper;
   let until: number | undefined;
   await store.budget.update(SINGLETON_ID, (budget = { spent: [], lineEndsAt: 0, maxPerMinute }) => {
-    const result = spend(budget, maxPerMinute, clock.now());
+    const result = spendOn(record.facts.uid, budget, maxPerMinute, clock.now());
     until = result.retryAt;
     return result.budget;
   });

@@ -16,7 +16,7 @@ export async function requeueBacklog(deps: Deps): Promise<void> {
   // The line may have been reset by a try that failed, so it is looked for a day ahead at least.
   for await (const { value } of store.dueBefore(Math.max(budget.lineEndsAt, clock.now()) + DAY).scan())
     if (value.kind === 'pod') uids.push(value.id);
-  await store.budget.update(SINGLETON_ID, (latest = budget) => ({ ...latest, lineEndsAt: 0 }));
+  await store.budget.update(SINGLETON_ID, (latest = budget) => ({ ...latest, lineEndsAt: 0, answers: [] }));
   await forEachLimited(uids, 32, (uid) =>
     updatePod(deps, uid, (record) =>
       record.reap.delayed?.reason === WAITS_ITS_TURN

@@ -18,6 +18,9 @@ export class DiskFullError extends PodvigilError {
   }
 }
 
+/** The database is away. The backend has said so already, and carries on once it is back. */
+export class UnavailableError extends PodvigilError {}
+
 /** The API server refused a request, or (with no status) could not be reached. */
 export class KubeError extends PodvigilError {
   readonly status: number | undefined;

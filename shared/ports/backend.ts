@@ -14,6 +14,8 @@ export interface Backend {
   barrier: IngestBarrier;
   /** Why nothing can be stored just now, where the backend can know that. */
   storageFault?(): string | undefined;
+  /** When the table last came back from an outage, during which no client could renew anything. */
+  recoveredAt?(): number;
 }
 
 /** A backend for `podvigil serve`, which also does what Lambda's event sources and schedules would. */

@@ -1,3 +1,5 @@
+import type { IndexName, Key } from './table.ts';
+
 /** An entry of an index, or with no value, the news that it has left. */
 export interface Change<T> {
   id: string;
@@ -6,7 +8,7 @@ export interface Change<T> {
 
 /** The ways in which a cache can learn what is in one partition of an index. */
 export interface IndexReader<T> {
-  /** This process's own writes, as they are made. */
+  /** The writes that this process hears of, as they are made. */
   subscribe(listener: (change: Change<T>) => void): void;
   scan(): AsyncIterable<Change<T>>;
   page(after: string | undefined, limit: number): Promise<{ rows: Change<T>[]; next: string | undefined }>;
@@ -22,9 +24,25 @@ export interface IndexCache<T> {
   readonly version: number;
 }
 
+/** What is told of a write: the item's key, its summary, and the partitions that it is in. */
+export interface Written extends Key {
+  brief?: unknown;
+  indexes: Partial<Record<IndexName, { partition: string }>>;
+}
+
+export interface Follower {
+  publish(item: Written, before: Pick<Written, 'indexes'> | undefined): void;
+  /** Some writes may have gone unheard. */
+  wakeAll(): void;
+}
+
 /** How a process hears of writes that are not its own. */
 export interface ChangeSource {
   /** How long a waiting request may sleep after its nth read, if nothing wakes it. */
   pollDelay(round: number): number;
   cache<T>(index: IndexReader<T>): IndexCache<T>;
+  /** Where the table itself tells of every write in order, this process's own among them. */
+  follow?(follower: Follower): void;
+  /** Resolves once all that was written before the call has been told. */
+  catchUp?(): Promise<void>;
 }

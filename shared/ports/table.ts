@@ -63,6 +63,8 @@ export interface Table {
   /** A consistent read of the items that share a `pk`, in order of `sk`. */
   children(pk: string, after?: string): Promise<Page<Item>>;
   query(index: IndexName, partition: string, range: Range): Promise<Page<Entry>>;
+  /** Every item, of every cluster, in no order. Only a backup needs it. */
+  scan(): AsyncIterable<Item>;
   close(): Promise<void>;
 }
 

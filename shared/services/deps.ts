@@ -37,7 +37,8 @@ export interface Deps
   status: StatusCache;
   nodes: NodeReader;
   metrics: Metrics;
-  startedAt: number;
+  /** Since when clients have been able to renew: the service's start, or the end of the table's last outage. */
+  upSince(): number;
   /** Held, by pod, while its label and annotations are changed. */
   protecting: KeyedLock;
 }
@@ -58,7 +59,7 @@ export function createDeps({ backend, ...host }: Host): Deps {
     status,
     nodes,
     metrics: new Metrics(),
-    startedAt: host.startedAt ?? 0,
+    upSince: () => Math.max(host.startedAt ?? 0, backend.recoveredAt?.() ?? 0),
     protecting: keyedLock(),
   };
 }

@@ -45,7 +45,7 @@ export async function tidyLeases(deps: Deps, uid: string): Promise<LeasesRecord 
   const { store, clock } = deps;
   const slots = await store.leases.get(uid);
   const expiries = new Map<string, number | undefined>();
-  const endsAt = ({ expiresAt, grantedAt }: LeaseRecord) => keptUntil(expiresAt, grantedAt, deps.startedAt);
+  const endsAt = ({ expiresAt, grantedAt }: LeaseRecord) => keptUntil(expiresAt, grantedAt, deps.upSince());
   const isOverdue = (lease: LeaseRecord) => !lease.ended && endsAt(lease) <= clock.now();
   const leases = slots && hasOverdue(slots, clock.now()) ? await leasesIn(deps, slots) : [];
   await forEachLimited([...leases], 32, async ([key, read]) => {

@@ -54,6 +54,11 @@ export class Collection<T> {
     this.#prefix = context.scopedKey(`${spec.kind}#`);
   }
 
+  /** Its kind, if the `changed` index follows it. */
+  get kindInFeed(): string | undefined {
+    return this.#spec.hasChangeFeed && this.#spec.kind;
+  }
+
   /** The channel on which writes to this record are announced. */
   channel(id: string): string {
     return this.#key(id).pk;
@@ -107,7 +112,7 @@ export class Collection<T> {
   }
 
   async #commit(id: string, batch: Pending<T>[]): Promise<(() => void)[]> {
-    const { table, subscriptions, clock } = this.#context;
+    const { table, changes, subscriptions, clock } = this.#context;
     for (let attempt = 0; attempt < WRITE_ATTEMPTS; attempt++) {
       const old = await table.get(this.#key(id));
       const original = this.#open(old);
@@ -126,7 +131,8 @@ export class Collection<T> {
 
       const item = this.#toItem(id, record, old);
       if (await table.put(item)) {
-        subscriptions.publish(item, old);
+        // Told from here as well, it could overtake or undo the news of another process's write.
+        if (!changes.follow) subscriptions.publish(item, old);
         return answers;
       }
       await clock.sleep(Math.random() * backOff(attempt, 4, 200));

@@ -94,11 +94,14 @@ export function cacheList<Summary, T>(
         { since },
       ).scan(),
     subscribe: (listener) =>
-      context.subscriptions.subscribe(list.channel, (item) =>
-        listener({
-          id: idOf(item),
-          value: item.indexes.list?.partition === list.channel ? read(item) : undefined,
-        }),
+      context.subscriptions.subscribe(
+        list.channel,
+        (item) =>
+          item &&
+          listener({
+            id: idOf(item),
+            value: item.indexes.list?.partition === list.channel ? read(item) : undefined,
+          }),
       ),
   });
 }

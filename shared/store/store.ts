@@ -37,6 +37,7 @@ export function openStore(
   clock: Clock,
 ) {
   const subscriptions = new Subscriptions();
+  changes.follow?.(subscriptions);
   const context: StoreContext = {
     table,
     changes,

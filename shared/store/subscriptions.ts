@@ -1,9 +1,11 @@
-import { INDEXES, type Item } from '../ports/table.ts';
+import type { Follower, Written } from '../ports/changes.ts';
+import { INDEXES } from '../ports/table.ts';
 
-type Listener = (item: Item) => void;
+/** With no item, anything may have changed. */
+type Listener = (item?: Written) => void;
 
-/** Tells this process of its own writes. A channel is an item's key, or an index partition that it enters or leaves. */
-export class Subscriptions {
+/** Tells this process of writes. A channel is an item's key, or an index partition that it enters or leaves. */
+export class Subscriptions implements Follower {
   readonly #listeners = new Map<string, Set<Listener>>();
 
   /** Returns the function that ends the subscription. */
@@ -15,7 +17,7 @@ export class Subscriptions {
     };
   }
 
-  publish(item: Item, before: Item | undefined): void {
+  publish(item: Written, before: Pick<Written, 'indexes'> | undefined): void {
     this.#notify(item.pk, item);
     for (const index of INDEXES) {
       const entered = item.indexes[index]?.partition;
@@ -25,7 +27,11 @@ export class Subscriptions {
     }
   }
 
-  #notify(channel: string, item: Item): void {
+  wakeAll(): void {
+    for (const channel of this.#listeners.keys()) this.#notify(channel);
+  }
+
+  #notify(channel: string, item?: Written): void {
     for (const listener of this.#listeners.get(channel) ?? []) listener(item);
   }
 }

@@ -9,13 +9,13 @@ import { openStore } from '../../../shared/store/store.ts';
 import { stderrLog } from '../../server/lifetime.ts';
 import { type Finding, fail, ok } from './check.ts';
 
-const faultOf = (place: string, error: unknown, fix: string) =>
+export const faultOf = (place: string, error: unknown, fix: string) =>
   fail(
     `${place}: ${messageOf(error)}`,
     error instanceof NewerFormatError ? 'Run the release that wrote it, or a later one.' : fix,
   );
 
-async function readOnce(backend: Backend, { cluster }: Config): Promise<void> {
+export async function readOnce(backend: Backend, { cluster }: Config): Promise<void> {
   await openStore(backend, cluster, systemClock)
     .status.get(SINGLETON_ID)
     .finally(() => backend.table.close());

@@ -79,6 +79,7 @@ async function checkBackend(
   config: Config,
   target?: Target,
 ): Promise<Finding | Finding[]> {
+  if (flags.backend === 'postgres') return (await import('./database.ts')).checkDatabase(config);
   if (flags.backend === 'aws')
     return checkAws(config).catch((error) =>
       fail(messageOf(error), "Set the variables from the stack's outputs, and AWS_REGION."),

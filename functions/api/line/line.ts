@@ -50,12 +50,17 @@ export class Line {
 
   async read(urgent = false): Promise<Standing> {
     const { pods, leaseCounts } = this.#cache;
-    const waiting = this.#waiting(await this.#tickets.read(urgent));
     const cap = capOf(this.#pool);
-    if (waiting.length === 0 && !this.#pool.maxLeasesPerPod)
-      return { waiting, turns: [], vacancies: undefined, slotsOn: () => cap };
+    if (!this.#pool.maxLeasesPerPod && this.#waiting(await this.#tickets.read(urgent)).length === 0)
+      return { waiting: [], turns: [], vacancies: undefined, slotsOn: () => cap };
 
-    const [byUid, counts] = await Promise.all([pods.read(urgent), leaseCounts.read(urgent)]);
+    // Read together, so that a slot is never seen free by a line from before it was.
+    const [tickets, byUid, counts] = await Promise.all([
+      this.#tickets.read(urgent),
+      pods.read(urgent),
+      leaseCounts.read(urgent),
+    ]);
+    const waiting = this.#waiting(tickets);
     const slotsOn = (uid: string) => cap - (counts.get(uid) ?? 0);
     const version = `${pods.version} ${leaseCounts.version}`;
     const vacancies = this.#vacancies(version, () => {
@@ -111,7 +116,7 @@ export class Line {
   }
 
   #waiting(tickets: ReadonlyMap<string, Ticket>): Ticket[] {
-    const { clock, startedAt } = this.#deps;
+    const { clock, upSince } = this.#deps;
     const [{ version }, now] = [this.#tickets, clock.now()];
     if (this.#sorted?.version === version && now < this.#sorted.goodUntil) return this.#sorted.waiting;
     const waiting: Ticket[] = [];
@@ -119,7 +124,7 @@ export class Line {
     for (const ticket of tickets.values()) {
       const until =
         ticket.activeUntil &&
-        Math.min(ticket.expiresAt, keptUntil(ticket.activeUntil, ticket.since, startedAt));
+        Math.min(ticket.expiresAt, keptUntil(ticket.activeUntil, ticket.since, upSince()));
       if (until <= now) continue;
       waiting.push(ticket);
       goodUntil = Math.min(goodUntil, until);

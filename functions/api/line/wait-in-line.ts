@@ -51,6 +51,8 @@ export async function waitInLine<T>(
   const line = api.poolCaches.lineOf(pool);
   const deadline = clock.now() + request.wait;
   let ticket = request.ticket ? await renewTicket(api, pool, request, deadline) : undefined;
+  // Whoever joined the line before this request, through any process, comes before it.
+  if (pool.maxLeasesPerPod) await api.store.changes.catchUp?.();
   const share = async (urgent: boolean): Promise<Share> => {
     const standing = await line.read(urgent);
     const number = ticket?.number ?? Infinity;

@@ -33,7 +33,7 @@ export async function waitUntilIdle(
     // Its leases are broken then, whether or not their holders have heard.
     const isIdle = leases === 0 || pod.stopped || pod.state === 'gone';
     // With the data lost, the holders of a busy pod have yet to come back for their leases.
-    const settlesIn = BUSY_LABEL in pod.labels ? api.startedAt + CLIENTS_RETURN_WITHIN - clock.now() : 0;
+    const settlesIn = BUSY_LABEL in pod.labels ? api.upSince() + CLIENTS_RETURN_WITHIN - clock.now() : 0;
     const done = isIdle && settlesIn <= 0;
     return {
       done,

@@ -6,6 +6,7 @@ import {
   GetItemCommand,
   PutItemCommand,
   QueryCommand,
+  ScanCommand,
 } from '@aws-sdk/client-dynamodb';
 import { chunks, forEachLimited } from '../../lib/concurrency.ts';
 import { digest } from '../../lib/digest.ts';
@@ -122,6 +123,18 @@ export class DynamoTable implements Table {
       .filter((entry) => !cut || order(entry, cut) <= 0)
       .sort(order);
     return { items: merged.slice(0, range.limit), more: cut !== undefined || merged.length > range.limit };
+  }
+
+  /** No function's role allows this: it runs with an operator's credentials. */
+  async *scan(): AsyncGenerator<Item> {
+    let after: Attributes | undefined;
+    do {
+      const answer = await this.#client.send(
+        new ScanCommand({ TableName: this.#name, ExclusiveStartKey: after, ConsistentRead: true }),
+      );
+      yield* (answer.Items ?? []).map(toItem);
+      after = answer.LastEvaluatedKey;
+    } while (after);
   }
 
   async close(): Promise<void> {

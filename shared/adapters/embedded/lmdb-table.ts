@@ -111,6 +111,11 @@ export class LmdbTable implements Table {
     return { items: entries.slice(0, range.limit), more: entries.length > range.limit };
   }
 
+  /** One range is one snapshot, whatever is written meanwhile. */
+  async *scan(): AsyncGenerator<Item> {
+    for (const { value } of this.#items.getRange()) yield JSON.parse(value);
+  }
+
   /** Does what DynamoDB's TTL does, and returns how many items went. */
   async removeExpired(now: number): Promise<number> {
     let total = 0;

@@ -7,12 +7,15 @@ export interface BudgetRecord {
   lineEndsAt: number;
   /** The rate for which the places in the line were given out. */
   maxPerMinute?: number;
+  /** The latest answers. Replicas ask for one pod at the same moment, and it must cost one reap, or one place. */
+  answers?: [pod: string, second: number, retryAt?: number][];
 }
 
 export const WAITS_ITS_TURN = 'It waits its turn under reaper.maxPerMinute.';
 
 /** One more than sixty, since the seconds at either end are partial. */
 const WINDOW_SECONDS = 61;
+const ANSWERS = { kept: 128, forSeconds: 10 };
 
 /**
  * Spends one reap, so that no minute holds more than `maxPerMinute`. A pod that is refused is given its own place in
@@ -41,4 +44,23 @@ export function spend(
       spent: last && last[0] >= second ? spent.with(-1, [last[0], last[1] + 1]) : [...spent, [second, 1]],
     },
   };
+}
+
+/** As `spend`, but a pod that has just asked gets the same answer again. */
+export function spendOn(
+  uid: string,
+  budget: BudgetRecord,
+  maxPerMinute: number,
+  now: number,
+): ReturnType<typeof spend> {
+  // The end of a UID is random, and keeps the record small.
+  const [pod, second] = [uid.slice(-12), Math.floor(now / SECOND)];
+  const answers = (budget.answers ?? []).filter(
+    ([, at, retryAt = Infinity]) => Math.abs(at - second) < ANSWERS.forSeconds && retryAt > now,
+  );
+  const given = answers.find(([each]) => each === pod);
+  if (given) return { budget, retryAt: given[2] };
+  const { budget: next, retryAt } = spend(budget, maxPerMinute, now);
+  answers.push(retryAt === undefined ? [pod, second] : [pod, second, retryAt]);
+  return { budget: { ...next, answers: answers.slice(-ANSWERS.kept) }, retryAt };
 }

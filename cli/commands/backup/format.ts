@@ -1,0 +1,90 @@
+import { createHash } from 'node:crypto';
+import * as z from 'zod';
+import { NewerFormatError, UsageError } from '../../../shared/lib/errors.ts';
+import { object, tryParseJson } from '../../../shared/lib/json.ts';
+import { iso } from '../../../shared/lib/time.ts';
+import { VERSION } from '../../../shared/lib/version.ts';
+import type { Item } from '../../../shared/ports/table.ts';
+import { type PortableItem, toPortable } from '../../../shared/store/backup.ts';
+import { FORMAT } from '../../../shared/store/collection.ts';
+
+/** An export is JSON Lines: a header, a line for each item, and a trailer with their count and digest. */
+
+const LAYOUT = 1;
+/** DynamoDB's 400 KB are of a deflated body. */
+const LONGEST_LINE = 16_000_000;
+
+const indexKey = z.strictObject({ partition: z.string().min(1), sort: z.string().min(1) }).optional();
+const portableItem = z.strictObject({
+  pk: z.string().regex(/^[^#]*#[^#]+#/),
+  sk: z.string().min(1),
+  format: z.int().min(1),
+  body: z.looseObject({}),
+  brief: z.unknown().optional(),
+  indexes: z.strictObject({ list: indexKey, due: indexKey, name: indexKey, node: indexKey }),
+  expiresAt: z.number().optional(),
+});
+
+export async function* toLines(items: AsyncIterable<Item>, onEnd: (count: number) => void) {
+  const header = { podvigil: 'export', layout: LAYOUT, release: VERSION, at: iso(Date.now()) };
+  yield `${JSON.stringify(header)}\n`;
+  const hash = createHash('sha256');
+  let count = 0;
+  for await (const item of items) {
+    const line = JSON.stringify(toPortable(item));
+    hash.update(line);
+    count++;
+    yield `${line}\n`;
+  }
+  yield `${JSON.stringify({ podvigil: 'end', items: count, sha256: hash.digest('hex') })}\n`;
+  onEnd(count);
+}
+
+/** Throws at the first fault, which may be in the last line. So read it through once before trusting any item. */
+export async function* fromText(text: AsyncIterable<string>, name: string): AsyncGenerator<PortableItem> {
+  const fault = (what: string) => new UsageError(`${name} ${what}. Nothing was imported.`);
+  const newer = (what: string) =>
+    new NewerFormatError(`${name} has ${what}, so a newer release wrote it: upgrade podvigil.`);
+  const hash = createHash('sha256');
+  let number = 0;
+  let hasEnded = false;
+  for await (const { line, isWhole } of linesOf(text)) {
+    const value = object(tryParseJson(line));
+    if (++number === 1) {
+      if (line.startsWith('\x1f')) throw fault('is compressed; pipe it through gunzip');
+      if (value.podvigil !== 'export') throw fault('does not begin as the output of podvigil export does');
+      if (value.layout !== LAYOUT) throw newer(`layout ${Number(value.layout)}`);
+    } else if (hasEnded) {
+      if (line.trim()) throw fault(`goes on after its trailer, at line ${number}`);
+    } else if (value.podvigil === 'end') {
+      if (value.items !== number - 2)
+        throw fault(`has ${number - 2} records, but its trailer counts ${Number(value.items)}`);
+      if (value.sha256 !== hash.digest('hex')) throw fault('was changed or damaged: its checksum is wrong');
+      hasEnded = true;
+    } else if (isWhole) {
+      if (Number(value.format) > FORMAT) throw newer(`a record of format ${Number(value.format)}`);
+      const { data, error } = portableItem.safeParse(value);
+      if (!data)
+        throw fault(
+          `is damaged: line ${number} is not a record (see its ${error.issues[0]?.path.join('.') || 'keys'})`,
+        );
+      hash.update(line);
+      yield data;
+    }
+  }
+  if (!hasEnded)
+    throw fault(number === 0 ? 'is empty' : `is cut short: it ends at line ${number}, with no trailer`);
+}
+
+/** Unlike readline, it gives up on a line that never ends. */
+async function* linesOf(text: AsyncIterable<string>) {
+  let rest = '';
+  for await (const chunk of text) {
+    const lines = chunk.split('\n');
+    lines[0] = rest + lines[0];
+    rest = lines.pop() ?? '';
+    for (const line of lines) yield { line: line.replace(/\r$/, ''), isWhole: true };
+    if (rest.length > LONGEST_LINE) break;
+  }
+  if (rest) yield { line: rest, isWhole: rest.length > LONGEST_LINE };
+}

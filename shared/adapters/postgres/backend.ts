@@ -1,0 +1,97 @@
+import { messageOf, UsageError } from '../../lib/errors.ts';
+import { HOUR, MINUTE, SECOND } from '../../lib/time.ts';
+import type { HostedBackend } from '../../ports/backend.ts';
+import type { Clock } from '../../ports/clock.ts';
+import type { Log } from '../../ports/log.ts';
+import type { Tasks } from '../../ports/queue.ts';
+import { QUEUE_NAMES } from '../../ports/queue.ts';
+import { MemoryQueue } from '../embedded/memory-queue.ts';
+import type { Address } from './address.ts';
+import { Database } from './database.ts';
+import { HeardIndexCache } from './heard-index-cache.ts';
+import { Listener } from './listener.ts';
+import { PostgresTable } from './postgres-table.ts';
+import { migrate } from './schema.ts';
+
+/** An overlap of two watchers is harmless, so the leader is replaced after two missed renewals and not three. */
+const TAKES_OVER_EARLY = 5 * SECOND;
+
+/** A table that replicas share, and queues in each one's memory. What a crash takes from those is pending in the table. */
+export async function postgresBackend(address: Address, clock: Clock, log: Log): Promise<HostedBackend> {
+  const database = new Database(address);
+  const listener = new Listener(database);
+  const table = new PostgresTable(database, () => listener.close());
+  try {
+    await migrate(database);
+    await listener.catchUp();
+  } catch (error) {
+    await table.close();
+    throw error instanceof UsageError
+      ? error
+      : new UsageError(
+          `cannot use the database at ${address.place}: ${messageOf(error)}. Try podvigil doctor.`,
+        );
+  }
+
+  const queues = {
+    // Few at a time, since requests wait for the same connections.
+    observations: new MemoryQueue<Tasks['observations']>({ batchSize: 8, concurrency: 8 }, clock, log),
+    reap: new MemoryQueue<Tasks['reap']>({ batchSize: 1, concurrency: 32 }, clock, log),
+    alerts: new MemoryQueue<Tasks['alerts']>({ batchSize: 1, concurrency: 1000 }, clock, log),
+  };
+  let isAway = false;
+  let backAt = 0;
+  // Tasks wait out an outage, and do not use up their attempts on it.
+  const setAway = (away: boolean) => {
+    isAway = away;
+    for (const name of QUEUE_NAMES) queues[name].setPaused(away);
+  };
+  const fields = { database: address.place };
+  database.onFailure = (error) => {
+    if (isAway) return;
+    setAway(true);
+    log.error('the database is away; nothing is stored, deleted or sent until it is back', fields, error);
+  };
+  const resume = () => {
+    if (!isAway) return;
+    backAt = clock.now();
+    setAway(false);
+    log.info('the database is back', fields);
+  };
+  // This also finds out a listening connection that has died in silence.
+  const probe = async (signal: AbortSignal) => {
+    for (; !signal.aborted; await clock.sleep(SECOND, signal))
+      await listener.catchUp().then(resume, () => {});
+  };
+  const expire = async (signal: AbortSignal) => {
+    while (!signal.aborted) {
+      const more = await table
+        .removeExpired(clock.now())
+        .catch((error) => log.warn('cannot remove expired records', {}, error));
+      if (!more) await clock.sleep(MINUTE, signal);
+    }
+  };
+
+  return {
+    table,
+    queues,
+    recoveredAt: () => (isAway ? clock.now() : backAt),
+    changes: {
+      pollDelay: () => Infinity,
+      cache: (index) => new HeardIndexCache(index, listener),
+      follow: (follower) => listener.follow(follower),
+      catchUp: () => listener.catchUp(),
+    },
+    elector: { isVacant: (leader, now) => !leader || leader.expiresAt - TAKES_OVER_EARLY <= now },
+    // Flushing the queue already waits for the table.
+    barrier: { repeatListAfterMs: HOUR, track() {}, async wait() {} },
+    sweepEveryMs: SECOND,
+    async consume(handlers, signal) {
+      await Promise.all([
+        ...QUEUE_NAMES.map((name) => queues[name].consume(handlers[name], signal)),
+        expire(signal),
+        probe(signal),
+      ]);
+    },
+  };
+}
