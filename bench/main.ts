@@ -11,6 +11,7 @@ import { picks } from './scenarios/picks.ts';
 import { queue } from './scenarios/queue.ts';
 import { reap } from './scenarios/reap.ts';
 import { replay } from './scenarios/replay.ts';
+import { replicas } from './scenarios/replicas.ts';
 import { restart } from './scenarios/restart.ts';
 import { scale } from './scenarios/scale.ts';
 import { soak } from './scenarios/soak.ts';
@@ -29,6 +30,7 @@ const SCENARIOS: Record<string, (run: Run) => Promise<Result>> = {
   memory,
   soak,
   restart,
+  replicas,
   namespaces,
   imports,
   cost,

@@ -4,4 +4,5 @@ export const ROOT: string;
 export const hasCluster: boolean;
 export function tool(name: string): string | undefined;
 export function startControlPlane(): Promise<{ kubeconfig: string; stop(): Promise<void> }>;
+export function startPostgres(options: { durable: boolean }): Promise<{ url: string; stop(): Promise<void> }>;
 export function dynalite(options: { createTableMs: number }): Server;

@@ -28,6 +28,8 @@ export interface Setup {
   /** Its data; a new folder by default. */
   folder?: string;
   entry?: string;
+  /** The URL of a PostgreSQL database, to use in place of the folder. */
+  database?: string;
 }
 
 export type Service = Awaited<ReturnType<typeof serve>>;
@@ -43,8 +45,9 @@ export async function serve(run: Run, setup: Setup) {
     [
       ...(run.profile ? ['--cpu-prof', '--cpu-prof-name=serve.cpuprofile'] : []),
       ...[entry, 'serve', '--config', config, '--kubeconfig', kubeconfig, '--data', folder, '--port', '0'],
+      ...(setup.database ? ['--backend', 'postgres'] : []),
     ],
-    { cwd: folder, env: BARE_ENV },
+    { cwd: folder, env: { ...BARE_ENV, PODVIGIL_DATABASE_URL: setup.database } },
   );
   const exited = once(child, 'exit');
   const stop = async (signal: NodeJS.Signals = 'SIGTERM') => {

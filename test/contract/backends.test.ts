@@ -15,6 +15,8 @@ import { openStore } from '../../shared/store/store.ts';
 import { createAwsStack } from '../support/aws-stand-ins.ts';
 import { temporaryFolder } from '../support/cli.ts';
 import { times } from '../support/kubelet.ts';
+import { createDatabase, openPostgres } from '../support/postgres.ts';
+import { hasPostgres } from '../support/postgres-server.ts';
 
 const log = createLog(() => {});
 
@@ -31,102 +33,107 @@ const collect = async (entries) => {
   return all;
 };
 
-describe.each(['embedded', 'aws'])('the contract of a backend: %s', (name) => {
-  async function open() {
-    const backend =
-      name === 'aws'
-        ? sqsBackend(awsNamesFrom(await createAwsStack()), systemClock, log)
-        : embeddedBackend(temporaryFolder(), systemClock, log);
-    onTestFinished(() => backend.table.close());
-    return { ...backend, store: openStore(backend, 'c', systemClock) };
-  }
+describe.each(['embedded', 'aws', ...(hasPostgres ? ['postgres'] : [])])(
+  'the contract of a backend: %s',
+  (name) => {
+    async function open() {
+      const backend =
+        name === 'aws'
+          ? sqsBackend(awsNamesFrom(await createAwsStack()), systemClock, log)
+          : name === 'postgres'
+            ? await openPostgres(await createDatabase(), systemClock, log)
+            : embeddedBackend(temporaryFolder(), systemClock, log);
+      onTestFinished(() => backend.table.close());
+      return { ...backend, store: openStore(backend, 'c', systemClock) };
+    }
 
-  test('a write succeeds only over the version before it, and reads back whole', async () => {
-    const { table } = await open();
-    const large = item('a', {
-      version: 2,
-      body: { text: 'é'.repeat(5000) },
-      expiresAt: 4_000_000_000_000,
-      indexes: { node: { partition: 'c#n', sort: 's' } },
+    test('a write succeeds only over the version before it, and reads back whole', async () => {
+      const { table } = await open();
+      const large = item('a', {
+        version: 2,
+        body: { text: 'é'.repeat(5000) },
+        expiresAt: 4_000_000_000_000,
+        indexes: { node: { partition: 'c#n', sort: 's' } },
+      });
+      expect(await table.put(large)).toBe(false);
+      expect((await times(5, () => table.put(item('a')))).filter(Boolean)).toHaveLength(1);
+      expect(await table.put(large)).toBe(true);
+      expect(await table.get(large)).toEqual(large);
+      expect(await table.getMany([large, item('missing')])).toEqual([large]);
     });
-    expect(await table.put(large)).toBe(false);
-    expect((await times(5, () => table.put(item('a')))).filter(Boolean)).toHaveLength(1);
-    expect(await table.put(large)).toBe(true);
-    expect(await table.get(large)).toEqual(large);
-    expect(await table.getMany([large, item('missing')])).toEqual([large]);
-  });
 
-  test('an item above 400 KB is refused for good', async () => {
-    const { table } = await open();
-    const body = randomBytes(500_000).toString('base64');
-    await expect(table.put(item('a', { body }))).rejects.toThrow(PermanentError);
-  });
-
-  test('an index reads in order, within its bounds, through any number of pages, and follows a move', async () => {
-    const { table } = await open();
-    const sorts = Array.from({ length: 150 }, (_, i) => 1000 + i);
-    await times(150, (i) => table.put(listed(sorts[i])));
-    await table.put(listed(999, { expiresAt: Date.now() - 5000 }));
-    const context = { table, clock: systemClock, scopedKey: (key) => `c#${key}` };
-    const scan = async ({ limit, ...options }) =>
-      (await collect(new Query(context, 'list', 'p', summaryIn, options).scan(undefined, limit))).map(
-        ({ value }) => value.sort,
-      );
-
-    expect(await scan({ limit: 7 })).toEqual(sorts);
-    expect(await scan({ limit: 100, newestFirst: true })).toEqual(sorts.toReversed());
-    expect(await scan({ limit: 1, since: 1010, before: 1014 })).toEqual([1011, 1012, 1013]);
-    await table.put(
-      listed(1012, { version: 2, indexes: { list: { partition: 'c#elsewhere', sort: '1012' } } }),
-    );
-    expect(await scan({ since: 1010, before: 1014, newestFirst: true })).toEqual([1013, 1011]);
-  });
-
-  test('no edit is lost between two writers, and a failed one spoils no other', async () => {
-    const { store, ...backend } = await open();
-    const stores = [store, openStore(backend, 'c', systemClock)];
-    const add = (i) =>
-      stores[i % 2].budget.update('only', (old) =>
-        i === 7 ? Promise.reject(new Error('no')) : { lineEndsAt: (old?.lineEndsAt ?? 0) + 1 },
-      );
-    const results = await Promise.allSettled(Array.from({ length: 60 }, (_, i) => add(i)));
-    expect(results.filter(({ status }) => status === 'rejected')).toHaveLength(1);
-    expect(await store.budget.get('only')).toEqual({ lineEndsAt: 59 });
-  });
-
-  test("a change that lands between a waiter's read and its sleep is not missed", async () => {
-    const { store } = await open();
-    const seen = await longPoll(
-      { store, metrics: new Metrics(), clock: systemClock },
-      { timeoutMs: 600_000 },
-      async (listen) => {
-        listen(store.budget.channel('only'));
-        const value = await store.budget.get('only');
-        await store.budget.update('only', (old) => old ?? { lineEndsAt: 1 });
-        return { value, done: value !== undefined, againInMs: 600_000 };
-      },
-    );
-    expect(seen).toEqual({ lineEndsAt: 1 });
-  });
-
-  test('a queue delivers everything, no sooner than its delay, and again only what failed', async () => {
-    const { queues, consume } = await open();
-    const seenAt = {};
-    const handler = consumer({ log, metrics: new Metrics() }, 'reap', async ({ id }) => {
-      seenAt[id] = [...(seenAt[id] ?? []), Date.now()];
-      if (id === '3' && seenAt[id].length === 1) throw new Error('once');
+    test('an item above 400 KB is refused for good', async () => {
+      const { table } = await open();
+      const body = randomBytes(500_000).toString('base64');
+      await expect(table.put(item('a', { body }))).rejects.toThrow(PermanentError);
     });
-    const stop = new AbortController();
-    const consuming = consume({ observations: handler, reap: handler, alerts: handler }, stop.signal);
-    const sentAt = Date.now();
-    await queues.reap.send(Array.from({ length: 25 }, (_, i) => ({ type: 'reap', id: String(i) })));
-    await queues.reap.send([{ type: 'reap', id: 'late' }], 1000);
 
-    await expect.poll(() => Object.values(seenAt).flat()).toHaveLength(27);
-    expect(seenAt[3]).toHaveLength(2);
-    expect(seenAt.late[0] - sentAt).toBeGreaterThan(990);
-    expect(await queues.reap.flush()).toBe(true);
-    stop.abort();
-    await consuming;
-  });
-});
+    test('an index reads in order, within its bounds, through any number of pages, and follows a move', async () => {
+      const { table } = await open();
+      const sorts = Array.from({ length: 150 }, (_, i) => 1000 + i);
+      await times(150, (i) => table.put(listed(sorts[i])));
+      await table.put(listed(999, { expiresAt: Date.now() - 5000 }));
+      const context = { table, clock: systemClock, scopedKey: (key) => `c#${key}` };
+      const scan = async ({ limit, ...options }) =>
+        (await collect(new Query(context, 'list', 'p', summaryIn, options).scan(undefined, limit))).map(
+          ({ value }) => value.sort,
+        );
+
+      expect(await scan({ limit: 7 })).toEqual(sorts);
+      expect(await scan({ limit: 100, newestFirst: true })).toEqual(sorts.toReversed());
+      expect(await scan({ limit: 1, since: 1010, before: 1014 })).toEqual([1011, 1012, 1013]);
+      await table.put(
+        listed(1012, { version: 2, indexes: { list: { partition: 'c#elsewhere', sort: '1012' } } }),
+      );
+      expect(await scan({ since: 1010, before: 1014, newestFirst: true })).toEqual([1013, 1011]);
+    });
+
+    test('no edit is lost between two writers, and a failed one spoils no other', async () => {
+      const { store, ...backend } = await open();
+      const stores = [store, openStore(backend, 'c', systemClock)];
+      const add = (i) =>
+        stores[i % 2].budget.update('only', (old) =>
+          i === 7 ? Promise.reject(new Error('no')) : { lineEndsAt: (old?.lineEndsAt ?? 0) + 1 },
+        );
+      const results = await Promise.allSettled(Array.from({ length: 60 }, (_, i) => add(i)));
+      expect(results.filter(({ status }) => status === 'rejected')).toHaveLength(1);
+      expect(await store.budget.get('only')).toEqual({ lineEndsAt: 59 });
+    });
+
+    test("a change that lands between a waiter's read and its sleep is not missed", async () => {
+      const { store } = await open();
+      const seen = await longPoll(
+        { store, metrics: new Metrics(), clock: systemClock },
+        { timeoutMs: 600_000 },
+        async (listen) => {
+          listen(store.budget.channel('only'));
+          const value = await store.budget.get('only');
+          await store.budget.update('only', (old) => old ?? { lineEndsAt: 1 });
+          return { value, done: value !== undefined, againInMs: 600_000 };
+        },
+      );
+      expect(seen).toEqual({ lineEndsAt: 1 });
+    });
+
+    test('a queue delivers everything, no sooner than its delay, and again only what failed', async () => {
+      const { queues, consume } = await open();
+      const seenAt = {};
+      const handler = consumer({ log, metrics: new Metrics() }, 'reap', async ({ id }) => {
+        seenAt[id] = [...(seenAt[id] ?? []), Date.now()];
+        if (id === '3' && seenAt[id].length === 1) throw new Error('once');
+      });
+      const stop = new AbortController();
+      const consuming = consume({ observations: handler, reap: handler, alerts: handler }, stop.signal);
+      const sentAt = Date.now();
+      await queues.reap.send(Array.from({ length: 25 }, (_, i) => ({ type: 'reap', id: String(i) })));
+      await queues.reap.send([{ type: 'reap', id: 'late' }], 1000);
+
+      await expect.poll(() => Object.values(seenAt).flat()).toHaveLength(27);
+      expect(seenAt[3]).toHaveLength(2);
+      expect(seenAt.late[0] - sentAt).toBeGreaterThan(990);
+      expect(await queues.reap.flush()).toBe(true);
+      stop.abort();
+      await consuming;
+    });
+  },
+);

@@ -44,6 +44,22 @@ describe.skipIf(!tool('helm'))('the chart', () => {
     expect(parse(readFileSync(join(CHART, 'Chart.yaml'), 'utf8')).appVersion).toBe(VERSION);
   });
 
+  test('on postgres, replicas are spread, replaced one by one, and held by a budget', async () => {
+    const { objects } = await render('{ backend: postgres, replicas: 3 }');
+    const specOf = (wanted) => objects.find(({ kind }) => kind === wanted).spec;
+    const { selector, strategy, template } = specOf('Deployment');
+    expect(strategy.rollingUpdate.maxUnavailable).toBe(0);
+    expect(template.spec.topologySpreadConstraints).toMatchObject([
+      { labelSelector: selector },
+      { labelSelector: selector },
+    ]);
+    expect(template.spec.containers[0].env.map(({ name }) => name)).toContain('PODVIGIL_DATABASE_URL');
+    expect(specOf('PodDisruptionBudget')).toMatchObject({ maxUnavailable: 1, selector });
+    expect((await render('backend: postgres')).objects.map(({ kind }) => kind)).not.toContain(
+      'PodDisruptionBudget',
+    );
+  });
+
   test('pools keep their order, and a bare on or off is a mode', async () => {
     const { config } = await render(
       pools(

@@ -2,15 +2,19 @@ import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stopControlPlane } from './control-plane.ts';
-import { installTools } from './tools.ts';
+import { startPostgres } from './postgres-server.ts';
+import { installTools, tool } from './tools.ts';
 
 /** Each worker keeps its control plane in a folder below this one, from its first use to the end of the run. */
-export function setup(project) {
+export async function setup(project) {
   const planes = mkdtempSync(join(tmpdir(), 'podvigil-planes-'));
   project.provide('planes', planes);
   const warning = checkTools();
   if (warning) console.error(warning);
+  const postgres = tool('pg_ctl') && (await startPostgres());
+  project.provide('postgres', postgres?.url);
   return async () => {
+    await postgres?.stop();
     await Promise.all(readdirSync(planes).map((name) => stopControlPlane(join(planes, name))));
     rmSync(planes, { recursive: true });
     if (warning) console.error(warning);

@@ -17,6 +17,7 @@ const CONDA = {
   helm: { packages: ['kubernetes-helm'], programs: ['helm'] },
   aws: { packages: ['moto', 'cfn-lint', 'jsonpath-ng'], programs: ['moto_server', 'cfn-lint'] },
   go: { packages: ['go-nocgo'], programs: ['go'] },
+  postgres: { packages: ['postgresql'], programs: ['pg_ctl'] },
   node24: { packages: ['nodejs=24'], programs: ['node24'] },
 };
 const DEBIAN = {
@@ -37,8 +38,9 @@ export function tool(name) {
     return process.versions.node.startsWith('24.')
       ? process.execPath
       : [join(FOLDER, 'node24/bin/node')].find(existsSync);
-  // These two come only from conda-forge: other builds lack parts that the tests use.
+  // These come only from conda-forge: other builds lack parts that the tests use.
   if (CONDA.aws.programs.includes(name)) return [join(FOLDER, 'aws/bin', name)].find(existsSync);
+  if (name === 'pg_ctl') return [join(FOLDER, 'postgres/bin', name)].find(existsSync);
   const installed = ['kubernetes', 'kubectl', 'helm', 'go'].map((each) => join(FOLDER, each, 'bin'));
   return (DEBIAN[name] ?? [name]).map((each) => onPath(each, installed)).find(Boolean);
 }

@@ -15,6 +15,7 @@ import { apiAt, startListening, temporaryFolder } from './cli.ts';
 import { testClock } from './clock.ts';
 import { hasCluster, startControlPlane } from './control-plane.ts';
 import { createKubelet } from './kubelet.ts';
+import { createDatabase, openPostgres } from './postgres.ts';
 import { startOnLoopback } from './service.ts';
 
 export const BACKENDS = ['embedded', 'aws'];
@@ -40,7 +41,7 @@ export async function newWorld(backendName = 'embedded', { full = false } = {}) 
   onTestFinished(() => plane.kube('DELETE', '/api/v1/nodes'));
   const folder = temporaryFolder();
   const worldClock = testClock();
-  const env = backendName === 'aws' ? await createAwsStack() : {};
+  const env = (await { aws: createAwsStack, postgres: createDatabase }[backendName]?.()) ?? {};
   /** One pool, `runners`, over the test's namespace. */
   const settingsOf = ({ pool = {}, ...rest } = {}) => ({
     pools: {
@@ -95,7 +96,9 @@ export async function newWorld(backendName = 'embedded', { full = false } = {}) 
       const backend =
         backendName === 'aws'
           ? sqsBackend(awsNamesFrom(env), clock, log)
-          : embeddedBackend(folder, clock, log);
+          : backendName === 'postgres'
+            ? await openPostgres(env, clock, log)
+            : embeddedBackend(folder, clock, log);
       const cluster = wrapCluster(apiServer(findCluster({ kubeconfig }, {}).connect, { time }), time);
       if (time) await cluster.ping().catch(() => {});
       const service = await startOnLoopback({

@@ -26,7 +26,8 @@ secretName: ""
 # Grants the right to read Jobs, Kueue's Workloads and ARC's EphemeralRunners in the pools' namespaces.
 readOwners: true
 
-# embedded: one replica on a volume. aws: any number, on DynamoDB and SQS.
+# embedded: one replica on a volume. aws: any number, on DynamoDB and SQS. postgres: any number, on the database
+# that PODVIGIL_DATABASE_URL in the Secret names.
 backend: embedded
 replicas: 1
 logLevel: info
@@ -75,3 +76,5 @@ priorityClassName: ""
 nodeSelector: {}
 tolerations: []
 affinity: {}
+# With the postgres backend, replicas prefer different nodes and zones unless this says otherwise.
+topologySpreadConstraints: []

@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { DAY, SECOND } from '../../../shared/lib/time.ts';
 import { SINGLETON_ID } from '../../../shared/store/keys.ts';
+import { cutConnections } from '../postgres.ts';
 import { canFillDisk, diskOf } from './disk.ts';
 import { compactAway, refuse, TOO_OLD } from './kube-proxy.ts';
 
@@ -186,5 +187,11 @@ export function clusterFaults({ world, proxy, workload, fleet, settled, plan }) 
     },
   };
 
-  return { ...everywhere, ...(fleet.shared ? shared : alone) };
+  const onPostgres = world.env.PODVIGIL_DATABASE_URL && {
+    async 'lost connections to the database'() {
+      for (let i = 0; i < 3; i++) await Promise.all([churn(), cutConnections(world.env)]);
+    },
+  };
+
+  return { ...everywhere, ...(fleet.shared ? shared : alone), ...onPostgres };
 }

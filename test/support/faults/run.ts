@@ -46,7 +46,7 @@ export async function faultRun(backend, { seed, rounds }) {
     alerts: [{ name: 'ops', type: 'webhook', url: receiver.url, per: 'pod', self: false }],
   };
   const fleet = {
-    shared: backend === 'aws',
+    shared: backend !== 'embedded',
     main: undefined,
     hostClock: skewedClock(),
     spawn: () =>

@@ -1,7 +1,8 @@
 {{- $embedded := eq .Values.backend "embedded" -}}
+{{- $postgres := eq .Values.backend "postgres" -}}
 {{- $name := include "podvigil.name" . -}}
 {{- if and $embedded (gt (int .Values.replicas) 1) -}}
-  {{- fail "the embedded backend keeps its table on one volume, so it runs one replica; for more, set backend to aws" -}}
+  {{- fail "the embedded backend keeps its table on one volume, so it runs one replica; for more, set backend to postgres or aws" -}}
 {{- end -}}
 apiVersion: apps/v1
 {{- /* Unlike a Deployment, a StatefulSet never has an old pod and a new one on the volume together. */}}
@@ -27,6 +28,10 @@ spec:
         resources:
           requests: { storage: {{ quote .Values.persistence.size }} }
   {{- end }}
+  {{- if $postgres }}
+  strategy:
+    rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
+  {{- end }}
   template:
     metadata:
       labels:
@@ -42,10 +47,22 @@ spec:
       enableServiceLinks: false
       securityContext:
         {{- toYaml .Values.podSecurityContext | nindent 8 }}
-      {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+      {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
       {{- with get $.Values $key }}
       {{ $key }}: {{ toJson . }}
       {{- end }}
+      {{- end }}
+      {{- if and $postgres (not .Values.topologySpreadConstraints) }}
+      topologySpreadConstraints:
+        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              {{- include "podvigil.selector" $ | nindent 14 }}
+        {{- end }}
       {{- end }}
       containers:
         - name: podvigil
@@ -61,6 +78,10 @@ spec:
             {{- if $embedded }}
             - --data=/data
             {{- end }}
+            {{- if $postgres }}
+            {{- /* The Service goes on sending connections for a moment after a pod is told to stop. */}}
+            - --shutdown-delay=5s
+            {{- end }}
           envFrom:
             - secretRef: { name: {{ include "podvigil.secretName" . | quote }} }
           env:
@@ -68,7 +89,11 @@ spec:
             - name: PODVIGIL_TOKEN
               valueFrom:
                 secretKeyRef: { name: {{ include "podvigil.secretName" . | quote }}, key: PODVIGIL_TOKEN }
-            {{- if not $embedded }}
+            {{- if $postgres }}
+            - name: PODVIGIL_DATABASE_URL
+              valueFrom:
+                secretKeyRef: { name: {{ include "podvigil.secretName" . | quote }}, key: PODVIGIL_DATABASE_URL }
+            {{- else if not $embedded }}
             {{- range $variable, $key := dict
               "AWS_REGION" "region"
               "PODVIGIL_TABLE" "table"

@@ -1,0 +1,81 @@
+import type { PodWait } from '../../shared/contract.ts';
+import { sleep } from '../../shared/lib/time.ts';
+import { type Result, show } from '../result.ts';
+import { startPostgres } from '../support/borrowed.mjs';
+import { jsonOf } from '../support/client.ts';
+import { eventually, median, range, timed, times } from '../support/measure.ts';
+import { realCluster } from '../support/real-cluster.ts';
+import type { Run } from '../support/run.ts';
+import { SELECT, serve } from '../support/service.ts';
+
+const PODS = 200;
+const WARM_UP = 1000;
+const PICKS = 500;
+const DEATHS = 100;
+const ONE_EVERY = 40;
+
+/** Two replicas on a PostgreSQL that waits for its disk. Everything is asked of the one that does not watch. */
+export async function replicas(run: Run): Promise<Result> {
+  const [cluster, postgres] = await Promise.all([
+    realCluster(run),
+    startPostgres({ durable: true }).then((server) => {
+      run.onEnd(server.stop);
+      return server;
+    }),
+  ]);
+  const pods = await cluster.namespace('ci');
+  await pods.fill(PODS, 'ready');
+  const setup = { kubeconfig: cluster.kubeconfig, namespace: 'ci' };
+  const leader = await serve(run, { ...setup, database: postgres.url });
+  await leader.has(PODS, 'ready');
+  const [follower, embedded] = await Promise.all([
+    serve(run, { ...setup, database: postgres.url }),
+    serve(run, setup),
+  ]);
+  await embedded.has(PODS, 'ready');
+
+  const picks = { embedded: [] as number[], postgres: [] as number[] };
+  for (const { send } of [embedded, follower])
+    await times(WARM_UP, 8, (key) => send('GET', `${SELECT}?key=${key}`));
+  for (const key of range(PICKS)) {
+    picks.embedded.push(await timed(() => embedded.send('GET', `${SELECT}?key=${key}`)));
+    picks.postgres.push(await timed(() => follower.send('GET', `${SELECT}?key=${key}`)));
+  }
+  await embedded.stop();
+
+  const answers = range(DEATHS).map(async (i) => {
+    const { outcome } = jsonOf<PodWait>(
+      await follower.send('GET', `/v1/pods/ci/runner-${i}/wait?for=stopped`),
+    );
+    if (outcome !== 'met') throw new Error(`the wait for runner-${i} ended as ${outcome}`);
+    return performance.now();
+  });
+  await eventually('every waiter is open', async () => (await follower.metric('open_waits')) === DEATHS);
+  const deaths = await Promise.all(
+    answers.map(async (answer, i) => {
+      await sleep((i + 1) * ONE_EVERY);
+      const diedAt = performance.now();
+      const write = await timed(() => pods.set(i, 'failed'));
+      return { write, total: (await answer) - diedAt };
+    }),
+  );
+
+  return {
+    figures: [
+      {
+        what: 'Pick: postgres against embedded',
+        value: median(picks.postgres) / median(picks.embedded),
+        unit: '×',
+        target: { atMost: 2 },
+        detail: `${show(median(picks.postgres))} ms against ${show(median(picks.embedded))} ms`,
+      },
+      {
+        what: 'A death to its waiter on another replica, median',
+        value: median(deaths.map(({ total }) => total)),
+        unit: 'ms',
+        target: { atMost: 50 },
+        detail: `the PATCH alone takes ${show(median(deaths.map(({ write }) => write)))} ms`,
+      },
+    ],
+  };
+}
