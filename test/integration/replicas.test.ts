@@ -137,7 +137,7 @@ describe.skipIf(!hasCluster || !hasPostgres)('replicas on postgres', () => {
       expect((await api('GET /healthz')).status).toBe(200);
       expect(lines.join()).toContain('the database is away');
     }
-    clock.stop().advance(2 * MINUTE);
+    clock.stop().advance(1.25 * MINUTE);
     await sleep(200);
     expect(await kubelet.names()).toEqual(['due', 'late', 'runner']);
 
