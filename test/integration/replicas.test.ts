@@ -116,7 +116,7 @@ describe.skipIf(!hasCluster || !hasPostgres)('replicas on postgres', () => {
     await kubelet.create('runner', status.ready());
     await kubelet.create('due', status.failed());
     const replicas = [await start(settings), await start(settings)];
-    const held = await lease(replicas[0], { wait: '20s', ttl: '1m' });
+    const held = await lease(replicas[0], { wait: '20s', ttl: '1m', holder: 'job' });
     const { ticket } = await lease(replicas[1], { wait: '10ms', ticketTtl: '1m' });
     const waiting = new Client({ url: replicas[1].url }).wait(`${kubelet.namespace}/late`, {
       for: 'stopped',
