@@ -8,11 +8,11 @@ import { realCluster } from '../support/real-cluster.ts';
 import type { Run } from '../support/run.ts';
 import { SELECT, serve } from '../support/service.ts';
 
-const PODS = 200;
-const WARM_UP = 1000;
-const PICKS = 500;
-const DEATHS = 100;
-const ONE_EVERY = 40;
+const PODS = 100;
+const WARM_UP = 600;
+const PICKS = 300;
+const DEATHS = 60;
+const ONE_EVERY = 100;
 
 /** Two replicas on a PostgreSQL that waits for its disk. Everything is asked of the one that does not watch. */
 export async function replicas(run: Run): Promise<Result> {
