@@ -7,6 +7,7 @@ import { systemClock } from '../../shared/ports/clock.ts';
 import type { LogLevel } from '../../shared/ports/log.ts';
 import { bundledAssets, stderrLog, stopSignal } from './lifetime.ts';
 import { openBackend } from './open-backend.ts';
+import { reloadTriggers } from './reload-triggers.ts';
 import { startService } from './service.ts';
 import {
   claimDataFolder,
@@ -17,7 +18,7 @@ import {
 } from './settings.ts';
 
 export async function serve(
-  flags: ServiceFlags & { logLevel: LogLevel; shutdownDelay?: number },
+  flags: ServiceFlags & { logLevel: LogLevel; watchConfig?: boolean; shutdownDelay?: number },
   file = configFileOf(flags),
 ): Promise<void> {
   if ((flags.shutdownDelay ?? 0) > 10 * SECOND) throw new UsageError('--shutdown-delay may be 10s at most.');
@@ -27,6 +28,7 @@ export async function serve(
   const config = written ?? configFromFlags(flags, target.namespace);
   const data = flags.backend === 'embedded' ? claimDataFolder(flags, target, file, config) : undefined;
   const stopped = stopSignal();
+  const beginReloading = reloadTriggers(file, flags.watchConfig === true, stopped);
 
   const time = clusterClock(systemClock);
   const { clock, skew } = time;
@@ -67,6 +69,7 @@ export async function serve(
       reap: reap.mode,
     });
 
+  beginReloading(service.deps);
   // A script that waits for this line can pick at once.
   await Promise.race([service.caughtUp(5 * SECOND), stopped]);
   process.stdout.write(`listening on ${service.url}\n`);
