@@ -98,11 +98,14 @@ export function cacheList<Summary, T>(
         { since },
       ).scan(),
     subscribe: (listener) => {
-      unsubscribe = context.subscriptions.subscribe(list.channel, (item) =>
-        listener({
-          id: idOf(item),
-          value: item.indexes.list?.partition === list.channel ? read(item) : undefined,
-        }),
+      unsubscribe = context.subscriptions.subscribe(
+        list.channel,
+        (item) =>
+          item &&
+          listener({
+            id: idOf(item),
+            value: item.indexes.list?.partition === list.channel ? read(item) : undefined,
+          }),
       );
     },
   });

@@ -55,6 +55,8 @@ export async function waitInLine<T>(
   let ticket = request.ticket ? await renewTicket(api, pool, request, deadline) : undefined;
   const lineChannel = api.store.tickets.lineOf(pool.name).channel;
   await sleeper?.skipUnlessNews([lineChannel, ...channels], () => api.poolCaches.sizeOf(pool.name), !ticket);
+  // Whoever joined the line before this request, through any process, comes before it.
+  if (pool.maxLeasesPerPod) await api.store.changes.catchUp?.();
   const share = async (urgent: boolean): Promise<Share> => {
     const standing = await line.read(urgent);
     const number = ticket?.number ?? Infinity;

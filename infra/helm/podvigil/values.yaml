@@ -39,7 +39,8 @@ readOwners: true
 # comes from elsewhere, such as another release.
 createBudgets: true
 
-# embedded: one replica on a volume. aws: any number, on DynamoDB and SQS.
+# embedded: one replica on a volume. aws: any number, on DynamoDB and SQS. postgres: any number, on the database
+# that PODVIGIL_DATABASE_URL in the Secret names.
 backend: embedded
 replicas: 1
 logLevel: info
@@ -88,3 +89,5 @@ priorityClassName: ""
 nodeSelector: {}
 tolerations: []
 affinity: {}
+# With the postgres backend, replicas prefer different nodes and zones unless this says otherwise.
+topologySpreadConstraints: []
