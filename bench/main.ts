@@ -4,6 +4,7 @@ import { record } from './report/record.ts';
 import type { Result, Results } from './result.ts';
 import { burst } from './scenarios/burst.ts';
 import { cost } from './scenarios/cost.ts';
+import { gateway } from './scenarios/gateway.ts';
 import { imports } from './scenarios/imports.ts';
 import { memory } from './scenarios/memory.ts';
 import { namespaces } from './scenarios/namespaces.ts';
@@ -23,6 +24,7 @@ const SCENARIOS: Record<string, (run: Run) => Promise<Result>> = {
   throughput,
   waiters,
   queue,
+  gateway,
   burst,
   replay,
   reap,

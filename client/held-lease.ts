@@ -76,7 +76,7 @@ export class HeldLease {
     const { mayWatch = () => true, ttl } = this.#options;
     let woken = this.#wakeup.next();
     while (!signal.aborted && !this.signal.aborted) {
-      if (!inOutage && !mayWatch()) await sleep(toMs(ttl) * (0.3 + Math.random() / 10), woken);
+      if (!mayWatch()) await sleep(toMs(ttl) * (0.3 + Math.random() / 10), woken);
       woken = this.#wakeup.next();
       try {
         this.#update(await this.#renew(inOutage || !mayWatch() ? 0 : POLL, signal));

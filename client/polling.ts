@@ -25,7 +25,7 @@ export interface SelectOptions extends PodFilter {
   holder?: string;
   signal?: AbortSignal;
   /** Called when the place in line changes. The first in line has position 1. */
-  onQueued?(position: number, reason: string): void;
+  onQueued?(position: number, reason: string, ticket?: string): void;
   onWarning?(message: string): void;
 }
 
@@ -57,9 +57,9 @@ export async function requestPod<T>(
           namespace,
           selector,
           holder,
-          ticket: place?.ticket,
           wait: asDuration(waitMs),
           ...extra,
+          ticket: place?.ticket ?? extra.ticket,
         };
         const answer = await connection.request<T>(method, path, { input, waitMs, signal });
         place = undefined;
@@ -71,7 +71,7 @@ export async function requestPod<T>(
         }
         outage.end();
         const { ticket, position, detail } = error.problem;
-        if (position !== undefined && position !== place?.position) onQueued?.(position, detail);
+        if (position !== undefined && position !== place?.position) onQueued?.(position, detail, ticket);
         if (ticket) place = error.problem;
         if (Date.now() + SECOND / 20 >= deadline) throw error;
         if (Date.now() - askedAt < waitMs * 0.9) await sleep(SECOND / 4, signal);

@@ -17,7 +17,7 @@ export const WAVE = 2500;
 export const uidOf = (i: number): string => `00000000-0000-4000-8000-${String(i).padStart(12, '0')}`;
 
 /** Speaks the API server's protocol from recordings, for sizes and rates that a real one here cannot reach. */
-export async function syntheticCluster(run: Run, { pods = 0, nodes = 50 } = {}) {
+export async function syntheticCluster(run: Run, { pods = 0, nodes = 50, podIp = '192.0.2.10' } = {}) {
   const identity = (name: string, i: number, uid: string = randomUUID()): Identity => ({
     namespace: NAMESPACE,
     name,
@@ -25,7 +25,7 @@ export async function syntheticCluster(run: Run, { pods = 0, nodes = 50 } = {}) 
     node: `node-${i % nodes}`,
   });
   const ready = lastPodOf(story('healthy', Date.now() - MINUTE));
-  const standing = (i: number) => ready.text(identity(`runner-${i}`, i, uidOf(i)));
+  const standing = (i: number) => ready.text(identity(`runner-${i}`, i, uidOf(i))).replace(/"podIP":"[^"]*"/, `"podIP":"${podIp}"`);
   const lists = {
     pods: { count: pods, item: standing },
     nodes: { count: nodes, item: (i: number) => JSON.stringify(nodeObject(`node-${i}`)) },

@@ -4,7 +4,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: ci
-resources: [deployment.yaml]
+resources: [deployment.yaml, gateway.yaml]
 configMapGenerator:
   - name: wait-until-idle
     files: [wait-until-idle.sh]

@@ -9,6 +9,8 @@ import { createAwsStack } from '../support/aws-stand-ins.ts';
 import { startListening, temporaryFolder } from '../support/cli.ts';
 import { hasCluster, kubeClient, startControlPlane } from '../support/control-plane.ts';
 import { execute, kubeconfigOf, temporaryFile } from '../support/deploy.ts';
+import { makeCertificates } from '../support/certificates.ts';
+import { statusOf } from '../support/gateway.ts';
 import { createKubelet, status } from '../support/kubelet.ts';
 import { serveLogs } from '../support/kubelet-logs.ts';
 import { startReceiver } from '../support/receiver.ts';
@@ -135,6 +137,11 @@ describe.skipIf(!tool('helm'))('the chart', () => {
   test.for([
     ['replicas: 2', 'runs one replica'],
     ['replica: 2', 'replica'],
+    ['gateways: [{ pool: nope, trustedNetwork: true }]', 'no pool named nope'],
+    ['gateways: [{ pool: default }]', 'tlsSecret'],
+    ['gateways: [{ pool: default, tlsSecret: a }, { pool: default, tlsSecret: b }]', 'another gateway'],
+    ['gateways: [{ pool: default, tlsSecret: a, name: A_B }]', 'gateways[0].name'],
+    ['gateways: [{ pool: default, tlsSecret: a, allowFrom: [] }]', 'allowFrom'],
     ['backend: aws', 'needs aws.region'],
     ['config: { pools: { a: { namespace: ci } } }', 'must be a list'],
     [pools('namespace: ci'), 'needs a name'],
@@ -193,6 +200,52 @@ describe.skipIf(!tool('helm') || !hasCluster)('the chart on a real API server', 
       },
     });
   }
+
+  test('an upgrade adds gateways, whose pods only their own objects select, and whose arguments run', async () => {
+    const { namespace } = await createKubelet(plane.kube);
+    const release = (args, values) =>
+      helm([...args, 'podvigil', CHART, '-n', namespace, '--kubeconfig', plane.kubeconfig], values);
+    const list = async (group, kind) =>
+      (await plane.kube('GET', `${group}/namespaces/${namespace}/${kind}`)).items;
+    await release(['install'], `gateways: null\n${pools(`name: a, namespace: ${namespace}, preset: buildx`)}`);
+    expect(await list('/apis/apps/v1', 'deployments')).toEqual([]);
+    await release(
+      ['upgrade', '--reuse-values'],
+      `gateways:
+        - { pool: a, keyFrom: sni, wait: 20m, tlsSecret: outer, podTlsSecret: inner, allowFrom: [{ podSelector: {} }] }
+        - { pool: a, name: open, trustedNetwork: true, replicas: 1, service: { port: 99 }, args: [--key=k] }`,
+    );
+
+    const deployments = await list('/apis/apps/v1', 'deployments');
+    const workloads = [...(await list('/apis/apps/v1', 'statefulsets')), ...deployments];
+    const selecting = [
+      ...workloads,
+      ...(await list('/api/v1', 'services')),
+      ...(await list('/apis/policy/v1', 'poddisruptionbudgets')),
+      ...(await list('/apis/networking.k8s.io/v1', 'networkpolicies')),
+    ];
+    expect(selecting).toHaveLength(3 + 3 + 2 + 1);
+    for (const { metadata, spec } of selecting) {
+      const selector = spec.podSelector ?? spec.selector;
+      const selected = workloads.filter((each) =>
+        Object.entries(selector.matchLabels ?? selector).every(
+          ([key, value]) => each.spec.template.metadata.labels[key] === value,
+        ),
+      );
+      expect(selected.map((each) => each.metadata.name)).toEqual([metadata.name]);
+    }
+
+    const secret = makeCertificates().gateway.folder;
+    for (const { spec } of deployments) {
+      const [{ args, volumeMounts = [], readinessProbe, livenessProbe }] = spec.template.spec.containers;
+      const mounted = (arg) =>
+        volumeMounts.reduce((text, { mountPath }) => text.replace(`=${mountPath}/`, `=${secret}/`), arg);
+      const local = ['--host=127.0.0.1', '--status-port=0', '--url=http://127.0.0.1:9'];
+      const status = await statusOf(await startListening([...args.map(mounted), ...local]));
+      for (const { httpGet } of [readinessProbe, livenessProbe])
+        expect((await status(`GET ${httpGet.path}`)).status).toBe(200);
+    }
+  });
 
   test('an upgrade with --reuse-values adds the budget, and a second release cannot add another', async () => {
     const { namespace } = await createKubelet(plane.kube);

@@ -15,6 +15,7 @@ const CONDA = {
   },
   kubectl: { packages: ['kubernetes-client'], programs: ['kubectl'] },
   helm: { packages: ['kubernetes-helm'], programs: ['helm'] },
+  buildx: { packages: ['docker-buildx'], programs: ['docker-buildx'] },
   aws: { packages: ['moto', 'cfn-lint', 'jsonpath-ng'], programs: ['moto_server', 'cfn-lint'] },
   go: { packages: ['go-nocgo'], programs: ['go'] },
   node24: { packages: ['nodejs=24'], programs: ['node24'] },
@@ -40,7 +41,9 @@ export function tool(name) {
       : [join(FOLDER, 'node24/bin/node')].find(existsSync);
   // These two come only from conda-forge: other builds lack parts that the tests use.
   if (CONDA.aws.programs.includes(name)) return [join(FOLDER, 'aws/bin', name)].find(existsSync);
-  const installed = ['kubernetes', 'kubectl', 'helm', 'go'].map((each) => join(FOLDER, each, 'bin'));
+  const installed = ['kubernetes', 'kubectl', 'helm', 'go', 'buildx'].map((each) =>
+    join(FOLDER, each, 'bin'),
+  );
   return (DEBIAN[name] ?? [name]).map((each) => onPath(each, installed)).find(Boolean);
 }
 

@@ -3,6 +3,8 @@
 const HANDSHAKE = 22;
 const CLIENT_HELLO = 1;
 const SERVER_NAME = 0;
+/** The bytes are read again as more arrive, so a hello in thousands of records would be costly. */
+const MAX_RECORDS = 16;
 
 export const beginsLikeTls = (bytes: Buffer): boolean => bytes[0] === HANDSHAKE && (bytes[1] ?? 3) === 3;
 
@@ -16,31 +18,28 @@ export function serverNameIn(bytes: Buffer): { key?: string } | undefined {
   if (at > hello.length) throw new RangeError('the ClientHello is cut short');
   for (at += 2; at < hello.length; at += 4 + hello.readUInt16BE(at + 2)) {
     if (hello.readUInt16BE(at) !== SERVER_NAME) continue;
-    const name = hello.toString('latin1', at + 9, at + 9 + hello.readUInt16BE(at + 7));
+    const end = at + 9 + hello.readUInt16BE(at + 7);
+    if (end > hello.length) throw new RangeError('the ClientHello is cut short');
+    const name = hello.toString('latin1', at + 9, end);
     if (!/^[\w.-]{1,253}$/.test(name)) throw new RangeError('the server name is no host name');
     return { key: name.toLowerCase() };
   }
   return {};
 }
 
-/** The first handshake message, which may be spread over several records. */
+/** The first handshake message, which may be spread over several records. What follows it is not looked at. */
 function handshakeIn(bytes: Buffer): Buffer | undefined {
-  const parts: Buffer[] = [];
-  for (let at = 0; at < bytes.length; ) {
-    if (!beginsLikeTls(bytes.subarray(at))) break;
-    if (at + 5 > bytes.length) return undefined;
+  let message = Buffer.alloc(0);
+  for (let [at, records] = [0, 0]; at < bytes.length; records++) {
+    if (!beginsLikeTls(bytes.subarray(at))) throw new RangeError('it is not TLS');
+    if (records === MAX_RECORDS) throw new RangeError('the ClientHello is in too many pieces');
+    if (at + 5 > bytes.length) break;
     const end = at + 5 + bytes.readUInt16BE(at + 3);
-    parts.push(bytes.subarray(at + 5, end));
+    message = Buffer.concat([message, bytes.subarray(at + 5, end)]);
+    if ((message[0] ?? CLIENT_HELLO) !== CLIENT_HELLO) throw new RangeError('it is not a ClientHello');
+    const length = message.length >= 4 ? 4 + message.readUIntBE(1, 3) : Infinity;
+    if (length <= message.length) return message.subarray(4, length);
     at = end;
-    if (at >= bytes.length) return messageIn(Buffer.concat(parts));
   }
-  const message = messageIn(Buffer.concat(parts));
-  if (message || bytes.length === 0) return message;
-  throw new RangeError('it is not TLS');
-}
-
-function messageIn(bytes: Buffer): Buffer | undefined {
-  if ((bytes[0] ?? CLIENT_HELLO) !== CLIENT_HELLO) throw new RangeError('it is not a ClientHello');
-  const end = bytes.length >= 4 ? 4 + bytes.readUIntBE(1, 3) : Infinity;
-  return end <= bytes.length ? bytes.subarray(4, end) : undefined;
+  return undefined;
 }

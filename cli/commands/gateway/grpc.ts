@@ -1,6 +1,6 @@
 import { performServerHandshake } from 'node:http2';
 import { duplexPair } from 'node:stream';
-import { oneLine } from '../../../shared/lib/text.ts';
+import { oneLine, truncate } from '../../../shared/lib/text.ts';
 import { SECOND, sleep } from '../../../shared/lib/time.ts';
 import type { Inbound } from './inbound.ts';
 
@@ -18,7 +18,7 @@ function serverInMemory() {
 export function authorityReader(onResult: (result: { key?: string } | Error) => void) {
   const { near, session } = serverInMemory();
   session.once('stream', (_, headers) =>
-    onResult({ key: headers[':authority']?.toLowerCase().replace(/:\d+$/, '').slice(0, 253) }),
+    onResult({ key: headers[':authority']?.toLowerCase().replace(/:\d+$/, '').slice(0, 253) || undefined }),
   );
   session.once('close', () => onResult(new RangeError('it is not HTTP/2')));
   near.resume();
@@ -32,18 +32,20 @@ export function authorityReader(onResult: (result: { key?: string } | Error) => 
   };
 }
 
-/** Clients retry `unavailable` without showing it, so a pool that is full has a status of its own. */
-export const GRPC_STATUS = { resourceExhausted: 8, unavailable: 14 } as const;
-
+/** Clients retry `unavailable` without showing it, so this stands for an outage of the service too. */
+const RESOURCE_EXHAUSTED = 8;
 const ANSWERS_FOR = 2 * SECOND;
 
-/** Fails every call of the client with this message, and then closes the connection. */
-export async function failCalls(inbound: Inbound, status: number, message: string): Promise<void> {
+/** Fails every call of the client with this message, for a short while. */
+export async function failCalls(inbound: Inbound, message: string): Promise<void> {
+  // A refusal may come before the client's first bytes.
+  if (inbound.bytes.length === 0 && !inbound.hasEnded) await sleep(ANSWERS_FOR, inbound.nextChange());
+  if (!inbound.speaksHttp2 || inbound.hasEnded) return;
   const { near, session } = serverInMemory();
   const headers = {
     'content-type': 'application/grpc',
-    'grpc-status': status,
-    'grpc-message': encodeURIComponent(oneLine(message)).replaceAll('%20', ' '),
+    'grpc-status': RESOURCE_EXHAUSTED,
+    'grpc-message': encodeURIComponent(truncate(oneLine(message), 1000)).replaceAll('%20', ' '),
   };
   session.on('stream', (stream) => stream.destroyed || stream.resume().respond(headers, { endStream: true }));
   const left = new AbortController();

@@ -75,4 +75,9 @@ export class Inbound {
     source.pipe(server);
     server.pipe(socket);
   }
+
+  /** From now on the client's bytes are read and dropped. */
+  discard(): void {
+    this.socket.unpipe().resume();
+  }
 }

@@ -12,12 +12,21 @@ import type { GatewayFlags } from './settings.ts';
 /** The gateway's leases: one for each connection. */
 
 const TTL = '60s';
+const HOST = hostname();
 
 export interface Caller {
   key: string | undefined;
   source: string;
   signal: AbortSignal;
-  onQueued(position: number): void;
+  /** Its place in line, which it gets back if a pod refuses it. */
+  ticket?: string;
+  /** Called when it has to wait, for a pod (with its position) or for the service. */
+  onDelay(position?: number): void;
+}
+
+export interface Taken {
+  held: HeldLease;
+  release(): Promise<void>;
 }
 
 interface Holding {
@@ -48,65 +57,77 @@ export class GatewayLeases {
   }
 
   /** `wait` is also how long an outage of the service is sat out. */
-  async take(
-    caller: Caller,
-    wait: number,
-    exclude: string[],
-  ): Promise<{ held: HeldLease; release(): Promise<void> }> {
-    const { key, source, signal, onQueued } = caller;
+  async take(caller: Caller, wait: number, exclude: string[]): Promise<Taken> {
+    const { key, source, signal, ticket } = caller;
     const { pool, namespace, selector } = this.#flags;
-    const holder = `${source} via ${hostname()}`;
-    const options = { key, holder, signal, namespace, selector, reconnectFor: wait, onWarning: this.#warn };
-    const ask = (more: SelectOptions, named = {}) =>
+    const holder = `${source} via ${HOST}`;
+    const deadline = performance.now() + wait;
+    const left = () => Math.max(0, deadline - performance.now());
+    const onWarning = (message: string) => {
+      this.#warn(message);
+      caller.onDelay();
+    };
+    const ask = (more: SelectOptions, extra: Record<string, string | boolean | undefined>) =>
       requestPod<Lease>(
         this.#client,
         'POST',
         pathTo('pools', pool, 'leases'),
-        { ...options, ...more },
-        { ttl: TTL, ...named },
+        { key, holder, signal, namespace, selector, reconnectFor: left(), onWarning, ...more },
+        { ttl: TTL, ...extra },
       );
 
-    const shared = this.#podOf(caller, exclude);
-    const again =
-      shared &&
-      (await ask({}, shared).catch((error) =>
+    const { lease: shared, isOwn } = this.#sharedWith(caller, exclude);
+    if (shared) {
+      const rejoin = isOwn && shared.status === 'draining' ? shared.id : undefined;
+      // That pod may be full or dead by now. Then the key's next pod will do.
+      const lease = await ask({}, { pod: podName(shared.pod), uid: shared.pod.uid, rejoin }).catch((error) =>
         error instanceof ProblemError ? undefined : Promise.reject(error),
-      ));
-    const lease =
-      again ??
-      (await ask({ wait, exclude, onQueued, strategy: key === undefined ? 'least-loaded' : 'sticky' }));
-    return this.#hold(lease, caller, holder);
+      );
+      const taken = lease && this.#hold(lease, caller, holder);
+      if (taken && (isOwn || lease.status === 'held')) return taken;
+      await taken?.release();
+    }
+    const onQueued: SelectOptions['onQueued'] = (position, _, issued) => {
+      if (!caller.ticket) caller.onDelay(position);
+      caller.ticket = issued;
+    };
+    const strategy = key === undefined ? 'least-loaded' : 'sticky';
+    const place = ticket ? { ticket, reuseTicket: true } : {};
+    return this.#hold(await ask({ wait: left(), exclude, onQueued, strategy }, place), caller, holder);
   }
 
   /**
-   * The pod that this key's open connections have. A draining one is only for a client that was on it before, so
-   * that new work cannot keep it from ever falling idle.
+   * A lease of this key's open connections, and the client's own if it has one. A draining pod is only for a client
+   * that was on it before, so that new work cannot keep it from ever falling idle.
    */
-  #podOf({ key, source }: Caller, exclude: string[]) {
+  #sharedWith({ key, source }: Caller, exclude: string[]): { lease?: Lease; isOwn: boolean } {
     const open = [...((key !== undefined && this.#byKey.get(key)) || [])].filter(
       ({ held }) => !exclude.includes(podName(held.lease.pod)),
     );
-    const own = open.findLast(
-      (each) => each.source === source && each.beganHeld && each.held.lease.status === 'draining',
-    );
-    const lease = (own ?? open.find(({ held }) => held.lease.status === 'held'))?.held.lease;
-    return lease && { pod: podName(lease.pod), uid: lease.pod.uid, rejoin: own && lease.id };
+    const own = open.findLast((each) => each.source === source && each.beganHeld);
+    const holding = own ?? open.find(({ held }) => held.lease.status === 'held');
+    return { lease: holding?.held.lease, isOwn: own !== undefined };
   }
 
-  #hold(lease: Lease, { key, source }: Caller, holder: string) {
+  #hold(lease: Lease, { key, source }: Caller, holder: string): Taken {
     const { uid } = lease.pod;
     const look = () => held.look();
     const watcherOfPod = () => this.#byPod.get(uid)?.values().next().value;
+    const tellOthers = () => {
+      if (watcherOfPod() === look) for (const other of this.#byPod.get(uid) ?? []) other();
+    };
     const leavePod = addTo(this.#byPod, uid, look);
     const held = new HeldLease(this.#client, this.#flags.pool, lease, {
       ttl: TTL,
       key,
       holder,
       mayWatch: () => watcherOfPod() === look,
-      onChange: () => {
-        if (watcherOfPod() === look) for (const other of this.#byPod.get(uid) ?? []) other();
+      onChange: tellOthers,
+      // This includes the end of an outage, when the others are due for renewal.
+      onWarning: (message) => {
+        this.#warn(message);
+        tellOthers();
       },
-      onWarning: this.#warn,
     });
     const leaveKey =
       key === undefined
@@ -119,6 +140,8 @@ export class GatewayLeases {
       if (wasWatching) watcherOfPod()?.();
       return held.release();
     };
+    // A broken lease watches nothing, and a slow client may keep its connection for long.
+    held.signal.addEventListener('abort', release);
     return { held, release };
   }
 }

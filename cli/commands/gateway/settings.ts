@@ -1,6 +1,4 @@
-import { readFileSync } from 'node:fs';
-import { createSecureContext, type SecureContextOptions } from 'node:tls';
-import { messageOf, UsageError } from '../../../shared/lib/errors.ts';
+import { UsageError } from '../../../shared/lib/errors.ts';
 import { isLoopback } from '../../../shared/lib/loopback.ts';
 import type { ClientFlags, PodFilterFlags } from '../../flags.ts';
 
@@ -44,16 +42,4 @@ export function checkFlags(flags: GatewayFlags): void {
   ];
   const fault = faults.find(([holds]) => holds);
   if (fault) throw new UsageError(fault[1]);
-}
-
-/** Throws if the files cannot be read, or do not fit together. */
-export function readCertificates(files: { cert?: string; key?: string; ca?: string }): SecureContextOptions {
-  const named = Object.entries(files).filter(([, file]) => file !== undefined);
-  try {
-    const options = Object.fromEntries(named.map(([part, file]) => [part, readFileSync(file)]));
-    createSecureContext(options);
-    return options;
-  } catch (error) {
-    throw new UsageError(`cannot use ${named.map(([, file]) => file).join(', ')}: ${messageOf(error)}`);
-  }
 }

@@ -98,6 +98,10 @@ export const picking = {
     .describe('Pods to pass over, with commas between.'),
   wait: waitTime.default(0),
   ticket: ticket.optional().describe('From an earlier refusal, to keep its place in line.'),
+  reuseTicket: z
+    .union([z.boolean(), z.stringbool()])
+    .optional()
+    .describe('The ticket gets its place back even if it was served, as when its pod proved useless.'),
   ticketTtl: duration
     .refine((ms) => ms <= 5 * MINUTE, 'expected 5m at most')
     .prefault('5s')

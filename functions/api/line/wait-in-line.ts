@@ -14,6 +14,7 @@ import type { Standing } from './line.ts';
 export interface LineRequest extends Wanted {
   wait: number;
   ticket?: string;
+  reuseTicket?: boolean;
   /** How long a slot is kept for the ticket after the answer. */
   ticketTtl: number;
   holder?: string;
@@ -139,12 +140,12 @@ async function takeTicket(
   return ticket;
 }
 
-/** Undefined for a ticket that has lapsed or been served. Its client then starts again at the back. */
+/** Undefined for a ticket that has lapsed, or was served and is not reused. Its client then starts again at the back. */
 async function renewTicket({ store }: Api, pool: Pool, request: LineRequest, deadline: number) {
   const isValid = (ticket: Ticket | undefined): ticket is Ticket =>
-    ticket?.pool === pool.name && !ticket.ended;
+    ticket?.pool === pool.name && (!ticket.ended || request.reuseTicket === true);
   const { after } = await store.tickets.update(request.ticket ?? '', (ticket) =>
-    isValid(ticket) ? { ...ticket, ...termsOf(request, deadline) } : undefined,
+    isValid(ticket) ? { ...ticket, ...termsOf(request, deadline), ended: undefined } : undefined,
   );
   return isValid(after) ? after : undefined;
 }

@@ -30,6 +30,12 @@ readOwners: true
 # comes from elsewhere, such as another release.
 createBudgets: true
 
+# TCP gateways to pools; see docs/gateway.md. They need PODVIGIL_CLIENT_TOKEN in the Secret.
+gateways: []
+#  - pool: builders
+#    keyFrom: source
+#    tlsSecret: builders-tls
+
 # embedded: one replica on a volume. aws: any number, on DynamoDB and SQS.
 backend: embedded
 replicas: 1

@@ -1,0 +1,116 @@
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:http2';
+import { connect as connectTcp } from 'node:net';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { promisify } from 'node:util';
+import { expect, onTestFinished, test } from 'vitest';
+import { runCli, temporaryFolder } from '../../support/cli.ts';
+import { gatewayWorld } from '../../support/gateway.ts';
+import { tool } from '../../support/tools.ts';
+import { withCluster } from '../../support/world.ts';
+
+/** nghttp2 ends a session on an acknowledgement of settings that it did not send. */
+const echoPod = (name) =>
+  createServer().on('stream', (stream) => {
+    stream.on('error', () => {}).respond({ pod: name });
+    stream.pipe(stream);
+  });
+
+function session(gateway, authority = 'gateway.test') {
+  const opened = connect(`http://${authority}`, { createConnection: () => connectTcp(gateway.address) });
+  onTestFinished(() => opened.destroy());
+  return opened.on('error', () => {});
+}
+
+async function call(opened, body = '') {
+  const stream = opened.request({ ':method': 'POST' }).end(body);
+  const [headers] = await once(stream, 'response');
+  return { ...headers, body: await text(stream) };
+}
+
+/** Answers as a buildkitd with one worker would, as far as buildx goes before it builds. */
+const buildkitStandIn = () =>
+  createServer().on('stream', (stream, { ':path': path }) => {
+    const headers = { 'content-type': 'application/grpc' };
+    stream.on('error', () => {}).resume();
+    if (!/\/(Info|ListWorkers)$/.test(path))
+      return stream.respond(
+        { ...headers, 'grpc-status': 9, 'grpc-message': 'the stand-in was reached' },
+        { endStream: true },
+      );
+    stream.respond(headers, { waitForTrailers: true });
+    stream.on('wantTrailers', () => stream.sendTrailers({ 'grpc-status': 0 }));
+    stream.end(Buffer.from(path.endsWith('Info') ? [0, 0, 0, 0, 0] : [0, 0, 0, 0, 5, 10, 3, 10, 1, 119]));
+  });
+
+withCluster('the gateway and HTTP/2', () => {
+  test('a client in line gets settings and answers to its pings, and then a strict server', async () => {
+    const world = await gatewayWorld({ preset: 'buildx' });
+    const gateway = await world.gateway();
+    const garbage = gateway.dial();
+    garbage.socket.write('GET / HTTP/1.1\r\n\r\n');
+    await gateway.logs({ outcome: 'bad-input' });
+    await garbage.ended;
+
+    const opened = session(gateway);
+    await once(opened, 'remoteSettings');
+    const body = 'x'.repeat(300_000);
+    const answer = call(opened, body);
+    await promisify(opened.ping).call(opened);
+    await world.has(0, 1);
+    await world.addPod('a', echoPod('a'));
+    expect(await answer).toMatchObject({ pod: 'a', body });
+    expect(await call(opened, 'again')).toMatchObject({ body: 'again' });
+  });
+
+  test('an authority keeps to one pod, also if the client waits for settings before its first request', async () => {
+    const world = await gatewayWorld();
+    for (const name of ['a', 'b', 'c']) await world.addPod(name, echoPod(name));
+    const gateway = await world.gateway(['--key-from', 'authority']);
+    for (const key of ['one.test', 'two.test', 'three.test']) {
+      const { body } = await world.service.api(`GET /v1/pools/runners/select?key=${key}`);
+      const opened = session(gateway, `${key}:1234`);
+      if (key !== 'one.test') await once(opened, 'remoteSettings');
+      expect(await call(opened, key)).toMatchObject({ pod: body.pod.name, body: key });
+      opened.close();
+      await gateway.logs({ key });
+    }
+  });
+
+  test.for([
+    ['the pool is empty', undefined, 'it has no pods'],
+    ['the service is away', 'http://127.0.0.1:9', 'cannot reach podvigil'],
+  ])('a call that gets no pod since %s is told so', async ([, url, reason]) => {
+    const gateway = await (await gatewayWorld()).gateway(['--grpc', '--wait', '0'], url);
+    expect(await call(session(gateway))).toMatchObject({
+      'grpc-status': '8',
+      'grpc-message': expect.stringContaining(reason),
+    });
+  });
+
+  test.skipIf(!tool('docker-buildx'))('buildx waits in line, and shows why it waited in vain', async () => {
+    const world = await gatewayWorld({ preset: 'buildx' });
+    const folder = temporaryFolder();
+    writeFileSync(join(folder, 'Dockerfile'), 'FROM scratch\n');
+    const env = { DOCKER_CONFIG: folder, DOCKER_HOST: `unix://${folder}/no-docker.sock` };
+    const buildx = (...args) => runCli(args, { command: [tool('docker-buildx')], env });
+    const [hasty, patient] = await Promise.all([world.gateway(['--wait', '300ms']), world.gateway()]);
+
+    await buildx('create', '--name', 'hasty', '--driver', 'remote', hasty.url);
+    expect(await buildx('build', '--builder', 'hasty', folder)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('podvigil: No pod of pool runners can take work: it has no pods.'),
+    });
+
+    await world.addPod('a', buildkitStandIn());
+    await buildx('create', '--name', 'patient', '--driver', 'remote', patient.url);
+    await world.kubelet.delete('a');
+    await world.has(0, 0);
+    const build = buildx('build', '--builder', 'patient', folder);
+    await world.has(0, 1);
+    await world.addPod('b', buildkitStandIn());
+    expect((await build).stderr).toContain('the stand-in was reached');
+  });
+});
