@@ -25,7 +25,8 @@ export async function syntheticCluster(run: Run, { pods = 0, nodes = 50, podIp =
     node: `node-${i % nodes}`,
   });
   const ready = lastPodOf(story('healthy', Date.now() - MINUTE));
-  const standing = (i: number) => ready.text(identity(`runner-${i}`, i, uidOf(i))).replace(/"podIP":"[^"]*"/, `"podIP":"${podIp}"`);
+  const standing = (i: number) =>
+    ready.text(identity(`runner-${i}`, i, uidOf(i))).replace(/"podIP":"[^"]*"/, `"podIP":"${podIp}"`);
   const lists = {
     pods: { count: pods, item: standing },
     nodes: { count: nodes, item: (i: number) => JSON.stringify(nodeObject(`node-${i}`)) },

@@ -6,10 +6,10 @@ import { rightsFor } from '../../cli/commands/doctor/rights.ts';
 import { parseConfig } from '../../shared/config/load.ts';
 import { VERSION } from '../../shared/lib/version.ts';
 import { createAwsStack } from '../support/aws-stand-ins.ts';
+import { makeCertificates } from '../support/certificates.ts';
 import { startListening, temporaryFolder } from '../support/cli.ts';
 import { hasCluster, kubeClient, startControlPlane } from '../support/control-plane.ts';
 import { execute, kubeconfigOf, temporaryFile } from '../support/deploy.ts';
-import { makeCertificates } from '../support/certificates.ts';
 import { statusOf } from '../support/gateway.ts';
 import { createKubelet, status } from '../support/kubelet.ts';
 import { serveLogs } from '../support/kubelet-logs.ts';
@@ -207,7 +207,10 @@ describe.skipIf(!tool('helm') || !hasCluster)('the chart on a real API server', 
       helm([...args, 'podvigil', CHART, '-n', namespace, '--kubeconfig', plane.kubeconfig], values);
     const list = async (group, kind) =>
       (await plane.kube('GET', `${group}/namespaces/${namespace}/${kind}`)).items;
-    await release(['install'], `gateways: null\n${pools(`name: a, namespace: ${namespace}, preset: buildx`)}`);
+    await release(
+      ['install'],
+      `gateways: null\n${pools(`name: a, namespace: ${namespace}, preset: buildx`)}`,
+    );
     expect(await list('/apis/apps/v1', 'deployments')).toEqual([]);
     await release(
       ['upgrade', '--reuse-values'],
@@ -252,7 +255,7 @@ describe.skipIf(!tool('helm') || !hasCluster)('the chart on a real API server', 
     const release = (args, values) =>
       helm([...args, CHART, '-n', namespace, '--kubeconfig', plane.kubeconfig], values);
     const holding = pools(`name: a, namespace: ${namespace}, holdDrains: 1h`);
-    await release(['install', 'first'], 'createBudgets: null');
+    await release(['install', 'first'], '');
     const { stdout } = await release(
       ['upgrade', '--reuse-values', 'first'],
       `${holding}    - { name: b, namespace: "*", holdDrains: 1h }`,

@@ -100,7 +100,7 @@ withCluster('the gateway and HTTP/2', () => {
 
     await buildx('create', '--name', 'hasty', '--driver', 'remote', hasty.url);
     expect(await buildx('build', '--builder', 'hasty', folder)).toMatchObject({
-      code: 1,
+      code: 102,
       stderr: expect.stringContaining('podvigil: No pod of pool runners can take work: it has no pods.'),
     });
 

@@ -101,7 +101,9 @@ withCluster('the gateway', () => {
     await expect.poll(() => pod.sockets.size).toBe(3);
     await world.kubelet.set('a', oomKilled());
     for (const client of clients.slice(1)) expect(await client.ended).toBe('ECONNRESET');
-    await expect.poll(() => gateway.connections().filter(({ cause }) => cause === 'oom-killed').length).toBe(3);
+    await expect
+      .poll(() => gateway.connections().filter(({ cause }) => cause === 'oom-killed').length)
+      .toBe(3);
 
     const crashing = await world.addPod('b');
     const last = gateway.dial({ allowHalfOpen: false });

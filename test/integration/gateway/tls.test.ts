@@ -13,7 +13,9 @@ const tlsPod = (name, { pem }) =>
   });
 
 async function ask(gateway, options) {
-  const peer = follow(connect({ ...gateway.address, allowHalfOpen: true, ALPNProtocols: ['h2'], ...options }));
+  const peer = follow(
+    connect({ ...gateway.address, allowHalfOpen: true, ALPNProtocols: ['h2'], ...options }),
+  );
   peer.socket.end('hello');
   await peer.ended;
   return peer.text;
@@ -53,7 +55,8 @@ withCluster('the gateway and TLS', () => {
       ...['--pod-cert', cert, '--pod-key', key, '--pod-ca', ca],
     ]);
     const trusting = { ca: client.pem.ca, servername: 'one.builders.test' };
-    for (const unknown of [{}, stranger.pem]) expect(await ask(gateway, { ...unknown, ...trusting })).toBe('');
+    for (const unknown of [{}, stranger.pem])
+      expect(await ask(gateway, { ...unknown, ...trusting })).toBe('');
     await expect.poll(() => gateway.connections()).toMatchObject(Array(2).fill({ outcome: 'bad-input' }));
 
     const answer = ask(gateway, { ...client.pem, ...trusting });

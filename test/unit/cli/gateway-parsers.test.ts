@@ -69,7 +69,11 @@ test('a damaged ClientHello has one answer however it is split, and any key is a
 
 const frame = (type, flags, payload = Buffer.alloc(0)) =>
   Buffer.concat([Buffer.from([0, 0, payload.length, type, flags, 0, 0, 0, 0]), payload]);
-const [SETTINGS, ACK, PING, PONG] = [frame(4, 0), frame(4, 1), ...[0, 1].map((ack) => frame(6, ack, Buffer.alloc(8, 7)))];
+const [SETTINGS, ACK, PING, PONG] = [
+  frame(4, 0),
+  frame(4, 1),
+  ...[0, 1].map((ack) => frame(6, ack, Buffer.alloc(8, 7))),
+];
 
 /** The pod arrives after the pieces `held`. */
 function filtered(held, spliced) {
@@ -83,7 +87,13 @@ function filtered(held, spliced) {
 
 test('the pod gets every frame but the first acknowledgement and the pings that were answered', () => {
   const lookalike = fc.constantFrom(frame(0, 0, ACK), frame(0, 1, PING), PONG, SETTINGS);
-  const frames = fc.array(fc.oneof(fc.constantFrom(ACK, PING), lookalike, bytes(40).map((data) => frame(0, 0, data))));
+  const frames = fc.array(
+    fc.oneof(
+      fc.constantFrom(ACK, PING),
+      lookalike,
+      bytes(40).map((data) => frame(0, 0, data)),
+    ),
+  );
   check(
     fc.property(frames, fc.nat(), cuts, cuts, (sent, place, before, after) => {
       const whole = Buffer.concat([PREFACE, ...sent]);
