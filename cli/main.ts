@@ -57,7 +57,7 @@ for (const command of [...hostCommands, ...clientCommands, releaseCommand, reapC
 program.addCommand(startCommand, { hidden: true });
 // V8 lets a heap grow to four times what is live before it collects, which a service with a memory limit cannot afford.
 program.hook('preAction', async (_, command) => {
-  if (['serve', 'start', 'gateway'].includes(command.name()))
+  if (['serve', 'start'].includes(command.name()))
     (await import('node:v8')).setFlagsFromString('--heap-growing-percent=60');
 });
 

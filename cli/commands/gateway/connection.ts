@@ -28,7 +28,7 @@ export async function serveConnection(context: GatewayContext, socket: Socket): 
   const age = () => Math.round(performance.now() - began);
   metrics.count('gateway_open');
   socket.on('error', () => {});
-  socket.once('close', () => {
+  socket.on('close', () => {
     ms = age();
     metrics.count('gateway_open', {}, -1);
   });

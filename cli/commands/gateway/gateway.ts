@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { setFlagsFromString } from 'node:v8';
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../../shared/lib/errors.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
@@ -18,6 +19,9 @@ import { gatewayMetrics, statusServer } from './status.ts';
 
 export async function runGateway(flags: GatewayFlags): Promise<void> {
   checkFlags(flags);
+  // Most of the heap is open connections, which stay. By default V8 would leave room for as much garbage again.
+  setFlagsFromString('--heap-growing-percent=20');
+  setFlagsFromString('--semi-space-growth-factor=1');
   const log = createLog(printStatus);
   // An outage troubles every connection at once, and is said once.
   const warned = new LRUCache<string, true>({ max: 16, ttl: 10 * SECOND });

@@ -1,6 +1,5 @@
 import type { Socket } from 'node:net';
 import { type Duplex, Transform } from 'node:stream';
-import { Wakeup } from '../../../shared/lib/concurrency.ts';
 import { beginsLikeHttp2, Http2Hold, PREFACE } from './http2-hold.ts';
 
 /** Beyond this the client waits, as for any slow server. HTTP/2 lets it send 64 KB of data unasked. */
@@ -10,22 +9,25 @@ const MAX_REPLIES_BUFFERED = 16 * 1024;
 /** A client's side of a connection. It keeps what the client sends until there is somewhere to send it. */
 export class Inbound {
   readonly socket: Socket;
-  readonly #changed = new Wakeup();
+  /** A signal takes kilobytes, so there is none until it is asked for. */
+  #changed: AbortController | undefined;
   #chunks: Buffer[] = [];
   #size = 0;
   #hold: Http2Hold | undefined;
 
   constructor(socket: Socket) {
     this.socket = socket;
-    socket.on('data', this.#keep).on('end', this.#changed.wake).on('close', this.#changed.wake);
+    socket.on('data', this.#keep).on('end', this.#wake).on('close', this.#wake);
   }
+
+  readonly #wake = (): void => this.#changed?.abort(true);
 
   readonly #keep = (chunk: Buffer): void => {
     const kept = this.#hold?.filter(chunk) ?? chunk;
     if (kept.length > 0) this.#chunks.push(kept);
     this.#size += kept.length;
     if (this.#size >= MAX_BUFFERED) this.socket.pause();
-    this.#changed.wake();
+    this.#wake();
   };
 
   get bytes(): Buffer {
@@ -35,7 +37,8 @@ export class Inbound {
 
   /** Fires at the next bytes, or at the client's end. */
   nextChange(): AbortSignal {
-    return this.#changed.next();
+    this.#changed = new AbortController();
+    return this.#changed.signal;
   }
 
   get hasEnded(): boolean {
@@ -62,7 +65,8 @@ export class Inbound {
   splice(server: Duplex): void {
     const { socket } = this;
     const hold = this.#hold;
-    socket.off('data', this.#keep);
+    socket.off('data', this.#keep).off('end', this.#wake).off('close', this.#wake);
+    this.#changed = undefined;
     if (this.#size > 0) server.write(this.bytes);
     this.#chunks = [];
     if (hold) {

@@ -28,7 +28,7 @@ const reset = (socket: Socket) =>
     : socket.resetAndDestroy();
 
 const closing = (socket: Socket) =>
-  socket.destroyed || new Promise((resolve) => socket.once('close', resolve));
+  socket.destroyed || new Promise((resolve) => socket.on('close', resolve));
 
 const whenSent = (socket: Socket, then: () => void) =>
   socket.writableFinished ? then() : socket.once('finish', then);
@@ -51,18 +51,18 @@ export async function relay(inbound: Inbound, { held, release, server, address }
   server.on('error', (error) => {
     if (!server.readableEnded) relayed.fault = messageOf(error);
   });
-  server.once('end', () => {
+  server.on('end', () => {
     relayed.podEndedFirst = !inbound.hasEnded;
     // Nothing more is read from the pod, so its keep-alive no longer tells whether it is there.
     whenSent(client, () => client.setTimeout(LINGER, () => client.destroy()));
   });
-  server.once('close', () => {
+  server.on('close', () => {
     if (!server.readableEnded) return reset(client);
     // Closing a socket that has unread bytes would drop the ones that it has yet to deliver.
     inbound.discard();
     whenSent(client, () => after(LINGER, client, () => client.destroy()));
   });
-  client.once('close', () =>
+  client.on('close', () =>
     client.readableEnded ? whenSent(server, () => server.destroy()) : reset(server),
   );
 
@@ -85,7 +85,7 @@ export async function relay(inbound: Inbound, { held, release, server, address }
   inbound.splice(server);
   if (client.destroyed) resetBoth();
   else if (client.readableEnded) onClientEnd();
-  else client.once('end', onClientEnd);
+  else client.on('end', onClientEnd);
   if (held.signal.aborted) onBreak();
   else held.signal.addEventListener('abort', onBreak);
 

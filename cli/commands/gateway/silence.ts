@@ -30,7 +30,7 @@ export function watchForSilence(socket: Socket, address: Address): void {
     if (!(await answers(address)) && socket.bytesRead === before)
       socket.destroy(new Error('the pod went silent'));
   }, CHECK_EVERY);
-  socket.once('close', () => clearInterval(timer));
+  socket.on('close', () => clearInterval(timer));
 }
 
 function answers(address: Address): Promise<boolean> {
