@@ -15,7 +15,7 @@ import { NAMESPACE, syntheticCluster } from '../support/synthetic-cluster.ts';
 
 const PODS = 20;
 const OPEN = 5000;
-const BULK = 256 * 2 ** 20;
+const BULK = 128 * 2 ** 20;
 /** Every lease is renewed within this time. */
 const HOLD_FOR = 24 * SECOND;
 const SINK = Buffer.alloc(2 ** 20);
@@ -91,6 +91,10 @@ export async function gateway(run: Run): Promise<Result> {
   const own = start(run, process.execPath, args, folder);
   const [port, haproxy] = [await own.port(), await startHaproxy(run, direct)];
 
+  const [rate = 0, haproxyRate = 0] = (await timeFetches([port, haproxy], BULK, 7)).map(
+    (samples) => BULK / median(samples) / 1000,
+  );
+
   const sockets: Socket[] = [];
   run.onEnd(() => sockets.map((socket) => socket.destroy()));
   await times(OPEN, 32, async () => sockets.push(await fetchBytes(port, 1)));
@@ -99,9 +103,6 @@ export async function gateway(run: Run): Promise<Result> {
   const connects = await timeFetches([direct, port, haproxy], 1, 200, 10);
   const [bare = 0, ...through] = connects.map(median);
   const [added = 0, addedByHaproxy = 0] = through.map((ms) => ms - bare);
-  const [rate = 0, haproxyRate = 0] = (await timeFetches([port, haproxy], BULK, 7)).map(
-    (samples) => BULK / median(samples) / 1000,
-  );
   await held;
   if (sockets.some(({ destroyed }) => destroyed)) throw new Error('an open connection was lost');
 

@@ -20,8 +20,7 @@ import { gatewayMetrics, statusServer } from './status.ts';
 export async function runGateway(flags: GatewayFlags): Promise<void> {
   checkFlags(flags);
   // Most of the heap is open connections, which stay. By default V8 would leave room for as much garbage again.
-  setFlagsFromString('--heap-growing-percent=20');
-  setFlagsFromString('--semi-space-growth-factor=1');
+  setFlagsFromString('--heap-growing-percent=25');
   const log = createLog(printStatus);
   // An outage troubles every connection at once, and is said once.
   const warned = new LRUCache<string, true>({ max: 16, ttl: 10 * SECOND });
