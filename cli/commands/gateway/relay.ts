@@ -27,8 +27,7 @@ const reset = (socket: Socket) =>
     ? socket.destroy()
     : socket.resetAndDestroy();
 
-const closing = (socket: Socket) =>
-  socket.destroyed || new Promise((resolve) => socket.on('close', resolve));
+const closing = (socket: Socket) => socket.destroyed || new Promise((resolve) => socket.on('close', resolve));
 
 const whenSent = (socket: Socket, then: () => void) =>
   socket.writableFinished ? then() : socket.once('finish', then);
@@ -62,9 +61,7 @@ export async function relay(inbound: Inbound, { held, release, server, address }
     inbound.discard();
     whenSent(client, () => after(LINGER, client, () => client.destroy()));
   });
-  client.on('close', () =>
-    client.readableEnded ? whenSent(server, () => server.destroy()) : reset(server),
-  );
+  client.on('close', () => (client.readableEnded ? whenSent(server, () => server.destroy()) : reset(server)));
 
   // A health check connects, says nothing and leaves, and the pod may never close its own side.
   const onClientEnd = () => client.bytesRead === 0 && resetIfQuiet();

@@ -1,12 +1,10 @@
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:http2';
 import { connect as connectTcp } from 'node:net';
-import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
-import { runCli, temporaryFolder } from '../../support/cli.ts';
+import { buildkitStandIn, buildxProject } from '../../support/buildx.ts';
 import { gatewayWorld } from '../../support/gateway.ts';
 import { tool } from '../../support/tools.ts';
 import { withCluster } from '../../support/world.ts';
@@ -29,21 +27,6 @@ async function call(opened, body = '') {
   const [headers] = await once(stream, 'response');
   return { ...headers, body: await text(stream) };
 }
-
-/** Answers as a buildkitd with one worker would, as far as buildx goes before it builds. */
-const buildkitStandIn = () =>
-  createServer().on('stream', (stream, { ':path': path }) => {
-    const headers = { 'content-type': 'application/grpc' };
-    stream.on('error', () => {}).resume();
-    if (!/\/(Info|ListWorkers)$/.test(path))
-      return stream.respond(
-        { ...headers, 'grpc-status': 9, 'grpc-message': 'the stand-in was reached' },
-        { endStream: true },
-      );
-    stream.respond(headers, { waitForTrailers: true });
-    stream.on('wantTrailers', () => stream.sendTrailers({ 'grpc-status': 0 }));
-    stream.end(Buffer.from(path.endsWith('Info') ? [0, 0, 0, 0, 0] : [0, 0, 0, 0, 5, 10, 3, 10, 1, 119]));
-  });
 
 withCluster('the gateway and HTTP/2', () => {
   test('a client in line gets settings and answers to its pings, and then a strict server', async () => {
@@ -92,10 +75,7 @@ withCluster('the gateway and HTTP/2', () => {
 
   test.skipIf(!tool('docker-buildx'))('buildx waits in line, and shows why it waited in vain', async () => {
     const world = await gatewayWorld({ preset: 'buildx' });
-    const folder = temporaryFolder();
-    writeFileSync(join(folder, 'Dockerfile'), 'FROM scratch\n');
-    const env = { DOCKER_CONFIG: folder, DOCKER_HOST: `unix://${folder}/no-docker.sock` };
-    const buildx = (...args) => runCli(args, { command: [tool('docker-buildx')], env });
+    const { buildx, folder } = buildxProject();
     const [hasty, patient] = await Promise.all([world.gateway(['--wait', '300ms']), world.gateway()]);
 
     await buildx('create', '--name', 'hasty', '--driver', 'remote', hasty.url);

@@ -8,6 +8,7 @@ export function dice(seed) {
     return ((t ^ (t >>> 14)) >>> 0) / 2 ** 32;
   };
   return {
+    random: next,
     chance: (odds) => next() < odds,
     pick: (items) => items[Math.floor(next() * items.length)],
     shuffle: (items) =>
