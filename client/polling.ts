@@ -78,8 +78,8 @@ export async function requestPod<T>(
       }
     }
   } finally {
-    // Otherwise the next free slot would wait a few seconds for this client.
-    if (place?.ticket)
+    // Otherwise the next free slot would wait a few seconds for this client. One that reuses its ticket comes back.
+    if (place?.ticket && (!extra.reuseTicket || signal?.aborted))
       await connection
         .request('DELETE', pathTo('tickets', place.ticket), { signal: AbortSignal.timeout(SECOND) })
         .catch(() => {});
