@@ -4,6 +4,16 @@ import { isObject, tryParseJson } from '../shared/lib/json.ts';
 import { DURATION_HELP, parseDuration, SECOND } from '../shared/lib/time.ts';
 import { ClientError, ProblemError, UnreachableError } from './errors.ts';
 
+/** The parts of `fetch` that are used. */
+export type Fetched = Pick<Response, 'ok' | 'status' | 'text'> & { headers: Pick<Headers, 'get'> };
+export interface FetchOptions {
+  method: string;
+  headers: Record<string, string>;
+  body: string | undefined;
+  redirect: 'manual';
+  signal: AbortSignal;
+}
+
 export const DEFAULT_URL = 'http://127.0.0.1:7070';
 
 /** Milliseconds, or text such as `90s`. */
@@ -82,11 +92,11 @@ export class Connection {
     const abort = () => deadline.abort();
     const timer = setTimeout(abort, this.#timeoutMs + waitMs);
     signal?.addEventListener('abort', abort);
-    let response: Response;
+    let response: Fetched;
     let text: string;
     try {
       signal?.throwIfAborted();
-      response = await fetch(`${this.url}${path}${query && `?${query}`}`, {
+      response = await this.fetch(`${this.url}${path}${query && `?${query}`}`, {
         method,
         headers: {
           'content-type': 'application/json',
@@ -113,7 +123,11 @@ export class Connection {
     return this.#read(response, text) as T;
   }
 
-  #read({ ok, status }: Response, text: string): unknown {
+  protected fetch(url: string, options: FetchOptions): Promise<Fetched> {
+    return fetch(url, options);
+  }
+
+  #read({ ok, status }: Fetched, text: string): unknown {
     if (status === 204) return undefined;
     const body = tryParseJson(text);
     if (ok && isObject(body)) return body;

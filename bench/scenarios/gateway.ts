@@ -91,10 +91,6 @@ export async function gateway(run: Run): Promise<Result> {
   const own = start(run, process.execPath, args, folder);
   const [port, haproxy] = [await own.port(), await startHaproxy(run, direct)];
 
-  const [rate = 0, haproxyRate = 0] = (await timeFetches([port, haproxy], BULK, 7)).map(
-    (samples) => BULK / median(samples) / 1000,
-  );
-
   const sockets: Socket[] = [];
   run.onEnd(() => sockets.map((socket) => socket.destroy()));
   await times(OPEN, 32, async () => sockets.push(await fetchBytes(port, 1)));
@@ -105,6 +101,10 @@ export async function gateway(run: Run): Promise<Result> {
   const [added = 0, addedByHaproxy = 0] = through.map((ms) => ms - bare);
   await held;
   if (sockets.some(({ destroyed }) => destroyed)) throw new Error('an open connection was lost');
+  const peakMb = own.peakMb();
+  const [rate = 0, haproxyRate = 0] = (await timeFetches([port, haproxy], BULK, 7)).map(
+    (samples) => BULK / median(samples) / 1000,
+  );
 
   const figures: Figure[] = [
     {
@@ -123,9 +123,10 @@ export async function gateway(run: Run): Promise<Result> {
     },
     {
       what: 'The gateway: peak memory with 5,000 open connections',
-      value: own.peakMb(),
+      value: peakMb,
       unit: 'MB',
       target: { atMost: 250 },
+      detail: `${show(own.peakMb())} MB with a download at full speed beside them`,
     },
   ];
   if (run.profile) {

@@ -5,6 +5,7 @@ import { isOutage, ProblemError } from '../../../client/errors.ts';
 import type { Lease } from '../../../shared/contract.ts';
 import { limiter } from '../../../shared/lib/concurrency.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
+import { lightFetch } from './light-fetch.ts';
 
 const MAX_BRIEF_REQUESTS = 32;
 const GIVE_BACK_WITHIN = 10 * SECOND;
@@ -16,6 +17,8 @@ const GIVE_BACK_TRIES = 30;
 export class LeaseClient extends Client {
   /** When a pod or the service comes or goes, every lease has a request to make at once. */
   readonly #inTurn = limiter(MAX_BRIEF_REQUESTS);
+
+  protected override fetch = lightFetch;
 
   override request<T>(method: string, path: string, options: RequestOptions = {}): Promise<T> {
     if (method === 'POST') return this.#askForLease(path, options) as Promise<T>;
