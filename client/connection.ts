@@ -7,6 +7,16 @@ import { ClientError, GatewayError, ProblemError, UnreachableError } from './err
 import { PASSING_STATUSES, pastThrottle } from './throttle.ts';
 import { type Answer, Waiter } from './waiter.ts';
 
+/** The parts of `fetch` that are used. */
+export type Fetched = Pick<Response, 'ok' | 'status' | 'text'> & { headers: Pick<Headers, 'get'> };
+export interface FetchOptions {
+  method: string;
+  headers: Record<string, string>;
+  body: string | undefined;
+  redirect: 'manual';
+  signal: AbortSignal;
+}
+
 export const DEFAULT_URL = 'http://127.0.0.1:7070';
 
 /** Milliseconds, or text such as `90s`. */
@@ -106,11 +116,11 @@ export class Connection {
     const abort = () => deadline.abort();
     const timer = setTimeout(abort, this.#timeoutMs + waitMs);
     signal?.addEventListener('abort', abort);
-    let response: Response;
+    let response: Fetched;
     let text: string;
     try {
       signal?.throwIfAborted();
-      response = await fetch(`${this.url}${path}${query && `?${query}`}`, {
+      response = await this.fetch(`${this.url}${path}${query && `?${query}`}`, {
         method,
         headers: {
           ...headers,
@@ -136,6 +146,10 @@ export class Connection {
       signal?.removeEventListener('abort', abort);
     }
     return { status: response.status, headers: response.headers, text };
+  }
+
+  protected fetch(url: string, options: FetchOptions): Promise<Fetched> {
+    return fetch(url, options);
   }
 
   #read({ status, text }: Answer): unknown {

@@ -25,7 +25,7 @@ export interface SelectOptions extends PodFilter {
   holder?: string;
   signal?: AbortSignal;
   /** Called when the place in line changes. The first in line has position 1. */
-  onQueued?(position: number, reason: string): void;
+  onQueued?(position: number, reason: string, ticket?: string): void;
   onWarning?(message: string): void;
 }
 
@@ -58,9 +58,9 @@ export async function requestPod<T>(
           namespace,
           selector,
           holder,
-          ticket: place?.ticket,
           wait: asDuration(waitMs),
           ...extra,
+          ticket: place?.ticket ?? extra.ticket,
         };
         const answer = await connection.request<T>(method, path, { input, waitMs, waiter, signal });
         place = undefined;
@@ -72,7 +72,7 @@ export async function requestPod<T>(
         }
         outage.end();
         const { ticket, position, detail } = error.problem;
-        if (position !== undefined && position !== place?.position) onQueued?.(position, detail);
+        if (position !== undefined && position !== place?.position) onQueued?.(position, detail, ticket);
         if (ticket) place = error.problem;
         if (Date.now() + SECOND / 20 >= deadline) throw error;
         if (await waiter.rest(deadline - Date.now(), signal)) continue;
@@ -81,8 +81,8 @@ export async function requestPod<T>(
     }
   } finally {
     waiter.close();
-    // Otherwise the next free slot would wait a few seconds for this client.
-    if (place?.ticket)
+    // Otherwise the next free slot would wait a few seconds for this client. One that reuses its ticket comes back.
+    if (place?.ticket && (!extra.reuseTicket || signal?.aborted))
       await connection
         .request('DELETE', pathTo('tickets', place.ticket), { signal: AbortSignal.timeout(SECOND) })
         .catch(() => {});

@@ -15,6 +15,7 @@ const CONDA = {
   },
   kubectl: { packages: ['kubernetes-client'], programs: ['kubectl'] },
   helm: { packages: ['kubernetes-helm'], programs: ['helm'] },
+  buildx: { packages: ['docker-buildx'], programs: ['docker-buildx'] },
   aws: { packages: ['moto', 'cfn-lint', 'jsonpath-ng'], programs: ['moto_server', 'cfn-lint'] },
   go: { packages: ['go-nocgo'], programs: ['go'] },
   postgres: { packages: ['postgresql'], programs: ['pg_ctl'] },
@@ -44,7 +45,9 @@ export function tool(name) {
   // These come only from conda-forge: other builds lack parts that the tests use.
   if (CONDA.aws.programs.includes(name)) return [join(FOLDER, 'aws/bin', name)].find(existsSync);
   if (name === 'pg_ctl') return [join(FOLDER, 'postgres/bin', name)].find(existsSync);
-  const installed = ['kubernetes', 'kubectl', 'helm', 'go'].map((each) => join(FOLDER, each, 'bin'));
+  const installed = ['kubernetes', 'kubectl', 'helm', 'go', 'buildx'].map((each) =>
+    join(FOLDER, each, 'bin'),
+  );
   return (DEBIAN[name] ?? [name]).map((each) => onPath(each, installed)).find(Boolean);
 }
 

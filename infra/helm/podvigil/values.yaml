@@ -39,6 +39,12 @@ readOwners: true
 # comes from elsewhere, such as another release.
 createBudgets: true
 
+# TCP gateways to pools; see docs/gateway.md. They need PODVIGIL_CLIENT_TOKEN in the Secret.
+gateways: []
+#  - pool: builders
+#    keyFrom: source
+#    tlsSecret: builders-tls
+
 # embedded: one replica on a volume. aws: any number, on DynamoDB and SQS. postgres: any number, on the database
 # that PODVIGIL_DATABASE_URL in the Secret names.
 backend: embedded
