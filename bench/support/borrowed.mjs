@@ -2,6 +2,6 @@
 export { default as dynalite } from 'dynalite';
 export { default as WebSocket } from 'ws';
 export { hasCluster, startControlPlane } from '../../test/support/control-plane.ts';
-export { socketGateway } from '../../test/support/socket-gateway.ts';
 export { startPostgres } from '../../test/support/postgres-server.ts';
+export { socketGateway } from '../../test/support/socket-gateway.ts';
 export { ROOT, tool } from '../../test/support/tools.ts';
