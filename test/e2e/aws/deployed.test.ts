@@ -189,6 +189,7 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
       await cluster.kube('POST', '/api/v1/nodes', {
         metadata: { name: 'spot' },
         spec: { providerID: 'aws:///us-east-1a/i-0abc' },
+        status: { conditions: [{ type: 'Ready', status: 'True' }] },
       });
       await startPod(cluster.kube, 'healthy', 'spot');
       for (const name of FUNCTIONS) functions[name] = await start(name);
