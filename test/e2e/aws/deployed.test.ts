@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DynamoDBClient, ListTablesCommand } from '@aws-sdk/client-dynamodb';
-import { CreateEventBusCommand, EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge';
+import { CreateEventBusCommand, EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { CreateTopicCommand, SNSClient } from '@aws-sdk/client-sns';
 import {
@@ -19,6 +19,7 @@ import { awsClientOptions } from '../../../shared/adapters/aws/client-options.ts
 import { UsageError } from '../../../shared/lib/errors.ts';
 import { sleep } from '../../../shared/lib/time.ts';
 import { hasCluster, startControlPlane } from '../../support/control-plane.ts';
+import { ec2 } from '../../support/ec2.ts';
 import { tool } from '../../support/tools.ts';
 import { failPod, grantAccess, podNames, startPod } from './support/cluster.ts';
 import { arn, functionIn, isAllowed, resolver, startRecorder, statementsOf } from './support/iam.ts';
@@ -254,14 +255,11 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
       expect((await ask('GET', '/v1/pools')).statusCode).toBe(401);
     });
 
-    test("EC2's warning goes through the stack's rule to the pods of its node", async () => {
-      const warning = {
-        Source: 'aws.ec2',
-        DetailType: 'EC2 Spot Instance Interruption Warning',
-        Detail: JSON.stringify({ 'instance-id': 'i-0abc', 'instance-action': 'terminate' }),
-      };
+    test("EC2's warning goes from its queue to the pods of its node", async () => {
+      // moto fails a PutEvents that matches the stack's rules, so the event is put where they would put it.
+      const MessageBody = JSON.stringify(ec2.spot('i-0abc', Date.now()));
 
-      await clientOf(EventBridgeClient).send(new PutEventsCommand({ Entries: [warning] }));
+      await sqs.send(new SendMessageCommand({ QueueUrl: queueUrl('interruptions'), MessageBody }));
 
       await expect
         .poll(() => ask('GET', '/v1/pods/ci/healthy', tokens.PODVIGIL_TOKEN), { interval: 500 })
