@@ -4,6 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../../shared/lib/errors.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
 import { createLog, type Log } from '../../../shared/ports/log.ts';
+import { webSocket } from '../../client.ts';
 import { print, printStatus } from '../../output/terminal.ts';
 import { followCertificates } from './certificates.ts';
 import { serveConnection } from './connection.ts';
@@ -65,7 +66,7 @@ async function contextFor(
 ): Promise<GatewayContext> {
   const { podCa: ca, podCert: cert, podKey: key, podServerName: servername } = flags;
   const certificates = ca ? followCertificates({ ca, cert, key }, log) : undefined;
-  const client = new LeaseClient({ url: flags.url });
+  const client = new LeaseClient({ url: flags.url, webSocket });
   const pool = await learnPool(client, flags, warn);
   return {
     flags,
