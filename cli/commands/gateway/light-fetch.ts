@@ -2,7 +2,7 @@ import http from 'node:http';
 import https from 'node:https';
 import type { Fetched, FetchOptions } from '../../../client/connection.ts';
 
-/** `fetch` on Node's own client. The real one costs a gateway several times the CPU, and tens of megabytes of garbage. */
+/** `fetch` on Node's own client. Over thousands of renewals, the real one leaves too much garbage. */
 export const lightFetch = (url: string, { method, headers, body, signal }: FetchOptions): Promise<Fetched> =>
   new Promise((resolve, reject) => {
     const fail = (cause: Error) => reject(new Error('the request failed', { cause }));
