@@ -13,6 +13,7 @@ import { queue } from './scenarios/queue.ts';
 import { reap } from './scenarios/reap.ts';
 import { replay } from './scenarios/replay.ts';
 import { replicas } from './scenarios/replicas.ts';
+import { report } from './scenarios/report.ts';
 import { restart } from './scenarios/restart.ts';
 import { scale } from './scenarios/scale.ts';
 import { sleepers } from './scenarios/sleepers.ts';
@@ -35,6 +36,7 @@ const SCENARIOS: Record<string, (run: Run) => Promise<Result>> = {
   restart,
   replicas,
   namespaces,
+  report,
   imports,
   cost,
   sleepers,

@@ -23,8 +23,8 @@ const CLIENT_COMMANDS = [
   'reap --plan',
   'alerts list',
 ];
-/** Text that only the AWS SDK and client-node hold. */
-const HEAVY = [/amz-sdk-invocation-id/, /loadFromCluster/];
+/** Text that only the AWS SDK and the Kubernetes adapter hold. */
+const HEAVY = [/amz-sdk-invocation-id/, /client-certificate/];
 
 const execute = promisify(execFile);
 
@@ -63,7 +63,7 @@ export async function imports(run: Run): Promise<Result> {
         detail: `bare ${show(bare)} ms, ${FUNCTIONS.map((name, i) => `${name} ${show(each[i] ?? 0)}`).join(', ')}; Node ${version}`,
       },
       {
-        what: 'Client commands that load the AWS SDK or client-node',
+        what: 'Client commands that load the AWS SDK or the Kubernetes adapter',
         value: await countHeavyCommands(run),
         unit: '',
         target: { atMost: 0 },

@@ -173,7 +173,5 @@ async function crowd(run: Run): Promise<Figure[]> {
 }
 
 export const queue = async (run: Run): Promise<Result> => ({
-  figures: process.env.CROWD
-    ? await crowd(run)
-    : [await renewals(run), await refusals(run), await groupWaits(run), ...(await crowd(run))],
+  figures: [await renewals(run), await refusals(run), await groupWaits(run), ...(await crowd(run))],
 });

@@ -1,7 +1,7 @@
 import type { Verdict } from '../contract.ts';
 import { mergePod } from '../domain/facts/merge-pod.ts';
 import type { PodFacts, PodObservation } from '../domain/facts/types.ts';
-import { withOwners } from '../domain/owners/evidence.ts';
+import { removedAt, withOwners } from '../domain/owners/evidence.ts';
 import { linkedOwnersOf } from '../domain/owners/links.ts';
 import {
   derivePodState,
@@ -67,7 +67,7 @@ export async function reconcilePod(
   uid: string,
   change: (record?: PodRecord) => PodRecord | undefined,
   { initial, retry = false }: { initial?: boolean; retry?: boolean } = {},
-) {
+): Promise<PodRecord | undefined> {
   const { store, config, clock } = deps;
   let wroteHistory = false;
   let attempts = 0;
@@ -107,7 +107,7 @@ export async function reconcilePod(
   const readyIn = timeToReady(before, after, clock.now());
   if (pool !== null && readyIn !== undefined)
     deps.metrics.observe('ready_seconds', readyIn / SECOND, { pool });
-  return after;
+  return (await missedOwnersNews(deps, before?.facts, after.facts)) ? recheckPod(deps, uid) : after;
 }
 
 async function derive(
@@ -136,15 +136,25 @@ async function withLivePod(deps: Deps, record: PodRecord): Promise<PodRecord> {
 }
 
 /** The links go first: an owner that changes after it was read then finds the pod. */
-async function consultOwners({ store, clock, config }: Deps, before: PodFacts | undefined, facts: PodFacts) {
-  const links = changedLinks(before, facts, clock.now(), config.historyFor);
-  await Promise.all(links.map(([owner, link]) => store.links.put(owner, link)));
+async function consultOwners(deps: Deps, before: PodFacts | undefined, facts: PodFacts) {
+  const links = changedLinks(before, facts, deps.clock.now(), deps.config.historyFor);
+  await Promise.all(links.map(([owner, link]) => deps.store.links.put(owner, link)));
+  return withStoredOwners(deps, facts);
+}
+
+async function withStoredOwners({ store }: Deps, facts: PodFacts): Promise<PodFacts> {
   const ids = linkedOwnersOf(facts);
   const owners = ids.length > 0 ? await store.owners.getMany(ids) : [];
   return withOwners(
     facts,
     owners.map((owner) => owner.facts),
   );
+}
+
+/** An owner that changed during the write saw the pod as it was before: not yet there, or not yet deleted. */
+async function missedOwnersNews(deps: Deps, before: PodFacts | undefined, after: PodFacts) {
+  const wasTheSame = before && !before.newest === !after.newest && removedAt(before) === removedAt(after);
+  return !wasTheSame && !isSameJson((await withStoredOwners(deps, after)).fromOwners, after.fromOwners);
 }
 
 const isNews = (was: Verdict | undefined, verdict: Verdict) =>

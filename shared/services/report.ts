@@ -81,7 +81,7 @@ export interface ReportQuery {
 }
 
 export async function readReport(
-  { store, clock }: Deps,
+  { store, clock }: Pick<Deps, 'store' | 'clock'>,
   { by, since, before, includes }: ReportQuery,
 ): Promise<ReportRow[]> {
   const hours: string[] = [];

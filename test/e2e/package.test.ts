@@ -92,7 +92,7 @@ describe.each(NODES)('the tarball, installed with %s', (node) => {
     return {
       code,
       aws: /AWS4-HMAC-SHA256|\$metadata/.test(text),
-      kubernetes: text.includes('applyToHTTPSOptions'),
+      kubernetes: text.includes('client-certificate'),
     };
   }
 
@@ -144,29 +144,32 @@ describe.each(NODES)('the tarball, installed with %s', (node) => {
   // What follows is the same on every Node.
   if (node !== process.execPath) return;
 
-  test.skipIf(!hasCluster)('the client commands load neither the AWS SDK nor client-node', async () => {
-    const cluster = ['--kubeconfig', plane.kubeconfig, '-n', kubelet.namespace];
-    const { url } = await startListening(['serve', ...cluster, '--data', temporaryFolder()], options);
-    const pod = `${kubelet.namespace}/runner-0`;
-    for (const args of [
-      ['wait', pod],
-      ['pods'],
-      ['history'],
-      ['select', '--pool', 'default'],
-      ['explain', pod],
-      ['explain', '-f', RECORDING],
-      ['run', '--pool', 'default', '--', 'true'],
-      ['reap', '--plan'],
-    ]) {
-      const found = await libraries([args[0], '--url', url, ...args.slice(1)]);
-      expect(found, args.join(' ')).toEqual({ code: 0, aws: false, kubernetes: false });
-    }
-    // This one needs both, which shows that they would have been noticed.
-    expect(await libraries(['doctor', ...cluster, '--url', url, '--backend', 'aws'])).toMatchObject({
-      aws: true,
-      kubernetes: true,
-    });
-  });
+  test.skipIf(!hasCluster)(
+    'the client commands load neither the AWS SDK nor the Kubernetes adapter',
+    async () => {
+      const cluster = ['--kubeconfig', plane.kubeconfig, '-n', kubelet.namespace];
+      const { url } = await startListening(['serve', ...cluster, '--data', temporaryFolder()], options);
+      const pod = `${kubelet.namespace}/runner-0`;
+      for (const args of [
+        ['wait', pod],
+        ['pods'],
+        ['history'],
+        ['select', '--pool', 'default'],
+        ['explain', pod],
+        ['explain', '-f', RECORDING],
+        ['run', '--pool', 'default', '--', 'true'],
+        ['reap', '--plan'],
+      ]) {
+        const found = await libraries([args[0], '--url', url, ...args.slice(1)]);
+        expect(found, args.join(' ')).toEqual({ code: 0, aws: false, kubernetes: false });
+      }
+      // This one needs both, which shows that they would have been noticed.
+      expect(await libraries(['doctor', ...cluster, '--url', url, '--backend', 'aws'])).toMatchObject({
+        aws: true,
+        kubernetes: true,
+      });
+    },
+  );
 
   test('it holds the chunks that its entry point reaches, and no others', () => {
     const reached = new Set(['podvigil.js']);

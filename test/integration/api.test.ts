@@ -2,6 +2,7 @@ import { request } from 'node:http';
 import Ajv from 'ajv/dist/2020.js';
 import addFormats from 'ajv-formats';
 import { expect, test } from 'vitest';
+import { jobsIn } from '../support/jobs.ts';
 import { status } from '../support/kubelet.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { BACKENDS, newWorld, withCluster } from '../support/world.ts';
@@ -10,12 +11,17 @@ const bearer = (token) => ({ authorization: `Bearer ${token}` });
 
 withCluster('the HTTP API', () => {
   test.each(BACKENDS)('a real answer of every route holds to the OpenAPI document (%s)', async (backend) => {
-    const [{ kubelet, start }, receiver] = await Promise.all([newWorld(backend), startReceiver()]);
+    const [world, receiver] = await Promise.all([newWorld(backend), startReceiver()]);
+    const { kubelet, start } = world;
     const service = await start({
       alerts: [{ name: 'ops', type: 'webhook', url: receiver.url, groupWait: 0 }],
     });
     await kubelet.create('alive', status.ready());
     await kubelet.create('dead', status.failed());
+    await jobsIn(world).create('dead', { suspend: true });
+    await expect
+      .poll(async () => (await service.api(`GET /v1/jobs/${kubelet.namespace}/dead`)).status)
+      .toBe(200);
     await service.counts({ ready: 1, failed: 1 });
     await expect.poll(async () => (await service.api('GET /v1/incidents')).body.incidents).toHaveLength(1);
     await expect.poll(() => receiver.events.length).toBeGreaterThan(0);
@@ -67,7 +73,7 @@ withCluster('the HTTP API', () => {
       ['GET /v1/pools/runners/pods?state=dead', undefined, 400, 'invalid-request', 'failed'],
       ['GET /v1/history?cursor=e30', undefined, 400, 'invalid-cursor', 'cursor'],
       ['GET /v1/history?since=yesterday', undefined, 400, 'invalid-request', 'ISO 8601'],
-      ['GET /v1/pods/ci/Bad%2FName', undefined, 400, 'invalid-request', 'pod name'],
+      ['GET /v1/pods/ci/Bad%2FName', undefined, 400, 'invalid-request', 'a namespace and a name'],
       ['GET /v1/pods/ci/nobody', undefined, 404, 'pod-not-found', 'ci/nobody'],
       ['PUT /v1/leases/nope', undefined, 404, 'lease-not-found', 'lease'],
       ['POST /v1/pools/runners/leases', '{"ttl":', 400, 'invalid-request', 'JSON'],

@@ -1,7 +1,9 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Client } from '../../client/index.ts';
+import { observeOwner } from '../../shared/domain/owners/kinds.ts';
 import { lazy } from '../../shared/lib/concurrency.ts';
 import { HOUR, MINUTE } from '../../shared/lib/time.ts';
+import { applyOwnerObservation } from '../../shared/services/owners.ts';
 import { spyOnObservations } from '../support/faults/spy.ts';
 import { jobsIn } from '../support/jobs.ts';
 import { status } from '../support/kubelet.ts';
@@ -29,6 +31,33 @@ const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }) => ({
 });
 
 withCluster('owners on a real API server', () => {
+  test("news of an owner that is stored while its pod's first record is being written still reaches the pod", async () => {
+    const { kubelet, start } = await newWorld();
+    const service = await start();
+    const { deps } = service;
+    const read = deps.store.owners.getMany.bind(deps.store.owners);
+    vi.spyOn(deps.store.owners, 'getMany').mockImplementationOnce(async ([uid]) => {
+      const stale = await read([uid]);
+      const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'gated', uid } };
+      const workload = {
+        metadata: { name: 'gated', namespace: kubelet.namespace, ...ownedBy(pod) },
+        spec: { queueName: 'main' },
+      };
+      const [news] = observeOwner('Workload', workload, { epoch: 0, rv: '1', at: Date.now() }, []);
+      await applyOwnerObservation(deps, news);
+      return stale;
+    });
+
+    const { metadata } = await kubelet.create('gated', undefined, {
+      metadata: { labels: { app: 'runner', 'kueue.x-k8s.io/managed': 'true' } },
+      spec: { nodeName: undefined, schedulingGates: [{ name: 'kueue.x-k8s.io/admission' }] },
+    });
+
+    await expect
+      .poll(async () => (await deps.store.pods.get(metadata.uid))?.verdict?.summary)
+      .toBe('Waiting its turn in Kueue\'s queue "main".');
+  });
+
   test("a CRD that comes late is picked up, and an ARC runner names its pod's job even when both are gone", async () => {
     const world = await newWorld();
     const { plane, kubelet, clock } = world;

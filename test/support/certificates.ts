@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { temporaryFolder } from './cli.ts';
 
-/** Certificates for *.builders.test from one authority, and a stranger's. Each has a folder, laid out like a TLS Secret. */
+/** Certificates for *.builders.test and loopback from one authority, and a stranger's. Each has a folder, laid out like a TLS Secret. */
 export function makeCertificates() {
   const root = temporaryFolder();
   function make(name, authority = undefined) {
@@ -14,7 +14,7 @@ export function makeCertificates() {
       'openssl',
       [
         ...'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2'.split(' '),
-        ...['-subj', `/CN=${name}`, '-addext', 'subjectAltName=DNS:*.builders.test'],
+        ...['-subj', `/CN=${name}`, '-addext', 'subjectAltName=DNS:*.builders.test,IP:127.0.0.1'],
         ...['-out', files.cert, '-keyout', files.key],
         ...(authority ? ['-CA', authority.files.cert, '-CAkey', authority.files.key] : []),
       ],

@@ -73,7 +73,7 @@ export function projectOwnerEvent(raw: Json): { owner: OwnerRef; event: KubeEven
 
 /** An owner's word that it deleted a pod, as an Event of that pod. */
 export function projectRemoval(raw: Json): ProjectedEvent | undefined {
-  const owner = /^SuccessfulDelete/.test(String(raw.reason)) ? subjectOf(raw) : undefined;
+  const owner = /^SuccessfulDelete/.test(word(raw.reason) ?? '') ? subjectOf(raw) : undefined;
   if (!owner || keepsReplicas(owner.kind)) return undefined;
   const event = projectEventBody(raw);
   const name = event.message.match(/Deleted pod: (\S+)$/)?.[1];

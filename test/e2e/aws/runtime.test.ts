@@ -1,11 +1,24 @@
 import { createHash, createHmac } from 'node:crypto';
-import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
+import { once } from 'node:events';
+import { createServer, get } from 'node:https';
+import {
+  afterAll,
+  afterEach,
+  beforeAll,
+  beforeEach,
+  describe,
+  expect,
+  onTestFinished,
+  test,
+  vi,
+} from 'vitest';
 import { clusterAccess } from '../../../shared/adapters/aws/cluster-access.ts';
 import { secretVariables } from '../../../shared/adapters/aws/secrets.ts';
 import { withMetrics } from '../../../shared/lambda/metric-lines.ts';
 import { KubeError } from '../../../shared/lib/errors.ts';
 import { MINUTE, sleep } from '../../../shared/lib/time.ts';
 import { createLog } from '../../../shared/ports/log.ts';
+import { makeCertificates } from '../../support/certificates.ts';
 import { serve } from './support/server.ts';
 
 const SESSION = 'session/token+with=signs';
@@ -35,8 +48,8 @@ afterAll(() => {
 });
 
 describe('an EKS cluster', () => {
-  const connectTo = () => {
-    reply = answers({ cluster: CLUSTER });
+  const connectTo = (endpoint = CLUSTER.endpoint, authority = 'the authority') => {
+    reply = answers({ cluster: { endpoint, certificateAuthority: { data: btoa(authority) } } });
     return clusterAccess({ PODVIGIL_EKS_CLUSTER: 'prod' }, around);
   };
 
@@ -53,7 +66,7 @@ describe('an EKS cluster', () => {
   }
 
   test('is sent a presigned GetCallerIdentity URL that signs its name', async () => {
-    const { server, agent, headers } = await connectTo()();
+    const { headers } = await connectTo()();
 
     const [, encoded] = /^Bearer k8s-aws-v1\.([\w-]+)$/.exec(headers.Authorization);
     const url = new URL(Buffer.from(encoded, 'base64url').toString());
@@ -70,7 +83,20 @@ describe('an EKS cluster', () => {
       'X-Amz-SignedHeaders': 'host;x-k8s-aws-id',
     });
     expect(signature).toBe(signatureOf(query, 'prod'));
-    expect([server.origin, String(agent.options.ca)]).toEqual([CLUSTER.endpoint, 'the authority']);
+  });
+
+  test('is trusted by the authority that EKS names, and by no other', async () => {
+    const { pod, stranger } = makeCertificates();
+    const api = createServer({ cert: pod.pem.cert, key: pod.pem.key }, (_, response) => response.end());
+    await once(api.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => api.close().closeAllConnections());
+    const askTrusting = async ({ pem }) => {
+      const { server, agents } = await connectTo(`https://127.0.0.1:${api.address().port}`, String(pem.ca))();
+      return (await once(get(server, { agent: agents.calls }), 'response'))[0].statusCode;
+    };
+
+    expect(await askTrusting(pod)).toBe(200);
+    await expect(askTrusting(stranger)).rejects.toThrow(/certificate/);
   });
 
   test('gets a new token when one is refused or grows old, and is described only once', async () => {

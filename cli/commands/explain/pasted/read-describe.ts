@@ -27,12 +27,14 @@ export async function readDescribe(cursor: Cursor): Promise<Described> {
     const at = cursor.line;
     if (!isFirst && ALWAYS_NEXT.test(start) && (!isQuoted || indent <= margin + 1)) break;
     if (!isFirst && !isQuoted && NEXT_PART.test(start) && !parseEventRow(start)) break;
-    const text = (await cursor.takeLine()).replace(TRAILING_FENCE, '');
+    const taken = await cursor.takeLine();
+    const text = taken.replace(TRAILING_FENCE, '');
     length += text.length + 1;
     if (length > MAX_OBJECT_LENGTH) throw tooLong(line);
     checkHeap(at - line, 'item', line);
     ahead = await cursor.peek();
     parser.add(withPlainSpaces(text.trimStart()), indent, at, withPlainSpaces(ahead));
+    if (text !== taken && !isQuoted) break;
   }
   return parser.described;
 }
