@@ -55,14 +55,21 @@ function changeOf(n: number, pods: number, partition: string): Attributes {
 /** DynamoDB with one very large pool in its index, which dynalite is too slow to hold, and an SQS that takes all. */
 export async function syntheticAws(run: Run, pods: number) {
   const items = new Map<string | undefined, Attributes>();
-  const aws = { endpoint: '', meter: new Meter(), heardHeartbeat: false, deletes: 0 };
+  const aws = {
+    items,
+    endpoint: '',
+    meter: new Meter(),
+    heardHeartbeat: false,
+    deletedAt: new Map<string, number>(),
+  };
 
   function answer({ Item, Key, Entries, Limit = 0, ExpressionAttributeValues: values = {} }: Request) {
     if (Item) items.set(Item.pk?.S, Item);
     if (Key) return { Item: items.get(Key.pk?.S) };
     for (const { MessageBody } of Entries ?? []) {
       aws.heardHeartbeat ||= MessageBody.includes('"heartbeat"');
-      aws.deletes += Number(MessageBody.includes('"deleted":true'));
+      const uid = MessageBody.includes('"deleted":true') && JSON.parse(MessageBody).ref.uid;
+      if (uid && !aws.deletedAt.has(uid)) aws.deletedAt.set(uid, performance.now());
     }
     const [partition, kind, shard] =
       values[':partition']?.S?.match(/^default#(live#runners|changed#pod)#(\d)$/) ?? [];

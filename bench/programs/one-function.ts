@@ -11,11 +11,11 @@ import { createDeps } from '../../shared/services/deps.ts';
 
 /** The watcher, or the api function's cache of a pool, alone in a process and through the AWS SDK, as on Lambda. */
 
-const [part, kubeconfig] = process.argv.slice(2);
+const [part, kubeconfig, startTimeout = '10m'] = process.argv.slice(2);
 const clock = systemClock;
 const url = `${process.env.AWS_ENDPOINT_URL}/queue`;
 const deps = createDeps({
-  config: configFrom({ pools: { runners: { namespace: 'ci', selector: 'app=runner' } } }),
+  config: configFrom({ pools: { runners: { namespace: 'ci', selector: 'app=runner', startTimeout } } }),
   backend: awsBackend({ table: 'podvigil', queueUrls: { observations: url, reap: url, alerts: url } }, clock),
   cluster: apiServer(findCluster({ kubeconfig }, {}).connect),
   clock,

@@ -1,12 +1,37 @@
-import { type Result, show } from '../result.ts';
+import { SECOND } from '../../shared/lib/time.ts';
+import { type Figure, type Result, show } from '../result.ts';
 import { median, range, timed, times } from '../support/measure.ts';
 import { realCluster } from '../support/real-cluster.ts';
 import type { Run } from '../support/run.ts';
 import { SELECT, serve } from '../support/service.ts';
+import { NAMESPACE, syntheticCluster } from '../support/synthetic-cluster.ts';
 
 const ROUNDS = 25;
 const PICKS_A_ROUND = 40;
 const WARM_UP = 3000;
+
+/** A synthetic API server answers sooner than a real one, so the pool's size weighs more here than it would there. */
+async function atScale(run: Run): Promise<Figure> {
+  const pools = [];
+  for (const pods of [10, 50_000]) {
+    const { kubeconfig } = await syntheticCluster(run, { pods });
+    const service = await serve(run, { kubeconfig, namespace: NAMESPACE });
+    await service.has(pods, 'ready', SECOND);
+    await times(WARM_UP, 8, (key) => service.send('GET', `${SELECT}?key=warm-${key}`));
+    pools.push({ service, samples: [] as number[] });
+  }
+  for (const key of range(ROUNDS * PICKS_A_ROUND))
+    for (const { service, samples } of pools)
+      samples.push(await timed(() => service.send('GET', `${SELECT}?key=${key}`)));
+  const [small = 0, large = 0] = pools.map(({ samples }) => median(samples));
+  return {
+    what: 'Pick: 50,000 pods against 10',
+    value: large / small,
+    unit: '×',
+    target: { atMost: 2 },
+    detail: `${show(large)} ms against ${show(small)} ms`,
+  };
+}
 
 /** A confirmed sticky pick, against the least that listing the pool can cost and against one GET of one pod. */
 export async function picks(run: Run): Promise<Result> {
@@ -59,7 +84,7 @@ export async function picks(run: Run): Promise<Result> {
         unit: '×',
         target: { atLeast: 10 },
       },
-      { what: 'Pick: against one GET', value: pick / medium.ms('get'), unit: '×', target: { atMost: 2.5 } },
+      { what: 'Pick: against one GET', value: pick / medium.ms('get'), unit: '×', target: { atMost: 1.4 } },
       {
         what: 'Pick: 1,000 pods against 10',
         value: pick / small.ms('pick'),
@@ -72,6 +97,7 @@ export async function picks(run: Run): Promise<Result> {
         unit: '×',
         target: { atMost: 2 },
       },
+      await atScale(run),
     ],
     tables: {
       picks: {

@@ -32,14 +32,10 @@ export async function reap(run: Run): Promise<Result> {
     });
   }
 
-  const bare: number[] = [];
   const requests: number[] = [];
   const cpu: number[] = [];
   const reaped: number[] = [];
   for (const _ of range(ROUNDS)) {
-    await pods.fill(PODS, 'failed');
-    bare.push(await timed(() => times(PODS, AT_ONCE, pods.delete)));
-
     await pods.fill(PODS, 'failed');
     requests.push(await timed(() => times(PODS, AT_ONCE, requestsOf)));
 
@@ -60,11 +56,11 @@ export async function reap(run: Run): Promise<Result> {
   return {
     figures: [
       {
-        what: '1,000 Failed pods reaped: against bare DELETEs',
-        value: median(reaped) / median(bare),
+        what: '1,000 Failed pods reaped: against their four requests alone',
+        value: median(reaped) / median(requests),
         unit: '×',
-        target: { atMost: 3 },
-        detail: `${show(median(reaped) / SECOND)} s against ${show(median(bare) / SECOND)} s; its requests alone take ${show(median(requests) / SECOND)} s, and it uses ${show(median(cpu) / SECOND)} s of CPU`,
+        target: { atMost: 1.5 },
+        detail: `${show(median(reaped) / SECOND)} s against ${show(median(requests) / SECOND)} s; it uses ${show(median(cpu) / SECOND)} s of CPU`,
       },
     ],
   };

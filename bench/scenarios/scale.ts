@@ -2,12 +2,12 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { SECOND, sleep } from '../../shared/lib/time.ts';
 import { syntheticAws } from '../aws/synthetic-aws.ts';
-import type { Result } from '../result.ts';
+import { type Figure, type Result, show } from '../result.ts';
 import { gaugesOf } from '../support/gauges.ts';
-import { eventually, range } from '../support/measure.ts';
+import { eventually, median, range } from '../support/measure.ts';
 import type { Run } from '../support/run.ts';
 import { program } from '../support/service.ts';
-import { syntheticCluster, WAVE } from '../support/synthetic-cluster.ts';
+import { syntheticCluster, uidOf, WAVE } from '../support/synthetic-cluster.ts';
 
 const PODS = 150_000;
 const REFRESHES = 4;
@@ -16,7 +16,7 @@ const WAVES = 2;
 
 /** The two functions that hold a whole pool, at Kubernetes' own limit of 5,000 nodes and 150,000 pods. */
 export async function scale(run: Run): Promise<Result> {
-  const { kubeconfig, wave } = await syntheticCluster(run, { pods: PODS, nodes: 5000 });
+  const cluster = await syntheticCluster(run, { pods: PODS, nodes: 5000 });
   const aws = await syntheticAws(run, PODS);
   const env = {
     AWS_ENDPOINT_URL: aws.endpoint,
@@ -26,9 +26,9 @@ export async function scale(run: Run): Promise<Result> {
     AWS_EC2_METADATA_DISABLED: 'true',
     AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
   };
-  const start = (part: string) => {
+  const start = (part: string, ...settings: string[]) => {
     // Without a bound, V8 would size its heap by this machine's memory and not by a Lambda's.
-    const child = fork(program('one-function'), [part, kubeconfig], {
+    const child = fork(program('one-function'), [part, cluster.kubeconfig, ...settings], {
       env,
       execArgv: ['--max-old-space-size=400'],
     });
@@ -69,14 +69,44 @@ export async function scale(run: Run): Promise<Result> {
     await watcher.measure(
       'watcher: follows 250 lifetimes',
       async () => {
-        for (const _ of range(WAVES)) await wave();
-        await eventually('every delete is sent', async () => aws.deletes === WAVES * WAVE);
+        for (const _ of range(WAVES)) await cluster.wave();
+        await eventually('every delete is sent', async () => aws.deletedAt.size === WAVES * WAVE);
       },
       (WAVES * WAVE) / 250,
     ),
   );
+
+  /** From the moment that a new watcher leads until it has caught up, a pod is deleted every 100 ms. */
+  let deleted = 0;
+  async function replace(old: ReturnType<typeof start>, what: string, ...settings: string[]) {
+    old.child.kill('SIGKILL');
+    await once(old.child, 'exit');
+    const record = () => JSON.parse(aws.items.get('default#watcher#only')?.body?.S ?? '{}');
+    const { id, expiresAt } = record().leader;
+    await sleep(expiresAt - Date.now());
+    aws.heardHeartbeat = false;
+    const next = start('watcher', ...settings);
+    await eventually('the new watcher leads', async () => record().leader.id !== id, 5);
+    const deletes: [string, number][] = [];
+    for (; !aws.heardHeartbeat; await sleep(100)) {
+      deletes.push([uidOf(deleted), performance.now()]);
+      cluster.delete(deleted++);
+    }
+    await eventually('every delete is sent', async () => deletes.every(([uid]) => aws.deletedAt.has(uid)));
+    const delays = deletes.map(([uid, at]) => (aws.deletedAt.get(uid) ?? Infinity) - at);
+    figures.push({
+      what: `150,000 pods: a death is held back by ${what}, at worst`,
+      value: Math.max(...delays),
+      unit: 'ms',
+      target: { atMost: 2000 },
+      detail: `${deletes.length} deaths, median ${show(median(delays))} ms`,
+    });
+    return next;
+  }
+  const figures: Figure[] = [];
+  await replace(await replace(watcher, 'a change of watcher'), 'a list', '1h');
   return {
-    figures: [],
+    figures,
     tables: { scale: { head: ['function', 'CPU, s', 'peak memory, MB', 'read units'], rows } },
   };
 }

@@ -70,7 +70,13 @@ export async function throughput(run: Run): Promise<Result> {
         value: rateOf(churning),
         unit: 'a second',
         target: { atLeast: 1500 },
-        detail: `${show((100 * rateOf(churning)) / rateOf(quiet))}% of the quiet rate; ${cpuOf(churning)}`,
+        detail: cpuOf(churning),
+      },
+      {
+        what: 'Picks under churn: against the quiet rate',
+        value: rateOf(churning) / rateOf(quiet),
+        unit: '×',
+        target: { atLeast: 0.6 },
       },
     ],
   };

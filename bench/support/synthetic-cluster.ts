@@ -33,6 +33,9 @@ export async function syntheticCluster(run: Run, { pods = 0, nodes = 50, podIp =
     events: { count: 0, item: () => '' },
   };
   const watches = new Map<string, ServerResponse>();
+  const podWatches = new Set<ServerResponse>();
+  /** The standing pods that were deleted, by number. */
+  const deletes = new Map<number, { version: number; line: string }>();
   let version = 1_000_000;
   let born = 0;
 
@@ -43,12 +46,19 @@ export async function syntheticCluster(run: Run, { pods = 0, nodes = 50, podIp =
       const timer = setTimeout(() => response.end(), Number(query.get('timeoutSeconds')) * SECOND);
       response.on('close', () => clearTimeout(timer)).flushHeaders();
       if (!query.has('fieldSelector')) watches.set(last, response);
+      if (last !== 'pods') return;
+      podWatches.add(response.on('close', () => podWatches.delete(response)));
+      for (const each of deletes.values())
+        if (each.version > Number(query.get('resourceVersion'))) response.write(each.line);
     } else if (last === 'pods' || last === 'nodes' || last === 'events') {
       const { count, item } = lists[last];
       const from = Number(query.get('continue'));
       const to = Math.min(count, from + Number(query.get('limit')));
       const metadata = { resourceVersion: String(version), continue: to < count ? String(to) : undefined };
-      response.end(`{"metadata":${JSON.stringify(metadata)},"items":[${range(to - from, from).map(item)}]}`);
+      const items = range(to - from, from)
+        .filter((i) => last !== 'pods' || !deletes.has(i))
+        .map(item);
+      response.end(`{"metadata":${JSON.stringify(metadata)},"items":[${items}]}`);
     } else if (/^runner-\d+$/.test(last)) response.end(standing(Number(last.slice('runner-'.length))));
     else if (last === 'log') response.end('a line of the log\n'.repeat(200));
     else response.writeHead(last === 'version' ? 200 : 404).end('{}');
@@ -85,6 +95,13 @@ export async function syntheticCluster(run: Run, { pods = 0, nodes = 50, podIp =
 
   return {
     kubeconfig,
+    /** Unlike a wave's, this change is kept for a watch that comes later. */
+    delete(i: number): void {
+      const object = standing(i).replace(/"resourceVersion":"\d+"/, `"resourceVersion":"${++version}"`);
+      const line = `{"type":"DELETED","object":${object}}\n`;
+      deletes.set(i, { version, line });
+      for (const watch of podWatches) watch.write(line);
+    },
     /** Takes a wave of pods through their whole lives, side by side. One in ten fails, and all are deleted. */
     async wave(signal?: AbortSignal): Promise<void> {
       const lives = (['exit-0', 'exit-1'] as const).map((name) => {

@@ -7,6 +7,7 @@ import { KubeError } from '../../shared/lib/errors.ts';
 import { backOff, MINUTE, SECOND } from '../../shared/lib/time.ts';
 import type { Scope } from '../../shared/ports/cluster.ts';
 import type { Deps } from '../../shared/services/deps.ts';
+import { sendDeathsEarly } from './early-deaths.ts';
 import type { LeaderElection } from './leader-election.ts';
 import { isOfOwners, LIST_INCOMPLETE, nextStep, overallState, planSession, scopeKey } from './plan.ts';
 import type { Source, WatchState } from './reflector.ts';
@@ -83,17 +84,23 @@ export class WatchSession {
 
   /** Returns where the next session starts. */
   async run(stop: AbortSignal): Promise<Checkpoint> {
-    const { pods, nodes, owners } = this.#context.sources;
-    await Promise.all([pods.loadFromStore(this.#poolNames), nodes.loadFromStore(), owners.loadFromStore()]);
-
     const end = () => this.#ending.abort();
     const { signal } = this.#ending;
     setMaxListeners(0, signal);
     signal.addEventListener('abort', this.#stateChanged.wake);
     stop.addEventListener('abort', end);
     if (stop.aborted) end();
-    const tasks = [...this.#follow(signal), this.#report(signal), this.#explainOrphans(signal)];
-    const results = await Promise.allSettled(tasks.map((task) => task.finally(end)));
+    const { pods, nodes, owners } = this.#context.sources;
+    const early = this.#sendDeathsEarly(signal);
+    const tasks = await Promise.all([
+      pods.loadFromStore(this.#poolNames),
+      nodes.loadFromStore(),
+      owners.loadFromStore(),
+    ]).then(
+      () => [...this.#follow(signal), this.#report(signal), this.#explainOrphans(signal)],
+      (error) => [Promise.reject(error)],
+    );
+    const results = await Promise.allSettled([...early, ...tasks].map((task) => task.finally(end)));
     stop.removeEventListener('abort', end);
 
     const failure = results.find((result) => result.status === 'rejected')?.reason;
@@ -122,6 +129,15 @@ export class WatchSession {
       if (isOfOwners(reflector.scope)) await Promise.race([needed, ended]);
       await reflector.run(signal);
     });
+  }
+
+  #sendDeathsEarly(signal: AbortSignal): Promise<void>[] {
+    const watches = this.#reflectors.filter(({ scope }) => scope.resource === 'pods');
+    const target = { buffer: this.#context.buffer, epoch: this.#checkpoint.epoch };
+    // With many namespaces, twice the watches would cost more time than they save.
+    return watches.length > CALLS_AT_ONCE
+      ? []
+      : watches.map((each) => sendDeathsEarly(this.#deps, each, target, signal));
   }
 
   async #explainOrphans(signal: AbortSignal): Promise<void> {

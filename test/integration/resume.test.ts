@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { MINUTE, SECOND, sleep } from '../../shared/lib/time.ts';
 import { SINGLETON_ID } from '../../shared/store/keys.ts';
 import { startKubeProxy } from '../support/faults/kube-proxy.ts';
@@ -22,6 +22,38 @@ const outOfOrder = (backend, holdUp) => ({
 });
 
 withCluster('a watcher that starts from a checkpoint', () => {
+  test('tells of a death while its list is still under way, and of nothing else', async () => {
+    const { kubelet, start } = await newWorld();
+    await times(2, (i) => kubelet.create(`runner-${i}`, status.ready()));
+    const first = await start();
+    await first.counts({ ready: 2 });
+    await first.stop();
+    let endList = () => {};
+    const listing = new Promise((resolve) => {
+      endList = resolve;
+    });
+    const slowToList = (cluster) => ({
+      ...cluster,
+      list: (scope, ...rest) =>
+        scope.resource === 'pods'
+          ? listing.then(() => cluster.list(scope, ...rest))
+          : cluster.list(scope, ...rest),
+    });
+    // Another rule makes it list.
+    const service = await start({ pool: { startTimeout: '1h' } }, { wrapCluster: slowToList, waits: false });
+    onTestFinished(() => endList());
+
+    await kubelet.create('new', status.ready());
+    await kubelet.create('other', status.failed(), { metadata: { labels: { app: 'other' } } });
+    await kubelet.set('runner-0', status.failed());
+    await kubelet.delete('runner-1');
+
+    await service.counts({ failed: 1, gone: 1, ready: 0 });
+    endList();
+    await service.counts({ failed: 1, gone: 1, ready: 1 });
+    expect(statesOf(await service.pod('runner-0'))).toEqual(['ready', 'failed']);
+  });
+
   test.each(BACKENDS)(
     'sends only what changed, and calls nothing stuck that became ready while it was away (%s)',
     async (backend) => {

@@ -24,9 +24,11 @@ const CONDA = {
 const DEBIAN = {
   busybox: ['busybox'],
   chromium: ['chromium', 'chromium-browser', 'google-chrome'],
+  jq: ['jq'],
   'prometheus-alertmanager': ['prometheus-alertmanager', 'alertmanager'],
   prometheus: ['prometheus'],
   promtool: ['promtool'],
+  python3: ['python3'],
   'util-linux': ['prlimit'],
 };
 

@@ -17,6 +17,12 @@ export const isDisruption = ({ type, holds }: Condition): boolean =>
 export const isDisturbed = (pod: PodSnapshot): boolean =>
   pod.deletion !== undefined || pod.conditions.some(isDisruption);
 
+/** It is going, or a container that matters has ended or crashed. */
+export const showsDeath = (pod: PodSnapshot): boolean =>
+  isTerminal(pod) ||
+  isDisturbed(pod) ||
+  pod.containers.some(({ role, exit, lastExit }) => lastExit ?? (role !== 'init' && exit));
+
 /** The node's controller, unlike the kubelet, marks a pod not Ready with no reason and leaves its containers ready. */
 export function isMarkedUnreachable(pod: PodSnapshot): boolean {
   const ready = conditionOf(pod, 'Ready');
