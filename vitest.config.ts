@@ -17,7 +17,7 @@ export default defineConfig({
     ],
     testTimeout: 120_000,
     hookTimeout: 180_000,
-    maxWorkers: 3,
+    maxWorkers: 4,
 
     expect: { poll: { timeout: Number(process.env.PODVIGIL_TEST_PATIENCE_MS ?? 45_000), interval: 50 } },
     // No test can reach a real account or cluster.

@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { Client } from '../client/client.ts';
 import type { SelectOptions } from '../client/polling.ts';
-import type { PoolSummary } from '../shared/contract.ts';
+import type { PoolListing } from '../shared/contract.ts';
 import type { ClientFlags } from './flags.ts';
 import { printError } from './output/terminal.ts';
 
@@ -40,6 +40,4 @@ export const queueing = ({ holder, wait }: SelectOptions): SelectOptions => ({
 
 /** The one pool that was asked for, or else all. */
 export const poolNames = async (client: Client, pool: string | undefined): Promise<string[]> =>
-  pool
-    ? [pool]
-    : (await client.request<{ pools: PoolSummary[] }>('GET', '/v1/pools')).pools.map(({ name }) => name);
+  pool ? [pool] : (await client.request<PoolListing>('GET', '/v1/pools')).pools.map(({ name }) => name);

@@ -5,13 +5,17 @@ import type { ServiceFlags } from './server/settings.ts';
 
 /** The flags of the commands that need the cluster or a backend. They load those lazily, so that the others start fast. */
 
-export type ServeFlags = ServiceFlags & { logLevel: LogLevel; shutdownDelay?: number };
+export type ServeFlags = ServiceFlags & { logLevel: LogLevel; watchConfig?: boolean; shutdownDelay?: number };
 
 export const BACKENDS = ['embedded', 'aws', 'postgres'] as const;
 
 export const addressFlags: FlagGroup = (command) =>
   command
-    .option('--host <host>', 'the address to listen on; any but loopback needs PODVIGIL_TOKEN', '127.0.0.1')
+    .option(
+      '--host <host>',
+      'the address to listen on; any but loopback needs PODVIGIL_TOKEN or auth.kubernetes',
+      '127.0.0.1',
+    )
     .option('--port <port>', 'the port; 0 takes a free one', asNumber(0, 65535), 7070);
 
 export const serviceFlags: FlagGroup = (command) =>

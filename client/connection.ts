@@ -8,7 +8,7 @@ import { PASSING_STATUSES, pastThrottle } from './throttle.ts';
 import { type Answer, Waiter } from './waiter.ts';
 
 /** The parts of `fetch` that are used. */
-export type Fetched = Pick<Response, 'ok' | 'status' | 'text'> & { headers: Pick<Headers, 'get'> };
+export type Fetched = Pick<Response, 'status' | 'text'> & { headers: Pick<Headers, 'get'> };
 export interface FetchOptions {
   method: string;
   headers: Record<string, string>;

@@ -96,7 +96,7 @@ export interface WaitOptions<Result> {
   /** How long to keep trying if the service cannot be reached at the start. Not at all, by default. */
   reconnectFor?: Duration;
   signal?: AbortSignal;
-  /** Called with the latest result: about once a second, or on Lambda when there is news. */
+  /** Called with the latest result: once a second at first and then less often, or on Lambda when there is news. */
   onProgress?(result: Result): void;
   onWarning?(message: string): void;
 }
@@ -108,7 +108,8 @@ export async function longPoll<Result extends { outcome: Outcome; resume: string
   options: WaitOptions<Result>,
 ): Promise<Result> {
   const { signal, onProgress } = options;
-  const deadline = Date.now() + toMs(options.timeout ?? '30m');
+  const began = Date.now();
+  const deadline = began + toMs(options.timeout ?? '30m');
   const createdAfter =
     options.createdAfter instanceof Date ? options.createdAfter.toISOString() : options.createdAfter;
   let last: Result | undefined;
@@ -117,9 +118,8 @@ export async function longPoll<Result extends { outcome: Outcome; resume: string
   try {
     for (;;) {
       // The first request answers at once, so that the wait has a resume token.
-      const waitMs = last
-        ? Math.max(0, Math.min(onProgress ? SECOND : LONGEST_WAIT_MS, deadline - Date.now()))
-        : 0;
+      const progressEvery = onProgress ? Math.round(Math.max(SECOND, (Date.now() - began) / 30)) : Infinity;
+      const waitMs = last ? Math.max(0, Math.min(progressEvery, LONGEST_WAIT_MS, deadline - Date.now())) : 0;
       try {
         last = await connection.request<Result>('GET', path, {
           input: { ...input, createdAfter, timeout: asDuration(waitMs), resume: last?.resume },

@@ -1,4 +1,5 @@
 import type { Lease, PodWait } from '../shared/contract.ts';
+import { messageOf } from '../shared/lib/errors.ts';
 import { SECOND } from '../shared/lib/time.ts';
 import { type AttemptOptions, attempt, type Work } from './attempt.ts';
 import { asDuration, type Connection, type Duration, pathTo, toMs } from './connection.ts';
@@ -23,8 +24,6 @@ export interface WithPodOptions extends SelectOptions, AttemptOptions {
 }
 
 const WAIT_FOR_ANOTHER_POD = 15 * SECOND;
-
-const textOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
 export async function withPod<T>(
   connection: Connection,
@@ -87,7 +86,7 @@ export async function withPod<T>(
     const wait = Math.max(toMs(options.wait ?? 0), WAIT_FOR_ANOTHER_POD);
     lease = await acquire({ ...options, pod: undefined, exclude, wait, reconnectFor: wait }).catch(
       (failure) => {
-        sayWhyNot(whyCancelled(options) ?? `no other pod could be leased. ${textOf(failure)}`);
+        sayWhyNot(whyCancelled(options) ?? `no other pod could be leased. ${messageOf(failure)}`);
         options.signal?.throwIfAborted();
         throw error;
       },
@@ -96,7 +95,7 @@ export async function withPod<T>(
 }
 
 const whyCancelled = ({ signal }: WithPodOptions) =>
-  signal?.aborted ? `the work was cancelled (${textOf(signal.reason)})` : undefined;
+  signal?.aborted ? `the work was cancelled (${messageOf(signal.reason)})` : undefined;
 
 async function whyNotRetry(
   connection: Connection,

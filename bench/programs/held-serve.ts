@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { MemoryQueue } from '../../shared/adapters/embedded/memory-queue.ts';
+import { MemoryQueue } from '../../shared/adapters/memory-queue.ts';
 import { chunks } from '../../shared/lib/concurrency.ts';
 import { isObject } from '../../shared/lib/json.ts';
 import { sleep } from '../../shared/lib/time.ts';

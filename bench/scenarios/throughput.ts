@@ -7,7 +7,7 @@ import { SELECT, serve } from '../support/service.ts';
 
 const PODS = 1000;
 const CONNECTIONS = 32;
-const ROUNDS = 3;
+const ROUNDS = 5;
 const SPELL = 2 * SECOND;
 const REPLACED_A_SECOND = 50;
 
@@ -39,22 +39,30 @@ export async function throughput(run: Run): Promise<Result> {
     );
     return { rate: ((answered - before) * SECOND) / ms, cores: (service.cpuMs() - cpuBefore) / ms };
   }
-  let oldest = 0;
-  const churn = () =>
-    times((REPLACED_A_SECOND * SPELL) / SECOND, Infinity, async (turn) => {
-      const i = oldest++;
-      await sleep((turn * SECOND) / REPLACED_A_SECOND);
-      await pods.create(PODS + i);
-      await pods.set(PODS + i, 'ready');
-      await pods.delete(i);
-    });
+  function churnOf(namespace: typeof pods) {
+    let oldest = 0;
+    return () =>
+      times((REPLACED_A_SECOND * SPELL) / SECOND, Infinity, async (turn) => {
+        const i = oldest++;
+        await sleep((turn * SECOND) / REPLACED_A_SECOND);
+        await namespace.create(PODS + i);
+        await namespace.set(PODS + i, 'ready');
+        await namespace.delete(i);
+      });
+  }
+  // The same churn where podvigil does not watch shows what the API server alone takes from the shared cores.
+  const unwatched = await cluster.namespace('unwatched');
+  await unwatched.fill((ROUNDS * REPLACED_A_SECOND * SPELL) / SECOND, 'ready');
+  const [churn, churnElsewhere] = [churnOf(pods), churnOf(unwatched)];
 
   await rate();
+  const elsewhere: Spell[] = [];
   const quiet: Spell[] = [];
   const churning: Spell[] = [];
   for (const _ of range(ROUNDS)) {
     quiet.push(await rate());
     churning.push((await Promise.all([rate(), churn()]))[0]);
+    elsewhere.push((await Promise.all([rate(), churnElsewhere()]))[0]);
   }
   return {
     figures: [
@@ -77,6 +85,7 @@ export async function throughput(run: Run): Promise<Result> {
         value: rateOf(churning) / rateOf(quiet),
         unit: '×',
         target: { atLeast: 0.6 },
+        detail: `${show(rateOf(churning) / rateOf(elsewhere))}× the rate beside the same churn in a namespace that is not watched`,
       },
     ],
   };

@@ -16,6 +16,9 @@ export function reloadConfig(deps: Deps, read: () => Config): void {
     config = read();
     if (config.cluster !== deps.config.cluster)
       throw new UsageError('cluster: every record is stored under this name, so a change takes a restart');
+    // It may be all that keeps strangers out, and the start is where that is checked.
+    if (deps.config.audience && !config.audience)
+      throw new UsageError('auth.kubernetes: turning it off takes a restart');
   } catch (error) {
     liveConfig.error = truncate(
       oneLine(maskSecrets(messageOf(error).replaceAll('\n', '; '))),

@@ -4,23 +4,14 @@ import { findCluster } from '../../shared/adapters/kubernetes/kubeconfig.ts';
 import { messageOf, UsageError } from '../../shared/lib/errors.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
-import type { LogLevel } from '../../shared/ports/log.ts';
+import type { ServeFlags } from '../service-flags.ts';
 import { bundledAssets, stderrLog, stopSignal } from './lifetime.ts';
 import { openBackend } from './open-backend.ts';
 import { reloadTriggers } from './reload-triggers.ts';
 import { startService } from './service.ts';
-import {
-  claimDataFolder,
-  configFileOf,
-  configFromFlags,
-  configInFile,
-  type ServiceFlags,
-} from './settings.ts';
+import { claimDataFolder, configFileOf, configFromFlags, configInFile } from './settings.ts';
 
-export async function serve(
-  flags: ServiceFlags & { logLevel: LogLevel; watchConfig?: boolean; shutdownDelay?: number },
-  file = configFileOf(flags),
-): Promise<void> {
+export async function serve(flags: ServeFlags, file = configFileOf(flags)): Promise<void> {
   if ((flags.shutdownDelay ?? 0) > 10 * SECOND) throw new UsageError('--shutdown-delay may be 10s at most.');
   const log = stderrLog(flags.logLevel);
   const written = file ? configInFile(file) : undefined;

@@ -128,9 +128,9 @@ export const reportPage = (options: ReportOptions): Content => [
     choice('pool', 'Pool', ['', ...(api.pools().data?.pools.map(({ name }) => name) ?? [])], options.pool),
     choice('since', 'Period', REPORT_PERIODS, options.since),
   ),
-  loaded(api.report(options), ({ rows }) =>
+  loaded(api.report(options), ({ rows, since }) =>
     rows.length > 0
-      ? [totals(rows), chart(rows, options), table(rows, options)]
-      : empty(`Nothing died in the last ${options.since}`),
+      ? [h('p', {}, `Since ${localTime(since)}`), totals(rows), chart(rows, options), table(rows, options)]
+      : empty(`Nothing has died since ${localTime(since)}`),
   ),
 ];

@@ -70,7 +70,12 @@ export function createHandler(deps: Deps, periodMs: number) {
         await enqueue(deps, 'alerts', { type: 'shortage', id: pool.name });
     });
 
-    if (judgedBy !== config) await rejudgeAfterReload(deps, judgedBy, signal);
+    // It may take a minute, for which no timer should wait.
+    if (judgedBy !== config)
+      void rejudgeAfterReload(deps, judgedBy, signal).catch(
+        (error) =>
+          signal?.aborted || deps.log.warn('cannot judge the pods again after the reload', {}, error),
+      );
     judgedBy = config;
   });
 }

@@ -1,7 +1,8 @@
-import { fingerprintsOf } from '../../shared/domain/settings/pools.ts';
+import { areSamePools, fingerprintsOf } from '../../shared/domain/settings/pools.ts';
 import type { Config } from '../../shared/domain/settings/types.ts';
 import { forEachLimited } from '../../shared/lib/concurrency.ts';
 import type { Deps } from '../../shared/services/deps.ts';
+import { enqueue } from '../../shared/services/enqueue.ts';
 import { recheckPod } from '../../shared/services/pods.ts';
 
 /**
@@ -10,9 +11,15 @@ import { recheckPod } from '../../shared/services/pods.ts';
  */
 export async function rejudgeAfterReload(deps: Deps, old: Config, signal?: AbortSignal): Promise<void> {
   const [before, after] = [fingerprintsOf(old), fingerprintsOf(deps.config)];
-  if (JSON.stringify(before) === JSON.stringify(after)) return;
+  if (areSamePools(before, after)) return;
   const uids: string[] = [];
   for (const pool of [...Object.keys({ ...before, ...after }), null])
     for await (const { id } of deps.store.pods.liveIn(pool).scan()) uids.push(id);
-  await forEachLimited(uids, 16, async (uid) => signal?.aborted || recheckPod(deps, uid));
+  await forEachLimited(
+    uids,
+    16,
+    async (uid) =>
+      signal?.aborted ||
+      recheckPod(deps, uid).catch(() => enqueue(deps, 'observations', { type: 'recheck-pod', id: uid })),
+  );
 }

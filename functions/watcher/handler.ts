@@ -1,6 +1,6 @@
 import middy from '@middy/core';
 import type { Checkpoint } from '../../shared/domain/records/watcher.ts';
-import { fingerprintsOf } from '../../shared/domain/settings/pools.ts';
+import { areSamePools, fingerprintsOf } from '../../shared/domain/settings/pools.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import type { Invocation } from '../../shared/ports/invocation.ts';
 import type { Deps } from '../../shared/services/deps.ts';
@@ -65,11 +65,13 @@ async function watch(
   signal: AbortSignal,
 ): Promise<void> {
   const buffer = new SendBuffer(deps, signal);
-  const poolsNow = () => JSON.stringify(fingerprintsOf(deps.config));
+
   for (let checkpoint = from; !signal.aborted; ) {
-    const [pools, outdated] = [poolsNow(), new AbortController()];
+    const [pools, outdated] = [fingerprintsOf(deps.config), new AbortController()];
     const end = () => outdated.abort();
-    const unsubscribe = deps.liveConfig.subscribe(() => poolsNow() === pools || end());
+    const unsubscribe = deps.liveConfig.subscribe(
+      () => areSamePools(fingerprintsOf(deps.config), pools) || end(),
+    );
     signal.addEventListener('abort', end);
     try {
       checkpoint = await watchPools(deps, { ...context, buffer }, checkpoint, outdated.signal);

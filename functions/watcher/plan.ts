@@ -1,7 +1,7 @@
 import type { NamespaceTrouble } from '../../shared/domain/freshness.ts';
 import { kindOfResource, WATCHED_KINDS } from '../../shared/domain/owners/kinds.ts';
 import type { Checkpoint } from '../../shared/domain/records/watcher.ts';
-import { fingerprintsOf, namespacesOf } from '../../shared/domain/settings/pools.ts';
+import { areSamePools, fingerprintsOf, namespacesOf } from '../../shared/domain/settings/pools.ts';
 import type { Config } from '../../shared/domain/settings/types.ts';
 import { truncate } from '../../shared/lib/text.ts';
 import { HOUR, liesAhead } from '../../shared/lib/time.ts';
@@ -45,8 +45,7 @@ function relistReason(
   pools: Checkpoint['pools'],
   now: number,
 ): RelistReason | undefined {
-  // Compared as text, since order counts: a pod belongs to the first pool that matches.
-  if (!from || JSON.stringify(from.pools) !== JSON.stringify(pools)) return 'config-changed';
+  if (!from || !areSamePools(from.pools, pools)) return 'config-changed';
   if (from.relistAt === LIST_INCOMPLETE) return 'incomplete';
   return from.relistAt <= now || liesAhead(from.relistAt, now + HOUR) ? 'scheduled' : undefined;
 }

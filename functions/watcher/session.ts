@@ -2,6 +2,7 @@ import { once, setMaxListeners } from 'node:events';
 import type { OwnerResource } from '../../shared/domain/owners/kinds.ts';
 import { kindOfResource } from '../../shared/domain/owners/kinds.ts';
 import type { Checkpoint } from '../../shared/domain/records/watcher.ts';
+import { areSamePools } from '../../shared/domain/settings/pools.ts';
 import { limiter, Wakeup } from '../../shared/lib/concurrency.ts';
 import { KubeError } from '../../shared/lib/errors.ts';
 import { backOff, MINUTE, SECOND } from '../../shared/lib/time.ts';
@@ -61,7 +62,7 @@ export class WatchSession {
     this.#context = context;
     this.#checkpoint = checkpoint;
     this.#poolNames = Object.keys({ ...from?.pools, ...checkpoint.pools });
-    this.#hasNewPools = from !== undefined && JSON.stringify(from.pools) !== JSON.stringify(checkpoint.pools);
+    this.#hasNewPools = from !== undefined && !areSamePools(from.pools, checkpoint.pools);
     const inTurn = limiter(CALLS_AT_ONCE);
     this.#reflectors = watches.map(
       (watch) =>

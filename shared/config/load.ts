@@ -24,6 +24,8 @@ const TYPED_SETTINGS = new Set([
   'protect',
   'self',
   'shortages',
+  'suspects',
+  'minSelectable',
   'explainOnOwner',
 ]);
 

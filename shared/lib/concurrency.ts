@@ -1,4 +1,4 @@
-/** Runs `work` on every item, `width` at a time. A failure is thrown once all have been tried. */
+/** Runs `work` on every item, `concurrency` at a time. A failure is thrown once all have been tried. */
 export async function forEachLimited<T>(
   items: readonly T[],
   concurrency: number,

@@ -3,6 +3,7 @@ import { type AgentOptions, Agent as SecureAgent } from 'node:https';
 import { connect, isIP, type Socket } from 'node:net';
 import { unescape as percentDecode } from 'node:querystring';
 import { connect as connectSecurely } from 'node:tls';
+import { basicCredentials } from './basic-credentials.ts';
 import { messageOf, PodvigilError } from './errors.ts';
 import { hostOf, portOf } from './proxy-rules.ts';
 import { SECOND } from './time.ts';
@@ -42,10 +43,9 @@ const isSocks = (proxy: URL) => proxy.protocol.startsWith('socks');
 
 const isForwarded = (url: URL, proxy: URL) => url.protocol === 'http:' && !isSocks(proxy);
 
-function authorization({ username, password }: URL): Record<string, string> {
-  if (!username && !password) return {};
-  const pair = Buffer.from(`${percentDecode(username)}:${percentDecode(password)}`);
-  return { 'proxy-authorization': `Basic ${pair.toString('base64')}` };
+function authorization(proxy: URL): Record<string, string> {
+  const credentials = basicCredentials(proxy);
+  return credentials ? { 'proxy-authorization': `Basic ${credentials}` } : {};
 }
 
 function dial(proxy: URL): Socket {

@@ -65,7 +65,7 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   });
 }
 
-/** Doubles from `first` up to `most`, with a fifth of jitter so that retries spread out. */
+/** Doubles from `first` up to `max`, with a fifth of jitter so that retries spread out. */
 export const backOff = (attempt: number, first: number, max: number): number =>
   Math.round(Math.min(max, first * 2 ** attempt * (1 + Math.random() / 5)));
 

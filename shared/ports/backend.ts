@@ -6,7 +6,7 @@ import type { QueueName, Queues } from './queue.ts';
 import type { Sockets } from './sockets.ts';
 import type { Table } from './table.ts';
 
-/** All that differs between AWS and one process. No handler asks which of them it runs on. */
+/** All that differs between the backends. No handler asks which of them it runs on. */
 export interface Backend {
   table: Table;
   queues: Queues;

@@ -20,6 +20,8 @@ export interface IndexReader<T> {
 export interface IndexCache<T> {
   /** `urgent` is for a caller that is about to give up, and asks for a fresher copy. */
   read(urgent?: boolean): Promise<ReadonlyMap<string, T>>;
+  /** For an entry that has expired, which no write announces. */
+  forget(id: string): void;
   /** Goes up whenever what `read` returns may have changed. */
   readonly version: number;
   /** As of the last read. */

@@ -15,7 +15,7 @@ export interface Offer {
   round: number;
 }
 
-/** Apart from observations, a message only says "look at this record now". The record says what is pending. */
+/** Apart from observations and rings, a message only says "look at this record now". The record says what is pending. */
 export interface Tasks {
   observations:
     | PodObservation

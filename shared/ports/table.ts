@@ -1,5 +1,5 @@
 /**
- * The narrow table that both backends give, with DynamoDB's rules: indexes may lag, results come in pages,
+ * The narrow table that every backend gives, with DynamoDB's rules: indexes may lag, results come in pages,
  * an item stops at 400 KB, and expired items may linger.
  */
 

@@ -1,6 +1,6 @@
 import { type Alert, messageId } from '../domain/alerts/alert.ts';
 import type { DeliveryRecord } from '../domain/records/alert.ts';
-import { DAY } from '../lib/time.ts';
+import { DAY, MINUTE } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
 import { enqueue } from './enqueue.ts';
 
@@ -56,3 +56,6 @@ export async function resend(deps: Deps, id: string): Promise<DeliveryRecord | u
   if (chain.length > 0) await enqueue(deps, 'alerts', { type: 'delivery', id });
   return deps.store.deliveries.get(id);
 }
+
+/** Replicas reload one after another, so for this long a sink that one of them does not know may only be new. */
+export const RELOADS_SPREAD_WITHIN = 5 * MINUTE;

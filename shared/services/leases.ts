@@ -1,9 +1,8 @@
 import { hasOverdue, keptUntil, leaseCount, leaseId, settled } from '../domain/leases/entries.ts';
 import type { LeaseRecord, LeasesRecord } from '../domain/records/lease.ts';
-import { poolNamed } from '../domain/settings/pools.ts';
 import { forEachLimited } from '../lib/concurrency.ts';
 import type { Deps } from './deps.ts';
-import { syncProtection } from './protection.ts';
+import { poolOfLeases, syncProtection } from './protection.ts';
 import { ringForSlots } from './rings.ts';
 
 /** Writes the slots of a pod, and frees those whose leases have ended. */
@@ -15,10 +14,10 @@ export async function editSlots(
   edit: (record: LeasesRecord) => Pick<LeasesRecord, 'holds' | 'brokenMs'> | undefined,
   empty?: LeasesRecord,
 ): Promise<{ slots: LeasesRecord | undefined; isProtected: boolean }> {
-  const { before, after } = await deps.store.leases.update(uid, (stored) => {
+  const { before, after } = await deps.store.leases.update(uid, async (stored) => {
     const record = stored ? { ...stored, pool: empty?.pool ?? stored.pool } : empty;
     const change = record && edit(record);
-    return change && settled({ ...record, ...change }, poolNamed(deps.config, record.pool), deps.clock.now());
+    return change && settled({ ...record, ...change }, await poolOfLeases(deps, record), deps.clock.now());
   });
   await ringForSlots(deps, before, after);
   return { slots: after, isProtected: after?.protection !== 'owed' || (await syncProtection(deps, after)) };

@@ -158,7 +158,7 @@ async function missedOwnersNews(deps: Deps, before: PodFacts | undefined, after:
 }
 
 const isNews = (was: Verdict | undefined, verdict: Verdict) =>
-  was?.summary !== verdict.summary || hasChanged(was, verdict);
+  was?.summary !== verdict.summary || was.pool === null || hasChanged(was, verdict);
 
 function enqueueWork(deps: Deps, id: string, { type, at }: Work): Promise<boolean> {
   if (type === 'notices') return enqueue(deps, 'alerts', { type, id }, at);

@@ -5,7 +5,8 @@ import { noLeases, wantsProtection } from '../domain/leases/entries.ts';
 import { BUSY_LABEL, protectionOf, protectionPatch } from '../domain/leases/protection.ts';
 import type { LeasesRecord } from '../domain/records/lease.ts';
 import type { PodRecord } from '../domain/records/pod.ts';
-import { poolNamed } from '../domain/settings/pools.ts';
+import { poolFor, poolNamed } from '../domain/settings/pools.ts';
+import type { Pool } from '../domain/settings/types.ts';
 import { isOver } from '../domain/verdict/judge.ts';
 import { ContentionError, hasKubeStatus } from '../lib/errors.ts';
 import { object, string } from '../lib/json.ts';
@@ -33,6 +34,17 @@ export const syncProtection = (deps: Deps, { pod }: LeasesRecord): Promise<boole
       },
     );
 
+/** A pool may have been renamed since it granted them, and then the pod's labels say which it is. */
+export async function poolOfLeases(
+  { store, config }: Deps,
+  { pool, pod }: LeasesRecord,
+): Promise<Pool | undefined> {
+  const named = poolNamed(config, pool);
+  if (named) return named;
+  const labels = (await store.pods.get(pod.uid))?.facts.newest?.pod.labels;
+  return labels && poolFor(config.pools, pod.namespace, labels);
+}
+
 /** For a pod whose node has changed. */
 export async function reviewProtection(deps: Deps, uid: string): Promise<void> {
   const { after } = await deps.store.leases.update(uid, (leases) =>
@@ -48,9 +60,10 @@ export async function noteBusyness(
   after: PodRecord,
 ): Promise<void> {
   const { store, config, clock } = deps;
-  const pool = poolNamed(config, after.verdict?.pool ?? before?.verdict?.pool);
-  if (!pool) return;
-  const hasJob = (pool.holdDrains !== undefined && isRunningJob(after)) || undefined;
+  const poolName = after.verdict?.pool ?? before?.verdict?.pool;
+  if (!poolName) return;
+  const hasJob =
+    (poolNamed(config, after.verdict?.pool)?.holdDrains !== undefined && isRunningJob(after)) || undefined;
   const isLabelled = (record: PodRecord | undefined) =>
     BUSY_LABEL in (record?.facts.newest?.pod.labels ?? {});
   const gainedLabel = isLabelled(after) && !isLabelled(before);
@@ -60,7 +73,7 @@ export async function noteBusyness(
   const edited = await store.leases.update(uid, (stored) => {
     const isStray = gainedLabel && !stored?.protection;
     if (!isStray && stored?.hasJob === hasJob) return undefined;
-    const record = stored ?? noLeases({ uid, namespace, name }, pool.name);
+    const record = stored ?? noLeases({ uid, namespace, name }, poolName);
     return { ...record, hasJob, protection: 'owed', writtenAt: clock.now() };
   });
   if (edited.after !== edited.before) await enqueue(deps, 'reap', { type: 'leases', id: uid });
@@ -73,8 +86,7 @@ const isRunningJob = (record: PodRecord | undefined) =>
 
 /** The leases are read after the pod, so a patch that a later lease has outdated fails on the pod's version. */
 async function patchUntilSettled(deps: Deps, pod: PodRef): Promise<void> {
-  const { store, cluster, config, clock } = deps;
-  const isWanted = (leases: LeasesRecord) => wantsProtection(leases, poolNamed(config, leases.pool));
+  const { store, cluster, clock } = deps;
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     if ((await store.leases.get(pod.uid))?.protection !== 'owed') return;
     const raw = await cluster.getPod(pod.namespace, pod.name);
@@ -85,8 +97,10 @@ async function patchUntilSettled(deps: Deps, pod: PodRef): Promise<void> {
       nodeName ? store.nodes.get(nodeName) : undefined,
     ]);
     if (!leases) return;
+    const pool = await poolOfLeases(deps, leases);
+    const isWanted = (record: LeasesRecord) => wantsProtection(record, pool);
     const wanted = isWanted(leases);
-    const protection = protectionOf(wanted, poolNamed(config, leases.pool), node, clock.now());
+    const protection = protectionOf(wanted, pool, node, clock.now());
     const patch =
       raw && podRefOf(raw).uid === pod.uid && protectionPatch(object(raw.metadata), protection, clock.now());
     try {

@@ -6,6 +6,7 @@ import type { Death } from '../domain/report/death.ts';
 import { deathOf, deathTimeOf, mayBeDeath } from '../domain/report/death.ts';
 import type { Total } from '../domain/report/totals.ts';
 import { addTotal, hourOf, rowsOf, totalOf, totalsOf } from '../domain/report/totals.ts';
+import type { Config } from '../domain/settings/types.ts';
 import { chunks, forEachLimited } from '../lib/concurrency.ts';
 import { isSameJson } from '../lib/json.ts';
 import { DAY, HOUR, MINUTE } from '../lib/time.ts';
@@ -18,7 +19,9 @@ const SETTLES_WITHIN = MINUTE;
 const MAX_DAYS = 400;
 
 /** A day more than the history, so that a week is whole on the morning after it. */
-const expiryOf = ({ config }: Deps, time: number) => time + config.historyFor + DAY;
+export const reportKeptFor = ({ historyFor }: Config): number => historyFor + DAY;
+
+const expiryOf = ({ config }: Deps, time: number) => time + reportKeptFor(config);
 
 /** Returns the record with its death. Like the history it is written first, and again if `repeat` says that a race was lost. */
 export async function recordDeath(
@@ -29,6 +32,8 @@ export async function recordDeath(
 ): Promise<PodRecord> {
   const { store, clock } = deps;
   const { uid } = record.facts;
+  // A pod that leaves its pool, such as one that is relabelled to be kept, has not come back to life.
+  if (record.verdict?.pool === null) return record;
   const hasEnded = isJudged(record) && mayBeDeath(record.verdict);
   const isCorrected = old?.verdict?.cause?.kind !== record.verdict?.cause?.kind;
   const isNew = hasEnded && (!old?.verdict || !mayBeDeath(old.verdict) || isCorrected);

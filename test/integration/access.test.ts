@@ -1,6 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { reloadConfig } from '../../cli/server/reload.ts';
+import { configFrom } from '../../shared/config/load.ts';
 import { KubeError } from '../../shared/lib/errors.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import { runCli } from '../support/cli.ts';
@@ -147,6 +149,35 @@ withCluster('with auth.kubernetes', () => {
       expect((await team.api('POST /v1/pools/shared/leases', { pod })).status).toBe(403);
     expect((await team.api('POST /v1/pools/shared/leases', { pod: 'hush-ready' })).status).toBe(404);
     expect((await team.api('GET /v1/pools/hush-pool/select')).status).toBe(403);
+  });
+
+  test("neither a cursor nor a refusal carries another's pod, and a reload cannot turn it all off", async () => {
+    const { ours, theirs, create, service, account, operator, counts } = await setUp();
+    for (const name of ['first', 'between', 'last']) {
+      await create(name === 'between' ? theirs : ours, name, status.failed());
+      await expect
+        .poll(async () => (await operator('GET /v1/history')).body.entries.map(({ pod }) => pod.name))
+        .toContain(name);
+    }
+    await counts({ failed: 3 });
+    const [reader, user] = await Promise.all([
+      account([READ]),
+      account([onPools('use', { resourceNames: ['shared'] })]),
+    ]);
+    const page = (await reader.api('GET /v1/history?limit=1')).body;
+    expect(atob(page.cursor.replaceAll('-', '+').replaceAll('_', '/'))).toContain(page.entries[0].pod.uid);
+
+    const pools = { private: { namespace: ours.namespace }, shared: { namespace: '*', selector: 'none' } };
+    reloadConfig(service.deps, () => configFrom({ pools, auth: { kubernetes: { audience: 'podvigil' } } }));
+    await expect
+      .poll(async () => (await reader.api(`GET /v1/pods/${ours.namespace}/first`)).body.pool)
+      .toBe('private');
+    const refusal = (await user.api('POST /v1/pools/shared/leases', { pod: `${ours.namespace}/first` })).body;
+    expect([refusal.code, refusal.pod]).toEqual(['pod-not-in-pool', undefined]);
+
+    reloadConfig(service.deps, () => configFrom({ pools }));
+    expect((await reader.api('GET /v1/status')).status).toBe(200);
+    expect(service.deps.liveConfig.error).toContain('takes a restart');
   });
 
   test('each right gives what it names, a pod may ask about itself, and the log says who paused', async () => {

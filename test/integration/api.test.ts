@@ -39,7 +39,7 @@ withCluster('the HTTP API', () => {
         ? (await service.api('POST /v1/pools/runners/leases')).body.id
         : receiver.events[0].id;
       const answer = await service.api(
-        `${method.toUpperCase()} ${path.replace(/\{(\w+)\}/g, (_, name) => values[name] ?? id)}`,
+        `${method.toUpperCase()} ${path.replace(/\{(\w+)\}/g, (_, name) => values[name] ?? id)}${path.endsWith('/wait') ? '?timeout=0' : ''}`,
       );
       const described = operation.responses[answer.status];
       expect(described, `${method} ${path} answered ${answer.status}`).toBeDefined();

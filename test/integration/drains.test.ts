@@ -134,4 +134,17 @@ withCluster('holdDrains', () => {
     expect(await lease(service, { pod: 'runner' })).toMatchObject({ status: 503, code: 'cannot-label' });
     expect((await service.api('GET /v1/pools/runners/demand')).body.leases).toBe(0);
   });
+
+  test('a request in line keeps its place when the pod that it was to get cannot be labelled', async () => {
+    const { kubelet, start } = await setUp();
+    await kubelet.set('runner', status.unready());
+    const patchPod = () => Promise.reject(new KubeError('forbidden', 403));
+    const service = await start(HOLDING, { wrapCluster: (cluster) => ({ ...cluster, patchPod }) });
+    const { ticket } = await lease(service, { wait: '1ms', ticketTtl: '5m' });
+
+    await kubelet.set('runner', status.ready());
+
+    expect(await lease(service, { wait: '25s', ticket })).toMatchObject({ code: 'cannot-label' });
+    expect((await service.api('GET /v1/pools/runners/demand')).body.waiting).toBe(1);
+  });
 });

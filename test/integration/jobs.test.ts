@@ -177,6 +177,10 @@ withCluster('Jobs under the real Job controller', () => {
     const listed = async (query) => (await service.api(`GET /v1/pools/runners/pods${query}`)).body.pods;
     expect(await listed('')).toEqual([]);
     expect(await listed('?cause=not-created')).toMatchObject([missing]);
+    expect((await service.api('GET /v1/pools?cause=not-created')).body.pools[0].counts).toMatchObject({
+      stuck: 1,
+      ready: 0,
+    });
     expect((await service.api('GET /v1/history')).body.entries).toEqual([]);
     await service.counts({ stuck: 0 });
     const types = () => receiver.events.map(({ type }) => type.replace('dev.podvigil.', ''));

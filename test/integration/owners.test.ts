@@ -32,9 +32,10 @@ const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }) => ({
 
 withCluster('owners on a real API server', () => {
   test("news of an owner that is stored while its pod's first record is being written still reaches the pod", async () => {
-    const { kubelet, start } = await newWorld();
-    const service = await start();
-    const { deps } = service;
+    const { kubelet, start, clock } = await newWorld();
+    const { deps } = await start();
+    // Otherwise the owner's second look would mend it.
+    clock.stop();
     const read = deps.store.owners.getMany.bind(deps.store.owners);
     vi.spyOn(deps.store.owners, 'getMany').mockImplementationOnce(async ([uid]) => {
       const stale = await read([uid]);

@@ -67,6 +67,16 @@ withCluster('the line of a full pool', () => {
       selectable: 2,
       desiredPods: 6,
     });
+    for (const [selector, waiting] of Object.entries({
+      'size=large': 4,
+      'size=small': 3,
+      '!size': 3,
+      zone: 4,
+    }))
+      expect(
+        (await service.api(`GET /v1/pools/runners/demand?selector=${selector}`)).body.waiting,
+        selector,
+      ).toBe(waiting);
 
     await release(service, small);
     expect((await service.api('GET /v1/pools/runners/select')).status).toBe(503);

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { reloadConfig } from '../../cli/server/reload.ts';
 import { configFrom } from '../../shared/config/load.ts';
+import { HOUR } from '../../shared/lib/time.ts';
 import { runCli } from '../support/cli.ts';
 import { createKubelet, status } from '../support/kubelet.ts';
 import { startReceiver } from '../support/receiver.ts';
@@ -67,6 +68,75 @@ withCluster('reloading the config', () => {
     });
     await clock.poll(() => code).toBeDefined();
     expect(code).toBe('stale');
+  });
+
+  test('a renamed pool keeps its busy label, its deaths and a way to lift its pause', async () => {
+    const { kubelet, start, clock } = await newWorld();
+    await Promise.all([kubelet.create('busy', status.ready()), kubelet.create('dead', status.failed())]);
+    const service = await start({ pool: { holdDrains: '1h' } });
+    const { api } = service;
+    await service.counts({ ready: 1, failed: 1 });
+    const lease = async (ttl) => (await api('POST /v1/pools/runners/leases', { ttl })).body;
+    const [, short] = [await lease('1h'), await lease('1m')];
+    await api('PUT /v1/reaper/pause?pool=runners');
+    await kubelet.patch('dead', { metadata: { labels: { app: 'kept' } } });
+    await service.counts({ failed: 0 });
+
+    reload(service, { pools: { renamed: runners(kubelet, { holdDrains: '1h' }) } });
+    await api(`DELETE /v1/leases/${short.id}`);
+    clock.advance(5000);
+
+    expect((await kubelet.get('busy')).metadata.labels).toHaveProperty(['podvigil.dev/busy']);
+    expect((await api('GET /v1/report')).body.rows).toMatchObject([{ deaths: 1 }]);
+    expect((await api('DELETE /v1/reaper/pause?pool=runners')).body).toEqual({ brakes: [] });
+  });
+
+  test('an alert waits for a sink that this process does not know yet, and one that stays away ends its incident', async () => {
+    const [{ kubelet, start, clock }, receiver] = await Promise.all([newWorld(), startReceiver()]);
+    const pools = { runners: runners(kubelet) };
+    const alerts = [
+      { name: 'ops', type: 'webhook', url: receiver.url, groupWait: '1m', resolveAfter: '10m' },
+    ];
+    const service = await start({ alerts });
+    await kubelet.create('dead', status.failed());
+    const due = async () =>
+      (await service.deps.store.dueBefore(clock.now() + HOUR).page(undefined, 99)).rows.map(
+        ({ value }) => value,
+      );
+    await expect.poll(due).toContainEqual(expect.objectContaining({ kind: 'incident' }));
+
+    reload(service, { pools });
+    clock.advance(90_000);
+    await expect
+      .poll(async () => (await due()).find(({ kind }) => kind === 'incident')?.dueAt)
+      .toBeGreaterThan(clock.now());
+    reload(service, { pools, alerts });
+    await clock.poll(() => receiver.ofType('incident.opened')).toHaveLength(1);
+
+    reload(service, { pools });
+    await clock
+      .poll(async () => (await service.api('GET /v1/incidents')).body.incidents, 30_000)
+      .toMatchObject([{ status: 'resolved' }]);
+  });
+
+  test('a pod comes back into its pool when a start undoes a config, and its death meanwhile is told', async () => {
+    const [{ plane, kubelet, start }, receiver] = await Promise.all([newWorld(), startReceiver()]);
+    const other = await createKubelet(plane.kube);
+    const settings = { alerts: [{ name: 'ops', type: 'webhook', per: 'pod', url: receiver.url }] };
+    const [idle] = await Promise.all(['idle', 'dies'].map((name) => kubelet.create(name, status.ready())));
+    const first = await start(settings);
+    await first.counts({ ready: 2 });
+    await first.stop();
+    const second = await start({ ...settings, pools: { runners: runners(other) } });
+    await expect
+      .poll(async () => (await second.deps.store.pods.get(idle.metadata.uid)).verdict.pool)
+      .toBeNull();
+    await second.stop();
+    await kubelet.set('dies', status.failed());
+
+    await (await start(settings)).counts({ ready: 1, failed: 1 });
+
+    await expect.poll(() => receiver.ofType('pod.failed')).toHaveLength(1);
   });
 
   test('turning reaping off stops a reap that is under way', async () => {

@@ -5,13 +5,13 @@ import { times } from '../support/kubelet.ts';
 import { newWorld, withCluster } from '../support/world.ts';
 
 withCluster('sockets', () => {
-  test('with 2,000 watches open, a list and a delete still get through', async () => {
+  test('with more watches open than calls have sockets, a list and a delete still get through', async () => {
     const { plane, kubelet } = await newWorld();
     const { resourceVersion } = (await kubelet.create('runner')).metadata;
     const { connect } = findCluster({ kubeconfig: plane.kubeconfig }, {});
     const { agents } = await connect();
     onTestFinished(() => agents.watches.destroy());
-    const watches = await times(2000, async (i) => {
+    const watches = await times(600, async (i) => {
       const path = `/api/v1/namespaces/tenant-${i}/pods`;
       const watch = await open(connect, {
         path,

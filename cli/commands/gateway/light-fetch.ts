@@ -17,9 +17,7 @@ export const lightFetch = (url: string, { method, headers, body, signal }: Fetch
           text += part;
         });
         const get = (name: string) => response.headers[name.toLowerCase()]?.toString() ?? null;
-        response.on('end', () =>
-          resolve({ ok: status < 300, status, headers: { get }, text: async () => text }),
-        );
+        response.on('end', () => resolve({ status, headers: { get }, text: async () => text }));
       },
     );
     signal.addEventListener('abort', () => request.destroy(signal.reason));

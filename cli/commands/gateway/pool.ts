@@ -1,6 +1,6 @@
 import type { Client } from '../../../client/client.ts';
 import { isOutage } from '../../../client/errors.ts';
-import type { PoolSummary } from '../../../shared/contract.ts';
+import type { PoolListing, PoolSummary } from '../../../shared/contract.ts';
 import { messageOf, UsageError } from '../../../shared/lib/errors.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
 import type { GatewayFlags } from './settings.ts';
@@ -24,7 +24,7 @@ export async function learnPool(
 }
 
 async function findPool(client: Client, { pool: name, podPort }: GatewayFlags): Promise<PoolSummary> {
-  const { pools } = await client.request<{ pools: PoolSummary[] }>('GET', '/v1/pools');
+  const { pools } = await client.request<PoolListing>('GET', '/v1/pools');
   const pool = pools.find((each) => each.name === name);
   if (!pool)
     throw new UsageError(

@@ -2,8 +2,9 @@ import { spawn } from 'node:child_process';
 import { constants } from 'node:os';
 import { toMs } from '../../../client/connection.ts';
 import { isOutage } from '../../../client/errors.ts';
-import type { Client, PoolSummary, Verdict, WithPodOptions } from '../../../client/index.ts';
+import type { Client, Verdict, WithPodOptions } from '../../../client/index.ts';
 import { Outage } from '../../../client/outage.ts';
+import type { PoolListing } from '../../../shared/contract.ts';
 import { messageOf } from '../../../shared/lib/errors.ts';
 import { formatDuration, SECOND } from '../../../shared/lib/time.ts';
 import { clientFor, queueing } from '../../client.ts';
@@ -124,7 +125,7 @@ export class Run {
     const outage = new Outage({ reconnectFor, signal, onWarning: printError }, 0);
     for (;;) {
       try {
-        const { pools } = await client.request<{ pools: PoolSummary[] }>('GET', '/v1/pools', { signal });
+        const { pools } = await client.request<PoolListing>('GET', '/v1/pools', { signal });
         return pools.find(({ name }) => name === this.#flags.pool)?.preset;
       } catch (error) {
         await outage.sitOut(error);

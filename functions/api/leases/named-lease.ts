@@ -38,7 +38,7 @@ export async function grantNamed(
 ): Promise<Lease> {
   const ref = await qualifyName(api, pool, request);
   const subject = `Pod ${ref.namespace}/${ref.name}`;
-  let found: JudgedPodRecord | undefined = await findRecord(api, ref, request.uid);
+  let found: JudgedPodRecord | undefined = await findRecord(api, pool, ref, request.uid);
   const { uid } = found.facts;
   // Work that is already on the pod goes on there, whoever waits and whatever drains.
   const rejoins = request.rejoin !== undefined && partsOfLeaseId(request.rejoin)?.uid === uid;
@@ -50,7 +50,7 @@ export async function grantNamed(
     { ...request, uid },
     signal,
     async (share) => {
-      const record = found ?? (await findRecord(api, ref, request.uid));
+      const record = found ?? (await findRecord(api, pool, ref, request.uid));
       found = undefined;
       const judgement = await rejudge(api, record);
       const { verdict } = judgement;
@@ -110,7 +110,12 @@ async function qualifyName(api: Api, pool: Pool, request: NamedLeaseRequest): Pr
 }
 
 /** The record of the pod that is meant, brought up to a live read. */
-async function findRecord(api: Api, ref: PodName, uid: string | undefined): Promise<JudgedPodRecord> {
+async function findRecord(
+  api: Api,
+  pool: Pool,
+  ref: PodName,
+  uid: string | undefined,
+): Promise<JudgedPodRecord> {
   const { clock, config } = api;
   const [lookup, whole] = await Promise.all([lookUpName(api, ref, uid), api.status.read()]);
   const status = statusOf(whole, ref);
@@ -118,6 +123,9 @@ async function findRecord(api: Api, ref: PodName, uid: string | undefined): Prom
     throw staleError(status);
   const pod = `${ref.namespace}/${ref.name}`;
   const resolved = resolvePod(lookup, uid);
+  // A refusal may carry the verdict, and the right to use one pool shows nothing of another.
+  if ('record' in resolved && (resolved.record.verdict.pool ?? pool.name) !== pool.name)
+    throw new ApiError('pod-not-in-pool', `Pod ${pod} is not in pool ${pool.name}.`);
   if (resolved.status === 'found') return resolved.record;
   if (resolved.status === 'in-no-pool') throw new ApiError('pod-not-in-pool', `Pod ${pod} is in no pool.`);
   if (resolved.status === 'replaced')

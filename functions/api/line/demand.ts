@@ -1,5 +1,6 @@
 import type { Demand } from '../../../shared/contract.ts';
 import type { Ticket } from '../../../shared/domain/records/ticket.ts';
+import { excludeEachOther } from '../../../shared/domain/settings/selector.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { EVERYWHERE } from '../access/authorize.ts';
 import type { Narrowing } from '../http/inputs.ts';
@@ -30,13 +31,14 @@ export async function demandOf(api: Api, pool: Pool, narrowing: Narrowing = EVER
   };
 }
 
-/** The tickets that could use the namespace that was named, and none that the caller may not see. */
+/** The tickets that could use a pod of the namespace and the selector that were named, and none that the caller may not see. */
 export const waitingWithin = (
   { waiting }: Standing,
   pool: Pool,
-  { namespace, namespaces }: Narrowing,
+  { namespace, namespaces, selector = [] }: Narrowing,
 ): Ticket[] =>
   waiting.filter((ticket) => {
+    if (excludeEachOther(selector, ticket.selector ?? [])) return false;
     const usable = ticket.namespace ? [ticket.namespace] : (ticket.namespaces ?? pool.namespaces);
     if (usable === '*') return !namespaces;
     return (

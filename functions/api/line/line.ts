@@ -138,6 +138,7 @@ export class Line {
       const until =
         ticket.activeUntil &&
         Math.min(ticket.expiresAt, keptUntil(ticket.activeUntil, ticket.since, upSince()));
+      if (ticket.expiresAt <= now) this.#tickets.forget(ticket.id);
       if (until <= now) continue;
       waiting.push(ticket);
       goodUntil = Math.min(goodUntil, until);

@@ -5,6 +5,7 @@ import { isJudged } from '../../../shared/domain/records/pod.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { iso } from '../../../shared/lib/time.ts';
 import { leasesIn } from '../../../shared/services/leases.ts';
+import { fitting } from '../http/fitting.ts';
 import type { Narrowing } from '../http/inputs.ts';
 import { isWithin, narrowing, ticket, wholeNumber } from '../http/inputs.ts';
 import type { Api } from '../http/route.ts';
@@ -44,10 +45,11 @@ export const lineRoutes = [
       const { limit } = input;
       const leases = await listLeases(api, pool, input, limit);
       const waiting = waitingWithin(await api.poolCaches.lineOf(pool).read(true), pool, input);
+      const listed = fitting(leases.slice(0, limit));
       return {
-        leases: leases.slice(0, limit),
+        leases: listed,
         waiting: waiting.slice(0, limit).map(({ holder = null, since }) => ({ holder, since: iso(since) })),
-        truncated: Math.max(leases.length, waiting.length) > limit,
+        truncated: leases.length > listed.length || waiting.length > limit,
       };
     },
   }),

@@ -5,7 +5,7 @@ import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { MINUTE, SECOND } from '../../../shared/lib/time.ts';
 import { SERVICE_STOPPING } from '../../../shared/ports/invocation.ts';
 import type { Scope } from '../access/authorize.ts';
-import { ApiError } from '../http/problem.ts';
+import { ApiError, PROBLEMS } from '../http/problem.ts';
 import type { Api } from '../http/route.ts';
 import { longPoll, WHILE_STALE } from '../waits/long-poll.ts';
 import type { Standing } from './line.ts';
@@ -30,10 +30,11 @@ export interface Share {
   isFirst: boolean;
 }
 
-/** Returns what was taken, or else why nothing was. `share` may be asked for a fresher copy. */
-export type Attempt<T> = (
-  share: (urgent: boolean) => Promise<Share>,
-) => Promise<{ taken: T } | { refusal: ApiError }>;
+/** What was taken, or else why nothing was. */
+export type SearchResult<T> = { taken: T } | { refusal: ApiError };
+
+/** `share` may be asked for a fresher copy. */
+type Attempt<T> = (share: (urgent: boolean) => Promise<Share>) => Promise<SearchResult<T>>;
 
 const MAX_WAITING = 20_000;
 const MAX_EXCLUDED = 200;
@@ -84,7 +85,7 @@ export async function waitInLine<T>(
   const { id, number, since, namespace, namespaces, selector, exclude, uid } = ticket;
   let leave: (() => void) | undefined;
   const timeoutMs = Math.max(0, deadline - clock.now());
-  const result = await longPoll<Awaited<ReturnType<Attempt<T>>>>(
+  const result = await longPoll<SearchResult<T>>(
     api,
     { timeoutMs, signal, minIntervalMs: 1 },
     async (listen, wake) => {
@@ -104,7 +105,8 @@ export async function waitInLine<T>(
     },
   )
     .catch(async (error) => {
-      if (error instanceof ApiError) await endTicket(api, id);
+      // After a 503 the client comes back with its ticket.
+      if (error instanceof ApiError && PROBLEMS[error.code] < 500) await endTicket(api, id);
       throw error;
     })
     .finally(() => leave?.());

@@ -48,7 +48,9 @@ function routesFor(name: BrakeName, path: string, on: string, off: string) {
       input: z.strictObject({ pool }),
       response: 'Brakes',
       handle: async ({ api, input, caller }) => {
-        const target = input.pool && poolOf(api, input.pool).name;
+        // A brake may outlive its pool.
+        const isOn = (await api.store.brakes.get(name))?.brakes.some((brake) => brake.pool === input.pool);
+        const target = input.pool && (isOn ? input.pool : poolOf(api, input.pool).name);
         api.log.info(off, { pool: target, by: caller.name });
         return edit(api, (brakes) => (target ? brakes.filter((brake) => brake.pool !== target) : []));
       },

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { withLiveRead } from '../../../shared/domain/facts/merge-pod.ts';
 import type { PodSnapshotObservation } from '../../../shared/domain/facts/observe.ts';
 import type { PoolJudgement } from '../../../shared/domain/pod/judge-in-pool.ts';
@@ -22,16 +23,33 @@ export async function confirm(
   liveRead: LiveRead | Promise<LiveRead>,
 ): Promise<Candidate | undefined> {
   const { store, config, clock } = api;
-  const [live, record, node] = await Promise.all([
-    liveRead,
-    store.pods.get(pod.uid),
-    pod.node ? store.nodes.get(pod.node) : undefined,
-  ]);
-  if (!isJudged(record)) return undefined;
-  if (live.status === 'unreachable') return judgeAgain(config, record.facts, node?.facts, clock.now());
+  const judgeStored = async () => {
+    // The request to the API server leaves first, and the pod is judged while it is under way.
+    if (liveRead instanceof Promise) await setImmediate();
+    const [record, node] = await Promise.all([
+      store.pods.get(pod.uid),
+      pod.node ? store.nodes.get(pod.node) : undefined,
+    ]);
+    return (
+      isJudged(record) && {
+        facts: record.facts,
+        judgement: judgeAgain(config, record.facts, node?.facts, clock.now()),
+      }
+    );
+  };
+  const [live, stored] = await Promise.all([liveRead, judgeStored()]);
+  if (!stored) return undefined;
+  const { facts, judgement } = stored;
+  if (live.status === 'unreachable') return judgement;
 
   const snapshot = live.status === 'found' ? live.snapshot : undefined;
-  await reportLiveRead(api, record.facts, snapshot);
+  await reportLiveRead(api, facts, snapshot);
   if (snapshot?.ref.uid !== pod.uid) return undefined;
-  return { ...judgeInPool(config, withLiveRead(record.facts, snapshot), node?.facts, clock.now()), snapshot };
+  const isUnchanged = snapshot.digest === facts.newest?.digest && !facts.tombstone;
+  return {
+    ...(isUnchanged
+      ? judgement
+      : judgeInPool(config, withLiveRead(facts, snapshot), judgement.node, clock.now())),
+    snapshot,
+  };
 }

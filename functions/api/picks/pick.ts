@@ -12,7 +12,7 @@ import { tryReadPodLive } from '../../../shared/services/live-read.ts';
 import { isInScope } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
 import type { Api } from '../http/route.ts';
-import type { LineRequest, Share } from '../line/wait-in-line.ts';
+import type { LineRequest, SearchResult, Share } from '../line/wait-in-line.ts';
 import { waitInLine } from '../line/wait-in-line.ts';
 import type { Candidate } from './confirm.ts';
 import { confirm } from './confirm.ts';
@@ -21,7 +21,7 @@ import type { CachedPod } from './pool-cache.ts';
 import { bestPod } from './rank.ts';
 import type { SkipReason } from './refusal.ts';
 import { refusalOf, staleError } from './refusal.ts';
-import { affinity, fingerprintOf } from './rendezvous.ts';
+import { fingerprintOf } from './rendezvous.ts';
 
 /** A pick chooses from the pool's cache, and then reads that one pod live. */
 
@@ -33,8 +33,6 @@ export interface PickRequest extends LineRequest {
 
 /** Returns undefined if the pod turns out to be full. `kept` of its slots are for others. */
 export type Take<T> = (candidate: Candidate, kept: number) => Promise<T | undefined>;
-
-type SearchResult<T> = { taken: T } | { refusal: ApiError };
 
 /** In a pool this small, pods that the cache calls full are asked too before a refusal, since the cache may be behind. */
 const SMALL_POOL = 16;
@@ -117,7 +115,8 @@ async function search<T>(
   const cache = api.poolCaches.of(pool.name);
   const status = await api.status.read();
   const isDoubtful = (view: StatusRecord) => isStale(view, clock.now(), config.staleAfter);
-  const sticky = fingerprintOf(key);
+  // A random key makes a random pick.
+  const fingerprint = fingerprintOf(strategy === 'sticky' ? key : String(Math.random()));
   const skipped = new Map<string, SkipReason>();
   /** Pods whose risk only the live check showed. They are taken once no other can be. */
   const lastResorts: Candidate[] = [];
@@ -158,8 +157,8 @@ async function search<T>(
       ]);
       const asksFull = urgent && isFirst && pods.size <= SMALL_POOL;
       if (standing.vacancies?.length === 0 && !asksFull) break;
-      const cached = bestPod(pods.values(), {
-        score: strategy === 'sticky' ? (pod) => affinity(sticky, pod) : Math.random,
+      const cached = bestPod(cache.selectableIn(pods), {
+        key: fingerprint,
         loadOf: (uid) => (counts ? (counts.get(uid) ?? 0) + cache.granting(uid) : 0),
         isEligible: (pod) =>
           !skipped.has(pod.uid) &&

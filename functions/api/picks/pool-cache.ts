@@ -10,6 +10,7 @@ import type { ListCache } from '../../../shared/store/query.ts';
 import type { Store } from '../../../shared/store/store.ts';
 import type { ApiError } from '../http/problem.ts';
 import { Line } from '../line/line.ts';
+import { type Selectable, selectableOf } from './rank.ts';
 import type { Fingerprint } from './rendezvous.ts';
 import { fingerprintOf } from './rendezvous.ts';
 
@@ -29,6 +30,7 @@ export class PoolCache {
   /** When a reload first found its pool removed. */
   removedAt: number | undefined;
   readonly #granting = new Map<string, number>();
+  #selectable: { version: number; pods: unknown; value: Selectable } | undefined;
 
   constructor(store: Store, pool: string) {
     this.pods = store.pods.cacheLiveIn(pool, (pod) => ({
@@ -37,6 +39,14 @@ export class PoolCache {
       failedCheck: false,
     }));
     this.leaseCounts = store.leases.cacheCountsIn(pool);
+  }
+
+  /** `pods` is what was read from the cache just now. */
+  selectableIn(pods: ReadonlyMap<string, CachedPod>): Selectable {
+    const { version } = this.pods;
+    if (this.#selectable?.version !== version || this.#selectable.pods !== pods)
+      this.#selectable = { version, pods, value: selectableOf(pods.values()) };
+    return this.#selectable.value;
   }
 
   /** Leases that this process is granting right now. They count as load, so that a burst does not pile onto one pod. */

@@ -18,6 +18,6 @@ export function fingerprintOf(text: string): Fingerprint {
   return [low, high];
 }
 
-/** From 0 up to 1. The pod with the highest gets the key. */
-export const affinity = (key: Fingerprint, pod: Fingerprint): number =>
-  (scramble(scramble(key[0] ^ pod[1]) + (key[1] ^ pod[0])) >>> 0) / 2 ** 32;
+/** The pod with the highest gets the key. `low` and `high` are the pod's fingerprint. */
+export const affinity = (key: Fingerprint, low: number, high: number): number =>
+  scramble(scramble(key[0] ^ high) + (key[1] ^ low)) >>> 0;

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { CauseKind } from '../../../shared/contract.ts';
 import { statusIn } from '../../../shared/domain/freshness.ts';
 import type { PodSummary } from '../../../shared/domain/records/pod.ts';
 import { covers, onlyNamespaceOf } from '../../../shared/domain/settings/pools.ts';
@@ -10,6 +11,7 @@ import type { Scope } from '../access/authorize.ts';
 import { scopeOf } from '../access/authorize.ts';
 import type { Caller } from '../access/caller.ts';
 import { fitting } from '../http/fitting.ts';
+import type { Narrowing } from '../http/inputs.ts';
 import { causes, isWithin, name, narrowing, since } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
 import { type Api, poolOf, route } from '../http/route.ts';
@@ -19,13 +21,22 @@ import { hasCause, listPods, podFilters } from './listing.ts';
 const MAX_TILES = 20_000;
 const MAX_GONE_COUNTED = 1000;
 
-async function countsOf(api: Api, pool: Pool, goneSince: number, keep: (pod: PodSummary) => boolean) {
-  const [live, gone] = await Promise.all([
+async function countsOf(
+  api: Api,
+  pool: Pool,
+  filter: Narrowing & { cause?: CauseKind[] },
+  goneSince: number,
+) {
+  const { pods } = api.store;
+  const keep = (pod: PodSummary) => isWithin(filter, pod) && hasCause(filter.cause, pod.cause);
+  const counted = { limit: MAX_GONE_COUNTED, keep };
+  const [live, missing, gone] = await Promise.all([
     api.poolCaches.pods(pool.name, true),
-    pageOf([api.store.pods.goneSince(pool.name, goneSince)], { limit: MAX_GONE_COUNTED, keep }),
+    pageOf(filter.cause?.includes('not-created') ? [pods.missingIn(pool.name)] : [], counted),
+    pageOf([pods.goneSince(pool.name, goneSince)], counted),
   ]);
   return {
-    counts: { ...countStates(live.filter(keep)), gone: gone.ids.length },
+    counts: { ...countStates([...live.filter(keep), ...missing.values]), gone: gone.ids.length },
     goneTruncated: gone.cursor !== null,
   };
 }
@@ -67,7 +78,7 @@ export const poolRoutes = [
     handle: async ({ api, input, caller }) => {
       const status = await api.status.read();
       const now = api.clock.now();
-      const keep = (pod: PodSummary) => isWithin(input, pod) && hasCause(input.cause, pod.cause);
+
       const pools = (await poolsSeenBy(api, caller, input)).map(async (pool) => ({
         name: pool.name,
         namespace: onlyNamespaceOf(pool) ?? pool.namespaces,
@@ -76,7 +87,7 @@ export const poolRoutes = [
         port: pool.port,
         reapMode: pool.reap.mode,
         holdDrains: pool.holdDrains === undefined ? null : formatDuration(pool.holdDrains),
-        ...(await countsOf(api, pool, input.since?.(now) ?? now - HOUR, keep)),
+        ...(await countsOf(api, pool, input, input.since?.(now) ?? now - HOUR)),
         observedAt: isoOrNull(statusIn(status, (namespace) => covers(pool, namespace)).contactAt),
       }));
       return { pools: await Promise.all(pools), mayOperate: await caller.may('operate') };

@@ -3,13 +3,14 @@ import type { CauseKind, DeathCounts } from '../../../shared/contract.ts';
 import { REPORT_KEYS } from '../../../shared/contract.ts';
 import type { PodPlacement } from '../../../shared/domain/records/pod.ts';
 import { DAY, HOUR, iso, MINUTE, SECOND } from '../../../shared/lib/time.ts';
-import { readReport } from '../../../shared/services/report.ts';
+import { readReport, reportKeptFor } from '../../../shared/services/report.ts';
 import type { Narrowing } from '../http/inputs.ts';
 import { causes, cursor, isInScope, isWithin, limit, name, since } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
 import type { Api } from '../http/route.ts';
 import { poolOf, route } from '../http/route.ts';
 import { filters } from '../pods/history-routes.ts';
+import { hasCause } from '../pods/listing.ts';
 
 const BUCKETS = [
   10 * SECOND,
@@ -31,9 +32,7 @@ type Counted = PodPlacement & { uid: string; at: number; pool: string | null; ca
 function filterOf(api: Api, input: Narrowing & { pool?: string; cause?: CauseKind[] }) {
   const pool = input.pool && poolOf(api, input.pool).name;
   return (death: Counted) =>
-    isWithin(input, death) &&
-    (!pool || death.pool === pool) &&
-    (!input.cause || input.cause.some((kind) => kind === death.cause));
+    isWithin(input, death) && (!pool || death.pool === pool) && hasCause(input.cause, death.cause);
 }
 
 /** From the history of the first release, which comes before all that has a record of its own. */
@@ -106,7 +105,7 @@ export const reportRoutes = [
     handle: async ({ api, input }) => {
       const { by, namespace: named, namespaces } = input;
       const only = input.pool && poolOf(api, input.pool).name;
-      const from = Math.max(0, input.since(api.clock.now()));
+      const from = Math.max(input.since(api.clock.now()), api.clock.now() - reportKeptFor(api.config), 0);
       const includes = (namespace: string, pool: string) =>
         isInScope(namespaces, namespace) && namespace === (named ?? namespace) && pool === (only ?? pool);
       return { since: iso(from), by, rows: await readReport(api, { by, since: from, includes }) };

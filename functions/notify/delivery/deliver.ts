@@ -6,7 +6,7 @@ import { SECRET_SETTINGS, type SinkConfig } from '../../../shared/domain/setting
 import { expandVariables } from '../../../shared/domain/settings/variables.ts';
 import { messageOf, UsageError } from '../../../shared/lib/errors.ts';
 import { backOff, HOUR, MINUTE, SECOND } from '../../../shared/lib/time.ts';
-import { adjacentMessageId } from '../../../shared/services/deliveries.ts';
+import { adjacentMessageId, RELOADS_SPREAD_WITHIN } from '../../../shared/services/deliveries.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import { enqueue } from '../../../shared/services/enqueue.ts';
 import { readBrakes } from '../../../shared/services/pauses.ts';
@@ -114,9 +114,10 @@ async function attempt(
   );
   if (!claimed || claimed === before) return undefined;
 
-  const result = settings
+  const mayBeNew = clock.now() < claimed.createdAt + RELOADS_SPREAD_WITHIN;
+  const result: SendResult = settings
     ? await send(deps, claimed.alert, settings)
-    : ({ outcome: 'rejected', answer: 'the sink is no longer in the config' } as const);
+    : { outcome: mayBeNew ? 'retry' : 'rejected', answer: 'the sink is no longer in the config' };
   const { after = claimed } = await store.deliveries.update(id, (old) =>
     old?.status === 'pending' ? afterAttempt(old, result, clock.now()) : undefined,
   );

@@ -16,8 +16,8 @@ import type { PendingNotification } from '../../../shared/domain/records/pod.ts'
 import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
 import { toCause } from '../../../shared/domain/verdict/cause.ts';
 import { digest } from '../../../shared/lib/digest.ts';
-import { DAY, earliest, iso, isoOrNull } from '../../../shared/lib/time.ts';
-import { storeAlert } from '../../../shared/services/deliveries.ts';
+import { DAY, earliest, iso, isoOrNull, SECOND } from '../../../shared/lib/time.ts';
+import { RELOADS_SPREAD_WITHIN, storeAlert } from '../../../shared/services/deliveries.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import { enqueue } from '../../../shared/services/enqueue.ts';
 import { readBrakes } from '../../../shared/services/pauses.ts';
@@ -147,7 +147,7 @@ export async function checkIncident(deps: Deps, key: string): Promise<void> {
   const incident = await edit(deps, key, async (old) => {
     if (!isActive(old) || (old.dueAt ?? 0) > clock.now() || old.outgoing) return undefined;
     const sink = config.alerts.find(({ name }) => name === old.sink);
-    if (!sink) return { ...old, status: 'dropped', dueAt: undefined, expiresAt: clock.now() + DAY };
+    if (!sink) return withoutSink(deps, old);
     const [stats, silences, repeatEveryMs] = await Promise.all([
       statsOf(deps, old),
       readBrakes(deps, 'alerts'),
@@ -165,6 +165,23 @@ export async function checkIncident(deps: Deps, key: string): Promise<void> {
   if (incident && !isActive(incident))
     for await (const member of deps.store.members.children(incident.id))
       await updateExpiry(deps, incident, member);
+}
+
+async function withoutSink(
+  { store, clock, config }: Deps,
+  incident: IncidentRecord,
+): Promise<IncidentRecord> {
+  const now = clock.now();
+  if (now < incident.openedAt + RELOADS_SPREAD_WITHIN) return { ...incident, dueAt: now + 5 * SECOND };
+  await store.incidentLog.update(
+    incident.id,
+    (old) =>
+      old && {
+        incident: { ...old.incident, status: 'resolved', resolvedAt: iso(now) },
+        expiresAt: now + config.historyFor,
+      },
+  );
+  return { ...incident, status: 'dropped', dueAt: undefined, expiresAt: now + DAY };
 }
 
 async function handOver(deps: Deps, key: string, incident: IncidentRecord): Promise<void> {

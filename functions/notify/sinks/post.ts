@@ -1,3 +1,5 @@
+import { basicCredentials } from '../../../shared/lib/basic-credentials.ts';
+
 // Not fetch: it refuses some ports and URLs with credentials, and quotes the URL in its errors.
 
 import { request as httpRequest, type IncomingMessage } from 'node:http';
@@ -9,7 +11,7 @@ import { agentFor, forwarding, ProxyError } from '../../../shared/lib/proxy-agen
 import { proxyFor } from '../../../shared/lib/proxy-rules.ts';
 import { truncate } from '../../../shared/lib/text.ts';
 import { formatDuration, retryAfterMs, SECOND } from '../../../shared/lib/time.ts';
-import { basicCredentials, redact } from './redact.ts';
+import { redact } from './redact.ts';
 import { SEND_TIMEOUT, type SendResult } from './sink.ts';
 
 const MAX_BYTES_READ = 16 * 1024;

@@ -1,14 +1,10 @@
 import { unescape as percentDecode } from 'node:querystring';
 import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
+import { basicCredentials } from '../../../shared/lib/basic-credentials.ts';
 import { oneLine } from '../../../shared/lib/text.ts';
 
 /** Anything shorter is hidden only as a whole word, or a path like `/a` would shred the answer. */
 const DISTINCT_LENGTH = 5;
-
-export const basicCredentials = ({ username, password }: URL): string | undefined =>
-  username || password
-    ? Buffer.from(`${percentDecode(username)}:${percentDecode(password)}`).toString('base64')
-    : undefined;
 
 function partsOf(address: string | undefined): string[] {
   if (!address || !URL.canParse(address)) return [];

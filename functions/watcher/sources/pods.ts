@@ -64,7 +64,15 @@ export class PodSource implements Source {
         const { uid, namespace, name, createdAt, digest } = value;
         this.onOwners(value);
         if (config.pools.some((each) => covers(each, namespace)))
-          this.#remember({ uid, namespace, name, createdAt, digest, unsure: true });
+          // The digest does not say whose rules judged it out of its pool, so such a pod is sent again.
+          this.#remember({
+            uid,
+            namespace,
+            name,
+            createdAt,
+            digest: pool === null ? '' : digest,
+            unsure: true,
+          });
         // Its namespace is no longer watched; judging it again takes it out of the pool.
         else if (pool !== null) this.#buffer.add({ type: 'recheck-pod', id: uid });
       }

@@ -1,7 +1,7 @@
 import { MINUTE, SECOND } from '../../lib/time.ts';
 import type { Change, IndexReader } from '../../ports/changes.ts';
 import type { Clock } from '../../ports/clock.ts';
-import { LocalIndexCache } from '../embedded/local-index-cache.ts';
+import { LocalIndexCache } from '../local-index-cache.ts';
 
 /** Up to this size, reading all of a list costs no more than following it. */
 const SMALL = 1000;

@@ -5,10 +5,10 @@ import type { Clock } from '../../ports/clock.ts';
 import type { Log } from '../../ports/log.ts';
 import type { Tasks } from '../../ports/queue.ts';
 import { QUEUE_NAMES } from '../../ports/queue.ts';
+import { LocalIndexCache } from '../local-index-cache.ts';
+import { MemoryQueue } from '../memory-queue.ts';
 import { checkTable } from './integrity.ts';
 import { LmdbTable } from './lmdb-table.ts';
-import { LocalIndexCache } from './local-index-cache.ts';
-import { MemoryQueue } from './memory-queue.ts';
 import { obstacleToWriting, ROOM_TO_RESUME } from './room.ts';
 
 /** LMDB in a folder, and queues in memory. What a crash takes from the queues is still pending in the table. */

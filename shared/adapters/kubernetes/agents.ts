@@ -27,7 +27,7 @@ export function withoutIdleSockets(agent: Agent): Agent {
 
 export const agentsFor = (server: URL, proxy: URL | undefined, tls: AgentOptions): Agents => ({
   calls: timed(agentFor(server, proxy, { ...tls, keepAlive: true, maxSockets: 512, maxFreeSockets: 64 })),
-  // The config bounds these, at two for each namespace. They end together, and each socket is kept for the next watch.
+  // The config bounds these, at five for each namespace. They end together, and each socket is kept for the next watch.
   watches: timed(
     agentFor(server, proxy, {
       ...tls,

@@ -5,7 +5,7 @@ import type { Clock } from '../../ports/clock.ts';
 import type { Log } from '../../ports/log.ts';
 import type { Tasks } from '../../ports/queue.ts';
 import { QUEUE_NAMES } from '../../ports/queue.ts';
-import { MemoryQueue } from '../embedded/memory-queue.ts';
+import { MemoryQueue } from '../memory-queue.ts';
 import type { Address } from './address.ts';
 import { Database } from './database.ts';
 import { HeardIndexCache } from './heard-index-cache.ts';

@@ -1,5 +1,5 @@
 import type { IndexReader } from '../../ports/changes.ts';
-import { LocalIndexCache } from '../embedded/local-index-cache.ts';
+import { LocalIndexCache } from '../local-index-cache.ts';
 import type { Listener } from './listener.ts';
 
 /** Follows what the listener hears, and reads its partition again whenever that had to reconnect. */

@@ -99,7 +99,7 @@ function hasNews(incident: IncidentRecord, sink: SinkConfig): boolean {
   return isCondition(incident) ? ongoing : count >= sink.minCount;
 }
 
-export function nextAction(
+function nextAction(
   incident: IncidentRecord,
   context: IncidentContext,
 ): 'open' | 'update' | 'resolve' | 'drop' | 'wait' {

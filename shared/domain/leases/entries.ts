@@ -4,7 +4,7 @@ import type { LeaseEntry, LeasesRecord } from '../records/lease.ts';
 import type { Pool } from '../settings/types.ts';
 
 /** Keeps a pod's item well under the table's size limit. */
-export const MAX_LEASES_PER_POD = 1000;
+const MAX_LEASES_PER_POD = 1000;
 
 /** Each renewal on Lambda is paid for, so a client that sleeps gets a longer lease unless it asks otherwise. */
 export const DEFAULT_TTL = { watching: MINUTE, sleeping: 3 * MINUTE };

@@ -16,7 +16,7 @@ export const isNamedByOwner = ({ events }: PodFacts): boolean => events.some(({ 
 /** An owner's reason comes at most this long before its delete. */
 export const REASON_LEADS_BY = MINUTE;
 /** A Job reports its end in an Event only once every pod has stopped. */
-export const REASON_TRAILS_BY = 5 * MINUTE;
+const REASON_TRAILS_BY = 5 * MINUTE;
 
 function bearsOn(facts: PodFacts, event: OwnerEvent): boolean {
   const topic = topicOf(event.on.kind, event);

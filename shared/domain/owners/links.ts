@@ -21,7 +21,7 @@ export const controllerOf = (namespace: string, { owner }: PodSnapshot): OwnerRe
   owner && ownerRef(namespace, owner.kind, owner.name, owner.uid);
 
 /** The ids of the owners whose facts a pod's verdict reads. */
-export function ownerIdsOf({ uid, namespace }: PodRef, pod: PodSnapshot | undefined): string[] {
+function ownerIdsOf({ uid, namespace }: PodRef, pod: PodSnapshot | undefined): string[] {
   if (!pod) return [];
   const controller = controllerOf(namespace, pod);
   const byName = (kind: string, name: string) => ownerRef(namespace, kind, name).id;

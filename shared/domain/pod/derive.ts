@@ -75,6 +75,9 @@ export function derivePodState(
     next = notifyChange(next, was, verdict, answer, config, now);
   } else if (rootKindOf(was) !== rootKindOf(verdict))
     next = notifyChange(next, was, verdict, answer, config, now);
+  // No sink heard of it while it was in no pool.
+  else if (was?.pool === null && verdict.pool !== null)
+    next = notifyChange(next, undefined, verdict, answer, config, now);
   else if (was?.pool !== verdict.pool) next = notifyResolve(next, verdict, config, now);
   next = oweOwnerEvent(oweLog(next, judgement), judgement, now);
 

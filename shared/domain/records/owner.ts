@@ -29,7 +29,7 @@ export interface LinkRecord {
   expiresAt?: number;
 }
 
-/** A pod that is being written may have read its owner just before, so the pods are judged a second time after this. */
+/** The pods are judged a second time after this: the first may have been cut short, or come before the pod at fault. */
 const WRITES_SETTLE = 3 * SECOND;
 
 export function summaryOfOwner(facts: OwnerFacts): OwnerSummary | undefined {

@@ -59,7 +59,7 @@ export function addTotal<Id>(sums: Map<Id, Total>, id: Id, total: Total): void {
 
 const byHours = (a: Total, b: Total) => b[5] - a[5] || b[3] - a[3] || compareText(a[2] ?? '', b[2] ?? '');
 
-export const OTHERS = '(others)';
+const OTHERS = '(others)';
 
 /** Where an hour has too many keys, the smallest are added up under one. */
 export function totalsOf(deaths: Iterable<Death>, by: ReportKey): Total[] {

@@ -74,7 +74,7 @@ function costOfLookaround(paths: Path[]): number {
   return paths.reduce((sum, path) => sum + costOf(path), 0);
 }
 
-export function costOf(pattern: string): number {
+function costOf(pattern: string): number {
   const areApart = apartness();
   return pathsOf(pattern).reduce((sum, path) => sum + costOfPath(path, areApart), 0);
 }

@@ -41,3 +41,7 @@ export function namespacesOf(pools: readonly Pool[]): (string | undefined)[] {
   if (pools.some(({ namespaces }) => namespaces === '*')) return [undefined];
   return [...new Set(pools.flatMap(({ namespaces }) => namespaces))];
 }
+
+/** Compared as text, since order counts: a pod belongs to the first pool that matches. */
+export const areSamePools = (a: Record<string, string>, b: Record<string, string>): boolean =>
+  JSON.stringify(a) === JSON.stringify(b);

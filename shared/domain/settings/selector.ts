@@ -63,3 +63,10 @@ export const matches = (selector: Selector, labels: Record<string, string>): boo
         return operator === 'exists';
     }
   });
+
+/** True only where it is plain that no labels can match both: one names the values of a key, and the other refuses each. */
+export const excludeEachOther = (a: Selector, b: Selector): boolean =>
+  [...a, ...b].some(({ key, operator, values }, _, all) => {
+    const onKey = all.filter((each) => each.key === key);
+    return operator === 'in' && !values.some((value) => matches(onKey, { [key]: value }));
+  });

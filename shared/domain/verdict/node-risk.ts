@@ -84,9 +84,9 @@ export function riskOf(facts: NodeFacts | undefined, now: number): Risk | undefi
   // A notice is the reason for the taint or the delete that follows it.
   const notice = notices.find(({ doomed }) => doomed);
   if (notice) return announce(notice);
-  if (node?.deleting) return risk(true, 'NodeDeleting', 'is being deleted');
+  if (node?.deleting) return { ...risk(true, 'NodeDeleting', 'is being deleted'), until: changesAt };
   const doom = Object.entries(DOOM_TAINTS).find(([key]) => taints.includes(key));
-  if (doom) return risk(true, ...doom);
+  if (doom) return { ...risk(true, ...doom), until: changesAt };
   if (node?.cordoned) return { ...risk(false, 'Cordoned', 'is cordoned'), until: changesAt };
   if (notices[0]) return announce(notices[0]);
   const [trouble] = node?.troubles ?? [];

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { bestPod } from '../../../functions/api/picks/rank.ts';
+import { bestPod, selectableOf } from '../../../functions/api/picks/rank.ts';
 import { explainRefusal } from '../../../functions/api/picks/refusal.ts';
-import { affinity, fingerprintOf } from '../../../functions/api/picks/rendezvous.ts';
+import { fingerprintOf } from '../../../functions/api/picks/rendezvous.ts';
 import { resolvePod } from '../../../functions/api/pods/resolve.ts';
 
 const cached = (name, { failedCheck = false, ...more } = {}) => ({
@@ -11,7 +11,7 @@ const cached = (name, { failedCheck = false, ...more } = {}) => ({
   failedCheck,
 });
 const sticky = (key, more = {}) => ({
-  score: (pod) => affinity(fingerprintOf(key), pod),
+  key: fingerprintOf(key),
   loadOf: () => 0,
   isEligible: () => true,
   ...more,
@@ -20,7 +20,8 @@ const sticky = (key, more = {}) => ({
 describe('ranking', () => {
   test("sticky keys spread evenly, and only a lost pod's keys move", () => {
     const pods = Array.from({ length: 10 }, (_, i) => cached(`builder-${i}`));
-    const assign = (among) => Array.from({ length: 2000 }, (_, i) => bestPod(among, sticky(`project-${i}`)));
+    const assign = (among) =>
+      Array.from({ length: 2000 }, (_, i) => bestPod(selectableOf(among), sticky(`project-${i}`)));
     const [before, after] = [assign(pods), assign(pods.slice(1))];
     expect(Math.max(...pods.map((pod) => before.filter((each) => each === pod).length))).toBeLessThanOrEqual(
       1.25 * 200,
@@ -43,8 +44,8 @@ describe('ranking', () => {
           loadOf: (uid) => (uid === 'busy' ? 1e6 : 0),
           isEligible: ({ name }) => !order.includes(name),
         });
-        for (let best = bestPod(shuffled, ranking); best; best = bestPod(shuffled, ranking))
-          order.push(best.pod.name);
+        const all = selectableOf(shuffled);
+        for (let best = bestPod(all, ranking); best; best = bestPod(all, ranking)) order.push(best.pod.name);
         expect(order).toEqual(['idle', 'busy', 'risky', 'doubted']);
       }),
       { seed: 1 },

@@ -1,4 +1,4 @@
-import type { Change, IndexCache, IndexReader } from '../../ports/changes.ts';
+import type { Change, IndexCache, IndexReader } from '../ports/changes.ts';
 
 /** Reads a partition once, and from then on follows this process's own writes. */
 export class LocalIndexCache<T> implements IndexCache<T> {
@@ -34,6 +34,10 @@ export class LocalIndexCache<T> implements IndexCache<T> {
       await this.#refreshing;
     }
     return this.values;
+  }
+
+  forget(id: string): void {
+    this.values.delete(id);
   }
 
   protected isOutdated(_urgent: boolean): boolean {

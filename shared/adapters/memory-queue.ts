@@ -1,10 +1,10 @@
-import { PodvigilError } from '../../lib/errors.ts';
-import { backOff, SECOND } from '../../lib/time.ts';
-import type { Clock } from '../../ports/clock.ts';
-import type { QueueHandler } from '../../ports/invocation.ts';
-import { invocation, sqsEvent } from '../../ports/invocation.ts';
-import type { Log } from '../../ports/log.ts';
-import type { Queue } from '../../ports/queue.ts';
+import { PodvigilError } from '../lib/errors.ts';
+import { backOff, SECOND } from '../lib/time.ts';
+import type { Clock } from '../ports/clock.ts';
+import type { QueueHandler } from '../ports/invocation.ts';
+import { invocation, sqsEvent } from '../ports/invocation.ts';
+import type { Log } from '../ports/log.ts';
+import type { Queue } from '../ports/queue.ts';
 
 interface Message {
   id: string;
@@ -21,7 +21,7 @@ export interface BatchOptions {
   concurrency: number;
 }
 
-/** The embedded queue: bounded, and handing the same batches to the same handlers as SQS does. */
+/** A queue in this process: bounded, and handing the same batches to the same handlers as SQS does. */
 export class MemoryQueue<Task> implements Queue<Task> {
   readonly #options: BatchOptions;
   readonly #clock: Clock;
