@@ -42,7 +42,7 @@ test.runIf(RELEASED_IMAGE)(
     expect((await cluster.get('pod podvigil-0')).spec.containers[0].image).toBe(IMAGE);
     const { uid, state, cause, logTail } = verdict;
     expect(await dead()).toMatchObject({ uid, state, cause, logTail, history: verdict.history });
-    expect(history).not.toHaveLength(0);
+    expect(history.entries).not.toHaveLength(0);
     expect(await ask('history')).toMatchObject(history);
     expect(JSON.stringify(await podvigil('reap --plan'))).toMatch(/paused/i);
     expect(await podvigil('select --pool runners --wait 2m')).toMatchObject({ code: 0, stdout: 'alive\n' });
