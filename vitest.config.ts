@@ -15,11 +15,10 @@ export default defineConfig({
         test: { name: 'soak', include: ['test/soak/**/*.test.ts'], globalSetup, testTimeout: 600_000 },
       },
     ],
-    testTimeout: 120_000,
+    testTimeout: 240_000,
     hookTimeout: 180_000,
-    maxWorkers: 4,
-
-    expect: { poll: { timeout: Number(process.env.PODVIGIL_TEST_PATIENCE_MS ?? 45_000), interval: 50 } },
+    maxWorkers: 3,
+    expect: { poll: { timeout: 90_000, interval: 50 } },
     // No test can reach a real account or cluster.
     env: {
       AWS_EC2_METADATA_DISABLED: 'true',

@@ -6,6 +6,7 @@ import { overviewHref, PERIODS, REPORT_PERIODS, type ReportOptions } from '../ro
 import { choice } from './filter-bar.ts';
 import { loaded } from './loaded.ts';
 import { empty, figure, figures, link, note, number, panel, percent, sum } from './parts.ts';
+import { localTime } from './time.ts';
 
 /** What deaths cost, with the platform's share told apart from the jobs' own. */
 

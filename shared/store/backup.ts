@@ -29,7 +29,7 @@ export function restorer(table: Table, clock: Clock): (item: PortableItem) => Pr
 }
 
 function kindsInFeed(table: Table, clock: Clock): string[] {
-  const unused = () => ({ version: 0, size: 0, read: async () => new Map() });
+  const unused = () => ({ version: 0, size: 0, read: async () => new Map(), forget() {} });
   const store = openStore({ table, changes: { pollDelay: () => 0, cache: unused } }, '', clock);
   return Object.values(store).flatMap((part) => (part instanceof Collection && part.kindInFeed) || []);
 }

@@ -12,7 +12,7 @@ import { KubeError } from '../../shared/lib/errors.ts';
 import { createLog } from '../../shared/ports/log.ts';
 import { createAwsStack } from '../support/aws-stand-ins.ts';
 import { apiAt, runCli, temporaryFolder } from '../support/cli.ts';
-import { testClock } from '../support/clock.ts';
+import { stoppedClock } from '../support/clock.ts';
 import { createDatabase, openPostgres } from '../support/postgres.ts';
 import { hasPostgres } from '../support/postgres-server.ts';
 import { startOnLoopback } from '../support/service.ts';
@@ -65,7 +65,7 @@ describe.skipIf(!hasPostgres)('export and import', () => {
       input = await cli(['export', ...flags], { env });
       expect(recordsIn(input), flags[0]).toEqual(recordsIn(first));
 
-      const clock = testClock(Date.parse(now)).stop();
+      const clock = stoppedClock(Date.parse(now));
       const backend = await open(clock);
       const inFeed = [];
       for await (const { pk, indexes } of backend.table.scan()) if (indexes.changed) inFeed.push(pk);

@@ -12,7 +12,7 @@ import { createLog } from '../../shared/ports/log.ts';
 import { FORMAT } from '../../shared/store/collection.ts';
 import { createAwsStack } from '../support/aws-stand-ins.ts';
 import { apiAt, temporaryFolder } from '../support/cli.ts';
-import { testClock } from '../support/clock.ts';
+import { stoppedClock } from '../support/clock.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { startOnLoopback } from '../support/service.ts';
 import { ROOT } from '../support/tools.ts';
@@ -47,7 +47,7 @@ describe.each(SAMPLES)('%s', (sample) => {
   test.each(Object.keys(RESTORE))('opens whole on %s, and its pending work is done', async (name) => {
     const read = (file) => readFileSync(join(ROOT, 'test/fixtures', sample, file));
     const { now, answers, pending } = JSON.parse(read('expected.json'));
-    const clock = testClock(Date.parse(now)).stop();
+    const clock = stoppedClock(Date.parse(now));
     const [backend, receiver] = await Promise.all([RESTORE[name](read, clock), startReceiver()]);
     const config = configFrom({
       pools: {

@@ -12,7 +12,7 @@ const steady = (text) =>
 
 test.skipIf(!tool('jq'))('each call on the API page gets the answer that the page shows', async () => {
   const page = readFileSync(join(ROOT, 'docs/api.md'), 'utf8');
-  const calls = [...page.matchAll(/^\$ (.+)\n([^]*?)(?=^\$ |^```)/gm)];
+  const calls = [...page.matchAll(/^\$ (.+)\n([\s\S]*?)(?=^\$ |^```)/gm)];
   const demo = await startListening(['demo']);
   await expect.poll(async () => (await demo.api('GET /v1/pods/ml/launch-0')).body.state).toBe('failed');
   const options = { command: ['sh', '-c'], cwd: temporaryFolder(), env: { PODVIGIL_URL: demo.url } };

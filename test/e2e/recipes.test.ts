@@ -201,14 +201,18 @@ withCluster('the recipes', () => {
     async () => {
       const { kubelet, folder, start } = await newWorld();
       const program = join(folder, 'controller');
-      execFileSync(tool('go'), ['build', '-o', program, example('terraform-lease.go')], {
-        env: {
-          ...process.env,
-          CGO_ENABLED: '0',
-          GOTOOLCHAIN: 'local',
-          GOCACHE: join(tmpdir(), 'podvigil-go-cache'),
+      execFileSync(
+        tool('go'),
+        ['build', '-gcflags=all=-N -l', '-o', program, example('terraform-lease.go')],
+        {
+          env: {
+            ...process.env,
+            CGO_ENABLED: '0',
+            GOTOOLCHAIN: 'local',
+            GOCACHE: join(tmpdir(), 'podvigil-go-cache'),
+          },
         },
-      });
+      );
       // It is not run against the default, where a developer's own service may be listening.
       expect(readFileSync(program).includes(DEFAULT_URL)).toBe(true);
       await kubelet.create('tf-runner', status.ready());

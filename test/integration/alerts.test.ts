@@ -148,9 +148,11 @@ withCluster('alerts', () => {
         await service.kill();
       }
       receiver.answer = 200;
+      // Past the dead watcher's lease and every retry. A racing clock would bury the deliveries under the sweep's repeats.
+      clock.advance(60_000);
       await start(settings, { waits: false });
 
-      await clock.poll(() => new Set(receiver.events.map(({ data }) => data.name)).size).toBe(60);
+      await expect.poll(() => new Set(receiver.events.map(({ data }) => data.name)).size).toBe(60);
       expect(
         new Set(
           receiver.attempts.map(

@@ -1,5 +1,6 @@
 import { Webhook } from 'standardwebhooks';
 import { expect, test } from 'vitest';
+import { KubeError } from '../../shared/lib/errors.ts';
 import { MINUTE } from '../../shared/lib/time.ts';
 import { status, times } from '../support/kubelet.ts';
 import { startReceiver } from '../support/receiver.ts';
@@ -132,7 +133,7 @@ withCluster("a pod's life", () => {
   test.each(BACKENDS)(
     "a pod that vanished while the service was down is explained from its Events and its node's (%s)",
     async (backend) => {
-      const { kubelet, start } = await newWorld(backend);
+      const { kubelet, plane, start } = await newWorld(backend);
       const doomedNode = await kubelet.addNode();
       const evicted = await kubelet.create('evicted', status.ready());
       await kubelet.create('stranded', status.ready(), { node: doomedNode });
@@ -147,8 +148,16 @@ withCluster("a pod's life", () => {
       await kubelet.deleteNode(doomedNode);
       await times(4, (i) => kubelet.delete(['evicted', 'stranded', 'mystery', 'unseen'][i]));
 
-      // A changed config makes it list, so it never sees the deletes themselves.
-      const after = await start({ pool: { port: 1234 } });
+      // A changed config makes it list, and the deletes themselves are too old to be watched.
+      const { metadata } = await plane.kube('GET', `/api/v1/namespaces/${kubelet.namespace}/pods`);
+      const wrapCluster = (cluster) => ({
+        ...cluster,
+        watch: (scope, version, signal) =>
+          scope.resource === 'pods' && Number(version) < Number(metadata.resourceVersion)
+            ? Promise.reject(new KubeError('too old resource version', 410))
+            : cluster.watch(scope, version, signal),
+      });
+      const after = await start({ pool: { port: 1234 } }, { wrapCluster });
       await after.sees('evicted', { state: 'gone', cause: { kind: 'evicted' } });
       await after.sees('stranded', { state: 'gone', cause: { kind: 'node-lost' } });
       await after.sees('unseen', { state: 'gone', cause: { kind: 'preempted' } });

@@ -61,6 +61,13 @@ export function testClock(start = Date.now()) {
   return clock;
 }
 
+/** Stands at exactly this time. */
+export function stoppedClock(at) {
+  const clock = testClock(at).stop();
+  clock.advance(-clock.monotonic());
+  return clock;
+}
+
 /** A host whose time of day is wrong by `aheadMs`, which a test may change. */
 export function skewedClock(aheadMs = 0) {
   const clock = { ...systemClock, aheadMs, now: () => Date.now() + clock.aheadMs };

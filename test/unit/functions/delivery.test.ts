@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { afterAttempt } from '../../../functions/notify/delivery/deliver.ts';
 import { sinkLimiter } from '../../../functions/notify/delivery/sink-limiter.ts';
-import { testClock } from '../../support/clock.ts';
+import { stoppedClock } from '../../support/clock.ts';
 
 test('a delivery backs off from 1 s to 5 minutes, and is given up after 24 hours', () => {
   const waits = [];
@@ -23,7 +23,7 @@ test('a delivery backs off from 1 s to 5 minutes, and is given up after 24 hours
 });
 
 test('a sink that hung is left alone for a while; one that is merely slow, or another, is not', async () => {
-  const clock = testClock(0).stop();
+  const clock = stoppedClock(0);
   const limiter = sinkLimiter(clock);
   const taking = (ms, outcome) => async () => {
     clock.advance(ms);
