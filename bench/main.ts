@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
 import { figureTable, markdown } from './report/markdown.ts';
 import { record } from './report/record.ts';
@@ -9,7 +10,7 @@ import { imports } from './scenarios/imports.ts';
 import { memory } from './scenarios/memory.ts';
 import { namespaces } from './scenarios/namespaces.ts';
 import { picks } from './scenarios/picks.ts';
-import { queue } from './scenarios/queue.ts';
+import { crowd, queue } from './scenarios/queue.ts';
 import { reap } from './scenarios/reap.ts';
 import { replay } from './scenarios/replay.ts';
 import { replicas } from './scenarios/replicas.ts';
@@ -20,6 +21,7 @@ import { sleepers } from './scenarios/sleepers.ts';
 import { soak } from './scenarios/soak.ts';
 import { throughput } from './scenarios/throughput.ts';
 import { waiters } from './scenarios/waiters.ts';
+import { stolenMs } from './support/gauges.ts';
 import { Run } from './support/run.ts';
 
 const SCENARIOS: Record<string, (run: Run) => Promise<Result>> = {
@@ -27,6 +29,7 @@ const SCENARIOS: Record<string, (run: Run) => Promise<Result>> = {
   throughput,
   waiters,
   queue,
+  crowd,
   gateway,
   burst,
   replay,
@@ -73,15 +76,16 @@ for (const [name, scenario] of Object.entries(SCENARIOS).filter(([name]) => isWa
   const run = new Run(flags.profile);
   const interrupt = () => void run.end().then(() => process.exit(130));
   process.once('SIGINT', interrupt).once('SIGTERM', interrupt);
-  const began = performance.now();
+  const [began, stolenBefore] = [performance.now(), stolenMs()];
   console.log(`\n## ${name}\n`);
   try {
     const result = await scenario(run);
     const seconds = Math.round((performance.now() - began) / 1000);
-    measured[name] = { ...result, date: new Date().toISOString().slice(0, 10), seconds };
+    const stolen = (stolenMs() - stolenBefore) / availableParallelism() / (performance.now() - began);
+    measured[name] = { ...result, date: new Date().toISOString().slice(0, 10), seconds, stolen };
     for (const table of [figureTable(result.figures), ...Object.values(result.tables ?? {})])
       if (table.rows.length > 0) console.log(`${markdown(table)}\n`);
-    console.log(`${seconds} s`);
+    console.log(`${seconds} s, of which the hypervisor withheld ${Math.round(100 * stolen)}%`);
   } catch (error) {
     console.error(error);
     process.exitCode = 1;

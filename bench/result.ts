@@ -24,7 +24,8 @@ export interface Result {
 
 export interface Results {
   machine: string;
-  scenarios: Record<string, Result & { date: string; seconds: number }>;
+  /** `stolen` is the share of the cores' time that went to other virtual machines. */
+  scenarios: Record<string, Result & { date: string; seconds: number; stolen: number }>;
 }
 
 export const isMet = ({ value, target }: Figure): boolean =>

@@ -46,7 +46,7 @@ export function record(measured: Results['scenarios'], order: string[]): void {
   ];
   const dates = [...new Set(results.map(({ date }) => date))].join(' and ');
   const parts: Record<string, string> = {
-    machine: `Measured on ${dates}, in ${sum(results.map(({ seconds }) => seconds))} s, on ${machine}.`,
+    machine: `Measured on ${dates}, in ${sum(results.map(({ seconds }) => seconds))} s, on ${machine}. The hypervisor withheld at most ${Math.ceil(100 * Math.max(...results.map(({ stolen }) => stolen)))}% of the CPU time from any scenario.`,
     ...Object.fromEntries(tables.map(([name, table]) => [name, markdown(table)])),
   };
   const page = readFileSync(PAGE, 'utf8').replace(

@@ -1,5 +1,5 @@
 import type { Lease, Problem } from '../../shared/contract.ts';
-import { SECOND, sleep } from '../../shared/lib/time.ts';
+import { MINUTE, SECOND, sleep } from '../../shared/lib/time.ts';
 import { type Figure, type Result, show } from '../result.ts';
 import { jsonOf, RefusedError } from '../support/client.ts';
 import { eventually, median, percentile, range, timed, times } from '../support/measure.ts';
@@ -9,6 +9,10 @@ import { SELECT, type Service, serve } from '../support/service.ts';
 import { NAMESPACE, syntheticCluster } from '../support/synthetic-cluster.ts';
 
 const LEASES = '/v1/pools/runners/leases';
+
+const CROWD = 10_000;
+/** Clients that arrived all at once would go on renewing all at once. */
+const BETWEEN_HUNDREDS = 400;
 
 const lease = async (service: Service, body: object = {}) =>
   jsonOf<Lease>(await service.send('POST', LEASES, { ttl: '10m', ...body }));
@@ -21,11 +25,11 @@ async function hold(service: Service, { id }: Lease): Promise<void> {
 
 async function holders(service: Service, count: number, body: (i: number) => object): Promise<Lease[]> {
   const leases: Lease[] = [];
-  await times(count, 64, async (i) => {
-    const granted = await lease(service, body(i));
-    leases.push(granted);
+  await times(count, 64, async (i) => leases.push(await lease(service, body(i))));
+  for (const [i, granted] of leases.entries()) {
     hold(service, granted).catch(() => {});
-  });
+    if (i % 100 === 0) await sleep(BETWEEN_HUNDREDS);
+  }
   return leases;
 }
 
@@ -114,28 +118,32 @@ async function groupWaits(run: Run): Promise<Figure> {
   };
 }
 
-/** 10,000 holders on 20 pods and 5,000 in line, beside a second pool that has room. */
-async function crowd(run: Run): Promise<Figure[]> {
-  const cluster = await realCluster(run);
-  for (const name of ['ci', 'other']) await (await cluster.namespace(name)).fill(20, 'ready');
-  const pools = { runners: { namespace: 'ci', maxLeasesPerPod: 500 }, other: { namespace: 'other' } };
-  const service = await serve(run, { kubeconfig: cluster.kubeconfig, namespace: 'ci', settings: { pools } });
+/** Holders on 20 pods and half as many in line, beside a second pool that has room. */
+async function crowdOf(run: Run, kubeconfig: string, size: number) {
+  const pools = { runners: { namespace: 'ci', maxLeasesPerPod: size / 20 }, other: { namespace: 'other' } };
+  const service = await serve(run, { kubeconfig, namespace: 'ci', settings: { pools } });
   await service.has(20, 'ready');
-  const leases = await holders(service, 10_000, () => ({ strategy: 'least-loaded', confirm: false }));
+  const leases = await holders(service, size, () => ({ strategy: 'least-loaded', confirm: false }));
   let served = () => {};
-  for (const i of range(5000)) {
+  for (const i of range(size / 2)) {
     waitInLine(service)
       .then((granted) => {
         served();
         return hold(service, granted);
       })
       .catch(() => {});
-    if (i % 100 === 0) await sleep(100);
+    if (i % 100 === 0) await sleep(2 * BETWEEN_HUNDREDS);
   }
-  await eventually('5,000 are in line', async () => (await service.metric('queue_length')) === 5000, SECOND);
+  await eventually(
+    'all are in line',
+    async () => (await service.metric('queue_length')) === size / 2,
+    SECOND,
+  );
 
   const [handOvers, picks]: [number[], number[]] = [[], []];
+  const [began, cpuBefore] = [performance.now(), service.cpuMs()];
   for (const { id } of leases.slice(0, 200)) {
+    if (performance.now() > began + MINUTE) break;
     const next = new Promise<void>((resolve) => {
       served = resolve;
     });
@@ -146,8 +154,10 @@ async function crowd(run: Run): Promise<Figure[]> {
       await sleep(25);
     }
   }
-  const what = '10,000 holders and 5,000 in line';
-  return [
+  const cores = (service.cpuMs() - cpuBefore) / (performance.now() - began);
+  const what = `${show(size)} holders and ${show(size / 2)} in line`;
+  const figures: Figure[] = [
+    { what: 'Holders, with half as many in line', value: size, unit: '', target: { atLeast: CROWD } },
     {
       what: 'A freed slot to the next in line, median',
       value: median(handOvers),
@@ -160,7 +170,7 @@ async function crowd(run: Run): Promise<Figure[]> {
       value: percentile(picks, 0.99),
       unit: 'ms',
       target: { atMost: 50 },
-      detail: `median ${show(median(picks))} ms`,
+      detail: `median ${show(median(picks))} ms, on ${show(cores)} of a core, with ${show(await service.metric('open_waits'))} requests open`,
     },
     {
       what: `${what}: peak memory`,
@@ -170,8 +180,18 @@ async function crowd(run: Run): Promise<Figure[]> {
       detail: `${show(service.ownMb())} MB at the end, without mapped files`,
     },
   ];
+  await service.stop();
+  return { figures, cores };
+}
+
+/** Clients that ask for more than the service's one thread can answer would never let this end, so half of them go first. */
+export async function crowd(run: Run): Promise<Result> {
+  const cluster = await realCluster(run);
+  for (const name of ['ci', 'other']) await (await cluster.namespace(name)).fill(20, 'ready');
+  const half = await crowdOf(run, cluster.kubeconfig, CROWD / 2);
+  return { figures: (half.cores > 0.6 ? half : await crowdOf(run, cluster.kubeconfig, CROWD)).figures };
 }
 
 export const queue = async (run: Run): Promise<Result> => ({
-  figures: [await renewals(run), await refusals(run), await groupWaits(run), ...(await crowd(run))],
+  figures: [await renewals(run), await refusals(run), await groupWaits(run)],
 });

@@ -16,3 +16,6 @@ export function gaugesOf({ pid }: ChildProcess) {
     cpuMs: () => sum(proc('stat').split(') ')[1]?.split(' ').slice(11, 13).map(Number) ?? []) * 10,
   };
 }
+
+/** The CPU time that the hypervisor has given to other machines while this one had work to do. */
+export const stolenMs = (): number => Number(readFileSync('/proc/stat', 'utf8').split(/\s+/)[8]) * 10;

@@ -35,9 +35,9 @@ export const chunks = <T>(items: readonly T[], size: number): T[][] =>
 
 /** Cuts a sleep short. */
 export class Wakeup {
-  #controller = new AbortController();
+  #controller: AbortController | undefined;
 
-  readonly wake = (): void => this.#controller.abort(true);
+  readonly wake = (): void => this.#controller?.abort(true);
 
   /** Fires at the next `wake`. Take it before reading, so that a change between the read and the sleep is not missed. */
   next(): AbortSignal {

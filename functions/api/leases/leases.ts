@@ -126,7 +126,7 @@ export function renew(
   signal?: AbortSignal,
 ): Promise<Lease> {
   let first = true;
-  return longPoll(api, { timeoutMs: wait, signal }, async (listen) => {
+  return longPoll(api, { timeoutMs: wait, signal, changesOnlyByWrites: true }, async (listen) => {
     const lease = await readAndRenew(api, caller, id, first, listen);
     first = false;
     return {

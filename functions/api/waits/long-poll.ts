@@ -24,6 +24,8 @@ export interface PollOptions {
   minIntervalMs?: number;
   /** False for a poll that no client is waiting on. */
   isRequest?: boolean;
+  /** Time alone does not change the value, so where every write is heard, a quiet wait needs no last read. */
+  changesOnlyByWrites?: boolean;
 }
 
 /**
@@ -32,7 +34,7 @@ export interface PollOptions {
  */
 export async function longPoll<T>(
   { store, metrics, clock, sleeper, waitsUntil = Infinity }: Deps & Pick<Api, 'sleeper' | 'waitsUntil'>,
-  { timeoutMs, signal, minIntervalMs, isRequest = true }: PollOptions,
+  { timeoutMs, signal, minIntervalMs, isRequest = true, changesOnlyByWrites }: PollOptions,
   read: (listen: Listen, wake: () => void) => Promise<PollResult<T>>,
 ): Promise<T> {
   if (timeoutMs === 0)
@@ -66,7 +68,9 @@ export async function longPoll<T>(
       const { value, done, againInMs = 5 * SECOND } = await read(listen, wakeup.wake);
       const left = deadline - clock.monotonic();
       if (done || left <= 0 || signal?.aborted) return value;
-      await clock.sleep(Math.min(left, againInMs, store.changes.pollDelay(round)), woken);
+      const pollDelay = store.changes.pollDelay(round);
+      await clock.sleep(Math.min(left, againInMs, pollDelay), woken);
+      if (changesOnlyByWrites && pollDelay === Infinity && left <= againInMs && !woken.aborted) return value;
       const rest = readAt + (minIntervalMs ?? 0) - clock.monotonic();
       if (rest > 0) await clock.sleep(rest, signal);
       if (signal?.aborted) return value;
