@@ -130,7 +130,7 @@ export function renew(
     const lease = await readAndRenew(api, caller, id, first, listen);
     first = false;
     return {
-      value: { id, ...lease },
+      value: lease,
       done: lease.status !== status,
       againInMs: (Date.parse(lease.expiresAt) - api.clock.now()) / 2,
     };
@@ -143,7 +143,7 @@ async function readAndRenew(
   id: string,
   mustRenew: boolean,
   listen: Listen,
-): Promise<Omit<Lease, 'id'>> {
+): Promise<Lease> {
   const { store, clock } = api;
   const { uid, key } = partsOf(id);
   listen(store.pods.channel(uid));
@@ -174,7 +174,7 @@ async function readAndRenew(
   const { stopped, state: podState } = judgement.verdict;
   const hasDied = stopped || podState === 'gone' || podState === 'lost';
   if (broke) await freeSlot(api, uid, key, hasDied ? clock.now() - lease.grantedAt : undefined);
-  return { ...state, expiresAt: iso(lease.expiresAt), ttl: inSeconds(lease.ttl), pod: judgement.verdict };
+  return { id, ...state, expiresAt: iso(lease.expiresAt), ttl: inSeconds(lease.ttl), pod: judgement.verdict };
 }
 
 const freeSlot = (api: Api, uid: string, key: string, brokeAfter?: number) =>

@@ -126,12 +126,18 @@ export async function waitInLine<T>(
   throw new ApiError(code, message, { ...extra, ticket: id, position });
 }
 
-function termsOf(
+/** It names every field: tickets made by a spread each get a shape of their own on Node 20, and a line of them is slow to read. */
+function ticketFor(
+  { id, pool, number, since }: Pick<Ticket, 'id' | 'pool' | 'number' | 'since'>,
   { namespace, namespaces, selector, exclude, uid, holder, ticketTtl }: LineRequest,
   deadline: number,
-) {
+): Ticket {
   const activeUntil = deadline + ticketTtl;
   return {
+    id,
+    pool,
+    number,
+    since,
     namespace,
     namespaces,
     selector,
@@ -151,13 +157,8 @@ async function takeTicket(
 ): Promise<Ticket> {
   const { after } = await store.lines.update(pool.name, (line) => ({ last: (line?.last ?? 0) + 1 }));
   const id = randomBytes(12).toString('hex');
-  const ticket = {
-    id,
-    pool: pool.name,
-    number: after?.last ?? 0,
-    since: clock.now(),
-    ...termsOf(request, deadline),
-  };
+  const place = { id, pool: pool.name, number: after?.last ?? 0, since: clock.now() };
+  const ticket = ticketFor(place, request, deadline);
   await store.tickets.update(id, () => ticket);
   return ticket;
 }
@@ -167,7 +168,7 @@ async function renewTicket({ store }: Api, pool: Pool, request: LineRequest, dea
   const isValid = (ticket: Ticket | undefined): ticket is Ticket =>
     ticket?.pool === pool.name && (!ticket.ended || request.reuseTicket === true);
   const { after } = await store.tickets.update(request.ticket ?? '', (ticket) =>
-    isValid(ticket) ? { ...ticket, ...termsOf(request, deadline), ended: undefined } : undefined,
+    isValid(ticket) ? ticketFor(ticket, request, deadline) : undefined,
   );
   return isValid(after) ? after : undefined;
 }
