@@ -38,7 +38,7 @@ export async function namespaces(run: Run): Promise<Result> {
       {
         what: `${name}: ready after`,
         value: readyAfter,
-        unit: ' s',
+        unit: 's',
         target: { atMost: readyWithin },
         detail,
       },

@@ -1,6 +1,6 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-import { SECOND, sleep } from '../../shared/lib/time.ts';
+import { HOUR, SECOND, sleep } from '../../shared/lib/time.ts';
 import { syntheticAws } from '../aws/synthetic-aws.ts';
 import { type Figure, type Result, show } from '../result.ts';
 import { gaugesOf } from '../support/gauges.ts';
@@ -81,8 +81,12 @@ export async function scale(run: Run): Promise<Result> {
   async function replace(old: ReturnType<typeof start>, what: string, ...settings: string[]) {
     old.child.kill('SIGKILL');
     await once(old.child, 'exit');
-    const record = () => JSON.parse(aws.items.get('default#watcher#only')?.body?.S ?? '{}');
+    const stored = () => aws.items.get('default#watcher#only')?.body;
+    const record = () => JSON.parse(stored()?.S ?? '{}');
     const { id, expiresAt } = record().leader;
+    // A first list is soon repeated, which would make a list of every change of watcher here.
+    const checkpoint = { ...record().checkpoint, relistAt: Date.now() + HOUR };
+    Object.assign(stored() ?? {}, { S: JSON.stringify({ ...record(), checkpoint }) });
     await sleep(expiresAt - Date.now());
     aws.heardHeartbeat = false;
     const next = start('watcher', ...settings);

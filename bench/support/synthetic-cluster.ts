@@ -61,6 +61,7 @@ export async function syntheticCluster(run: Run, { pods = 0, nodes = 50, podIp =
       response.end(`{"metadata":${JSON.stringify(metadata)},"items":[${items}]}`);
     } else if (/^runner-\d+$/.test(last)) response.end(standing(Number(last.slice('runner-'.length))));
     else if (last === 'log') response.end('a line of the log\n'.repeat(200));
+    else if (last === 'apis') response.end('{"groups":[]}');
     else response.writeHead(last === 'version' ? 200 : 404).end('{}');
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');

@@ -7,7 +7,7 @@ import { hasKubeStatus, KubeError } from '../../shared/lib/errors.ts';
 import { integer } from '../../shared/lib/json.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import type { Reflector } from './reflector.ts';
-import type { SendBuffer } from './send-buffer.ts';
+import { SendBuffer } from './send-buffer.ts';
 
 /** Most catch up sooner than this, and never need a second watch. */
 const LOOKS_EVERY = 500;
@@ -19,10 +19,12 @@ const LOOKS_EVERY = 500;
 export async function sendDeathsEarly(
   deps: Deps,
   reflector: Reflector,
-  { buffer, epoch }: { buffer: SendBuffer; epoch: number },
+  epoch: number,
   stop: AbortSignal,
 ): Promise<void> {
   const { cluster, clock, log } = deps;
+  // The shared buffer is full of the list's pods.
+  const buffer = new SendBuffer(deps, stop);
   let position = '';
 
   async function follow(signal: AbortSignal): Promise<void> {
@@ -47,6 +49,14 @@ export async function sendDeathsEarly(
     await follow(signal);
   }
 
+  /** A list may outlast a watch. */
+  async function keepFollowing(signal: AbortSignal): Promise<void> {
+    for (; !signal.aborted; await clock.sleep(LOOKS_EVERY, signal))
+      await follow(signal)
+        .catch((error) => followFromNow(error, signal))
+        .catch((error) => signal.aborted || log.debug('cannot watch for deaths during a list', {}, error));
+  }
+
   const isBehind = () =>
     reflector.state === 'syncing' ||
     (reflector.state === 'live' && compareRv(reflector.position ?? '', position) < 0);
@@ -57,9 +67,7 @@ export async function sendDeathsEarly(
     if (stop.aborted || reflector.state !== 'syncing' || !reflector.position) continue;
     position = reflector.position;
     const done = new AbortController();
-    const following = follow(done.signal)
-      .catch((error) => followFromNow(error, done.signal))
-      .catch((error) => done.signal.aborted || log.debug('cannot watch for deaths during a list', {}, error));
+    const following = keepFollowing(done.signal);
     while (isBehind() && !stop.aborted) await clock.sleep(LOOKS_EVERY, stop);
     done.abort();
     await following;

@@ -134,11 +134,10 @@ export class WatchSession {
 
   #sendDeathsEarly(signal: AbortSignal): Promise<void>[] {
     const watches = this.#reflectors.filter(({ scope }) => scope.resource === 'pods');
-    const target = { buffer: this.#context.buffer, epoch: this.#checkpoint.epoch };
     // With many namespaces, twice the watches would cost more time than they save.
     return watches.length > CALLS_AT_ONCE
       ? []
-      : watches.map((each) => sendDeathsEarly(this.#deps, each, target, signal));
+      : watches.map((each) => sendDeathsEarly(this.#deps, each, this.#checkpoint.epoch, signal));
   }
 
   async #explainOrphans(signal: AbortSignal): Promise<void> {

@@ -38,6 +38,16 @@ withCluster('a watcher that starts from a checkpoint', () => {
         scope.resource === 'pods'
           ? listing.then(() => cluster.list(scope, ...rest))
           : cluster.list(scope, ...rest),
+      // The list outlasts every watch.
+      async watch(scope, ...rest) {
+        const batches = await cluster.watch(scope, ...rest);
+        return (async function* () {
+          for await (const batch of batches) {
+            yield batch.slice(0, scope.resource === 'pods' ? 1 : undefined);
+            if (scope.resource === 'pods' && batch.length > 0) return;
+          }
+        })();
+      },
     });
     // Another rule makes it list.
     const service = await start({ pool: { startTimeout: '1h' } }, { wrapCluster: slowToList, waits: false });
