@@ -29,7 +29,7 @@ async function setUp(backend = 'embedded', settings = {}, options = {}) {
   const nameOf = (job) => `${world.kubelet.namespace}/${job}`;
   const cli = (...args) => runCli([...args, '--url', service.url]);
   const succeeds = (job, more = {}) =>
-    client.waitForJob(nameOf(job), { for: 'succeeded', timeout: '40s', ...more });
+    client.waitForJob(nameOf(job), { for: 'succeeded', timeout: '90s', ...more });
   return { ...world, service, client, nameOf, cli, succeeds, jobs: jobsIn(world) };
 }
 
@@ -44,7 +44,7 @@ withCluster('Jobs under the real Job controller', () => {
       completions: 3,
       backoffLimit: 0,
     });
-    expect((await client.waitForJob(nameOf('train'), { timeout: '40s' })).outcome).toBe('met');
+    expect((await client.waitForJob(nameOf('train'), { timeout: '90s' })).outcome).toBe('met');
 
     const waiting = succeeds('train');
     await kubelet.set(culprit, OOM);

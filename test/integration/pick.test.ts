@@ -113,11 +113,11 @@ withCluster('picking', () => {
     async (backend) => {
       const { kubelet, plane, start } = await newWorld(backend);
       const [second, outside] = await times(2, () => createKubelet(plane.kube));
-      await times(5, (i) =>
-        kubelet.create(`a-${i}`, status.ready(), { metadata: { labels: { arch: i === 2 ? 'arm' : 'x86' } } }),
-      );
-      await second.create('b-0', status.ready());
-      await outside.create('c-0', status.ready());
+      // The control plane also holds the runners of every earlier test.
+      const own = (arch = 'x86') => ({ metadata: { labels: { test: kubelet.namespace, arch } } });
+      await times(5, (i) => kubelet.create(`a-${i}`, status.ready(), own(i === 2 ? 'arm' : 'x86')));
+      await second.create('b-0', status.ready(), own());
+      await outside.create('c-0', status.ready(), own());
       await kubelet.create('other-app', status.ready(), { metadata: { labels: { app: 'web' } } });
       const service = await start({ pool: { namespace: [kubelet.namespace, second.namespace] } });
       await service.counts({ ready: 6 });
@@ -137,7 +137,7 @@ withCluster('picking', () => {
       expect(rest.cursor).toBeNull();
       await service.stop();
 
-      const everywhere = await start({ pool: { namespace: '*' } });
+      const everywhere = await start({ pool: { namespace: '*', selector: `test=${kubelet.namespace}` } });
       await expect
         .poll(() => picks(everywhere, 1, `?namespace=${outside.namespace}`))
         .toEqual(new Set(['c-0']));

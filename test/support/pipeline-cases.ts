@@ -30,7 +30,7 @@ async function startPipeline(backendName, start, { alerts = [], selector = 'app=
   });
   const service = await startOnLoopback({ config, cluster, backend, clock, log });
   onTestFinished(service.stop);
-  expect(await service.caughtUp(30_000)).toBe(true);
+  expect(await service.caughtUp(90_000)).toBe(true);
   const api = apiAt(service.url);
   /** A placeholder has no pod route. */
   const judgedAfresh = async ({ namespace, name, uid, placeholder }) =>

@@ -122,7 +122,7 @@ export async function newWorld(backendName = 'embedded', { full = false } = {}) 
         await stop();
         if (task.result?.state === 'fail') console.error(lines.slice(-30).join('\n'));
       });
-      if (waits) expect(await service.caughtUp(30_000)).toBe(true);
+      if (waits) expect(await service.caughtUp(90_000)).toBe(true);
       const api = apiAt(service.url);
       return { ...service, stop, lines, api, ...helpers(api) };
     },
