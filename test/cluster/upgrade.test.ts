@@ -26,15 +26,17 @@ test.runIf(RELEASED_IMAGE)(
   'an upgrade from the released chart keeps its values, verdicts, logs and brakes',
   async () => {
     await cluster.open();
-    const pools = [{ name: 'runners', namespace, selector: 'app=runner' }];
+    const pools = [
+      { name: 'runners', namespace, selector: 'app=runner', reap: { mode: 'on', failedAfter: '0' } },
+    ];
     await cluster.install(await releasedChart(), RELEASED_IMAGE, { config: { pools } });
+    expect(await podvigil('reap pause')).toMatchObject({ code: 0 });
     await cluster.pod('alive', 'runner', shell('sleep 3600'));
     await cluster.pod('dead', 'runner', shell('echo last words; exit 3'));
     const dead = () => ask(`explain ${namespace}/dead`);
     await expect.poll(dead).toMatchObject({ logTail: expect.stringContaining('last words') });
     await cluster.kubectl('delete pod dead');
     await expect.poll(dead).toMatchObject({ state: 'gone' });
-    expect(await podvigil('reap pause')).toMatchObject({ code: 0 });
     const [verdict, history] = [await dead(), await ask('history')];
 
     await cluster.install(CHART, IMAGE, {}, ['--reuse-values']);
@@ -44,7 +46,13 @@ test.runIf(RELEASED_IMAGE)(
     expect(await dead()).toMatchObject({ uid, state, cause, logTail, history: verdict.history });
     expect(history.entries).not.toHaveLength(0);
     expect(await ask('history')).toMatchObject(history);
-    expect(JSON.stringify(await podvigil('reap --plan'))).toMatch(/paused/i);
     expect(await podvigil('select --pool runners --wait 2m')).toMatchObject({ code: 0, stdout: 'alive\n' });
+
+    await cluster.pod('due', 'runner', shell('exit 1'));
+    await expect
+      .poll(async () => (await podvigil('reap --plan')).stdout)
+      .toMatch(/due.*paused by an operator/);
+    await podvigil('reap resume');
+    await expect.poll(() => cluster.get('pod due')).toBeNull();
   },
 );
