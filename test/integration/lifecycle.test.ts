@@ -149,7 +149,7 @@ withCluster("a pod's life", () => {
       await times(4, (i) => kubelet.delete(['evicted', 'stranded', 'mystery', 'unseen'][i]));
 
       // A changed config makes it list, and the deletes themselves are too old to be watched.
-      const { metadata } = await plane.kube('GET', `/api/v1/namespaces/${kubelet.namespace}/pods`);
+      const { metadata } = await plane.kube('GET', kubelet.pods);
       const wrapCluster = (cluster) => ({
         ...cluster,
         watch: (scope, version, signal) =>
