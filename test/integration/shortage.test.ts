@@ -13,12 +13,18 @@ async function setUp(options = undefined) {
   const service = await world.start({ pool: { minSelectable: 2 }, alerts }, options);
   const { deps } = service;
   clock.stop();
-  /** In steps so small that the watcher's heartbeat keeps up. */
+  const lastBeat = async () => (await deps.store.status.get('only')).beat;
+  /** The watcher's own cannot be waited for: one under way at a step sleeps on the stopped clock. */
+  async function beat() {
+    const at = clock.now();
+    await deps.queues.observations.send([{ ...(await lastBeat()), type: 'heartbeat', at }]);
+    await expect.poll(lastBeat, { interval: 5 }).toMatchObject({ at });
+  }
+  /** In steps so small that the state stays fresh between heartbeats. */
   async function pass(ms, { beats = true } = {}) {
     for (const end = clock.now() + ms; clock.now() < end; ) {
       clock.advance(10 * SECOND);
-      const isCurrent = async () => (await deps.store.status.get('only')).beat.at > clock.now() - 10 * SECOND;
-      if (beats) await expect.poll(isCurrent, { interval: 5 }).toBe(true);
+      if (beats) await beat();
       else await new Promise((resolve) => setTimeout(resolve));
       await deps.queues.alerts.flush();
     }
