@@ -1,6 +1,6 @@
 import type { Verdict } from '../contract.ts';
 import { mergePod } from '../domain/facts/merge-pod.ts';
-import type { PodFacts, PodObservation } from '../domain/facts/types.ts';
+import type { NodeFacts, PodFacts, PodObservation } from '../domain/facts/types.ts';
 import { removedAt, withOwners } from '../domain/owners/evidence.ts';
 import { linkedOwnersOf } from '../domain/owners/links.ts';
 import {
@@ -71,17 +71,25 @@ export async function reconcilePod(
   const { store, config, clock } = deps;
   let wroteHistory = false;
   let attempts = 0;
+  let node: NodeFacts | undefined;
   // This runs again after a lost race, so all its effects are repeatable.
   const { before, after } = await store.pods.update(uid, async (old) => {
     const changed = change(old);
     if (!changed) return undefined;
-    let record = await derive(deps, old, changed, initial);
+    let derived = await derive(deps, old, changed, initial);
     // The news that its node is back, or that it is ready, may be held up in a queue that heartbeats pass.
-    const lostNode = nodeNewlyLost(old?.verdict, record.verdict);
-    const isUnconfirmed = isDoomedByTime(old?.verdict, record.verdict, changed.vouchedAt, clock.now());
+    const lostNode = nodeNewlyLost(old?.verdict, derived.record.verdict);
+    const isUnconfirmed = isDoomedByTime(
+      old?.verdict,
+      derived.record.verdict,
+      changed.vouchedAt,
+      clock.now(),
+    );
     if (lostNode) await deps.nodes.refresh(lostNode);
     if (lostNode || isUnconfirmed)
-      record = await derive(deps, old, isUnconfirmed ? await withLivePod(deps, changed) : changed, initial);
+      derived = await derive(deps, old, isUnconfirmed ? await withLivePod(deps, changed) : changed, initial);
+    let { record } = derived;
+    node = derived.node;
     // History goes first, so a crash repeats it and never loses it. After a lost race it is written again, to be right.
     if (isJudged(record) && (wroteHistory || isNews(old?.verdict, record.verdict)))
       wroteHistory = await recordState(deps, record);
@@ -107,7 +115,10 @@ export async function reconcilePod(
   const readyIn = timeToReady(before, after, clock.now());
   if (pool !== null && readyIn !== undefined)
     deps.metrics.observe('ready_seconds', readyIn / SECOND, { pool });
-  return (await missedOwnersNews(deps, before?.facts, after.facts)) ? recheckPod(deps, uid) : after;
+  const missedNews =
+    (await missedOwnersNews(deps, before?.facts, after.facts)) ||
+    (await missedNodeNews(deps, before?.verdict, after.verdict, node));
+  return missedNews ? recheckPod(deps, uid) : after;
 }
 
 async function derive(
@@ -121,10 +132,8 @@ async function derive(
     deps.nodes.read(nodeNameIn(changed.facts)),
     consultOwners(deps, old?.facts, changed.facts),
   ]);
-  return derivePodState(
-    { ...changed, facts },
-    { config: deps.config, node, status, now: deps.clock.now(), initial },
-  );
+  const context = { config: deps.config, node, status, now: deps.clock.now(), initial };
+  return { record: derivePodState({ ...changed, facts }, context), node };
 }
 
 async function withLivePod(deps: Deps, record: PodRecord): Promise<PodRecord> {
@@ -155,6 +164,16 @@ async function withStoredOwners({ store }: Deps, facts: PodFacts): Promise<PodFa
 async function missedOwnersNews(deps: Deps, before: PodFacts | undefined, after: PodFacts) {
   const wasTheSame = before && !before.newest === !after.newest && removedAt(before) === removedAt(after);
   return !wasTheSame && !isSameJson((await withStoredOwners(deps, after)).fromOwners, after.fromOwners);
+}
+
+/** A node that changed during the write did not find the pod, if this write is the one that lists it there. */
+async function missedNodeNews(
+  { store }: Deps,
+  was: Verdict | undefined,
+  { node }: Verdict,
+  read?: NodeFacts,
+) {
+  return node !== null && node !== was?.node && !isSameJson((await store.nodes.get(node))?.facts, read);
 }
 
 const isNews = (was: Verdict | undefined, verdict: Verdict) =>

@@ -7,6 +7,7 @@ import { startReceiver } from '../support/receiver.ts';
 import { BACKENDS, newWorld, withCluster } from '../support/world.ts';
 
 const SECRET = 'whsec_cG9kdmlnaWwtZXhhbXBsZS1rZXktMjRi';
+const SPOT_TAINT = { key: 'aws-node-termination-handler/spot-itn', effect: 'NoSchedule' };
 const hook = (receiver, more = {}) => ({
   name: 'hook',
   type: 'webhook',
@@ -127,6 +128,39 @@ withCluster("a pod's life", () => {
       await service.sees('runner', { uid: second.metadata.uid, state: 'gone', cause: { kind: 'deleted' } });
       const { entries } = (await service.api('GET /v1/history?cause=preempted&state=gone&since=1h')).body;
       expect(entries.map(({ pod }) => pod.uid)).toEqual([first.metadata.uid]);
+    },
+  );
+
+  test.each(BACKENDS)(
+    'news of a node reaches a pod whose first record is still being written (%s)',
+    async (backend) => {
+      const { kubelet, clock, start } = await newWorld(backend);
+      const { metadata } = await kubelet.create('runner', undefined, { metadata: { labels: { app: 'no' } } });
+      await kubelet.set('runner', status.ready());
+      let nodeFoundItsPods: (() => void) | undefined;
+      const wrapBackend = (backend) => {
+        const { table } = backend;
+        const [put, query] = [table.put.bind(table), table.query.bind(table)];
+        table.put = async (item) => {
+          if (item.pk.endsWith(`#pod#${metadata.uid}`) && !nodeFoundItsPods)
+            await new Promise<void>((resolve, reject) => {
+              nodeFoundItsPods = resolve;
+              kubelet.patchNode(kubelet.node, { spec: { taints: [SPOT_TAINT] } }).catch(reject);
+            });
+          return put(item);
+        };
+        table.query = (index, ...rest) =>
+          query(index, ...rest).finally(() => index === 'node' && nodeFoundItsPods?.());
+        return backend;
+      };
+      const { deps } = await start({}, { wrapBackend });
+      // The node's pods are judged again after a while, which would hide the loss.
+      clock.stop();
+      await kubelet.patch('runner', { metadata: { labels: { app: 'runner' } } });
+
+      await expect
+        .poll(async () => (await deps.store.pods.get(metadata.uid))?.verdict)
+        .toMatchObject({ state: 'ready', selectable: false });
     },
   );
 
