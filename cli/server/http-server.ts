@@ -11,16 +11,19 @@ import { invocation, SERVICE_STOPPING } from '../../shared/ports/invocation.ts';
 
 export interface HttpServer {
   url: string;
-  /** After `delayMs`, has every waiting request answer, and resolves once all are done. */
+  /** After `delayMs`, has every waiting request answer, and resolves once all are done or 5 s have passed. */
   close(delayMs?: number): Promise<void>;
 }
 
 const MAX_CONNECTIONS = 20_000;
+const FINISH_WITHIN = 5 * SECOND;
 
 /** Does what API Gateway does: hands each request to the api function as a v2 event. */
 export async function listen(handler: ApiHandler, host: string, port: number): Promise<HttpServer> {
   /** A client hangs up by closing its connection, so its requests share one signal. A signal is slow to make. */
   const open = new Map<Socket, AbortController>();
+  /** A request may outlast its connection, to give back what its client held. */
+  const running = new Set<Promise<unknown>>();
   let closing = false;
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -36,7 +39,9 @@ export async function listen(handler: ApiHandler, host: string, port: number): P
   const server = createServer(
     { requestTimeout: 30 * SECOND, headersTimeout: 10 * SECOND, keepAliveTimeout: 65 * SECOND },
     (request, response) => {
-      serve(request, response).catch(() => response.destroy());
+      const served = serve(request, response).catch(() => response.destroy());
+      running.add(served);
+      void served.then(() => running.delete(served));
     },
   );
   server.on('connection', (socket) => {
@@ -66,11 +71,11 @@ export async function listen(handler: ApiHandler, host: string, port: number): P
       // Meanwhile each answer ends its connection, so that none is closed under a client that is about to use it.
       closing = true;
       if (delayMs > 0) await sleep(delayMs);
-      await new Promise<void>((resolve) => {
-        const timer = setTimeout(() => server.closeAllConnections(), 5 * SECOND);
-        server.close(() => resolve(clearTimeout(timer)));
-        for (const hangUp of open.values()) hangUp.abort(SERVICE_STOPPING);
-      });
+      const finished = new AbortController();
+      server.close(() => Promise.all(running).then(() => finished.abort()));
+      for (const hangUp of open.values()) hangUp.abort(SERVICE_STOPPING);
+      await sleep(FINISH_WITHIN, finished.signal);
+      server.closeAllConnections();
     },
   };
 }

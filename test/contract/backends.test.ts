@@ -137,3 +137,22 @@ describe.each(['embedded', 'aws', ...(hasPostgres ? ['postgres'] : [])])(
     });
   },
 );
+
+test('an embedded table that is closing finishes its writes, and refuses to read', async () => {
+  const folder = temporaryFolder();
+  const { table } = embeddedBackend(folder, systemClock, log);
+  const [written, closed] = [table.put(item('a')), table.close()];
+  const reads = [
+    table.get(item('a')),
+    table.children('a'),
+    table.query('list', 'c#p', { limit: 1 }),
+    collect(table.scan()),
+  ];
+  await Promise.all(reads.map((read) => expect(read).rejects.toThrow('the table is closed')));
+  await closed;
+  expect(await written).toBe(true);
+
+  const again = embeddedBackend(folder, systemClock, log).table;
+  onTestFinished(() => again.close());
+  expect(await again.get(item('a'))).toEqual(item('a'));
+});

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { type Database, open, type RootDatabase } from 'lmdb';
 import { LRUCache } from 'lru-cache';
-import { DiskFullError, PermanentError } from '../../lib/errors.ts';
+import { DiskFullError, PermanentError, PodvigilError } from '../../lib/errors.ts';
 import { isSameJson, object } from '../../lib/json.ts';
 import {
   type Entry,
@@ -55,6 +55,7 @@ export class LmdbTable implements Table {
   readonly #onFull: () => void;
   #isFull = false;
   #lastCommitFailed = false;
+  #isClosed = false;
 
   constructor(folder: string, onFull = () => {}) {
     this.#onFull = onFull;
@@ -73,10 +74,12 @@ export class LmdbTable implements Table {
   }
 
   async get(key: Key): Promise<Item | undefined> {
+    this.#checkOpen();
     return this.#read(key);
   }
 
   async getMany(keys: Key[]): Promise<Item[]> {
+    this.#checkOpen();
     return keys.flatMap((key) => this.#read(key) ?? []);
   }
 
@@ -96,6 +99,7 @@ export class LmdbTable implements Table {
   }
 
   async children(pk: string, after = ''): Promise<Page<Item>> {
+    this.#checkOpen();
     const range = this.#items.getRange({
       start: [pk, after],
       exclusiveStart: true,
@@ -107,12 +111,14 @@ export class LmdbTable implements Table {
   }
 
   async query(index: IndexName, partition: string, range: Range): Promise<Page<Entry>> {
+    this.#checkOpen();
     const entries = this.#scan(index, partition, { ...range, limit: range.limit + 1 });
     return { items: entries.slice(0, range.limit), more: entries.length > range.limit };
   }
 
   /** One range is one snapshot, whatever is written meanwhile. */
   async *scan(): AsyncGenerator<Item> {
+    this.#checkOpen();
     for (const { value } of this.#items.getRange()) yield JSON.parse(value);
   }
 
@@ -135,12 +141,19 @@ export class LmdbTable implements Table {
   }
 
   async close(): Promise<void> {
+    this.#isClosed = true;
     const closing = this.#root.close();
     // lmdb waits for its last commit to be flushed, which a failed one never is.
     if (!this.#lastCommitFailed) await closing;
   }
 
+  /** A read while lmdb is closing makes it throw from a timer, which ends the process. */
+  #checkOpen(): void {
+    if (this.#isClosed) throw new PodvigilError('the table is closed');
+  }
+
   async #commit<T>(change: () => T): Promise<T> {
+    this.#checkOpen();
     try {
       const result = await this.#root.transaction(change);
       this.#lastCommitFailed = false;
