@@ -116,7 +116,7 @@ export async function reconcilePod(
   if (pool !== null && readyIn !== undefined)
     deps.metrics.observe('ready_seconds', readyIn / SECOND, { pool });
   const missedNews =
-    (await missedOwnersNews(deps, before?.facts, after.facts)) ||
+    (await missedOwnersNews(deps, before, after.facts)) ||
     (await missedNodeNews(deps, before?.verdict, after.verdict, node));
   return missedNews ? recheckPod(deps, uid) : after;
 }
@@ -160,8 +160,9 @@ async function withStoredOwners({ store }: Deps, facts: PodFacts): Promise<PodFa
   );
 }
 
-/** An owner that changed during the write saw the pod as it was before: not yet there, or not yet deleted. */
-async function missedOwnersNews(deps: Deps, before: PodFacts | undefined, after: PodFacts) {
+/** An owner that changed during the write saw the pod as it was before: not yet judged, there or deleted. */
+async function missedOwnersNews(deps: Deps, old: PodRecord | undefined, after: PodFacts) {
+  const before = isJudged(old) && old.facts;
   const wasTheSame = before && !before.newest === !after.newest && removedAt(before) === removedAt(after);
   return !wasTheSame && !isSameJson((await withStoredOwners(deps, after)).fromOwners, after.fromOwners);
 }

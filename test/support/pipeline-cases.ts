@@ -40,6 +40,7 @@ async function startPipeline(backendName, start, { alerts = [], selector = 'app=
 
   return {
     api,
+    table: backend.table,
     async play(lines) {
       for (const { at, type, object } of lines) {
         clock.at = Math.max(clock.at, Date.parse(at));
@@ -90,6 +91,31 @@ export function testEveryCase(backend) {
         (objects[0].involvedObject ?? objects[0].metadata).uid,
       expected,
     );
+  });
+
+  test("an owner's news reaches a pod whose first verdict is still being written", async () => {
+    const { objects, now, expect: expected } = REPORTS.find(({ id }) => id === 'tfjob-peer-failed');
+    const { uid } = objects[0].involvedObject;
+    const isNews = ({ reason }) => reason === 'TFJobFailed';
+    const pipeline = await startPipeline(backend, now);
+    const play = (some) => pipeline.play(some.map((object) => ({ at: now, type: 'ADDED', object })));
+    const { table } = pipeline;
+    const [put, getMany] = [table.put.bind(table), table.getMany.bind(table)];
+    const isPod = ({ pk }) => pk.endsWith(`#pod#${uid}`);
+    let ownerFoundItsPods: (() => void) | undefined;
+    table.put = async (item) => {
+      if (isPod(item) && item.body.verdict && !ownerFoundItsPods)
+        await new Promise<void>((resolve) => {
+          ownerFoundItsPods = resolve;
+          play(objects.filter(isNews));
+        });
+      return put(item);
+    };
+    table.getMany = (keys) => getMany(keys).finally(() => keys.some(isPod) && ownerFoundItsPods?.());
+
+    await play(objects.filter((object) => !isNews(object)));
+    await pipeline.jumpTo(new Date(Date.parse(now) + 2000).toISOString());
+    await pipeline.expectVerdict(uid, expected);
   });
 
   test('a rolling update, a completion and a slow pull send nothing, and the failure after them does', async () => {
