@@ -75,9 +75,13 @@ withCluster('a watcher that starts from a checkpoint', () => {
       const first = await start(settings, proxy.via());
       await first.counts({ ready: 5 });
       // On SQS the first list is repeated after a minute, which must not fall into the second run.
-      const relistAt = async () => (await first.deps.store.watcher.get(SINGLETON_ID)).checkpoint.relistAt;
+      const checkpoint = async () => (await first.deps.store.watcher.get(SINGLETON_ID)).checkpoint;
       clock.advance(MINUTE);
-      await clock.poll(async () => (await relistAt()) - clock.now()).toBeGreaterThan(30 * MINUTE);
+      await clock.poll(async () => (await checkpoint()).relistAt - clock.now()).toBeGreaterThan(30 * MINUTE);
+      // Being caught up does not wait for the Jobs.
+      await clock
+        .poll(async () => (await checkpoint()).positions)
+        .toHaveProperty([`jobs/${kubelet.namespace}`]);
       // This spares the test the half minute for which a last heartbeat counts.
       const outage = proxy.on(
         () => true,

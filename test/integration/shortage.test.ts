@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
+import { createHandler as createSweep } from '../../functions/sweep/handler.ts';
 import { MINUTE, SECOND } from '../../shared/lib/time.ts';
+import { invocation } from '../../shared/ports/invocation.ts';
 import { status } from '../support/kubelet.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { newWorld, withCluster } from '../support/world.ts';
@@ -13,6 +15,8 @@ async function setUp(options = undefined) {
   const service = await world.start({ pool: { minSelectable: 2 }, alerts }, options);
   const { deps } = service;
   clock.stop();
+  /** The service's own may fall any number of steps behind. */
+  const sweep = createSweep(deps, SECOND);
   const lastBeat = async () => (await deps.store.status.get('only')).beat;
   /** The watcher's own cannot be waited for: one under way at a step sleeps on the stopped clock. */
   async function beat() {
@@ -25,7 +29,7 @@ async function setUp(options = undefined) {
     for (const end = clock.now() + ms; clock.now() < end; ) {
       clock.advance(10 * SECOND);
       if (beats) await beat();
-      else await new Promise((resolve) => setTimeout(resolve));
+      await sweep({}, invocation());
       await deps.queues.alerts.flush();
     }
   }

@@ -1,14 +1,17 @@
 import { expect } from 'vitest';
 import { systemClock } from '../../shared/ports/clock.ts';
 
+/** In whole milliseconds, so that a step of exactly a lifetime is never rounded to just short of it. */
+const realTime = () => Math.floor(performance.now());
+
 /** A clock that runs in real time until a test stops it or puts it forward. */
 export function testClock(start = Date.now()) {
   const timers = new Set();
-  const origin = performance.now();
+  const origin = realTime();
   let skipped = 0;
   let stoppedAt: number | undefined;
 
-  const monotonic = () => (stoppedAt ?? performance.now()) - origin + skipped;
+  const monotonic = () => (stoppedAt ?? realTime()) - origin + skipped;
   function schedule(timer) {
     clearTimeout(timer.handle);
     const left = timer.at - monotonic();
@@ -46,12 +49,12 @@ export function testClock(start = Date.now()) {
     },
     /** Whatever happens next happens within one instant, however slow the machine is. */
     stop() {
-      stoppedAt ??= performance.now();
+      stoppedAt ??= realTime();
       timers.forEach(schedule);
       return clock;
     },
     resume() {
-      skipped -= performance.now() - (stoppedAt ?? performance.now());
+      if (stoppedAt !== undefined) skipped -= realTime() - stoppedAt;
       stoppedAt = undefined;
       timers.forEach(schedule);
     },
