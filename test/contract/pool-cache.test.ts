@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { PoolCache } from '../../functions/api/picks/pool-cache.ts';
+import { PoolCache, poolCaches } from '../../functions/api/picks/pool-cache.ts';
 import { awsBackend, awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
 import { newRecord } from '../../shared/domain/pod/derive.ts';
 import { forEachLimited } from '../../shared/lib/concurrency.ts';
@@ -120,4 +120,14 @@ test('a write that changes nothing in the list leaves the feed as it is', async 
   restoreLater([5]);
   await write(5, { state: 'failed' });
   expect(await placeOf()).not.toEqual(before);
+});
+
+test('a failed read of records reaches each caller, and no read is left without one', async () => {
+  const table = { getMany: () => Promise.reject(new Error('closed')) };
+  const store = openStore({ ...shared, table }, 'c', clock);
+  const { recordsOf } = poolCaches({ store, clock, liveConfig: { subscribe() {} } });
+  const pods = [{ uid: 'uid-1' }];
+  // A rejection that nobody handles fails the run.
+  expect(await recordsOf([])).toEqual([]);
+  await Promise.all([recordsOf(pods), recordsOf(pods)].map((read) => expect(read).rejects.toThrow('closed')));
 });

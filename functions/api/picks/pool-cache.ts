@@ -4,6 +4,7 @@ import type { PodRecord, PodSummary } from '../../../shared/domain/records/pod.t
 import { isJudged } from '../../../shared/domain/records/pod.ts';
 import { currentPool, poolNamed } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
+import { lazy } from '../../../shared/lib/concurrency.ts';
 import { MINUTE } from '../../../shared/lib/time.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import type { ListCache } from '../../../shared/store/query.ts';
@@ -109,8 +110,8 @@ export function poolCaches(deps: Deps) {
   const recordsOf = async (summaries: PodSummary[]) => {
     const at = deps.clock.monotonic();
     const unread = summaries.filter((pod) => at - (read.get(pod)?.at ?? -Infinity) > SHARED_FOR_MS);
-    const batch = store.pods.getEach(unread.map(({ uid }) => uid));
-    for (const pod of unread) read.set(pod, { at, record: batch.then((records) => records.get(pod.uid)) });
+    const batch = lazy(() => store.pods.getEach(unread.map(({ uid }) => uid)));
+    for (const pod of unread) read.set(pod, { at, record: batch().then((records) => records.get(pod.uid)) });
     return (await Promise.all(summaries.map((pod) => read.get(pod)?.record))).filter(isJudged);
   };
   const sizeOf = (pool: string) => of(pool).pods.size;
