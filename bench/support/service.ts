@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Counts, State } from '../../shared/contract.ts';
 import { ROOT } from './borrowed.mjs';
-import { client, jsonOf, textOf } from './client.ts';
+import { client, jsonOf, type Send, textOf } from './client.ts';
 import { gaugesOf } from './gauges.ts';
 import { eventually, sum } from './measure.ts';
 import { hotSpots } from './profile.ts';
@@ -50,7 +50,9 @@ export async function serve(run: Run, setup: Setup) {
     { cwd: folder, env: { ...BARE_ENV, PODVIGIL_DATABASE_URL: setup.database } },
   );
   const exited = once(child, 'exit');
+  let isStopped = false;
   const stop = async (signal: NodeJS.Signals = 'SIGTERM') => {
+    isStopped = true;
     if (!child.kill(signal)) return;
     await exited;
     if (run.profile && signal === 'SIGTERM') console.log(hotSpots(profile));
@@ -68,7 +70,10 @@ export async function serve(run: Run, setup: Setup) {
     exited.then(() => Promise.reject(new Error(`podvigil exited: ${lastLog}`))),
   ]);
   const url = String(line).trim().replace('listening on ', '');
-  const send = client(new URL(url));
+  const request = client(new URL(url));
+  // A stopping service answers every open request. If all of a crowd asked again, this process would run out of files.
+  const send: Send = (...args) =>
+    isStopped ? Promise.reject(new Error('it was stopped')) : request(...args);
 
   return {
     url,
