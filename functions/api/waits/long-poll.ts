@@ -10,6 +10,9 @@ export type Listen = (channel: string, interest?: Interest | 'local') => void;
 /** Nothing announces that the table can be trusted again, so a wait on a stale one asks this often. */
 export const WHILE_STALE = 5 * SECOND;
 
+/** Waits that began together, as after a restart, would otherwise all read at once, and hold up a death's answer. */
+const whileQuiet = () => (4 + Math.random()) * SECOND;
+
 export interface PollResult<T> {
   value: T;
   done: boolean;
@@ -65,7 +68,7 @@ export async function longPoll<T>(
   try {
     for (let round = 0; ; round++) {
       const [woken, readAt] = [wakeup.next(), clock.monotonic()];
-      const { value, done, againInMs = 5 * SECOND } = await read(listen, wakeup.wake);
+      const { value, done, againInMs = whileQuiet() } = await read(listen, wakeup.wake);
       const left = deadline - clock.monotonic();
       if (done || left <= 0 || signal?.aborted) return value;
       const pollDelay = store.changes.pollDelay(round);

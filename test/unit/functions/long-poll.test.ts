@@ -1,0 +1,23 @@
+import { setMaxListeners } from 'node:events';
+import { expect, test } from 'vitest';
+import { longPoll } from '../../../functions/api/waits/long-poll.ts';
+import { systemClock } from '../../../shared/ports/clock.ts';
+
+test('quiet waits that began together read again at different times, each within 5 s', async () => {
+  const stop = new AbortController();
+  setMaxListeners(0, stop.signal);
+  const delays = [];
+  const clock = {
+    ...systemClock,
+    async sleep(ms) {
+      if (delays.push(ms) === 200) stop.abort();
+    },
+  };
+  const deps = { clock, metrics: { count() {} }, store: { changes: { pollDelay: () => Infinity } } };
+  const wait = () =>
+    longPoll(deps, { timeoutMs: 600_000, signal: stop.signal }, async () => ({ done: false }));
+  await Promise.all(Array.from({ length: 200 }, wait));
+  expect(Math.min(...delays)).toBeGreaterThanOrEqual(4000);
+  expect(Math.max(...delays)).toBeLessThanOrEqual(5000);
+  expect(Math.max(...delays) - Math.min(...delays)).toBeGreaterThan(500);
+});
