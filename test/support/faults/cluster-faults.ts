@@ -46,6 +46,7 @@ export function clusterFaults({ world, proxy, workload, fleet, settled, plan }) 
       await watching();
       const mark = proxy.calls.length;
       await plane.restartApiServer();
+      await workload.finishDeletes();
       await churn();
       await expect.poll(() => since(mark, ({ watch }) => watch)).toBe(true);
     },

@@ -68,6 +68,17 @@ export async function startWorkload({ kubelet, plane }, { pick }) {
       for (let i = 0; i < 4; i++) await pick(steps)();
       await fail();
     },
+    /**
+     * An API server that is killed in mid-delete can leave the pod marked and still there. On a real node the
+     * kubelet then removes it.
+     */
+    async finishDeletes() {
+      for (const pod of await list())
+        if (stateOf(pod) === 'failed' && pod.metadata.deletionTimestamp)
+          await kubelet.delete(pod.metadata.name).catch((error) => {
+            if (error.status !== 404) throw error;
+          });
+    },
     /** For after a restore. */
     async startOver() {
       living.clear();
