@@ -20,5 +20,4 @@ test.skipIf(!tool('jq'))('each call on the API page gets the answer that the pag
   expect(calls).toHaveLength(6);
   for (const [, call, shown] of calls)
     expect(steady((await runCli([call], options)).stdout), call).toEqual(steady(shown));
-  await demo.kill('SIGTERM');
 });

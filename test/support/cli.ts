@@ -14,12 +14,15 @@ export function temporaryFolder() {
   return folder;
 }
 
-/** Starts the built CLI, as a user would. It is killed when the test ends. */
+/** Starts the built CLI, as a user would. When the test ends it is killed, and its temporary files are removed. */
 export function startCli(
   args,
   { env = {}, input = undefined, cwd = tmpdir(), command = [process.execPath, CLI] } = {},
 ) {
-  const child = spawn(command[0], [...command.slice(1), ...args], { cwd, env: { ...process.env, ...env } });
+  const child = spawn(command[0], [...command.slice(1), ...args], {
+    cwd,
+    env: { ...process.env, TMPDIR: temporaryFolder(), ...env },
+  });
   const run = { child, stdout: '', stderr: '', code: undefined };
   child.stdout.on('data', (data) => {
     run.stdout += data;

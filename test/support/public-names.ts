@@ -122,7 +122,7 @@ export async function publicNames(root) {
   const read = (file) => readFileSync(join(root, file), 'utf8');
   const command = [process.execPath, join(root, 'dist/podvigil.js')];
   const recording = join(ROOT, 'test/fixtures/cases/stories/start-error-no-bash.jsonl');
-  const { api, url, kill } = await startListening(['demo', recording, '--speed', '100'], { command });
+  const { api, url } = await startListening(['demo', recording, '--speed', '100'], { command });
   const run = (args) => runCli(args, { command, env: { PODVIGIL_URL: url } });
   const stack = parse(read('serverless.yml'), { logLevel: 'error' });
   const { bin, exports } = JSON.parse(read('package.json'));
@@ -141,7 +141,6 @@ export async function publicNames(root) {
       ...Object.keys(stack.provider.environment).map((name) => `variable ${name}`),
     ],
   };
-  await kill('SIGTERM');
   return Object.fromEntries(
     Object.entries(sections).map(([title, names]) => [title, [...new Set(names)].sort()]),
   );
