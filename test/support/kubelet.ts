@@ -4,6 +4,7 @@ import { randomBytes } from 'node:crypto';
 
 export const ago = (ms = 0) => new Date(Date.now() - ms).toISOString().replace(/\.\d+Z$/, 'Z');
 export const unique = (prefix) => `${prefix}-${randomBytes(4).toString('hex')}`;
+export const ignoreNotFound = (error) => (error.status === 404 ? undefined : Promise.reject(error));
 
 const container = (state, more = {}) => ({
   name: 'runner',
@@ -117,10 +118,7 @@ export async function createKubelet(kube) {
     set: (name, next) => kube('PATCH', `${pods}/${name}/status`, { status: next }),
     patch: (name, patch) => kube('PATCH', `${pods}/${name}`, patch),
     delete: (name, gracePeriodSeconds = 0) => kube('DELETE', `${pods}/${name}`, { gracePeriodSeconds }),
-    get: (name) =>
-      kube('GET', `${pods}/${name}`).catch((error) =>
-        error.status === 404 ? undefined : Promise.reject(error),
-      ),
+    get: (name) => kube('GET', `${pods}/${name}`).catch(ignoreNotFound),
     names: async () => (await kube('GET', pods)).items.map((pod) => pod.metadata.name).sort(),
     events: async () => (await kube('GET', `/api/v1/namespaces/${namespace}/events`)).items,
     emit: ({ metadata: { name, uid } }, reason, message) =>

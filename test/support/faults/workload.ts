@@ -1,4 +1,4 @@
-import { status, times } from '../kubelet.ts';
+import { ignoreNotFound, status, times } from '../kubelet.ts';
 
 const MAX_PODS = 24;
 
@@ -75,9 +75,7 @@ export async function startWorkload({ kubelet, plane }, { pick }) {
     async finishDeletes() {
       for (const pod of await list())
         if (stateOf(pod) === 'failed' && pod.metadata.deletionTimestamp)
-          await kubelet.delete(pod.metadata.name).catch((error) => {
-            if (error.status !== 404) throw error;
-          });
+          await kubelet.delete(pod.metadata.name).catch(ignoreNotFound);
     },
     /** For after a restore. */
     async startOver() {
