@@ -1,4 +1,4 @@
-import { maskSecrets } from '../../shared/domain/pod/mask.ts';
+import { maskSecrets } from '../../shared/domain/secrets/mask.ts';
 import type { Config } from '../../shared/domain/settings/types.ts';
 import { messageOf, UsageError } from '../../shared/lib/errors.ts';
 import { isSameJson } from '../../shared/lib/json.ts';

@@ -1,7 +1,7 @@
 import { judgeInPool } from '../../shared/domain/pod/judge-in-pool.ts';
-import { maskedTail } from '../../shared/domain/pod/mask.ts';
 import { logSource } from '../../shared/domain/pod/saved-log.ts';
 import type { PodRecord } from '../../shared/domain/records/pod.ts';
+import { maskedTail } from '../../shared/domain/secrets/mask.ts';
 import { poolNamed } from '../../shared/domain/settings/pools.ts';
 import { DAY } from '../../shared/lib/time.ts';
 import type { Deps } from '../../shared/services/deps.ts';
@@ -29,6 +29,11 @@ export async function saveLogTail(deps: Deps, { facts, verdict }: PodRecord): Pr
   // A reload may have come while the log was read.
   const patterns = [config, deps.config].flatMap((each) => poolNamed(each, verdict?.pool)?.redact ?? []);
   const tail = maskedTail(text, lines, [...new Set(patterns)]);
+  if (tail === undefined)
+    return log.warn("a log is not saved, since the pool's redact patterns ran out of time", {
+      pod: `${facts.namespace}/${facts.name}`,
+      pool: verdict?.pool,
+    });
   await store.logs.update(facts.uid, () => ({
     text: tail,
     expiresAt: clock.now() + config.historyFor + DAY,

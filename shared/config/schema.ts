@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import { CAUSE_KINDS, STATES } from '../contract.ts';
-import { patternProblem } from '../domain/settings/pattern-cost.ts';
 import { PRESET_NAMES, PRESETS } from '../domain/settings/presets.ts';
 import { parseSelector } from '../domain/settings/selector.ts';
 import { sinkProblems } from '../domain/settings/sink-settings.ts';
@@ -8,6 +7,7 @@ import { unknownPlaceholderIn } from '../domain/settings/template.ts';
 import { SINK_TYPES } from '../domain/settings/types.ts';
 import { duration } from '../lib/duration-schema.ts';
 import { messageOf } from '../lib/errors.ts';
+import { patternProblem } from '../lib/patterns.ts';
 import { DURATION_HELP, HOUR, SECOND } from '../lib/time.ts';
 
 /** podvigil.yaml as the operator writes it. The published JSON Schema is generated from this. */
@@ -75,7 +75,9 @@ const pool = z
       .array(pattern)
       .max(50)
       .optional()
-      .describe('Regular expressions that are masked in saved logs, beside well-known token shapes.'),
+      .describe(
+        'Regular expressions that are masked in logs, messages and Events, beside the usual secrets.',
+      ),
     startTimeout: duration.prefault('10m'),
     lostAfter: duration.prefault('5m'),
     maxLeasesPerPod: z.int().min(1).max(1000).optional(),

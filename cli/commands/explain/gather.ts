@@ -130,9 +130,9 @@ export class ObservationCollector {
   }
 
   #addEvent(line: InputLine): void {
-    const ofOwner = projectOwnerEvent(line.object);
+    const ofOwner = projectOwnerEvent(line.object, NO_POOLS);
     if (ofOwner) this.#addToOwner({ type: 'owner-event', ...ofOwner, stamp: this.#stamp(line, undefined) });
-    const projected = projectEvent(line.object) ?? projectRemoval(line.object);
+    const projected = projectEvent(line.object, NO_POOLS) ?? projectRemoval(line.object, NO_POOLS);
     if (!projected) return;
     const { about, event } = projected;
     const stamp = this.#stamp(line, event.at || undefined);

@@ -69,7 +69,8 @@ export class KubeEventSource implements Source {
   change(raw: Json, stamp: Stamp, { deleted }: { deleted?: true }): void {
     if (deleted) return;
     this.#owners.seeEvent(raw, stamp);
-    const projected = projectEvent(raw) ?? projectRemoval(raw);
+    const { pools } = this.#deps.config;
+    const projected = projectEvent(raw, pools) ?? projectRemoval(raw, pools);
     if (!projected || !isEvidence(projected)) return;
     const { about, event } = projected;
     const owner = about.kind === 'Pod' && ownerOf(projected, this.#pods.sameNamePods(about));

@@ -65,7 +65,7 @@ export class OwnerSource {
   }
 
   seeEvent(raw: Json, stamp: Stamp): void {
-    const projected = projectOwnerEvent(raw);
+    const projected = projectOwnerEvent(raw, this.#deps.config.pools);
     if (!projected) return;
     const { owner, event } = projected;
     const key = `${owner.id} ${event.reason}`;

@@ -1,5 +1,7 @@
 import { isObject, type Json, object, objects, time } from '../../lib/json.ts';
 import { latest, SECOND } from '../../lib/time.ts';
+import { type Patterns, patternsIn } from '../secrets/mask.ts';
+import type { Pool } from '../settings/types.ts';
 import { noticeIn } from './notices.ts';
 import { message, whole, word } from './project-common.ts';
 import type { KubeEvent } from './types.ts';
@@ -114,24 +116,25 @@ function lastWrittenAt(raw: Json): number | undefined {
 }
 
 /** Reads either Events API. Undefined for an Event about something other than a pod or a node. */
-export function projectEvent(raw: Json): ProjectedEvent | undefined {
+export function projectEvent(raw: Json, pools: readonly Pool[]): ProjectedEvent | undefined {
   const subject = object(raw.involvedObject ?? raw.regarding);
   const { kind } = subject;
   const name = word(subject.name);
   if ((kind !== 'Pod' && kind !== 'Node') || !name) return undefined;
   const namespace = word(subject.namespace) ?? word(object(raw.metadata).namespace) ?? 'default';
-  return { about: { kind, namespace, name, uid: word(subject.uid) }, event: projectEventBody(raw) };
+  const event = projectEventBody(raw, kind === 'Pod' ? patternsIn(pools, namespace) : []);
+  return { about: { kind, namespace, name, uid: word(subject.uid) }, event };
 }
 
 /** What an Event says, whatever it is about. */
-export function projectEventBody(raw: Json): KubeEvent {
+export function projectEventBody(raw: Json, patterns: Patterns): KubeEvent {
   const subject = object(raw.involvedObject ?? raw.regarding);
 
   const metadata = object(raw.metadata);
   const source = object(raw.source ?? raw.deprecatedSource);
   const related = object(raw.related);
   const reason = word(raw.reason) ?? '';
-  const text = message(raw.message ?? raw.note) ?? '';
+  const text = message(raw.message ?? raw.note, patterns) ?? '';
   const began = time(raw.eventTime) ?? time(metadata.creationTimestamp);
   const firstAt = time(raw.firstTimestamp ?? raw.deprecatedFirstTimestamp) ?? began;
   const claimedAt =

@@ -34,7 +34,7 @@ export function projectNode(raw: Json): NodeSnapshot {
   const metadata = object(raw.metadata);
   const spec = object(raw.spec);
   const status = object(raw.status);
-  const conditions = objects(status.conditions).map(projectCondition);
+  const conditions = objects(status.conditions).map((each) => projectCondition(each, []));
   return {
     uid: word(metadata.uid),
     createdAt: time(metadata.creationTimestamp),

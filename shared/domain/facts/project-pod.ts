@@ -1,9 +1,10 @@
 import { array, isObject, type Json, object, objects, strings, time } from '../../lib/json.ts';
 import { compareText, oneLine } from '../../lib/text.ts';
 import { SECOND } from '../../lib/time.ts';
+import { maskSecrets, type Patterns, patternsIn } from '../secrets/mask.ts';
 import type { Pool } from '../settings/types.ts';
 import { namedKeys } from './named-keys.ts';
-import { message, projectCondition, whole, word } from './project-common.ts';
+import { freeWord, message, projectCondition, whole, word } from './project-common.ts';
 import { projectRequests } from './requests.ts';
 import type { Container, Deletion, Exit, PodRef, PodSnapshot, RestartRule } from './types.ts';
 
@@ -31,15 +32,20 @@ export function podRefOf(raw: Json): PodRef {
 }
 
 /** Copies named fields only. Env values, commands and other annotations hold secrets, and stay behind. */
-export function projectPod(raw: Json, pools: readonly Pool[]): PodSnapshot {
+export function projectPod(
+  raw: Json,
+  pools: readonly Pool[],
+  namespace = podRefOf(raw).namespace,
+): PodSnapshot {
   const metadata = object(raw.metadata);
   const spec = object(raw.spec);
   const status = object(raw.status);
   const annotations = object(metadata.annotations);
+  const patterns = patternsIn(pools, namespace);
   return {
     createdAt: time(metadata.creationTimestamp),
     labels: projectLabels(metadata.labels),
-    annotations: projectAnnotations(annotations, namedKeys(pools).annotations),
+    annotations: projectAnnotations(annotations, namedKeys(pools).annotations, patterns),
     requests: projectRequests(spec),
     claims: projectClaims(spec, word(metadata.name)),
     podGroup: word(
@@ -59,16 +65,16 @@ export function projectPod(raw: Json, pools: readonly Pool[]): PodSnapshot {
     graceMs: (whole(spec.terminationGracePeriodSeconds) ?? 30) * SECOND,
     phase: word(status.phase),
     reason: word(status.reason),
-    message: message(status.message),
+    message: message(status.message, patterns),
     ip: word(status.podIP),
     startedAt: time(status.startTime),
     conditions: objects(status.conditions)
-      .map(projectCondition)
-      .filter(({ type }) => CONDITIONS.has(type))
+      .filter(({ type }) => CONDITIONS.has(word(type) ?? ''))
+      .map((each) => projectCondition(each, patterns))
       .sort((a, b) => compareText(a.type, b.type)),
     containers: [
-      ...projectContainers(spec.initContainers, status.initContainerStatuses, true),
-      ...projectContainers(spec.containers, status.containerStatuses, false),
+      ...projectContainers(spec.initContainers, status.initContainerStatuses, true, patterns),
+      ...projectContainers(spec.containers, status.containerStatuses, false, patterns),
     ],
   };
 }
@@ -91,16 +97,14 @@ function projectOwner(owners: Json[]): PodSnapshot['owner'] {
   return kind && name ? { kind, name, uid: word(owner?.uid) } : undefined;
 }
 
-/** A value is kept whole or not at all, since half a link is a wrong one. One that holds credentials stays behind. */
-function projectAnnotations(raw: Json, named: Set<string>): PodSnapshot['annotations'] {
-  const pairs = Object.entries(raw).flatMap(([key, value]) =>
-    named.has(key) &&
-    typeof value === 'string' &&
-    value.length <= MAX_ANNOTATION_LENGTH &&
-    !/:\/\/[^/]*@/.test(value)
-      ? [[key, oneLine(value)] as const]
-      : [],
-  );
+/** Half a link is a wrong one, so a value that is too long stays behind, and so does a link with a secret in it. */
+function projectAnnotations(raw: Json, named: Set<string>, patterns: Patterns): PodSnapshot['annotations'] {
+  const pairs = Object.entries(raw).flatMap(([key, value]) => {
+    if (!named.has(key) || typeof value !== 'string' || value.length > MAX_ANNOTATION_LENGTH) return [];
+    const text = oneLine(value);
+    const masked = maskSecrets(text, patterns);
+    return masked !== text && text.includes('://') ? [] : [[key, masked] as const];
+  });
   return pairs.length > 0 ? Object.fromEntries(pairs) : undefined;
 }
 
@@ -120,7 +124,12 @@ function projectDeletion(metadata: Json): Deletion | undefined {
   return { requestedAt: deadline - (whole(metadata.deletionGracePeriodSeconds) ?? 0) * SECOND, deadline };
 }
 
-function projectContainers(rawSpecs: unknown, rawStatuses: unknown, init: boolean): Container[] {
+function projectContainers(
+  rawSpecs: unknown,
+  rawStatuses: unknown,
+  init: boolean,
+  patterns: Patterns,
+): Container[] {
   const statuses = objects(rawStatuses);
   // An excerpt pasted from a bug report may have statuses and no spec.
   const specs = objects(rawSpecs).length > 0 ? objects(rawSpecs) : statuses;
@@ -134,7 +143,7 @@ function projectContainers(rawSpecs: unknown, rawStatuses: unknown, init: boolea
     return {
       name: word(spec.name) ?? '',
       role: init ? initRole : 'app',
-      image: word(spec.image),
+      image: freeWord(spec.image, []),
       // During a resize the status has the limit that is in force.
       memoryLimit: memoryLimitOf(status) ?? memoryLimitOf(spec),
       restartPolicy,
@@ -145,12 +154,12 @@ function projectContainers(rawSpecs: unknown, rawStatuses: unknown, init: boolea
       running: isObject(running) && !isObject(terminated) ? { since: time(running.startedAt) } : undefined,
       waiting:
         isObject(waiting) && !isObject(running) && !isObject(terminated)
-          ? { reason: word(waiting.reason), message: message(waiting.message) }
+          ? { reason: word(waiting.reason), message: message(waiting.message, patterns) }
           : undefined,
-      exit: projectExit(terminated),
+      exit: projectExit(terminated, patterns),
       // A back-off shows that a run ended, even when `lastState` has been lost.
       lastExit:
-        projectExit(object(status.lastState).terminated) ??
+        projectExit(object(status.lastState).terminated, patterns) ??
         (object(waiting).reason === 'CrashLoopBackOff' ? {} : undefined),
     };
   });
@@ -165,12 +174,12 @@ function projectRestartRule({ action, exitCodes }: Json): RestartRule {
   };
 }
 
-function projectExit(raw: unknown): Exit | undefined {
+function projectExit(raw: unknown, patterns: Patterns): Exit | undefined {
   if (!isObject(raw)) return undefined;
   return {
     code: whole(raw.exitCode),
     reason: word(raw.reason),
-    message: message(raw.message),
+    message: message(raw.message, patterns),
     startedAt: time(raw.startedAt),
     finishedAt: time(raw.finishedAt),
   };

@@ -5,6 +5,8 @@ import type { ProjectedEvent } from '../facts/project-event.ts';
 import { projectEventBody } from '../facts/project-event.ts';
 import { podRefOf } from '../facts/project-pod.ts';
 import type { KubeEvent } from '../facts/types.ts';
+import { patternsIn } from '../secrets/mask.ts';
+import type { Pool } from '../settings/types.ts';
 import { keepsReplicas, ownerRef } from './links.ts';
 import type { OwnerFacts, OwnerRef, OwnerSnapshot } from './types.ts';
 
@@ -65,17 +67,20 @@ function subjectOf(raw: Json): OwnerRef | undefined {
 }
 
 /** Undefined unless the Event is about an owner, and a rule reads it. */
-export function projectOwnerEvent(raw: Json): { owner: OwnerRef; event: KubeEvent } | undefined {
+export function projectOwnerEvent(
+  raw: Json,
+  pools: readonly Pool[],
+): { owner: OwnerRef; event: KubeEvent } | undefined {
   const owner = subjectOf(raw);
-  const event = owner && projectEventBody(raw);
+  const event = owner && projectEventBody(raw, patternsIn(pools, owner.namespace));
   return owner && event && topicOf(owner.kind, event) ? { owner, event } : undefined;
 }
 
 /** An owner's word that it deleted a pod, as an Event of that pod. */
-export function projectRemoval(raw: Json): ProjectedEvent | undefined {
+export function projectRemoval(raw: Json, pools: readonly Pool[]): ProjectedEvent | undefined {
   const owner = /^SuccessfulDelete/.test(word(raw.reason) ?? '') ? subjectOf(raw) : undefined;
   if (!owner || keepsReplicas(owner.kind)) return undefined;
-  const event = projectEventBody(raw);
+  const event = projectEventBody(raw, patternsIn(pools, owner.namespace));
   const name = event.message.match(/Deleted pod: (\S+)$/)?.[1];
   return name
     ? {

@@ -3,9 +3,10 @@ import type { Json } from '../../lib/json.ts';
 import { object, objects, string, time } from '../../lib/json.ts';
 import { compareText } from '../../lib/text.ts';
 import { boundPod } from '../facts/bound-pod.ts';
-import { message, projectCondition, whole, word } from '../facts/project-common.ts';
+import { freeWord, message, projectCondition, whole, word } from '../facts/project-common.ts';
 import { podRefOf, projectPod } from '../facts/project-pod.ts';
 import type { Stamp } from '../facts/types.ts';
+import { type Patterns, patternsIn } from '../secrets/mask.ts';
 import type { Pool } from '../settings/types.ts';
 import { safeUrl } from '../verdict/identity.ts';
 import { ownerRef } from './links.ts';
@@ -17,7 +18,7 @@ interface Kind {
   group: string;
   resource: string;
   /** Undefined while the object has nothing to say. */
-  project(raw: Json, pools: readonly Pool[]): Omit<OwnerSnapshot, 'name'> | undefined;
+  project(raw: Json, patterns: Patterns, pools: readonly Pool[]): Omit<OwnerSnapshot, 'name'> | undefined;
 }
 
 export const WATCHED_KINDS = {
@@ -38,22 +39,23 @@ export const kindOfResource = (resource: string): WatchedKind | undefined =>
 
 const MAX_CHECKS = 4;
 
-const conditionsOf = (raw: Json, types: RegExp) =>
+const conditionsOf = (raw: Json, types: RegExp, patterns: Patterns) =>
   objects(object(raw.status).conditions)
-    .map(projectCondition)
+    .map((each) => projectCondition(each, patterns))
     .filter(({ type }) => types.test(type))
     .sort((a, b) => compareText(a.type, b.type));
 
 /** Its counts of pods change with every pod and are left out, so most updates change nothing. */
-function projectJob(raw: Json, pools: readonly Pool[]) {
+function projectJob(raw: Json, patterns: Patterns, pools: readonly Pool[]) {
+  const { namespace } = podRefOf(raw);
   const metadata = object(raw.metadata);
   const spec = object(raw.spec);
   return {
     createdAt: time(metadata.creationTimestamp),
-    conditions: conditionsOf(raw, /^(Complete|Failed|FailureTarget)$/).filter(({ holds }) => holds),
+    conditions: conditionsOf(raw, /^(Complete|Failed|FailureTarget)$/, patterns).filter(({ holds }) => holds),
     deleting: metadata.deletionTimestamp ? (true as const) : undefined,
     suspended: spec.suspend === true || undefined,
-    template: boundPod(projectPod(object(spec.template), pools), podRefOf(raw).namespace, pools),
+    template: boundPod(projectPod(object(spec.template), pools, namespace), namespace, pools),
     parallelism: whole(spec.parallelism),
     completions: whole(spec.completions),
     hasTtl: whole(spec.ttlSecondsAfterFinished) !== undefined || undefined,
@@ -61,11 +63,11 @@ function projectJob(raw: Json, pools: readonly Pool[]) {
   };
 }
 
-function projectWorkload(raw: Json) {
+function projectWorkload(raw: Json, patterns: Patterns) {
   const spec = object(raw.spec);
   return {
     // How much more is needed changes with every other workload in the queue.
-    conditions: conditionsOf(raw, /^(QuotaReserved|Evicted)$/).map((condition) => ({
+    conditions: conditionsOf(raw, /^(QuotaReserved|Evicted)$/, patterns).map((condition) => ({
       ...condition,
       message: condition.message?.replace(/, \S+ more needed/g, ''),
     })),
@@ -74,12 +76,12 @@ function projectWorkload(raw: Json) {
     checks: objects(object(raw.status).admissionChecks)
       .filter(({ state }) => state !== 'Ready')
       .slice(0, MAX_CHECKS)
-      .map((check) => [word(check.name), message(check.message)].filter(Boolean).join(': ')),
+      .map((check) => [word(check.name), message(check.message, patterns)].filter(Boolean).join(': ')),
   };
 }
 
 /** ARC writes the job only here, never on the pod. */
-function projectRunner(raw: Json) {
+function projectRunner(raw: Json, patterns: Patterns) {
   const { jobDisplayName, jobRepositoryName, workflowRunId, jobId, jobRequestId } = object(raw.status);
   if (!jobId && !jobRequestId && !workflowRunId) return undefined;
   const server = safeUrl(string(object(raw.spec).githubConfigUrl));
@@ -88,7 +90,7 @@ function projectRunner(raw: Json) {
     server && project && Number.isSafeInteger(workflowRunId)
       ? `${new URL(server).origin}/${project}/actions/runs/${workflowRunId}`
       : undefined;
-  return { conditions: [], job: { name: word(jobDisplayName), project, url } };
+  return { conditions: [], job: { name: freeWord(jobDisplayName, patterns), project, url } };
 }
 
 /** One observation for each owner that the object speaks of: a Workload's owners, or else the object itself. */
@@ -100,7 +102,7 @@ export function observeOwner(
   gone?: true,
 ): OwnerSnapshotObservation[] {
   const { uid, namespace, name } = podRefOf(raw);
-  const projected = WATCHED_KINDS[kind].project(raw, pools);
+  const projected = WATCHED_KINDS[kind].project(raw, patternsIn(pools, namespace), pools);
   if (!projected) return [];
   const snapshot = { name, ...projected };
   const owners = kind === 'Workload' ? objects(object(raw.metadata).ownerReferences) : [{ uid, kind, name }];

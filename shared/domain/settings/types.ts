@@ -44,7 +44,7 @@ export interface Pool extends JudgeRules {
   reap: ReapRules;
   /** Changes whenever any of the above does. */
   fingerprint: string;
-  /** These change no verdict, so the fingerprint leaves them out. */
+  /** A change of these has no pod judged again, so the fingerprint leaves them out. */
   minSelectable?: number;
   explainOnOwner: boolean;
   redact?: string[];

@@ -181,7 +181,7 @@ test.each([
     metadata: { creationTimestamp: ago(60) },
     ...more,
   };
-  expect(projectEvent(raw).event.at).toBe(now - secondsAgo * 1000);
+  expect(projectEvent(raw, []).event.at).toBe(now - secondsAgo * 1000);
 });
 
 test("a node is doomed by AKS's condition, and by each of the notices", () => {

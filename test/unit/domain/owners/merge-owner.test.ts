@@ -27,7 +27,7 @@ const OBSERVATIONS = [
   seen(workload([]), stamp(5), true),
   ...Array.from({ length: 16 }, (_, index) => ({
     type: 'owner-event',
-    ...projectOwnerEvent(eventOf('Job', 'FailedCreate', `refusal ${index}`, 20 + (index % 14))),
+    ...projectOwnerEvent(eventOf('Job', 'FailedCreate', `refusal ${index}`, 20 + (index % 14)), []),
     stamp: stamp(index),
     newestPod: { uid: `pod-${index}`, createdAt: index % 3 },
   })),
