@@ -1,11 +1,13 @@
 import { setMaxListeners } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo, Socket } from 'node:net';
-import type { APIGatewayProxyEventV2 } from 'aws-lambda';
+import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 as Reply } from 'aws-lambda';
 import type { ApiHandler } from '../../functions/api/handler.ts';
+import { ApiError, problemReply } from '../../functions/api/http/problem.ts';
 import { MAX_BODY_BYTES } from '../../functions/api/http/request.ts';
 import { WAITER_HEADER } from '../../shared/contract.ts';
 import { messageOf, UsageError } from '../../shared/lib/errors.ts';
+import { isObject, tryParseJson } from '../../shared/lib/json.ts';
 import { SECOND, sleep } from '../../shared/lib/time.ts';
 import { invocation, SERVICE_STOPPING } from '../../shared/ports/invocation.ts';
 
@@ -17,6 +19,7 @@ export interface HttpServer {
 
 const MAX_CONNECTIONS = 20_000;
 const FINISH_WITHIN = 5 * SECOND;
+const REFUSAL_IS_READ_WITHIN = SECOND;
 
 /** Does what API Gateway does: hands each request to the api function as a v2 event. */
 export async function listen(handler: ApiHandler, host: string, port: number): Promise<HttpServer> {
@@ -28,11 +31,13 @@ export async function listen(handler: ApiHandler, host: string, port: number): P
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const signal = open.get(request.socket)?.signal;
-    const body = request.method === 'GET' ? undefined : await readBody(request);
-    const reply = await handler(toEvent(request, body), invocation(signal));
-    if (closing) response.setHeader('connection', 'close');
-    for (const [name, value] of Object.entries(reply.headers ?? {})) response.setHeader(name, String(value));
-    response.statusCode = reply.statusCode ?? 200;
+    const body = await readBody(request);
+    if (body === TOO_LARGE) return refuseBody(response, signal);
+    const reply = await handler(
+      toEvent(request, request.method === 'GET' ? undefined : body),
+      invocation(signal),
+    );
+    setHead(response, reply, closing || isOwnFault(reply));
     response.end(reply.body);
   }
 
@@ -44,6 +49,10 @@ export async function listen(handler: ApiHandler, host: string, port: number): P
       void served.then(() => running.delete(served));
     },
   );
+  server.on('checkContinue', (request, response) => {
+    if (!announcesTooMuch(request)) response.writeContinue();
+    server.emit('request', request, response);
+  });
   server.on('connection', (socket) => {
     const hangUp = new AbortController();
     setMaxListeners(0, hangUp.signal);
@@ -80,15 +89,49 @@ export async function listen(handler: ApiHandler, host: string, port: number): P
   };
 }
 
-/** Keeps just enough of an oversized body for the handler to refuse it. */
-async function readBody(request: IncomingMessage): Promise<string | undefined> {
+function setHead(response: ServerResponse, { statusCode = 200, headers = {} }: Reply, isLast: boolean): void {
+  if (isLast) response.setHeader('connection', 'close');
+  for (const [name, value] of Object.entries(headers)) response.setHeader(name, String(value));
+  response.statusCode = statusCode;
+}
+
+/**
+ * A load balancer chooses a replica for each connection, and a client keeps its connection. If this replica alone has
+ * lost the database or the cluster, its clients would ask it for ever, unless it hangs up on them.
+ */
+function isOwnFault({ statusCode = 200, body = '' }: Reply): boolean {
+  if (statusCode < 500) return false;
+  const problem = tryParseJson(body);
+  return !isObject(problem) || problem.code !== 'no-pod-available';
+}
+
+const TOO_LARGE = Symbol('too large');
+
+const announcesTooMuch = ({ headers }: IncomingMessage) => Number(headers['content-length']) > MAX_BODY_BYTES;
+
+async function readBody(request: IncomingMessage): Promise<string | undefined | typeof TOO_LARGE> {
+  if (announcesTooMuch(request)) return TOO_LARGE;
+  if (!request.headers['content-length'] && !request.headers['transfer-encoding']) return undefined;
   const parts: Buffer[] = [];
   let size = 0;
-  for await (const part of request) {
-    if (size <= MAX_BODY_BYTES) parts.push(part);
+  for await (const part of request.iterator({ destroyOnReturn: false })) {
     size += part.length;
+    if (size > MAX_BODY_BYTES) return TOO_LARGE;
+    parts.push(part);
   }
   return size > 0 ? Buffer.concat(parts).toString() : undefined;
+}
+
+/** The rest is never read, so closing resets the connection. That would cost the client an answer that it has yet to read. */
+async function refuseBody(response: ServerResponse, signal: AbortSignal | undefined): Promise<void> {
+  const { body = '', ...head } = problemReply(
+    new ApiError('body-too-large', 'A body may have 64 KB at most.'),
+  );
+  setHead(response, head, true);
+  response.setHeader('content-length', Buffer.byteLength(body)).flushHeaders();
+  response.write(body);
+  await sleep(REFUSAL_IS_READ_WITHIN, signal);
+  response.destroy();
 }
 
 function toEvent(

@@ -22,6 +22,18 @@ export const statusRoutes = [
   }),
 
   route({
+    endpoint: 'GET /servingz',
+    summary: 'This replica can answer: it is not cut off from its database.',
+    needs: 'anyone',
+    input: z.object({}),
+    response: 'Health',
+    handle: async ({ api }) => {
+      await api.store.changes.catchUp?.();
+      return { status: 'ok' as const };
+    },
+  }),
+
+  route({
     endpoint: 'GET /readyz',
     summary: 'The table is caught up with the cluster.',
     needs: 'anyone',

@@ -50,6 +50,8 @@ export async function postgresBackend(address: Address, clock: Clock, log: Log):
   database.onFailure = (error) => {
     if (isAway) return;
     setAway(true);
+    // The open waits would hear nothing more. Their next read fails, and their clients can then ask another replica.
+    listener.wakeAll();
     log.error('the database is away; nothing is stored, deleted or sent until it is back', fields, error);
   };
   const resume = () => {

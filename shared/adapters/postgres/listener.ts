@@ -39,6 +39,11 @@ export class Listener {
     this.#followers.add(follower);
   }
 
+  /** For when writes may have gone unheard. */
+  wakeAll(): void {
+    for (const follower of this.#followers) follower.wakeAll();
+  }
+
   /** Connects if need be. */
   listening(): Promise<pg.Client> {
     this.#client ??= this.#connect().catch((error) => {
@@ -108,7 +113,7 @@ export class Listener {
       this.#database.onFailure(error);
     });
     this.connections++;
-    for (const follower of this.#followers) follower.wakeAll();
+    this.wakeAll();
     return client;
   }
 

@@ -121,7 +121,8 @@ spec:
             timeoutSeconds: 2
             failureThreshold: {{ div .Values.startupSeconds 2 }}
           readinessProbe:
-            httpGet: { path: /healthz, port: http }
+            httpGet: { path: /servingz, port: http }
+            periodSeconds: 3
             timeoutSeconds: 5
           livenessProbe:
             httpGet: { path: /healthz, port: http }
