@@ -4,7 +4,7 @@ import { isObject, tryParseJson } from '../shared/lib/json.ts';
 import { DURATION_HELP, parseDuration, SECOND } from '../shared/lib/time.ts';
 import { Doorbell, type LoadSocket } from './doorbell.ts';
 import { ClientError, GatewayError, ProblemError, UnreachableError } from './errors.ts';
-import { PASSING_STATUSES, pastThrottle } from './throttle.ts';
+import { retry } from './outage.ts';
 import { type Answer, Waiter } from './waiter.ts';
 
 /** The parts of `fetch` that are used. */
@@ -18,6 +18,9 @@ export interface FetchOptions {
 }
 
 export const DEFAULT_URL = 'http://127.0.0.1:7070';
+
+/** What API Gateway answers by itself when it, or the function behind it, is at a limit. */
+const PASSING_STATUSES = [429, 502, 503, 504];
 
 /** Milliseconds, or text such as `90s`. */
 export type Duration = number | string;
@@ -87,12 +90,13 @@ export class Connection {
 
   /** Any route of the HTTP API. `T` is taken on trust. */
   request<T>(method: string, path: string, options: RequestOptions = {}): Promise<T> {
+    return retry(() => this.requestOnce(method, path, options), { signal: options.signal });
+  }
+
+  /** The same with no second try, for a caller that has a `retry` of its own. */
+  async requestOnce<T>(method: string, path: string, options: RequestOptions = {}): Promise<T> {
     const send = (headers = {}) => this.#send(method, path, options, headers);
-    return pastThrottle(
-      this.#timeoutMs,
-      options.signal,
-      async () => this.#read(await (options.waiter?.ask(send) ?? send())) as T,
-    );
+    return this.#read(await (options.waiter?.ask(send) ?? send())) as T;
   }
 
   /** Begins a wait of several requests. It must be closed. */
@@ -158,7 +162,9 @@ export class Connection {
     if (status < 300 && isObject(body)) return body;
     if (isObject(body) && typeof body.code === 'string' && typeof body.detail === 'string')
       throw new ProblemError(body as unknown as Problem);
-    const Failure = PASSING_STATUSES.includes(status) ? GatewayError : UnreachableError;
-    throw new Failure(`${this.url} answered ${status}, but not as podvigil does`);
+    const message = `${this.url} answered ${status}, but not as podvigil does`;
+    throw PASSING_STATUSES.includes(status)
+      ? new GatewayError(message, this.#timeoutMs)
+      : new UnreachableError(message);
   }
 }

@@ -10,7 +10,15 @@ export class UnreachableError extends ClientError {
 }
 
 /** A gateway before the service is throttling, or got no answer from it. That passes. */
-export class GatewayError extends UnreachableError {}
+export class GatewayError extends UnreachableError {
+  /** How long even a call that does not wait asks again. */
+  readonly graceMs: number;
+
+  constructor(message: string, graceMs: number) {
+    super(message);
+    this.graceMs = graceMs;
+  }
+}
 
 /** The service refused. Tell refusals apart by `code`. */
 export class ProblemError extends ClientError {

@@ -1,44 +1,55 @@
 import { messageOf } from '../shared/lib/errors.ts';
 import { backOff, SECOND, sleep } from '../shared/lib/time.ts';
-import type { Duration } from './connection.ts';
-import { toMs } from './connection.ts';
-import { GatewayError, isOutage } from './errors.ts';
+import { GatewayError, isOutage, ProblemError } from './errors.ts';
 
-export interface OutageOptions {
-  reconnectFor?: Duration;
-  signal?: AbortSignal;
-  onWarning?(message: string): void;
+export interface RetryOptions {
+  /** The time until which an outage is sat out. A function names such a time for each error, outage or not. */
+  until?: number | ((error: unknown) => number);
+  signal?: AbortSignal | undefined;
+  /** Called once, when the failure has outlasted its grace. */
+  onWarning?: ((message: string) => void) | undefined;
 }
 
-/** Sits out an outage until the call's deadline. At the start that takes `reconnectFor`, so that a wrong URL fails at once. */
-export class Outage {
-  readonly #options: OutageOptions;
-  readonly #deadline: number;
-  #until: number;
-  #failures = 0;
+/** A replica closes the connection after `busy`, so a few more tries are likely to reach another. */
+const BUSY_GRACE = 2 * SECOND;
 
-  constructor(options: OutageOptions, deadline: number) {
-    this.#options = options;
-    this.#deadline = deadline;
-    this.#until = Date.now() + toMs(options.reconnectFor ?? 0);
-  }
+/** How long any call asks again in silence. These errors come from the right URL, and often pass at once. */
+export const graceOf = (error: unknown): number =>
+  error instanceof GatewayError
+    ? error.graceMs
+    : error instanceof ProblemError && error.code === 'busy'
+      ? BUSY_GRACE
+      : 0;
 
-  /** The service has answered. */
-  end(): void {
-    this.#until = this.#deadline;
-    this.#failures = 0;
-  }
-
-  /** Resolves when it is time to ask again, and throws the error if it never will be. */
-  async sitOut(error: unknown): Promise<void> {
-    const { signal, onWarning } = this.#options;
-    const until = error instanceof GatewayError ? Math.max(this.#until, this.#deadline) : this.#until;
-    if (!isOutage(error) || Date.now() >= until) throw error;
-    if (this.#failures === 0) onWarning?.(`${messageOf(error)}; still waiting`);
-    await sleep(Math.min(retryDelay(this.#failures++), until - Date.now()), signal);
+/** Asks until there is an answer. When time is up, it throws the last error. */
+export async function retry<T>(
+  ask: () => Promise<T>,
+  { until = 0, signal, onWarning }: RetryOptions,
+): Promise<T> {
+  let failedAt: number | undefined;
+  let warn = onWarning;
+  for (let failures = 0; ; failures++) {
+    try {
+      return await ask();
+    } catch (error) {
+      signal?.throwIfAborted();
+      const now = Date.now();
+      failedAt ??= now;
+      const graceEnds = failedAt + graceOf(error);
+      const end = Math.max(graceEnds, typeof until !== 'number' ? until(error) : isOutage(error) ? until : 0);
+      if (now >= end) throw error;
+      if (now >= graceEnds) {
+        warn?.(`${messageOf(error)}; still waiting`);
+        warn = undefined;
+      }
+      // A throttle is only made worse by being asked often.
+      const delay = retryDelay(failures, error instanceof GatewayError ? 4 * SECOND : undefined);
+      await sleep(Math.min(delay, end - now), signal);
+      signal?.throwIfAborted();
+    }
   }
 }
 
 /** With jitter, so that the clients of a service that comes back do not all ask in the same moment. */
-export const retryDelay = (failures: number): number =>
-  backOff(failures, SECOND / 4, 1.5 * SECOND) * (0.5 + Math.random() / 2);
+export const retryDelay = (failures: number, longest = 1.5 * SECOND): number =>
+  backOff(failures, SECOND / 4, longest) * (0.5 + Math.random() / 2);

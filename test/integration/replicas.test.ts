@@ -1,7 +1,9 @@
+import { connect, createServer } from 'node:net';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Client } from '../../client/index.ts';
 import { MINUTE, sleep } from '../../shared/lib/time.ts';
 import { hasCluster } from '../support/control-plane.ts';
+import { listening } from '../support/gateway.ts';
 import { status, times } from '../support/kubelet.ts';
 import { slowListener, sql } from '../support/postgres.ts';
 import { hasPostgres, PASSWORD, startPostgres } from '../support/postgres-server.ts';
@@ -20,6 +22,20 @@ const heardOf = (receiver, type) =>
     .ofType(`pod.${type}`)
     .map(({ data }) => data.name)
     .sort();
+
+/** Passes each new connection on to the URL that `choose` names, as a Service does. */
+async function balancer(choose) {
+  const server = await listening(
+    createServer((near) => {
+      const far = connect(Number(new URL(choose()).port), '127.0.0.1').on('error', () => near.destroy());
+      near
+        .on('close', () => far.destroy())
+        .pipe(far)
+        .pipe(near);
+    }),
+  );
+  return Object.assign(server, { host: `127.0.0.1:${server.address().port}` });
+}
 
 describe.skipIf(!hasCluster || !hasPostgres)('replicas on postgres', () => {
   test('caps, the line and the reap budget hold across three, and the leader may be killed', async () => {
@@ -101,6 +117,39 @@ describe.skipIf(!hasCluster || !hasPostgres)('replicas on postgres', () => {
     await expect.poll(async () => (await stored(env, 'watcher'))[0].leader).toBeUndefined();
     const { status, headers } = await stopping.api('GET /v1/pools');
     expect([status, headers.get('connection')]).toEqual([200, 'close']);
+  });
+
+  test('the clients of a replica that has lost the database get to another', async () => {
+    const { kubelet, env, start, spawn } = await newWorld('postgres');
+    await kubelet.create('runner', status.ready());
+    const sound = await start();
+    const link = await balancer(() => env.PODVIGIL_DATABASE_URL);
+    const url = Object.assign(new URL(env.PODVIGIL_DATABASE_URL), { host: link.host });
+    const cutOff = await spawn({}, { variables: { PODVIGIL_DATABASE_URL: url.href } });
+    const routes = { next: [], otherwise: cutOff.url };
+    const front = async () =>
+      new Client({ url: `http://${(await balancer(() => routes.next.shift() ?? routes.otherwise)).host}` });
+    const [client, name] = [await front(), `${kubelet.namespace}/runner`];
+    const waiting = client.wait(name, { for: 'stopped' });
+    const working = client
+      .withPod('runners', {}, (_, signal) => sleep(MINUTE, signal))
+      .catch((error) => error);
+    await expect
+      .poll(async () => (await cutOff.api('GET /metrics')).body)
+      .toMatch(/^podvigil_open_waits 2$/m);
+    expect((await cutOff.api('GET /servingz')).status).toBe(200);
+
+    routes.otherwise = sound.url;
+    for (const socket of link.close().sockets) socket.destroy();
+    await expect.poll(async () => (await sound.api('GET /metrics')).body).toMatch(/^podvigil_open_waits 2$/m);
+    expect((await cutOff.api('GET /servingz')).status).toBe(503);
+    // Until the probe has taken it out of the Service, a new call may still come to it.
+    routes.next = [cutOff.url];
+    expect(await (await front()).select('runners')).toMatchObject({ pod: { name: 'runner' } });
+
+    await kubelet.set('runner', status.failed());
+    expect(await waiting).toMatchObject({ outcome: 'met' });
+    expect(await working).toMatchObject({ name: 'LeaseBrokenError', cause: { kind: 'exit-error' } });
   });
 
   test('a restart of the database is sat out: 503s, no delete, and no lease, place or alert lost', async () => {

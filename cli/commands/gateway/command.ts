@@ -26,12 +26,7 @@ export const gatewayCommand = new CliCommand(
   .option('--no-grpc', 'never speak to a client')
   .duration('--wait <duration>', 'how long a connection may wait for a pod', '10m')
   .option('--max-connections <count>', 'refuse connections beyond so many', asNumber(1), 10_000)
-  .option(
-    '--max-queue <count>',
-    'refuse a connection that would stand further back in line',
-    asNumber(0),
-    1000,
-  )
+  .option('--max-queue <count>', 'refuse a connection if so many already wait here', asNumber(0), 1000)
   .option('--tls-cert <file>', 'terminate TLS with this certificate, in place of passing it through')
   .option('--tls-key <file>', 'its key')
   .option('--client-ca <file>', 'admit only clients with a certificate from this authority')

@@ -1,6 +1,7 @@
 import type { Client } from '../../../client/client.ts';
 import type { CauseKind } from '../../../shared/contract.ts';
 import type { Log } from '../../../shared/ports/log.ts';
+import type { Inbound } from './inbound.ts';
 import type { GatewayLeases } from './leases.ts';
 import type { PodTls } from './pod-socket.ts';
 import type { GatewayFlags } from './settings.ts';
@@ -13,8 +14,8 @@ export interface GatewayContext {
   leases: GatewayLeases;
   log: Log;
   metrics: GatewayMetrics;
-  /** How many connections have no pod yet. */
-  waiting: number;
+  /** The connections that have been told to wait, for a pod or for the service. */
+  inLine: Set<Inbound>;
   isGrpc(): boolean;
   podTls(): PodTls | undefined;
 }

@@ -1,4 +1,4 @@
-import { once } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import { setFlagsFromString } from 'node:v8';
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../../shared/lib/errors.ts';
@@ -9,6 +9,7 @@ import { print, printStatus } from '../../output/terminal.ts';
 import { followCertificates } from './certificates.ts';
 import { serveConnection } from './connection.ts';
 import type { GatewayContext } from './context.ts';
+import { watchForDeadClients } from './dead-clients.ts';
 import { LeaseClient } from './lease-client.ts';
 import { GatewayLeases } from './leases.ts';
 import { listen, listenerFor } from './listener.ts';
@@ -26,11 +27,21 @@ export async function runGateway(flags: GatewayFlags): Promise<void> {
   // An outage troubles every connection at once, and is said once.
   const warned = new LRUCache<string, true>({ max: 16, ttl: 10 * SECOND });
   const warn = (message: string) => warned.has(message) || (warned.set(message, true) && log.warn(message));
-  const context = await contextFor(flags, log, warn);
-  const { metrics } = context;
+  const finished = new AbortController();
+  setMaxListeners(0, finished.signal);
+  try {
+    await serveUntilStopped(await contextFor(flags, log, warn, finished.signal), warn);
+  } finally {
+    finished.abort();
+  }
+}
 
+async function serveUntilStopped(context: GatewayContext, warn: (message: string) => void): Promise<void> {
+  const { flags, log, metrics } = context;
+  const watch = watchForDeadClients();
   const open = new Set<Promise<void>>();
   const server = listenerFor(context, (socket) => {
+    watch(socket);
     const done = serveConnection(context, socket)
       .catch((error) => log.error('a connection was dropped', {}, error))
       .finally(() => open.delete(done));
@@ -63,18 +74,19 @@ async function contextFor(
   flags: GatewayFlags,
   log: Log,
   warn: (message: string) => void,
+  finished: AbortSignal,
 ): Promise<GatewayContext> {
   const { podCa: ca, podCert: cert, podKey: key, podServerName: servername } = flags;
   const certificates = ca ? followCertificates({ ca, cert, key }, log) : undefined;
-  const client = new LeaseClient({ url: flags.url, webSocket });
-  const pool = await learnPool(client, flags, warn);
+  const client = new LeaseClient({ url: flags.url, webSocket }, finished);
+  const pool = await learnPool(client, flags, warn, finished);
   return {
     flags,
     client,
     log,
     metrics: gatewayMetrics(),
     leases: new GatewayLeases(client, flags, warn),
-    waiting: 0,
+    inLine: new Set(),
     isGrpc: () => flags.grpc ?? (flags.keyFrom === 'authority' || pool()?.preset === 'buildx'),
     podTls: () => certificates && { secureContext: certificates().secureContext, servername },
   };

@@ -9,7 +9,13 @@ import type { Lease } from '../../../shared/contract.ts';
 import { podName } from '../../output/verdict.ts';
 import type { GatewayFlags } from './settings.ts';
 
-/** The gateway's leases: one for each connection. */
+/**
+ * The gateway's leases: one for each connection.
+ *
+ * A holder hears of its pod's death through a request that it keeps open, and thousands of connections cannot each
+ * keep one. So the oldest lease on a pod is its watcher, and the others only renew. When the watcher has news, it has
+ * the others ask at once. When it is released, the next oldest is woken to take over, or the pod would go unwatched.
+ */
 
 const HOST = hostname();
 
@@ -19,8 +25,8 @@ export interface Caller {
   signal: AbortSignal;
   /** Its place in line, which it gets back if a pod refuses it. */
   ticket?: string;
-  /** Called when it has to wait, for a pod (with its position) or for the service. */
-  onDelay(position?: number): void;
+  /** Called when it has to wait, for a pod or for the service. */
+  onDelay(): void;
 }
 
 export interface Taken {
@@ -46,7 +52,7 @@ export class GatewayLeases {
   readonly #flags: GatewayFlags;
   readonly #warn: (message: string) => void;
   readonly #byKey = new Map<string, Set<Holding>>();
-  /** Of the leases on one pod only the first keeps a request open, and it tells the others. */
+  /** For each pod, the functions that wake its leases, the watcher's first. */
   readonly #byPod = new Map<string, Set<() => void>>();
 
   constructor(client: Client, flags: GatewayFlags, warn: (message: string) => void) {
@@ -86,9 +92,9 @@ export class GatewayLeases {
       if (taken && (isOwn || lease.status === 'held')) return taken;
       await taken?.release();
     }
-    const onQueued: SelectOptions['onQueued'] = (position, _, issued) => {
-      if (!caller.ticket) caller.onDelay(position);
+    const onQueued: SelectOptions['onQueued'] = (_position, _reason, issued) => {
       caller.ticket = issued;
+      caller.onDelay();
     };
     const strategy = key === undefined ? 'least-loaded' : 'sticky';
     const place = ticket ? { ticket, reuseTicket: true } : {};

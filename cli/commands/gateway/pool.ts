@@ -1,8 +1,8 @@
 import type { Client } from '../../../client/client.ts';
 import { isOutage } from '../../../client/errors.ts';
+import { retry } from '../../../client/outage.ts';
 import type { PoolListing, PoolSummary } from '../../../shared/contract.ts';
-import { messageOf, UsageError } from '../../../shared/lib/errors.ts';
-import { SECOND } from '../../../shared/lib/time.ts';
+import { UsageError } from '../../../shared/lib/errors.ts';
 import type { GatewayFlags } from './settings.ts';
 
 /** Throws if the pool is of no use. If the service is away it keeps asking, and the pool is undefined until then. */
@@ -10,21 +10,21 @@ export async function learnPool(
   client: Client,
   flags: GatewayFlags,
   warn: (message: string) => void,
+  signal: AbortSignal,
 ): Promise<() => PoolSummary | undefined> {
   let pool: PoolSummary | undefined;
   const ask = async () => {
     pool = await findPool(client, flags);
   };
-  const retry = (error: unknown) => {
-    warn(`${messageOf(error)}; asking again`);
-    setTimeout(() => ask().catch(retry), SECOND).unref();
-  };
-  await ask().catch((error) => (isOutage(error) ? retry(error) : Promise.reject(error)));
+  await retry(ask, {}).catch((error) => {
+    if (!isOutage(error)) throw error;
+    retry(ask, { until: () => Infinity, signal, onWarning: warn }).catch(() => {});
+  });
   return () => pool;
 }
 
 async function findPool(client: Client, { pool: name, podPort }: GatewayFlags): Promise<PoolSummary> {
-  const { pools } = await client.request<PoolListing>('GET', '/v1/pools');
+  const { pools } = await client.requestOnce<PoolListing>('GET', '/v1/pools');
   const pool = pools.find((each) => each.name === name);
   if (!pool)
     throw new UsageError(

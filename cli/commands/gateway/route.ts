@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { isOutage } from '../../../client/errors.ts';
 import { messageOf } from '../../../shared/lib/errors.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
 import { podName } from '../../output/verdict.ts';
@@ -30,11 +31,10 @@ export async function reachPod(
     const wait = exclude.length > 0 ? Math.min(left, RETRY_REFUSING_AFTER) : left;
     const taken = await leases.take(caller, wait, exclude).catch((error) => {
       if (wait === left || caller.signal.aborted) throw error;
+      // A ticket gets its place back only while the pod that it was given is excluded, so the service must see that first.
+      if (!isOutage(error)) exclude = [];
     });
-    if (!taken) {
-      exclude = [];
-      continue;
-    }
+    if (!taken) continue;
     const { pod } = taken.held.lease;
     const address = { host: pod.ip ?? '', port: flags.podPort ?? pod.port ?? 0 };
     const server =

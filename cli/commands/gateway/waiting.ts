@@ -23,7 +23,7 @@ export async function whileWaiting<T>(
   inbound: Inbound,
   work: (waiter: Pick<Caller, 'signal' | 'onDelay'>) => Promise<T>,
 ): Promise<T> {
-  const { flags, metrics, isGrpc } = context;
+  const { flags, metrics, isGrpc, inLine } = context;
   const { socket } = inbound;
   const waiting = new AbortController();
   let isSlow = false;
@@ -41,18 +41,20 @@ export async function whileWaiting<T>(
     attend();
   };
   const timer = setTimeout(slowDown, HOLD_AFTER);
-  // While the service is away there is no line, so the order of arrival here stands in for it.
-  const arrival = ++context.waiting;
-  const onDelay = (position = arrival) => {
-    if (position <= flags.maxQueue) slowDown();
-    else waiting.abort(new Abandoned('no-pod', `The line of pool ${flags.pool} is full.`));
+  // The pool's line also has requests that want none of this gateway's pods, so a position in it would say too much.
+  const onDelay = () => {
+    if (inLine.has(inbound) || inLine.size < flags.maxQueue) {
+      inLine.add(inbound);
+      slowDown();
+    } else waiting.abort(new Abandoned('no-pod', `The gateway's line for pool ${flags.pool} is full.`));
   };
   for (const event of ['data', 'end', 'close']) socket.on(event, attend);
-  metrics.set('gateway_waiting', context.waiting);
+  metrics.count('gateway_waiting');
   try {
     return await work({ signal: waiting.signal, onDelay });
   } finally {
-    metrics.set('gateway_waiting', --context.waiting);
+    metrics.count('gateway_waiting', {}, -1);
+    inLine.delete(inbound);
     clearTimeout(timer);
     for (const event of ['data', 'end', 'close']) socket.off(event, attend);
   }

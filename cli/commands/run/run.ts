@@ -3,7 +3,7 @@ import { constants } from 'node:os';
 import { toMs } from '../../../client/connection.ts';
 import { isOutage } from '../../../client/errors.ts';
 import type { Client, Verdict, WithPodOptions } from '../../../client/index.ts';
-import { Outage } from '../../../client/outage.ts';
+import { retry } from '../../../client/outage.ts';
 import type { PoolListing } from '../../../shared/contract.ts';
 import { messageOf } from '../../../shared/lib/errors.ts';
 import { formatDuration, SECOND } from '../../../shared/lib/time.ts';
@@ -122,15 +122,9 @@ export class Run {
 
   async #presetOf(client: Client, reconnectFor: number): Promise<string | null | undefined> {
     const { signal } = this.#cancel;
-    const outage = new Outage({ reconnectFor, signal, onWarning: printError }, 0);
-    for (;;) {
-      try {
-        const { pools } = await client.request<PoolListing>('GET', '/v1/pools', { signal });
-        return pools.find(({ name }) => name === this.#flags.pool)?.preset;
-      } catch (error) {
-        await outage.sitOut(error);
-      }
-    }
+    const ask = () => client.requestOnce<PoolListing>('GET', '/v1/pools', { signal });
+    const { pools } = await retry(ask, { until: Date.now() + reconnectFor, signal, onWarning: printError });
+    return pools.find(({ name }) => name === this.#flags.pool)?.preset;
   }
 
   async #vetoRetry(): Promise<string | undefined> {

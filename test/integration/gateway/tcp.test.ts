@@ -165,6 +165,18 @@ withCluster('the gateway', () => {
     await gateway.logs({ outcome: 'closed', passedOver: expect.stringMatching(/deaf .*ECONNREFUSED/) });
   });
 
+  test('requests that want other pods do not fill the line of a gateway', async () => {
+    const world = await gatewayWorld();
+    const gateway = await world.gateway(['--max-queue', '1']);
+    const elsewhere = { wait: '10ms', ticketTtl: '1m', selector: 'team=other' };
+    await times(2, () => world.service.api('POST /v1/pools/runners/leases', elsewhere));
+    const client = gateway.dial();
+    await world.has(0, 3);
+    await gateway.dial().ended;
+    await world.addPod('a');
+    expect(await Promise.race([client.pod(), client.ended])).toBe('a');
+  });
+
   test('health checks, and a client that leaves while its lease is granted, leave nothing behind', async () => {
     const world = await gatewayWorld({ maxLeasesPerPod: 1 });
     const link = await serviceLink(world.service);

@@ -2,6 +2,7 @@ import { connect, createServer } from 'node:tls';
 import { expect, test } from 'vitest';
 import { makeCertificates } from '../../support/certificates.ts';
 import { follow, gatewayWorld } from '../../support/gateway.ts';
+import { status } from '../../support/kubelet.ts';
 import { withCluster } from '../../support/world.ts';
 
 /** Admits only known clients, and answers their end with what it saw. */
@@ -45,7 +46,7 @@ withCluster('the gateway and TLS', () => {
     await world.has(0);
   });
 
-  test('terminated, it admits only known clients, and speaks TLS to a pod that it trusts', async () => {
+  test('terminated, it admits only known clients, and speaks TLS to a pod that it trusts, whose death is a reset', async () => {
     const { gateway: own, client, pod, stranger } = makeCertificates();
     const world = await gatewayWorld();
     await world.addPod('impostor', tlsPod('impostor', stranger));
@@ -65,5 +66,11 @@ withCluster('the gateway and TLS', () => {
     expect(await answer).toBe('hello a gateway one.builders.test h2');
     await gateway.logs({ key: 'one.builders.test', passedOver: expect.stringContaining('impostor') });
     await world.has(0);
+
+    const cutOff = follow(connect({ ...gateway.address, ...client.pem, ...trusting }));
+    cutOff.socket.write('half an answer');
+    await cutOff.hears('half an answer');
+    await world.kubelet.set('a', status.failed());
+    expect(await cutOff.ended).toBe('ECONNRESET');
   });
 });

@@ -1,0 +1,45 @@
+import { fstatSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import type { Socket } from 'node:net';
+
+/** What the kernel knows of a TCP connection, and Node has no public way to ask. It holds with or without TLS. */
+
+interface Internals {
+  _handle?: { fd: number; getpeername(address: object): number } | null;
+  /** The TCP socket beneath a TLS one. */
+  _parent?: Socket | null;
+}
+
+const tcpOf = (socket: Socket & Internals): Socket & Internals => socket._parent ?? socket;
+
+/** False after a reset or a failed keep-alive, and also once both sides have closed. `remoteAddress` is only a copy. */
+export const isConnected = (socket: Socket): boolean => tcpOf(socket)._handle?.getpeername({}) === 0;
+
+/** A plain close would let the peer take half an answer for all of it. A socket that is being shut down has no reset. */
+export function reset(socket: Socket): void {
+  if (!socket.destroyed && !socket.writableEnded) tcpOf(socket).resetAndDestroy();
+  else socket.destroy();
+}
+
+/** The socket's name in Linux's tables. */
+export function inodeOf(socket: Socket): number | undefined {
+  const fd = tcpOf(socket)._handle?.fd ?? -1;
+  return fd < 0 ? undefined : fstatSync(fd).ino;
+}
+
+/** The columns `retrnsmt`, `uid`, `timeout` and `inode`, of the rows in which the first or the third is not zero. */
+const UNANSWERED = /:[\dA-F]{8} (?!0{8} +\d+ +0 )([\dA-F]{8}) +\d+ +(\d+) (\d+) /g;
+
+/** By inode, how many retransmissions and probes in a row have had no answer. Only Linux tells. */
+export async function readUnanswered(): Promise<Map<number, number>> {
+  const tables = ['tcp', 'tcp6'].map((name) => readFile(`/proc/net/${name}`, 'latin1').catch(() => ''));
+  return unansweredIn((await Promise.all(tables)).join(''));
+}
+
+export const unansweredIn = (table: string): Map<number, number> =>
+  new Map(
+    Array.from(table.matchAll(UNANSWERED), ([, retransmissions = '', probes, inode]) => [
+      Number(inode),
+      Number.parseInt(retransmissions, 16) + Number(probes),
+    ]),
+  );
