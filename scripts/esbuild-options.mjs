@@ -19,6 +19,20 @@ const dashboard = {
 };
 
 /**
+ * With DEBUG set, the proxy agents would print the proxy's password and whole requests through this package.
+ * @type {import('esbuild').Plugin}
+ */
+const noDebug = {
+  name: 'no-debug',
+  setup(build) {
+    build.onResolve({ filter: /^debug$/ }, () => ({ path: 'debug', namespace: 'podvigil' }));
+    build.onLoad({ filter: /^debug$/, namespace: 'podvigil' }, () => ({
+      contents: 'module.exports = () => () => {};',
+    }));
+  },
+};
+
+/**
  * What the CLI's bundle and the Lambda bundles have in common. Splitting keeps each dynamic import lazy.
  * @returns {import('esbuild').BuildOptions & { plugins: import('esbuild').Plugin[] }}
  */
@@ -37,5 +51,5 @@ export const nodeBundle = () => ({
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
   },
-  plugins: [dashboard],
+  plugins: [dashboard, noDebug],
 });

@@ -1,11 +1,10 @@
-import { Agent as PlainAgent, request } from 'node:http';
+import { Agent as PlainAgent } from 'node:http';
 import { type AgentOptions, Agent as SecureAgent } from 'node:https';
-import { connect, isIP, type Socket } from 'node:net';
 import { unescape as percentDecode } from 'node:querystring';
-import { connect as connectSecurely } from 'node:tls';
-import { basicCredentials } from './basic-credentials.ts';
+import { checkServerIdentity } from 'node:tls';
+import type { HttpsProxyAgent } from 'https-proxy-agent';
 import { messageOf, PodvigilError } from './errors.ts';
-import { hostOf, portOf } from './proxy-rules.ts';
+import { hostOf } from './proxy-rules.ts';
 import { SECOND } from './time.ts';
 
 /** Reaches a server directly or through a proxy. Node 20 has no support of its own for proxies. */
@@ -15,80 +14,63 @@ const TUNNEL_WITHIN = 10 * SECOND;
 /** Its message names the proxy's host, and never its credentials or the server behind it. */
 export class ProxyError extends PodvigilError {}
 
-/** An agent for the one server at `url`. The TLS options are for that server, and not for the proxy. */
-export function agentFor(url: URL, proxy: URL | undefined, options: AgentOptions = {}): PlainAgent {
-  const isSecure = url.protocol === 'https:';
-  const agent = isSecure ? new SecureAgent(options) : new PlainAgent(options);
-  if (!proxy) return agent;
-  if (isForwarded(url, proxy)) return Object.assign(agent, { createConnection: () => dial(proxy) });
-  return Object.assign(agent, {
-    createConnection(settings: AgentOptions, done: (error: Error | null, socket?: Socket) => void) {
-      (isSocks(proxy) ? socksTunnel(url, proxy) : httpTunnel(url, proxy))
-        .then((socket) => (isSecure ? connectSecurely({ ...settings, path: undefined, socket }) : socket))
-        .then(
-          (socket) => done(null, socket),
-          (error) => done(new ProxyError(`the proxy ${proxy.host} failed: ${messageOf(error)}`)),
-        );
-    },
-  });
+type Pooling = Pick<AgentOptions, 'keepAlive' | 'maxSockets' | 'maxFreeSockets'>;
+export type Tls = Pick<AgentOptions, 'secureContext' | 'servername' | 'rejectUnauthorized'>;
+
+type LibraryAgent = PlainAgent &
+  Pick<HttpsProxyAgent<string>, 'connect' | 'protocol'> & { connectOpts?: object };
+
+async function libraryAgent(url: URL, proxy: URL, pooling: Pooling): Promise<LibraryAgent> {
+  const address = new URL(proxy);
+  // The libraries throw on a "%" that nobody escaped.
+  for (const part of ['username', 'password'] as const)
+    address[part] = encodeURIComponent(percentDecode(proxy[part]));
+  if (proxy.protocol.startsWith('socks')) {
+    // As with kubectl, the proxy looks the server's name up.
+    address.protocol = proxy.protocol.startsWith('socks4') ? 'socks4a:' : 'socks5h:';
+    return new (await import('socks-proxy-agent')).SocksProxyAgent(address, pooling);
+  }
+  // Plain HTTP is handed to the proxy whole, since most proxies tunnel only to port 443.
+  return url.protocol === 'http:'
+    ? new (await import('http-proxy-agent')).HttpProxyAgent(address, pooling)
+    : new (await import('https-proxy-agent')).HttpsProxyAgent(address, pooling);
 }
 
-/** What a request must add. Plain HTTP is handed to the proxy whole, since most proxies tunnel only to port 443. */
-export const forwarding = (url: URL, proxy: URL | undefined) =>
-  proxy && isForwarded(url, proxy)
-    ? { pathPrefix: url.origin, headers: authorization(proxy) }
-    : { pathPrefix: '', headers: {} };
-
-const isSocks = (proxy: URL) => proxy.protocol.startsWith('socks');
-
-const isForwarded = (url: URL, proxy: URL) => url.protocol === 'http:' && !isSocks(proxy);
-
-function authorization(proxy: URL): Record<string, string> {
-  const credentials = basicCredentials(proxy);
-  return credentials ? { 'proxy-authorization': `Basic ${credentials}` } : {};
-}
-
-function dial(proxy: URL): Socket {
-  const [host, port] = [hostOf(proxy), portOf(proxy)];
-  const socket =
-    proxy.protocol === 'https:'
-      ? connectSecurely({ host, port, servername: isIP(host) ? undefined : host })
-      : connect({ host, port });
-  return socket.setNoDelay();
-}
-
-function httpTunnel(url: URL, proxy: URL): Promise<Socket> {
-  const path = `${url.hostname}:${portOf(url)}`;
-  return new Promise((resolve, reject) => {
-    const headers = { host: path, connection: 'keep-alive', ...authorization(proxy) };
-    const asking = request({ method: 'CONNECT', path, headers, createConnection: () => dial(proxy) });
-    const timer = setTimeout(() => asking.destroy(new Error('it did not answer in time')), TUNNEL_WITHIN);
-    asking
-      .on('connect', ({ statusCode }, socket) => {
-        if (statusCode === 200) return resolve(socket);
-        socket.destroy();
-        reject(new Error(`it answered ${statusCode}`));
-      })
-      .on('error', reject)
-      .on('close', () => clearTimeout(timer))
-      .end();
-  });
-}
-
-async function socksTunnel(url: URL, proxy: URL): Promise<Socket> {
-  const { SocksClient } = (await import('socks')).default;
-  const { socket } = await SocksClient.createConnection({
-    command: 'connect',
-    destination: { host: hostOf(url), port: portOf(url) },
-    proxy: {
-      host: hostOf(proxy),
-      port: portOf(proxy),
-      type: proxy.protocol.startsWith('socks4') ? 4 : 5,
-      userId: percentDecode(proxy.username),
-      password: percentDecode(proxy.password),
-    },
-    timeout: TUNNEL_WITHIN,
-    set_tcp_nodelay: true,
-  });
-  return socket;
+/** An agent for the one server at `url`. `tls` is for that server, and not for the proxy. */
+export async function agentFor(
+  url: URL,
+  proxy: URL | undefined,
+  tls: Tls = {},
+  pooling: Pooling = {},
+): Promise<PlainAgent> {
+  if (!proxy) return new (url.protocol === 'https:' ? SecureAgent : PlainAgent)({ ...tls, ...pooling });
+  const agent = await libraryAgent(url, proxy, pooling);
+  const connect = agent.connect.bind(agent);
+  const secure: AgentOptions = {
+    ...tls,
+    // Through a tunnel, the certificate of a server that is known by its address would be checked for another name.
+    checkServerIdentity: (_, certificate) => checkServerIdentity(tls.servername ?? hostOf(url), certificate),
+  };
+  agent.protocol = url.protocol;
+  agent.connect = async (request, options) => {
+    // The HTTP agents would wait for ever. The SOCKS client gives up by itself, after 30 s.
+    const deadline = new AbortController();
+    const timer = setTimeout(() => deadline.abort(), TUNNEL_WITHIN);
+    if (agent.connectOpts) Object.assign(agent.connectOpts, { signal: deadline.signal });
+    // A refused tunnel would otherwise pass for the server's own answer.
+    let status = 200;
+    request.once('proxyConnect', ({ statusCode = 200 }) => (status = statusCode));
+    try {
+      const socket = await connect(request, Object.assign({}, options, secure));
+      if (status !== 200) throw new Error(`it answered ${status}`);
+      return socket.setNoDelay();
+    } catch (error) {
+      // A header that cannot be read is quoted, and may repeat the credentials.
+      const reason = deadline.signal.aborted ? 'it did not answer in time' : messageOf(error).split(': "')[0];
+      throw new ProxyError(`the proxy ${proxy.host} failed: ${reason}`);
+    } finally {
+      clearTimeout(timer);
+    }
+  };
+  return agent;
 }

@@ -82,7 +82,7 @@ test('a socket that sat idle through a freeze is not used again', async () => {
   );
   await once(listener.listen(0, '127.0.0.1'), 'listening');
   const server = new URL(`http://127.0.0.1:${listener.address().port}`);
-  const agents = agentsFor(server, undefined, {});
+  const agents = await agentsFor(server, undefined, {});
   vi.useFakeTimers({ toFake: ['Date'] });
   onTestFinished(() => {
     vi.useRealTimers();

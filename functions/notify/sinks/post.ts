@@ -7,7 +7,7 @@ import { request as httpsRequest } from 'node:https';
 import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
 import { UsageError } from '../../../shared/lib/errors.ts';
 import { object, string, tryParseJson } from '../../../shared/lib/json.ts';
-import { agentFor, forwarding, ProxyError } from '../../../shared/lib/proxy-agent.ts';
+import { agentFor, ProxyError } from '../../../shared/lib/proxy-agent.ts';
 import { proxyFor } from '../../../shared/lib/proxy-rules.ts';
 import { truncate } from '../../../shared/lib/text.ts';
 import { formatDuration, retryAfterMs, SECOND } from '../../../shared/lib/time.ts';
@@ -28,7 +28,7 @@ export interface Post {
 export const isTransientStatus = (status: number): boolean =>
   status === 408 || status === 429 || status >= 500;
 
-function open(
+async function open(
   url: URL,
   proxy: URL | undefined,
   { body, headers }: Post,
@@ -36,21 +36,20 @@ function open(
 ): Promise<IncomingMessage> {
   const credentials = basicCredentials(url);
   const request = url.protocol === 'https:' ? httpsRequest : httpRequest;
-  const forwarded = forwarding(url, proxy);
   const options = {
     method: 'POST',
-    path: `${forwarded.pathPrefix}${url.pathname}${url.search}`,
-    agent: proxy && agentFor(url, proxy),
+    path: `${url.pathname}${url.search}`,
+    agent: proxy && (await agentFor(url, proxy)),
     signal,
     headers: {
       'content-type': 'application/json',
       'user-agent': 'podvigil',
       ...(credentials && { authorization: `Basic ${credentials}` }),
-      ...forwarded.headers,
       ...headers,
     },
   };
   return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
     // A request that still waits for its tunnel hears nothing of the signal.
     signal.addEventListener('abort', reject);
     request(url.origin, options, resolve).on('error', reject).on('close', reject).end(body);

@@ -1,7 +1,6 @@
 import type { Agent } from 'node:http';
-import type { AgentOptions } from 'node:https';
 import type { Duplex } from 'node:stream';
-import { agentFor } from '../../lib/proxy-agent.ts';
+import { agentFor, type Tls } from '../../lib/proxy-agent.ts';
 import { MINUTE } from '../../lib/time.ts';
 
 /** A watch holds its socket for as long as it is open, so watches have a pool of their own and no call waits behind one. */
@@ -25,15 +24,8 @@ export function withoutIdleSockets(agent: Agent): Agent {
   return agent;
 }
 
-export const agentsFor = (server: URL, proxy: URL | undefined, tls: AgentOptions): Agents => ({
-  calls: timed(agentFor(server, proxy, { ...tls, keepAlive: true, maxSockets: 512, maxFreeSockets: 64 })),
+export const agentsFor = async (server: URL, proxy: URL | undefined, tls: Tls): Promise<Agents> => ({
+  calls: timed(await agentFor(server, proxy, tls, { keepAlive: true, maxSockets: 512, maxFreeSockets: 64 })),
   // The config bounds these, at five for each namespace. They end together, and each socket is kept for the next watch.
-  watches: timed(
-    agentFor(server, proxy, {
-      ...tls,
-      keepAlive: true,
-      maxSockets: Infinity,
-      maxFreeSockets: Infinity,
-    }),
-  ),
+  watches: timed(await agentFor(server, proxy, tls, { keepAlive: true, maxFreeSockets: Infinity })),
 });

@@ -43,7 +43,7 @@ export function connector(server: URL, cluster: Json, user: Json, env: Variables
     const key = issued?.key ?? contentOf(user, 'client-key');
     const fingerprint = digest(ca, cert, key);
     if (kept?.fingerprint !== fingerprint) {
-      const agents = agentsFor(server, proxy, {
+      const agents = await agentsFor(server, proxy, {
         // Given the certificates themselves, an agent parses them for each connection and copies them for each request.
         secureContext: createSecureContext({ ca, cert, key }),
         servername: string(cluster['tls-server-name']),
@@ -52,7 +52,7 @@ export function connector(server: URL, cluster: Json, user: Json, env: Variables
       kept = { fingerprint, agents };
     }
     const headers = { ...(authorization && { Authorization: authorization }), ...impersonation(user) };
-    return { server, proxy, agents: kept.agents, headers, expiresAt: issued?.expiresAt };
+    return { server, agents: kept.agents, headers, expiresAt: issued?.expiresAt };
   });
 }
 
@@ -63,8 +63,7 @@ function contentOf(entry: Json, name: string): string | undefined {
 }
 
 function tokenOf(user: Json): string | undefined {
-  // `token-file` is client-node's spelling, which podvigil has always read.
-  const file = string(user.tokenFile) ?? (user.token ? undefined : string(user['token-file']));
+  const file = string(user.tokenFile);
   return string(file ? readFileSync(file, 'utf8') : String(user.token ?? ''));
 }
 

@@ -31,7 +31,7 @@ export async function connectToEks(name: string, clock: Clock, log: Log): Promis
   });
   const server = new URL(cluster.endpoint);
   const ca = Buffer.from(authority, 'base64');
-  const agents = agentsFor(server, proxyFor(server, process.env), {
+  const agents = await agentsFor(server, proxyFor(server, process.env), {
     secureContext: createSecureContext({ ca }),
   });
 

@@ -2,14 +2,12 @@ import { type IncomingMessage, request as plainRequest } from 'node:http';
 import { request as secureRequest } from 'node:https';
 import { KubeError, messageOf } from '../../lib/errors.ts';
 import { type Json, object, string, tryParseJson } from '../../lib/json.ts';
-import { forwarding } from '../../lib/proxy-agent.ts';
 import { oneLine, truncate } from '../../lib/text.ts';
 import { retryAfterMs, SECOND } from '../../lib/time.ts';
 import { type Agents, withoutIdleSockets } from './agents.ts';
 
 export interface Access {
   server: URL;
-  proxy?: URL;
   agents: Agents;
   headers: Record<string, string | string[]>;
 }
@@ -54,14 +52,12 @@ export async function open(connect: Connect, call: Call): Promise<IncomingMessag
 }
 
 function send(access: Access, call: Call): Promise<IncomingMessage> {
-  const { server, proxy, agents } = access;
-  const forwarded = forwarding(server, proxy);
-  const headers = { ...access.headers, ...forwarded.headers };
+  const { server, agents, headers } = access;
   const { method = 'GET', query, body, timeoutMs = DEFAULT_TIMEOUT, signal } = call;
   const pairs = Object.entries(query ?? {}).flatMap(([key, value]) =>
     value === undefined ? [] : `${key}=${encodeURIComponent(value)}`,
   );
-  const path = `${forwarded.pathPrefix}${server.pathname.replace(/\/$/, '')}${call.path}${pairs.length > 0 ? `?${pairs.join('&')}` : ''}`;
+  const path = `${server.pathname.replace(/\/$/, '')}${call.path}${pairs.length > 0 ? `?${pairs.join('&')}` : ''}`;
   const payload = body === undefined ? undefined : JSON.stringify(body);
   const content = payload && {
     'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',

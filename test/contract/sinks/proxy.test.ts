@@ -28,7 +28,7 @@ afterEach(() => void vi.unstubAllEnvs());
 test('an https sink is tunnelled, and its certificate is still checked', async () => {
   const folder = temporaryFolder();
   const [key, cert] = ['key.pem', 'cert.pem'].map((name) => join(folder, name));
-  const subject = '-subj /CN=sink -addext subjectAltName=DNS:sink.test';
+  const subject = '-subj /CN=sink -addext subjectAltName=DNS:sink.test,IP:192.0.2.1';
   execFileSync(
     'openssl',
     [...`req -x509 -newkey rsa:2048 -nodes ${subject}`.split(' '), '-keyout', key, '-out', cert],
@@ -49,13 +49,20 @@ test('an https sink is tunnelled, and its certificate is still checked', async (
     for (const url of process.argv.slice(2)) console.log((await post({ body: '{}' }, { url }, 0)).answer);`;
   await build({ ...nodeBundle(), splitting: false, stdin: { contents, resolveDir: ROOT }, outfile: script });
 
-  const { stdout } = await runCli(['https://sink.test/hook?a=b', 'https://other.test/hook'], {
-    command: [process.execPath, script],
-    env: { HTTPS_PROXY: proxy.url, NODE_EXTRA_CA_CERTS: cert },
-  });
-  expect(stdout).toBe('HTTP 200\nno answer: ERR_TLS_CERT_ALTNAME_INVALID\n');
-  expect(proxy.asked).toEqual(['CONNECT sink.test:443', 'CONNECT other.test:443']);
-  expect(heard).toEqual([['sink.test', '/hook?a=b', undefined]]);
+  const urls = ['sink.test/hook?a=b', 'other.test/hook', '192.0.2.1/hook', '192.0.2.2/hook'];
+  const { stdout, stderr } = await runCli(
+    urls.map((url) => `https://${url}`),
+    {
+      command: [process.execPath, script],
+      env: { HTTPS_PROXY: proxy.url, NODE_EXTRA_CA_CERTS: cert, DEBUG: '*' },
+    },
+  );
+  expect([stdout, stderr]).toEqual(['HTTP 200\nno answer: ERR_TLS_CERT_ALTNAME_INVALID\n'.repeat(2), '']);
+  expect(proxy.asked).toEqual(urls.map((url) => `CONNECT ${url.split('/')[0]}:443`));
+  expect(heard).toEqual([
+    ['sink.test', '/hook?a=b', undefined],
+    ['192.0.2.1', '/hook', undefined],
+  ]);
 });
 
 test('an http sink is handed to the proxy, whose credentials are cut from the answer', async () => {
@@ -81,13 +88,22 @@ test.each(['http', 'https'])(
   'a proxy that refuses the password for %s is named, and tried again',
   async (scheme) => {
     const { host } = await startForwardProxy(0);
-    vi.stubEnv(`${scheme.toUpperCase()}_PROXY`, `http://vigil:wrong@${host}`);
+    vi.stubEnv(`${scheme.toUpperCase()}_PROXY`, `http://vigil:100%wrong@${host}`);
     expect(await send(`${scheme}://sink.test/hook`)).toEqual({
       outcome: 'retry',
       answer: `the proxy ${host} failed: it answered 407`,
     });
   },
 );
+
+test("a proxy's answer that cannot be read is not quoted", async () => {
+  const server = createTcpServer((client) => client.resume().end('HTTP/1.1 200 OK\r\ns3cret\r\n\r\n'));
+  vi.stubEnv('HTTPS_PROXY', `vigil:s3cret@127.0.0.1:${await portOf(server)}`);
+  expect(await send('https://sink.test/hook')).toEqual({
+    outcome: 'retry',
+    answer: expect.stringMatching(/^the proxy (?!.*s3cret)/),
+  });
+});
 
 test('a silent proxy is given up on at the deadline', async () => {
   vi.stubEnv('HTTPS_PROXY', `127.0.0.1:${await portOf(createTcpServer())}`);
