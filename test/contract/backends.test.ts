@@ -15,6 +15,7 @@ import { openStore } from '../../shared/store/store.ts';
 import { createAwsStack } from '../support/aws-stand-ins.ts';
 import { temporaryFolder } from '../support/cli.ts';
 import { times } from '../support/kubelet.ts';
+import { memoryBackend, memoryDatabase } from '../support/memory-table.ts';
 import { createDatabase, openPostgres } from '../support/postgres.ts';
 import { hasPostgres } from '../support/postgres-server.ts';
 
@@ -33,16 +34,18 @@ const collect = async (entries) => {
   return all;
 };
 
-describe.each(['embedded', 'aws', ...(hasPostgres ? ['postgres'] : [])])(
+const OPEN = {
+  embedded: () => embeddedBackend(temporaryFolder(), systemClock, log),
+  aws: async () => sqsBackend(awsNamesFrom(await createAwsStack()), systemClock, log),
+  postgres: async () => openPostgres(await createDatabase(), systemClock, log),
+  memory: () => memoryBackend(memoryDatabase().open(), systemClock, log),
+};
+
+describe.each(['embedded', 'aws', 'memory', ...(hasPostgres ? ['postgres'] : [])])(
   'the contract of a backend: %s',
   (name) => {
     async function open() {
-      const backend =
-        name === 'aws'
-          ? sqsBackend(awsNamesFrom(await createAwsStack()), systemClock, log)
-          : name === 'postgres'
-            ? await openPostgres(await createDatabase(), systemClock, log)
-            : embeddedBackend(temporaryFolder(), systemClock, log);
+      const backend = await OPEN[name]();
       onTestFinished(() => backend.table.close());
       return { ...backend, store: openStore(backend, 'c', systemClock) };
     }
