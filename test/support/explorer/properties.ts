@@ -56,6 +56,7 @@ function everyDeathIsToldOnce({ pods, events, cluster }) {
 async function theEndStateIsTheSame({ pods, holders, pool, get, processes }) {
   const lives = [...pods.lives.values()];
   const isInPool = (life) => pool.namespace.includes(life.namespace);
+  const hasEnded = (life) => hasDied(life) && !(life.fate === 'stuck' && pods.objectOf(life));
   const existing = lives.filter(pods.objectOf);
   const leasesOn = (life) => holders.holding().filter(({ uid }) => uid === life.uid).length;
   const byUid = (items, value) => Object.fromEntries(items.map((item) => [item.uid, value(item)]));
@@ -66,7 +67,7 @@ async function theEndStateIsTheSame({ pods, holders, pool, get, processes }) {
     'a dead pod was not reaped',
   ).toEqual([]);
   expect(
-    lives.filter((life) => hasDied(life) && leasesOn(life) > 0).map(({ uid }) => uid),
+    lives.filter((life) => hasEnded(life) && leasesOn(life) > 0).map(({ uid }) => uid),
     'a lease on a dead pod is not broken',
   ).toEqual([]);
 
@@ -104,7 +105,6 @@ async function theEndStateIsTheSame({ pods, holders, pool, get, processes }) {
     });
 
   const deaths = (await get('/v1/deaths')).body.deaths.map(({ pod }) => pod);
-  const isCounted = (life) => hasDied(life) && !(life.fate === 'stuck' && pods.objectOf(life));
   expect(
     deaths
       .filter(({ uid }) => isSure(pods.lives.get(uid)))
@@ -113,7 +113,7 @@ async function theEndStateIsTheSame({ pods, holders, pool, get, processes }) {
     'deaths',
   ).toEqual(
     lives
-      .filter((life) => isSure(life) && isCounted(life))
+      .filter((life) => isSure(life) && hasEnded(life))
       .map((life) => `${life.uid} ${FATES[life.fate].cause}`)
       .sort(),
   );
