@@ -1,10 +1,11 @@
 import * as z from 'zod';
+import { isObject } from '../lib/json.ts';
 import { nearest, oneLine, truncate } from '../lib/text.ts';
 import { configSchema } from './schema.ts';
 
 export type Path = readonly PropertyKey[];
 
-const MAX_PROBLEMS = 20;
+export const MAX_PROBLEMS = 20;
 const TYPE_NAMES: Record<string, string> = {
   object: 'a map of settings',
   record: 'a map of names',
@@ -40,6 +41,8 @@ const firstIssues = (issues: z.core.$ZodIssue[]) =>
 
 function describe(issue: z.core.$ZodIssue, value: unknown): string {
   if (value === undefined && issue.code !== 'custom') return 'this is required';
+  if (issue.code === 'invalid_type' && issue.path.at(-1) === 'selector' && isObject(value))
+    return 'expected text as for kubectl -l, such as "app=runner,tier in (a, b)", and not matchLabels or another map';
   switch (issue.code) {
     case 'invalid_value': {
       const names = issue.values.map(String);

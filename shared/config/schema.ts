@@ -215,6 +215,17 @@ export const configSchema = z
             input: wanted,
           });
       });
+      const watched = Object.entries(pools).flatMap(([name, { namespace }]) =>
+        alert.namespaces && (alert.pools?.includes(name) ?? true) ? namespace : [],
+      );
+      alert.namespaces?.forEach((wanted, j) => {
+        if (watched.length > 0 && !watched.includes('*') && !watched.includes(wanted))
+          context.addIssue({
+            code: 'custom',
+            path: ['alerts', i, 'namespaces', j],
+            message: `${alert.pools ? "none of this sink's pools" : 'no pool'} covers this namespace, so no alert could come from it`,
+          });
+      });
     });
   });
 

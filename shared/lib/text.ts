@@ -41,3 +41,7 @@ export function nearest(word: string, names: readonly string[]): string | undefi
   const distance = (name: string) => editDistance(word.slice(0, 64).toLowerCase(), name.toLowerCase());
   return names.toSorted((a, b) => distance(a) - distance(b))[0];
 }
+
+/** People close a long `[` or `{` in line with its key. kubectl and Helm allow that, but js-yaml wants it further in. */
+export const indentClosingBrackets = (yaml: string): string =>
+  yaml.replace(/^(?= *[\]}][\]}, ]*(?:#.*)?$)/gm, ' ');

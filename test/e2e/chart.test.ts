@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { load, loadAll } from 'js-yaml';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { parse, parseAllDocuments } from 'yaml';
 import { rightsFor } from '../../cli/commands/doctor/rights.ts';
 import { parseConfig } from '../../shared/config/load.ts';
 import { VERSION } from '../../shared/lib/version.ts';
@@ -32,7 +32,7 @@ function helm(args, values = '') {
 
 async function render(values, variables = {}) {
   const { stdout } = await helm(['template', 'podvigil', CHART, '-n', 'ops'], values);
-  const objects = parseAllDocuments(stdout).map((document) => document.toJS());
+  const objects = loadAll(stdout).filter(Boolean);
   const { data } = objects.find(({ kind }) => kind === 'ConfigMap');
   return { objects, config: parseConfig(data['podvigil.yaml'], 'podvigil.yaml', { variables }) };
 }
@@ -43,7 +43,7 @@ describe.skipIf(!tool('helm'))('the chart', () => {
   test('it passes helm lint on either backend, and installs this version', async () => {
     for (const values of ['', AWS])
       expect((await helm(['lint', '--strict', CHART], values)).stdout).toContain('0 chart(s) failed');
-    expect(parse(readFileSync(join(CHART, 'Chart.yaml'), 'utf8')).appVersion).toBe(VERSION);
+    expect(load(readFileSync(join(CHART, 'Chart.yaml'), 'utf8')).appVersion).toBe(VERSION);
   });
 
   test('on postgres, replicas are spread, replaced one by one, and held by a budget', async () => {

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { readFileSync, symlinkSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
+import { loadAll } from 'js-yaml';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { parseAllDocuments } from 'yaml';
 import { startCli, temporaryFolder } from '../support/cli.ts';
 import { execute, temporaryFile } from '../support/deploy.ts';
 import { status } from '../support/kubelet.ts';
@@ -115,9 +115,7 @@ withCluster('the examples for drains', () => {
     const applied = await kubectl('apply', '--validate=strict', '--dry-run=server', '-k', POOL, '-o', 'json');
 
     // The schema leaves names and a trigger's metadata unchecked.
-    const [authentication, { spec }] = parseAllDocuments(readFileSync(keda, 'utf8')).map((each) =>
-      each.toJS(),
-    );
+    const [authentication, { spec }] = loadAll(readFileSync(keda, 'utf8'));
     const deployment = JSON.parse(applied.stdout).items.find(({ kind }) => kind === 'Deployment');
     expect(spec.scaleTargetRef.name).toBe(deployment.metadata.name);
     expect(deployment.spec.template.spec.volumes.at(-1).secret.secretName).toBe(

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { loadAll } from 'js-yaml';
 import { expect, onTestFinished, test } from 'vitest';
-import { parseAllDocuments } from 'yaml';
 import { startProgram } from '../contract/sinks/program.ts';
 import { temporaryFolder } from '../support/cli.ts';
 import { hasCluster } from '../support/control-plane.ts';
@@ -37,7 +37,7 @@ test.skipIf(!tool('helm') || !tool('promtool'))(
       ...['template', 'ci', join(ROOT, 'infra/helm/podvigil'), '-n', 'ops'],
       ...['--set', 'serviceMonitor.enabled=true,prometheusRule.enabled=true'],
     ]);
-    const objects = parseAllDocuments(stdout).map((document) => document.toJS());
+    const objects = loadAll(stdout).filter(Boolean);
     const [service, monitor, rule] = ['Service', 'ServiceMonitor', 'PrometheusRule'].map((kind) =>
       objects.find((each) => each.kind === kind),
     );

@@ -189,7 +189,7 @@ describe.each(NODES)('the tarball, installed with %s', (node) => {
 
   test('it carries the licences of what is bundled', () => {
     const notices = readFileSync(join(installed, 'dist/THIRD-PARTY-NOTICES.txt'), 'utf8');
-    for (const name of ['@aws-sdk/client-sqs', '@kubernetes/client-node', 'commander', 'yaml', 'zod']) {
+    for (const name of ['@aws-sdk/client-sqs', '@kubernetes/client-node', 'commander', 'js-yaml', 'zod']) {
       expect(notices).toMatch(new RegExp(`^${name} \\d`, 'm'));
       expect(notices).toContain(readFileSync(join(ROOT, 'node_modules', name, 'LICENSE'), 'utf8').trim());
     }

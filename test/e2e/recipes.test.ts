@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { load } from 'js-yaml';
 import { expect, test } from 'vitest';
-import { parse } from 'yaml';
 import { DEFAULT_URL } from '../../client/connection.ts';
 import { runCli, startCli } from '../support/cli.ts';
 import { jobsIn } from '../support/jobs.ts';
@@ -114,7 +114,7 @@ withCluster('the recipes', () => {
 
   test('GitLab: the alert names and links the job, and the failed pod is kept for the runner to read', async () => {
     const [{ kubelet, start }, slack] = await Promise.all([newWorld(), startReceiver()]);
-    const { pools, alerts } = parse(readFileSync(example('ci-runners.yaml'), 'utf8'));
+    const { pools, alerts } = load(readFileSync(example('ci-runners.yaml'), 'utf8'));
     for (const pool of Object.values(pools)) pool.namespace = kubelet.namespace;
     const service = await start({ pools, alerts: [{ ...alerts[0], url: slack.url, groupWait: 0 }] });
     const url = 'https://gitlab.example.com/shop/cart/-/jobs/812';

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { parse } from 'yaml';
+import { load } from 'js-yaml';
 import { temporaryFolder } from './cli.ts';
 
 export const execute = promisify(execFile);
@@ -15,7 +15,7 @@ export function temporaryFile(name, text) {
 
 /** The control plane's kubeconfig, with another user's token. */
 export function kubeconfigWith(plane, token) {
-  const config = parse(readFileSync(plane.kubeconfig, 'utf8'));
+  const config = load(readFileSync(plane.kubeconfig, 'utf8'));
   config.users[0].user = { token };
   return temporaryFile('kubeconfig', JSON.stringify(config));
 }

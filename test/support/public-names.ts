@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { parse } from 'yaml';
 import { runCli, startListening } from './cli.ts';
+import { loadTemplate } from './cloudformation.ts';
 import { ROOT } from './tools.ts';
 
 /** Lists every name that users can depend on, one line each, from a built checkout of any release. */
@@ -124,7 +124,7 @@ export async function publicNames(root) {
   const recording = join(ROOT, 'test/fixtures/cases/stories/start-error-no-bash.jsonl');
   const { api, url } = await startListening(['demo', recording, '--speed', '100'], { command });
   const run = (args) => runCli(args, { command, env: { PODVIGIL_URL: url } });
-  const stack = parse(read('serverless.yml'), { logLevel: 'error' });
+  const stack = loadTemplate(read('serverless.yml'));
   const { bin, exports } = JSON.parse(read('package.json'));
   const sections = {
     http: httpNames((await api('GET /openapi.json')).body),

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import type { CreateTableCommandInput } from '@aws-sdk/client-dynamodb';
-import { parse } from 'yaml';
+import { loadTemplate } from './cloudformation.ts';
 
 type Schema = Required<
   Pick<
@@ -10,8 +10,7 @@ type Schema = Required<
 >;
 
 const text = readFileSync(new URL('../../infra/aws/table.yml', import.meta.url), 'utf8');
-// The log level keeps the parser from warning of CloudFormation's tags.
-const template: { Resources: { Table: { Properties: Schema } } } = parse(text, { logLevel: 'error' });
+const template = loadTemplate(text) as { Resources: { Table: { Properties: Schema } } };
 const { BillingMode, KeySchema, AttributeDefinitions, GlobalSecondaryIndexes } =
   template.Resources.Table.Properties;
 

@@ -2,7 +2,8 @@ import { UsageError } from '../../../shared/lib/errors.ts';
 
 const MIB = 1024 * 1024;
 
-export const MAX_BYTES = 1024 * MIB;
+/** The input is held as one string, and Node's longest is a little under 512 MiB. */
+export const MAX_BYTES = 500 * MIB;
 /** etcd stores no object over 1.5 MiB, so this leaves room for any indentation. */
 export const MAX_OBJECT_LENGTH = 16 * MIB;
 export const MAX_DEPTH = 100;

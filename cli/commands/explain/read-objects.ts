@@ -29,17 +29,16 @@ export interface ReadOptions {
   warn?: (message: string) => void;
 }
 
-/** Every Kubernetes object in a file (`-` is standard input), with Lists flattened. Holds one at a time. */
+/** Every Kubernetes object in a file (`-` is standard input), with Lists flattened. Parses one at a time. */
 export async function* readObjects(file: string, { now, warn }: ReadOptions = {}): AsyncIterable<InputLine> {
   const named = (text: string) => `${file === '-' ? 'Standard input' : oneLine(file)} ${text}`;
-  const cursor = new Cursor(readText(file));
   const reading = new Reading(now);
   let hasRead = false;
   try {
-    for await (const { values, isPasted } of readParts(cursor, reading)) {
+    for (const { values, isPasted } of readParts(new Cursor(await readText(file)), reading)) {
       let hasBegun = false;
       try {
-        for await (const line of linesIn(values, reading)) {
+        for (const line of linesIn(values, reading)) {
           hasBegun = hasRead = true;
           yield line;
         }
@@ -55,15 +54,13 @@ export async function* readObjects(file: string, { now, warn }: ReadOptions = {}
     for (const note of reading.notes) warn?.(named(note));
   } catch (error) {
     throw error instanceof InputError ? new UsageError(named(error.message)) : error;
-  } finally {
-    await cursor.close();
   }
 }
 
-async function* linesIn(values: Part['values'], reading: Reading): AsyncGenerator<InputLine> {
+function* linesIn(values: Part['values'], reading: Reading): Generator<InputLine> {
   // Items that do not show their kind wait for their List's, which may come after them.
   let waiting: Parsed[] = [];
-  for await (const parsed of values) {
+  for (const parsed of values) {
     if (parsed.part === 'document') {
       for (const { value, line } of waiting)
         yield* linesOf(value, line, reading, itemKindOf(object(parsed.value)));

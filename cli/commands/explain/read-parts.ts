@@ -19,9 +19,9 @@ import { readDescribe } from './pasted/read-describe.ts';
 import type { Reading } from './pasted/reading.ts';
 import { readValues } from './read-values.ts';
 
-/** One stretch of JSON, YAML or `kubectl describe`. It must be read before the next is asked for. */
+/** One stretch of JSON, YAML or `kubectl describe`. */
 export interface Part {
-  values: AsyncIterable<Parsed> | Iterable<Parsed>;
+  values: Iterable<Parsed>;
   /** It stands among other text, so a fault in it need not spoil the rest. */
   isPasted: boolean;
 }
@@ -35,7 +35,7 @@ const PASTE_MARK = new RegExp(`^[ \\t]{0,3}${anyOf(FENCE, PROMPT, DESCRIBE_START
 const HEAD_LENGTH = 64 * 1024;
 
 /** Finds what can be read in a text, passes over prose, fences and prompts, and notes the rest. */
-export async function* readParts(cursor: Cursor, reading: Reading): AsyncGenerator<Part> {
+export function* readParts(cursor: Cursor, reading: Reading): Generator<Part> {
   let isPasted = false;
   let isEmpty = true;
   /** What the lines since the last mark are: prose, or a block that has or has not been accounted for. */
@@ -59,16 +59,16 @@ export async function* readParts(cursor: Cursor, reading: Reading): AsyncGenerat
     place = next;
   }
 
-  for (let ahead = await cursor.peek(); ahead; ahead = await cursor.peek()) {
+  for (let ahead = cursor.peek(); ahead; ahead = cursor.peek()) {
     const start = ahead.replace(/^[^\S\n]+/, '');
     if (NOTHING.test(start)) {
-      await cursor.takeLine();
+      cursor.takeLine();
       continue;
     }
     // The text may begin on the line of its fence.
     const inner = start.replace(/^`{1,4} ?/, '');
     if (inner !== start && (DATA.test(inner) || DESCRIPTION.test(inner))) {
-      cursor.skip(ahead.length - inner.length);
+      cursor.take(ahead.length - inner.length);
       isFenced = isPasted = true;
       continue;
     }
@@ -76,7 +76,7 @@ export async function* readParts(cursor: Cursor, reading: Reading): AsyncGenerat
       isEmpty &&
       MAY_BE_DATA.test(start) &&
       !EXCERPT_START.test(start) &&
-      !PASTE_MARK.test(await cursor.peek(HEAD_LENGTH));
+      !PASTE_MARK.test(cursor.peek(HEAD_LENGTH));
     const mistake = MISTAKES.find(([pattern]) => pattern.test(start));
     isEmpty = false;
     if (!mistake && (isFile || DATA.test(start))) {
@@ -85,7 +85,7 @@ export async function* readParts(cursor: Cursor, reading: Reading): AsyncGenerat
       yield { values: readValues(cursor, isPasted), isPasted };
     } else if (DESCRIPTION.test(start)) {
       enter('known');
-      const described = await readDescribe(cursor);
+      const described = readDescribe(cursor);
       if (held?.kind === 'pod' && held.events.length === 0 && hasOnlyEvents(described))
         held.events = described.events;
       else {
@@ -101,7 +101,7 @@ export async function* readParts(cursor: Cursor, reading: Reading): AsyncGenerat
         enter('known');
         reading.note(`has ${mistake[1]} at line ${cursor.line}. ${mistake[2]}`);
       } else if (place === 'block') unknownAt ??= cursor.line;
-      await cursor.takeLine();
+      cursor.takeLine();
     }
     lastMistake = mistake?.[1];
     isPasted = true;

@@ -1,11 +1,9 @@
 import { open } from 'node:fs/promises';
-import { chunkDecoder, decodeText } from '../../../shared/lib/decode-text.ts';
+import { stripVTControlCharacters } from 'node:util';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { messageOf } from '../../../shared/lib/errors.ts';
-import { InputError, MAX_BYTES, SAVE_AGAIN, tooLarge } from './limits.ts';
-
-const CHUNK_BYTES = 256 * 1024;
-/** Enough to tell the encoding, and a table from YAML. */
-const HEAD_BYTES = 4096;
+import { checkHeapForInput } from './heap.ts';
+import { InputError, MAX_BYTES, tooLarge } from './limits.ts';
 
 const FAULTS: Record<string, string> = {
   ENOENT: 'does not exist. Check the path, or pass - to read standard input.',
@@ -13,41 +11,23 @@ const FAULTS: Record<string, string> = {
   EACCES: 'may not be read. Check its permissions.',
 };
 
-/** The text of a file or of standard input, in chunks, with no byte-order mark and `\n` for line endings. */
-export async function* readText(file: string): AsyncGenerator<string> {
-  let decode: ReturnType<typeof chunkDecoder> | undefined;
-  const take = (bytes: Buffer, isLast: boolean) => {
-    decode ??= decoderFor(bytes);
-    // Files that were joined with `cat` have a byte-order mark each.
-    return decode(bytes, isLast).replaceAll('\ufeff', '');
-  };
-  let held: Buffer = Buffer.alloc(0);
-  for await (const chunk of readBytes(file)) {
-    held = held.length > 0 ? Buffer.concat([held, chunk]) : chunk;
-    // A pipe may hand over its bytes one at a time.
-    if (held.length < HEAD_BYTES) continue;
-    yield take(held, false);
-    held = Buffer.alloc(0);
-  }
-  yield take(held, true);
+/** The text of a file or of standard input, with `\n` for line endings, and no terminal's colours or Markdown's quote marks. */
+export async function readText(file: string): Promise<string> {
+  const text = legacyHookDecode(await readBytes(file)).replace(/\r+\n?/g, '\n');
+  return (text.includes('\u001b') ? stripVTControlCharacters(text) : text).replace(/^(?:> ?){1,4}/gm, '');
 }
 
-function decoderFor(head: Buffer) {
-  if (/^(1f8b|504b0304|28b52ffd|fd377a58)/.test(head.toString('hex', 0, 4)))
-    throw new InputError('is compressed. Unpack it first, as in: gunzip -c FILE | podvigil explain -f -');
-  if (decodeText(head.subarray(0, HEAD_BYTES)).includes('\0'))
-    throw new InputError(`is not UTF-8 or UTF-16 text. ${SAVE_AGAIN}`);
-  return chunkDecoder(head);
-}
-
-async function* readBytes(file: string): AsyncGenerator<Buffer> {
+async function readBytes(file: string): Promise<Buffer> {
+  const chunks: Buffer[] = [];
   let total = 0;
   try {
     for await (const chunk of file === '-' ? process.stdin : await openFile(file)) {
       total += chunk.length;
       if (total > MAX_BYTES) throw tooLarge();
-      yield chunk;
+      checkHeapForInput(total);
+      chunks.push(chunk);
     }
+    return Buffer.concat(chunks);
   } catch (error) {
     if (error instanceof InputError) throw error;
     const code = error instanceof Error && 'code' in error ? String(error.code) : messageOf(error);
@@ -57,7 +37,7 @@ async function* readBytes(file: string): AsyncGenerator<Buffer> {
 
 async function openFile(file: string) {
   const handle = await open(file);
-  if ((await handle.stat()).size <= MAX_BYTES) return handle.createReadStream({ highWaterMark: CHUNK_BYTES });
+  if ((await handle.stat()).size <= MAX_BYTES) return handle.createReadStream();
   await handle.close();
   throw tooLarge();
 }

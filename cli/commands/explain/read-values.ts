@@ -18,30 +18,21 @@ function endOf(margin: number, isJson: boolean, isPasted: boolean): RegExp {
 }
 
 /** Parses the JSON or YAML at the cursor a value at a time, and leaves the cursor after it, even if it is broken. */
-export async function* readValues(cursor: Cursor, isPasted: boolean): AsyncGenerator<Parsed> {
+export function readValues(cursor: Cursor, isPasted: boolean): Iterable<Parsed> {
   const { line } = cursor;
-  const head = await cursor.peek();
+  const head = cursor.peek();
   const start = head.trimStart();
   const isMember = JSON_MEMBER.test(start);
   // `kubectl -o kyaml` has braces too, but bare keys.
   const isJson = isMember || (/^([{[]|\/\*)/.test(start) && !/^[{[][{[\s]*\w+:/.test(start));
-  const chunks = cursor.takeUntil(endOf(head.length - start.length, isJson, isPasted));
+  const taken = cursor.takeUntil(endOf(head.length - start.length, isJson, isPasted));
+  const text = isPasted ? taken.replace(ELISION, '').replace(TRAILING_FENCE, '') : taken;
+  if (!isMember) return (isJson ? readJson : readYaml)(text, line);
+  return firstOf(readJson(`{${text}\n}`, line));
+}
 
-  async function* text(): AsyncGenerator<string> {
-    if (isMember) yield '{';
-    // `for await` would close the chunks when a parser gives up.
-    for (let next = await chunks.next(); !next.done; next = await chunks.next())
-      yield isPasted ? next.value.replace(ELISION, '').replace(TRAILING_FENCE, '') : next.value;
-    if (isMember) yield '\n}';
-  }
-
-  try {
-    for await (const parsed of (isJson ? readJson : readYaml)(text(), line)) {
-      yield parsed;
-      // The copy may have taken the object's closing brace along.
-      if (isMember) break;
-    }
-  } finally {
-    if (isPasted || isMember) for await (const _ of chunks);
-  }
+/** A copy of an object's members may have taken its closing brace along, so what follows the first value is not read. */
+function* firstOf(values: Iterable<Parsed>): Generator<Parsed> {
+  const [first] = values;
+  if (first) yield first;
 }

@@ -2,13 +2,13 @@ import { existsSync, readFileSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
-import { parse } from 'yaml';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { CORE_SCHEMA, loadAll, mergeTag } from 'js-yaml';
 import type { Variables } from '../../domain/settings/variables.ts';
-import { decodeText } from '../../lib/decode-text.ts';
 import { messageOf, UsageError } from '../../lib/errors.ts';
 import { type Json, object, objects, string } from '../../lib/json.ts';
 import { isLoopback } from '../../lib/loopback.ts';
-import { nearest } from '../../lib/text.ts';
+import { indentClosingBrackets, nearest } from '../../lib/text.ts';
 import { type Clock, systemClock } from '../../ports/clock.ts';
 import { connector } from './connector.ts';
 import type { Connect } from './http.ts';
@@ -72,7 +72,7 @@ export const clusterFromText = (text: string, origin: string, context?: string):
 
 function readKubeconfig(file: string): string {
   try {
-    return decodeText(readFileSync(file));
+    return legacyHookDecode(readFileSync(file));
   } catch (error) {
     throw new UsageError(`cannot read the kubeconfig ${file}: ${messageOf(error)}`);
   }
@@ -81,7 +81,7 @@ function readKubeconfig(file: string): string {
 function parseKubeconfig(text: string, file: string): Kubeconfig {
   let raw: Json;
   try {
-    raw = object(parse(text, { logLevel: 'error' }));
+    raw = object(loadAll(indentClosingBrackets(text), { schema: CORE_SCHEMA.withTags(mergeTag) })[0]);
   } catch (error) {
     // Only the first line: the rest quotes the file, credentials and all.
     throw new UsageError(`the kubeconfig ${file} is not valid: ${messageOf(error).split('\n')[0]}`);
@@ -100,7 +100,7 @@ function parseKubeconfig(text: string, file: string): Kubeconfig {
 }
 
 /** YAML reads a name like 2024 as a number. */
-const nameOf = (value: unknown) => String(value ?? '');
+const nameOf = (value: unknown) => (typeof value === 'object' ? '' : String(value ?? ''));
 
 /** Paths start at the kubeconfig's own folder. A command with no folder in it is left to PATH. */
 function withPathsFrom(folder: string, entry: Json): Json {

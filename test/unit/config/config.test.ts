@@ -2,8 +2,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Ajv from 'ajv/dist/2020.js';
 import fc from 'fast-check';
+import { load } from 'js-yaml';
 import { describe, expect, test } from 'vitest';
-import { parse } from 'yaml';
 import { configJsonSchema } from '../../../shared/config/issues.ts';
 import { loadConfig, parseConfig } from '../../../shared/config/load.ts';
 import { poolFor } from '../../../shared/domain/settings/pools.ts';
@@ -89,7 +89,21 @@ describe('the config', () => {
     [pool(['lostAfter: 5']), 'podvigil.yaml:4: pools.ci.lostAfter: expected a duration'],
     [pool(['selector: a in b']), 'cannot read "a in b" as a label selector'],
     [pool(['container: ${UNSET}']), 'podvigil.yaml:4: container: the variable UNSET is not set'],
-    [pool(['namespace: again']), 'podvigil.yaml:4: Map keys must be unique'],
+    [pool(['namespace: again']), 'podvigil.yaml:4: duplicated mapping key'],
+    [pool(['selector: { matchLabels: { a: b } }']), ':4: pools.ci.selector: expected text as for kubectl -l'],
+    ['```yaml\npools: {}\n```', 'podvigil.yaml:1: a Markdown fence'],
+    ['pools:\n\u00a0\u00a0ci: { namespace: ci }', 'podvigil.yaml:2: a non-breaking space'],
+    [pool(['port:\u00a01']), 'podvigil.yaml:4: a non-breaking space'],
+    [pool(['container: main\u00a0']), 'podvigil.yaml:4: a non-breaking space'],
+    [
+      `${pool([])}alerts:\n  - { name: a, type: slack, url: "http://h", namespaces: [ci, cj] }`,
+      'podvigil.yaml:5: alerts[0].namespaces[1]: no pool covers',
+    ],
+    [
+      `${pool([])}  ml: { namespace: "*" }\nalerts: [{ name: a, type: slack, url: "http://h", pools: [ci], namespaces: [ml] }]`,
+      'podvigil.yaml:5: alerts[0].namespaces[0]',
+    ],
+    ['&a\npools: *a', '100 levels'],
     ['pools:\n  ci: { selector: a }', 'podvigil.yaml:2: pools.ci.namespace: this is required'],
     ['pools:\n  ci:\n    namespace: *\n', 'put quotes around'],
     [
@@ -113,16 +127,12 @@ describe('the config', () => {
 
   const many = (count, write) => Array.from({ length: count }, (_, index) => write(index)).join('');
   test.each([
-    [
-      'nested lists',
-      `a: ${'['.repeat(200_000)}${']'.repeat(200_000)}`,
-      ':4: the config is over the limit of 100 levels',
-    ],
-    ['nested maps', `a: ${'{a: '.repeat(80_000)}`, ':4: the config is over the limit of 100 levels'],
-    ['nested dashes', `a:\n${'- '.repeat(200_000)}`, ':5: the config is over the limit of 100 levels'],
-    ['values', `a: [${'a,'.repeat(500_000)}]`, ':4: the config is over the limit of 200000 YAML tokens'],
-    ['aliases', `a: [${'&a a,*a,'.repeat(10_001)}]`, ':4: the config is over the limit of 10000 aliases'],
-    ['stray brackets', `a: ${']'.repeat(1_000_000)}`, ':4: Unexpected flow-seq-end token'],
+    ['nested lists', `a: ${'['.repeat(200_000)}${']'.repeat(200_000)}`, ':4: nesting exceeded'],
+    ['nested maps', `a: ${'{a: '.repeat(80_000)}`, ':4: nesting exceeded'],
+    ['nested dashes', `a:\n${'- '.repeat(200_000)}`, ':5: nesting exceeded'],
+    ['values', `a: [${'a,'.repeat(500_000)}]`, 'limit of 200000 values'],
+    ['aliases', `a: [&a ${'a'.repeat(100_000)}${',*a'.repeat(200)}]`, 'limit of 16 MB'],
+    ['stray brackets', `a: ${']'.repeat(1_000_000)}`, 'podvigil.yaml:4: '],
     ['unknown keys', many(20_000, (n) => `k${n}: 1\n`), /^(podvigil.yaml:\d+: k\d+: unknown key.*\n?){20}$/],
   ])('refuses a flood of %s', (_, text, words) => {
     expect(() => read(pool([]) + text)).toThrow(words);
@@ -148,11 +158,29 @@ describe('the config', () => {
     ['UTF-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
     ['big-endian UTF-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
     ['document marks and an empty section', (text) => `---\n${text}reaper:\n  # maxPerMinute: 1\n---\n`],
-    ['JSON', (text) => JSON.stringify(parse(text), null, '\t')],
+    ['a bracket closed in line with its key', (text) => text.replace(/\[(ml.*)\]/, '[\n      $1,\n    ]')],
+    ['a comment in Windows-1252', (text) => Buffer.from(`# Équipe\u00a0A\n${text}`, 'latin1')],
+    ['JSON', (text) => JSON.stringify(load(text), null, '\t')],
   ])('reads the same with %s', (_, save) => {
     const file = join(temporaryFolder(), 'podvigil.yaml');
     writeFileSync(file, save(EXAMPLE));
     expect(loadConfig(file, { variables })).toEqual(read(EXAMPLE));
+  });
+
+  test('refuses a value that is not UTF-8, with its line', () => {
+    const file = join(temporaryFolder(), 'podvigil.yaml');
+    writeFileSync(file, pool(['team: Équipe\u00a0A']));
+    expect(loadConfig(file, { variables }).pools[0].team).toBe('Équipe\u00a0A');
+    writeFileSync(file, pool(['team: Équipe']), 'latin1');
+    expect(() => loadConfig(file, { variables })).toThrow(/:4: team: .*UTF-8/);
+  });
+
+  test("for a bundle, only a sink's secrets stay unread", () => {
+    const text = `${pool(['job: { url: "https://ci:${PORT}" }'])}alerts: [{ name: a, type: slack, url: "\${UNSET}" }]`;
+    expect(parseConfig(text, 'f', { variables, deferSecrets: true })).toMatchObject({
+      pools: [{ job: { url: 'https://ci:8080' } }],
+      alerts: [{ url: '${UNSET}' }],
+    });
   });
 
   test('podvigil.schema.json is what the validator generates; `npx vitest run test/unit/config -u` renews it', async () => {
@@ -160,7 +188,7 @@ describe('the config', () => {
       join(ROOT, 'podvigil.schema.json'),
     );
     const validate = new Ajv({ strict: false, validateFormats: false }).compile(configJsonSchema());
-    expect([EXAMPLE, pool(['selecter: a'])].map((text) => validate(parse(text)))).toEqual([true, false]);
+    expect([EXAMPLE, pool(['selecter: a'])].map((text) => validate(load(text)))).toEqual([true, false]);
   });
 });
 

@@ -74,7 +74,8 @@ describe('a shortage', () => {
     [{ ...hook, teams: ['ml'] }, { namespace: '*' }, true],
     [hook, { minSelectable: undefined }, false],
   ])('is told to %j of a pool with %j: %s', (sink, pool, hears) => {
-    const { alerts, pools } = podRecord({ pool: { minSelectable: 2, ...pool }, alerts: [sink] }).config;
+    const both = { runners: { namespace: 'ci', minSelectable: 2, ...pool }, other: { namespace: 'other' } };
+    const { alerts, pools } = podRecord({ pools: both, alerts: [sink] }).config;
     expect(hearsOfShortage(alerts[0], pools[0])).toBe(hears);
   });
 

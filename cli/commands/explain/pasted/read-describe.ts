@@ -12,10 +12,10 @@ const ALWAYS_NEXT = new RegExp(`^${anyOf(FENCE, DESCRIBE_START)}`);
 const withPlainSpaces = (text: string) => text.replaceAll('\u00a0', ' ');
 
 /** Reads one object's description, up to whatever comes after it. */
-export async function readDescribe(cursor: Cursor): Promise<Described> {
+export function readDescribe(cursor: Cursor): Described {
   const { line } = cursor;
   const parser = new DescribeParser(line);
-  let ahead = await cursor.peek();
+  let ahead = cursor.peek();
   if (EVENTS_START.test(ahead.trimStart())) parser.startEvents();
   let length = 0;
   /** A script in the arguments may hold a fence, but further in than one that closes the paste. */
@@ -27,12 +27,12 @@ export async function readDescribe(cursor: Cursor): Promise<Described> {
     const at = cursor.line;
     if (!isFirst && ALWAYS_NEXT.test(start) && (!isQuoted || indent <= margin + 1)) break;
     if (!isFirst && !isQuoted && NEXT_PART.test(start) && !parseEventRow(start)) break;
-    const taken = await cursor.takeLine();
+    const taken = cursor.takeLine();
     const text = taken.replace(TRAILING_FENCE, '');
     length += text.length + 1;
     if (length > MAX_OBJECT_LENGTH) throw tooLong(line);
     checkHeap(at - line, 'item', line);
-    ahead = await cursor.peek();
+    ahead = cursor.peek();
     parser.add(withPlainSpaces(text.trimStart()), indent, at, withPlainSpaces(ahead));
     if (text !== taken && !isQuoted) break;
   }

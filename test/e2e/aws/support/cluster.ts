@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parse, parseAllDocuments, stringify } from 'yaml';
+import { dump, load, loadAll } from 'js-yaml';
 import { ROOT } from '../../../support/tools.ts';
 
 const RBAC = '/apis/rbac.authorization.k8s.io/v1';
@@ -13,8 +13,8 @@ const PATHS = {
 
 /** Follows docs/aws.md: applies rbac.yaml, allows reaping in `ci`, and returns the ServiceAccount's kubeconfig. */
 export async function grantAccess({ kube, kubeconfig }) {
-  for (const document of parseAllDocuments(readFileSync(join(ROOT, 'infra/aws/rbac.yaml'), 'utf8')))
-    await kube('POST', PATHS[document.get('kind')], document.toJS());
+  for (const document of loadAll(readFileSync(join(ROOT, 'infra/aws/rbac.yaml'), 'utf8')))
+    await kube('POST', PATHS[document.kind], document);
   await kube('POST', PATHS.Namespace, { metadata: { name: 'ci' } });
   await kube('POST', `${RBAC}/namespaces/ci/rolebindings`, {
     metadata: { name: 'podvigil-reap' },
@@ -22,9 +22,9 @@ export async function grantAccess({ kube, kubeconfig }) {
     subjects: [{ kind: 'ServiceAccount', name: 'lambda', namespace: 'podvigil' }],
   });
   const { token } = (await kube('POST', `${PATHS.ServiceAccount}/lambda/token`, { spec: {} })).status;
-  const config = parse(readFileSync(kubeconfig, 'utf8'));
+  const config = load(readFileSync(kubeconfig, 'utf8'));
   config.users[0].user = { token };
-  return { token, kubeconfig: stringify(config) };
+  return { token, kubeconfig: dump(config) };
 }
 
 const PODS = '/api/v1/namespaces/ci/pods';

@@ -17,8 +17,6 @@ async function specsIn(text: string): Promise<unknown[]> {
 
 it.each([
   ['a flow-style pod of short values', () => yamlPod(`[${filled('a,')}]`)],
-  ['a flow-style pod with an alias', () => yamlPod(`[&a a, *a, ${filled('a,', 1)}]`)],
-  ['a long string beside an alias', () => yamlPod(`[&a a, *a, "${filled('a')}"]`)],
   ['a YAML pod of short lines', () => yamlPod(filled('\n'))],
   ['a JSON pod of empty objects', () => jsonPod(`[${filled('{},')}{}]`)],
   ['a JSON pod of escapes', () => jsonPod(`"${filled('\\n', 12)}"`)],

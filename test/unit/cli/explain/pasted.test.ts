@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { dump } from 'js-yaml';
 import { describe, expect, it } from 'vitest';
-import { stringify } from 'yaml';
 import { explainFile } from '../../../../cli/commands/explain/explain-file.ts';
 import { UsageError } from '../../../../shared/lib/errors.ts';
 import { type Answer, faults, saved } from '../../../support/cases.ts';
@@ -155,7 +155,7 @@ describe('as people paste it', () => {
   it('leaves a fence, a prompt or a description inside a YAML string alone', async () => {
     const message = `${fenced('$ kubectl get pods')}${described()}`;
     const pod = { kind: 'Pod', metadata: { name: 'a' }, status: { phase: 'Failed', message } };
-    for (const text of [stringify(pod), fenced(stringify(pod))])
+    for (const text of [dump(pod), fenced(dump(pod))])
       expect((await explain(text)).brief).toEqual(['a failed unknown']);
   });
 
@@ -310,12 +310,9 @@ describe('a status alone', () => {
   };
   const json = JSON.stringify({ status }, null, 2);
   it.each([
-    ['YAML', stringify(status)],
-    ['YAML under its key', stringify({ status })],
-    [
-      'YAML with lines left out',
-      fenced(`...\n${stringify({ status }).replace('  phase', '  ...\n  phase')}`),
-    ],
+    ['YAML', dump(status)],
+    ['YAML under its key', dump({ status })],
+    ['YAML with lines left out', fenced(`...\n${dump({ status }).replace('  phase', '  ...\n  phase')}`)],
     ['JSON', JSON.stringify(status)],
     ['JSON under its key', json],
     ['JSON with no braces around its key', `${json.slice(2, -2)},`],
@@ -330,7 +327,7 @@ describe('a status alone', () => {
 
   it('joins the manifest before it', async () => {
     const spec = { restartPolicy: 'Never', containers: [{ name: 'runner' }, { name: 'proxy' }] };
-    const manifest = stringify({ kind: 'Pod', metadata: { name: 'a' }, spec });
+    const manifest = dump({ kind: 'Pod', metadata: { name: 'a' }, spec });
     expect((await explain(`${fenced(manifest)}became\n${fenced(json)}`)).brief).toEqual([
       'a failed oom-killed',
     ]);

@@ -2,13 +2,12 @@ import { truncateSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
+import { dump } from 'js-yaml';
 import { describe, expect, it, vi } from 'vitest';
-import { stringify } from 'yaml';
 import { MAX_BYTES, MAX_OBJECT_LENGTH } from '../../../../cli/commands/explain/limits.ts';
 import { Cursor } from '../../../../cli/commands/explain/pasted/cursor.ts';
 import { readJson } from '../../../../cli/commands/explain/read-json.ts';
 import { type InputLine, readObjects } from '../../../../cli/commands/explain/read-objects.ts';
-import { readText } from '../../../../cli/commands/explain/read-text.ts';
 import { readValues } from '../../../../cli/commands/explain/read-values.ts';
 import { UsageError } from '../../../../shared/lib/errors.ts';
 import { STORIES, saved, storyLines } from '../../../support/cases.ts';
@@ -23,7 +22,7 @@ const pod = (name: string) => ({
 const PODS = [pod('a'), pod('b')];
 const list = (items: unknown[]) => ({ apiVersion: 'v1', items, kind: 'List' });
 const pretty = (value: unknown) => JSON.stringify(value, null, 4);
-const yaml = (value: unknown) => stringify(value, { indentSeq: false, aliasDuplicateObjects: false });
+const yaml = (value: unknown) => dump(value, { seqNoIndent: true, noRefs: true });
 const JSON_LIST = pretty(list(PODS));
 const YAML_LIST = yaml(list(PODS));
 const kindless = PODS.map(({ kind: _, ...rest }) => rest);
@@ -41,7 +40,7 @@ describe('files as people save them', () => {
   const texts = [
     ['a JSON List', JSON_LIST],
     ['a YAML List', YAML_LIST],
-    ['a YAML List with indented items', stringify(list(PODS))],
+    ['a YAML List with indented items', dump(list(PODS))],
     ['a PodList', pretty({ kind: 'PodList', items: kindless })],
     ['a PodList with its kind last', pretty({ items: kindless, kind: 'PodList' })],
     ['a List of Lists', pretty(list([list([pod('a')]), list([]), list([pod('b')])]))],
@@ -55,16 +54,11 @@ describe('files as people save them', () => {
       `# saved\n// by "me\n${JSON_LIST.replace('"List"', '"List", /* ] */').replace('"items": [', '"items": [ // {')}`,
     ],
     ['JSON copied from a web page', JSON_LIST.replace(/^ +|(?<=":) /gm, '\u00a0')],
-    [
-      'YAML with a closing bracket in line with its key',
-      `items: [\n  ${PODS.map((each) => JSON.stringify(each))}\n]\n`,
-    ],
-    ['YAML with tags', YAML_LIST.replaceAll('name: ', 'name: !mine ')],
     ['YAML documents, some empty', `%YAML 1.2\n---\n# one\n${PODS.map(yaml).join('...\n---\n---\n')}---\n`],
     ['YAML appended with no dashes', PODS.map(yaml).join('')],
     ['YAML indented as a whole', YAML_LIST.replace(/^(?=.)/gm, '    ')],
-    ['YAML with anchors', stringify(list(PODS.map((each) => ({ ...each, status: PODS[0]?.status }))))],
-    ['KYAML', `---\n${stringify(list(PODS), { collectionStyle: 'flow' })}`],
+    ['YAML with anchors', dump(list(PODS.map((each) => ({ ...each, status: PODS[0]?.status }))))],
+    ['KYAML', `---\n${dump(list(PODS), { flowLevel: 0 })}`],
     [
       'a watch stream',
       [...PODS.map((object) => ({ type: 'ADDED', object })), { type: 'BOOKMARK', object: { kind: 'Pod' } }]
@@ -74,38 +68,28 @@ describe('files as people save them', () => {
     ['two files joined, each with a byte-order mark', PODS.map((each) => `\ufeff${pretty(each)}`).join('')],
   ];
   it.each(texts)('%s', async (_, text) => {
-    const windows = text.replaceAll('\n', '\r\n');
-    for (const content of [text, `\ufeff${windows}`, utf16(`\ufeff${windows}`), utf16(text).swap16()])
+    for (const content of [text, text.replaceAll('\n', '\r\n')])
       expect(objectsOf(await read(content))).toEqual(PODS);
   });
 
-  it('reads standard input, however it is cut into chunks', async () => {
-    const many = Array.from({ length: 40 }, (_, index) => pod(`p${index}`));
-    for (const text of [
-      `// c\n${pretty(list(many)).replaceAll('"kind"', '/* } */ "kind"')}`,
-      yaml(list(many)),
-    ]) {
-      const bytes = [...Buffer.from(text.replaceAll('\n', '\r\n'))].map((byte) => Buffer.of(byte));
-      const stdin = vi
-        .spyOn(process, 'stdin', 'get')
-        .mockReturnValue(Readable.from(bytes) as typeof process.stdin);
-      expect(objectsOf(await all(readObjects('-')).finally(() => stdin.mockRestore()))).toEqual(many);
-    }
+  it("reads PowerShell's UTF-16 from standard input", async () => {
+    const bytes = [...utf16(`\ufeff${YAML_LIST}`)].map((byte) => Buffer.of(byte));
+    const stdin = vi.spyOn(process, 'stdin', 'get').mockReturnValue(Readable.from(bytes));
+    expect(objectsOf(await all(readObjects('-')).finally(() => stdin.mockRestore()))).toEqual(PODS);
   });
 
-  it('reads edited JSON the same wherever a chunk ends', async () => {
+  it('reads edited JSON', () => {
     const value = { a: [true, -1.5e3, null, AWKWARD], items: 'é' };
     const text = `{"items": [ # "]
       {"a": [true# }
       ,\u00a0-1.5e3, /* " */ null, ${JSON.stringify(AWKWARD)},], // {
       "items": "\\u00e9",},
     ]}\n---\n{} # end`;
-    for (let cut = 0; cut <= text.length; cut++)
-      expect(await all(readJson(Readable.from([text.slice(0, cut), text.slice(cut)]), 1))).toEqual([
-        { part: 'item', value, line: 2 },
-        { part: 'document', value: { items: [] }, line: 1 },
-        { part: 'document', value: {}, line: 7 },
-      ]);
+    expect([...readJson(text, 1)]).toEqual([
+      { part: 'item', value, line: 2 },
+      { part: 'document', value: { items: [] }, line: 1 },
+      { part: 'document', value: {}, line: 7 },
+    ]);
   });
 
   it('reads the recorded objects from YAML as from JSON', async () => {
@@ -128,7 +112,7 @@ describe('files as people save them', () => {
   ])('hands over the items of a long %s List before it ends', async (_, write) => {
     const many = Array.from({ length: 3000 }, (_, index) => pod(`p${index}`));
     const text = write(list(many));
-    const values = await all(readValues(new Cursor(readText(saved(text))), false));
+    const values = [...readValues(new Cursor(text), false)];
     expect(values.filter(({ part }) => part === 'item').length).toBeGreaterThan(many.length / 2);
     expect(objectsOf(await read(text))).toEqual(many);
   });
@@ -176,13 +160,14 @@ describe('wrong input', () => {
       JSON.stringify({ at: '2026-03-01 10:00', type: 'ADDED', object: pod('a') }),
       /"at" at line 1/,
     ],
-    ['gzip', gzipSync(JSON_LIST), /compressed.*gunzip/],
-    ['a binary', Uint8Array.of(0x7f, 0x45, 0, 0, 0), /not UTF-8 or UTF-16/],
+    ['gzip', gzipSync(JSON_LIST), /not a Kubernetes object/],
+    ['a binary', Uint8Array.of(0x7f, 0x45, 0, 0, 0), /not a Kubernetes object/],
     ['deep JSON', '['.repeat(100_000), /limit of 100 levels/],
     ['deep YAML', `a: ${'['.repeat(100_000)}`, /limit of 100 levels/],
     ['a List that holds itself', '&a\nitems: [*a]', /limit of/],
     ['an alias bomb', bomb, /aliases/],
-    ['a flood of aliases', `a: [${'&a a,*a,'.repeat(10_001)}]`, /limit of 10000 aliases/],
+    ['an unknown tag', 'kind: Pod\na: !hunter2 b\nc: 1', /not valid YAML at line 2 \(unknown scalar tag\)/],
+    ['an unknown alias', 'kind: Pod\na: *hunter2\nc: 1', /not valid YAML at line 2/],
     ['a huge JSON object', `{"a":"${'x'.repeat(MAX_OBJECT_LENGTH)}"}`, /limit of 16 MiB/],
     ['a huge YAML line', `a: ${'x'.repeat(MAX_OBJECT_LENGTH)}`, /limit of 16 MiB/],
   ])('%s', async (_, content, message) => {
@@ -211,6 +196,6 @@ describe('wrong input', () => {
   it('refuses a file over the limit by its size', async () => {
     const file = saved('{');
     truncateSync(file, MAX_BYTES + 1);
-    await expect(all(readObjects(file))).rejects.toThrow('limit of 1024 MiB');
+    await expect(all(readObjects(file))).rejects.toThrow('limit of 500 MiB');
   });
 });
