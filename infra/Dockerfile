@@ -1,4 +1,4 @@
-# From the root of the repository: docker build -f infra/Dockerfile -t podvigil:0.1.0 .
+# From the root of the repository: docker build -f infra/Dockerfile -t podvigil:VERSION .
 ARG BASE=node:24-slim
 
 FROM ${BASE} AS build
