@@ -5,11 +5,12 @@ import { messageOf, UsageError } from '../../shared/lib/errors.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
 import type { ServeFlags } from '../service-flags.ts';
+import { defaultDataFolder, settleDataFolder } from './data-folder.ts';
 import { bundledAssets, stderrLog, stopSignal } from './lifetime.ts';
 import { openBackend } from './open-backend.ts';
 import { reloadTriggers } from './reload-triggers.ts';
 import { startService } from './service.ts';
-import { claimDataFolder, configFileOf, configFromFlags, configInFile } from './settings.ts';
+import { configFileOf, configFromFlags, configInFile } from './settings.ts';
 
 export async function serve(flags: ServeFlags, file = configFileOf(flags)): Promise<void> {
   if ((flags.shutdownDelay ?? 0) > 10 * SECOND) throw new UsageError('--shutdown-delay may be 10s at most.');
@@ -17,7 +18,10 @@ export async function serve(flags: ServeFlags, file = configFileOf(flags)): Prom
   const written = file ? configInFile(file) : undefined;
   const target = findCluster(flags, process.env);
   const config = written ?? configFromFlags(flags, target.namespace);
-  const data = flags.backend === 'embedded' ? claimDataFolder(flags, target, file, config) : undefined;
+  const data =
+    flags.backend === 'embedded'
+      ? (flags.data ?? (await settleDataFolder(defaultDataFolder(target.server, config, file))))
+      : undefined;
   const stopped = stopSignal();
   const beginReloading = reloadTriggers(file, flags.watchConfig === true, stopped);
 

@@ -5,13 +5,8 @@ import { plainText, plural } from '../../../shared/lib/text.ts';
 import { EXIT } from '../../exit.ts';
 import type { ClientFlags } from '../../flags.ts';
 import { paint, show } from '../../output/terminal.ts';
-import {
-  configFileOf,
-  configFromFlags,
-  configInFile,
-  dataFolderOf,
-  type ServiceFlags,
-} from '../../server/settings.ts';
+import { defaultDataFolder } from '../../server/data-folder.ts';
+import { configFileOf, configFromFlags, configInFile, type ServiceFlags } from '../../server/settings.ts';
 import { checkAws, checkFolder } from './backend.ts';
 import { checkBudgets, holdsDrains } from './budgets.ts';
 import { type Check, type Finding, fail, ok, skip } from './check.ts';
@@ -91,6 +86,13 @@ async function checkBackend(
     return checkAws(config).catch((error) =>
       fail(messageOf(error), "Set the variables from the stack's outputs, and AWS_REGION."),
     );
-  const folder = target ? dataFolderOf(flags, target, file, config) : flags.data;
-  return folder ? checkFolder(folder, config) : skip('needs the cluster, or --data');
+  if (flags.data !== undefined) return checkFolder(flags.data, config);
+  if (!target) return skip('needs the cluster, or --data');
+  try {
+    const { path, former } = defaultDataFolder(target.server, config, file);
+    const found = await checkFolder(former ?? path, config);
+    return former ? [found, ok(`serve will rename that folder to ${path}`)] : found;
+  } catch (error) {
+    return fail(messageOf(error), 'podvigil export --data FOLDER shows what each holds.');
+  }
 }

@@ -1,48 +1,67 @@
-import { mkdirSync, readdirSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterEach, expect, test, vi } from 'vitest';
-import { claimDataFolder, configFromFlags, dataFolderOf } from '../../../cli/server/settings.ts';
-import { clusterFromText } from '../../../shared/adapters/kubernetes/kubeconfig.ts';
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { defaultDataFolder, settleDataFolder } from '../../../cli/server/data-folder.ts';
+import { configFrom } from '../../../shared/config/load.ts';
+import { UsageError } from '../../../shared/lib/errors.ts';
 import { temporaryFolder } from '../../support/cli.ts';
 
-const ORIGIN = 'https://rancher.test';
-const SERVERS = [ORIGIN, `${ORIGIN}/k8s/clusters/prod`, `${ORIGIN}/k8s/clusters/dev`];
-/** What release 0.1.0 named its folder for `serve -n ci -l app=runner`, for each of these servers. */
-const RELEASED = 'fba1c24c7cc80391f7f7';
+const [PROD, DEV] = ['prod', 'dev'].map((name) => `https://rancher.test/k8s/clusters/${name}`);
+const config = configFrom({ pools: { default: { namespace: 'ci', selector: 'app=runner' } } });
+/** What the 0.1 releases named PROD's folder. */
+const BY_ORIGIN = 'fba1c24c7cc80391f7f7';
+const BY_SERVER = 'b05deacf3b114b5d78c6';
+const BY_FILE = 'd69b29ea72acc39df487';
 
-function folderOf(server, choose = claimDataFolder) {
-  const flags = { namespace: 'ci', selector: 'app=runner' };
-  const kubeconfig = {
-    contexts: [{ name: 'c', context: { cluster: 'c' } }],
-    clusters: [{ name: 'c', cluster: { server } }],
-  };
-  const target = clusterFromText(JSON.stringify(kubeconfig), 'kubeconfig', 'c');
-  return choose(flags, target, undefined, configFromFlags(flags, 'default'));
-}
-
-function newHome() {
-  const home = temporaryFolder();
-  vi.stubEnv('XDG_STATE_HOME', home);
-  return join(home, 'podvigil', RELEASED);
-}
-
+let home: string;
+beforeEach(() => {
+  const state = temporaryFolder();
+  vi.stubEnv('XDG_STATE_HOME', state);
+  home = join(state, 'podvigil');
+});
 afterEach(() => void vi.unstubAllEnvs());
 
-test('servers under one origin have a folder each, whatever their trailing slash', () => {
-  newHome();
-  expect(new Set(SERVERS.flatMap((server) => [folderOf(server), folderOf(`${server}/`)])).size).toBe(3);
+function stored(name, files = {}) {
+  mkdirSync(join(home, name), { recursive: true });
+  for (const [file, text] of Object.entries({ 'table.mdb': name, ...files }))
+    writeFileSync(join(home, name, file), text);
+}
+const start = (server, file = undefined) => settleDataFolder(defaultDataFolder(server, config, file));
+const tableIn = (folder) => readFileSync(join(folder, 'table.mdb'), 'utf8');
+
+test("the folder follows the server and the cluster's name, and not the config's path or pools", () => {
+  const pathOf = (...choice) => defaultDataFolder(...choice).path;
+  const path = pathOf(PROD, config);
+  expect(pathOf(PROD, configFrom({ pools: { a: { namespace: '*' } } }), '/etc/other.yaml')).toBe(path);
+  expect(pathOf(DEV, config)).not.toBe(path);
+  expect(pathOf(PROD, { ...config, cluster: 'second' })).not.toBe(path);
 });
 
-test.each(SERVERS)("if %s starts first, it alone keeps the release's folder", (first) => {
-  const released = newHome();
-  mkdirSync(released, { recursive: true });
-  expect(folderOf(first)).toBe(released);
-  expect(SERVERS.filter((server) => folderOf(server) === released)).toEqual([first]);
+test.each([
+  [BY_ORIGIN, undefined],
+  [BY_SERVER, undefined],
+  [BY_FILE, '/etc/podvigil.yaml'],
+])('the former folder %s is renamed once, and then found from anywhere', async (name, file) => {
+  stored(name);
+  expect(defaultDataFolder(PROD, config, file).former).toBe(join(home, name));
+  const folder = await start(PROD, file);
+  expect(tableIn(folder)).toBe(name);
+  expect([await start(PROD, file), await start(PROD, '/moved.yaml')]).toEqual([folder, folder]);
+  expect(readdirSync(home)).toHaveLength(1);
 });
 
-test('looking for the folder claims nothing', () => {
-  const released = newHome();
-  mkdirSync(released, { recursive: true });
-  expect(folderOf(ORIGIN, dataFolderOf)).toBe(released);
-  expect(readdirSync(released)).toEqual([]);
+test('a folder that one of the servers behind a proxy had taken goes to that one alone', async () => {
+  stored(BY_ORIGIN, { server: `${PROD}\n` });
+  expect(defaultDataFolder(DEV, config).former).toBeUndefined();
+  const folder = await start(PROD);
+  expect(tableIn(folder)).toBe(BY_ORIGIN);
+  expect(readdirSync(folder)).not.toContain('server');
+});
+
+test('of two former folders, the second is neither dropped nor mixed in', async () => {
+  stored(BY_SERVER);
+  stored(BY_FILE);
+  const folder = await start(PROD);
+  expect(() => start(PROD, '/etc/podvigil.yaml')).toThrow(UsageError);
+  expect([tableIn(folder), tableIn(join(home, BY_FILE))]).toEqual([BY_SERVER, BY_FILE]);
 });
