@@ -1,18 +1,22 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { fromText } from '../../cli/commands/backup/format.ts';
 import { awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
 import { sqsBackend } from '../../shared/adapters/aws/sqs-poller.ts';
 import { embeddedBackend } from '../../shared/adapters/embedded/backend.ts';
 import { lockFolder } from '../../shared/adapters/embedded/data-lock.ts';
+import { LmdbTable } from '../../shared/adapters/embedded/lmdb-table.ts';
 import { configFrom } from '../../shared/config/load.ts';
 import { KubeError } from '../../shared/lib/errors.ts';
 import { createLog } from '../../shared/ports/log.ts';
 import { createAwsStack } from '../support/aws-stand-ins.ts';
 import { apiAt, runCli, temporaryFolder } from '../support/cli.ts';
 import { stoppedClock } from '../support/clock.ts';
+import { temporaryFile } from '../support/deploy.ts';
 import { createDatabase, openPostgres } from '../support/postgres.ts';
 import { hasPostgres } from '../support/postgres-server.ts';
 import { startOnLoopback } from '../support/service.ts';
@@ -108,6 +112,44 @@ describe.skipIf(!hasPostgres)('export and import', () => {
     expect(await runCli(['export', '--data', fresh, file])).toMatchObject(refusal('holds no data'));
     expect(existsSync(join(fresh, 'table.mdb'))).toBe(false);
     expect(readFileSync(file, 'utf8')).toBe(whole);
+  });
+
+  test('an export reads the same after PowerShell has saved it, and with blank lines', async () => {
+    const [source, copy] = [temporaryFolder(), temporaryFolder()];
+    const table = new LmdbTable(source);
+    const body = { text: 'Équipe 🙂' };
+    await table.put({ pk: 'c#log#1', sk: '-', version: 1, format: 1, body, indexes: {} });
+    await table.close();
+    const whole = await cli(['export', '--data', source]);
+    // It reads the bytes in a code page of its own, and writes UTF-16.
+    const text = Buffer.from(whole).toString('latin1').replaceAll('\n', '\r\n\r\n');
+    await cli([
+      'import',
+      '--data',
+      copy,
+      temporaryFile('backup', Buffer.from(`\ufeff\r\n${text}`, 'utf16le')),
+    ]);
+    expect(recordsIn(await cli(['export', '--data', copy]))).toMatchObject([{ body }]);
+  });
+
+  test('an export that is killed does not make the table grow', async () => {
+    const folder = temporaryFolder();
+    const table = new LmdbTable(folder);
+    onTestFinished(() => table.close());
+    const put = (id, version, text = '') =>
+      table.put({ pk: `c#log#${id}`, sk: '-', version, format: 1, body: { text }, indexes: {} });
+    await Promise.all(Array.from({ length: 20 }, (_, id) => put(id, 1, 'x'.repeat(100_000))));
+    // Nobody reads past the first record, so it is still in its snapshot when it is killed.
+    const child = spawn(process.execPath, [join(ROOT, 'dist/podvigil.js'), 'export', '--data', folder]);
+    for await (const chunk of child.stdout.iterator({ destroyOnReturn: false }))
+      if (chunk.includes('c#log#')) break;
+    child.kill('SIGKILL');
+    await once(child, 'exit');
+
+    const size = () => statSync(join(folder, 'table.mdb')).size;
+    const before = size();
+    for (let version = 1; version <= 100; version++) await put('small', version);
+    expect(size() - before).toBeLessThan(300_000);
   });
 
   test('a wrong file says why', async () => {

@@ -25,13 +25,17 @@ const portableItem = z.strictObject({
   expiresAt: z.number().optional(),
 });
 
+/** PowerShell reads a program's output in the console's code page, which would garble anything else. */
+const inAscii = (json: string) =>
+  json.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
 export async function* toLines(items: AsyncIterable<Item>, onEnd: (count: number) => void) {
   const header = { podvigil: 'export', layout: LAYOUT, release: VERSION, at: iso(Date.now()) };
   yield `${JSON.stringify(header)}\n`;
   const hash = createHash('sha256');
   let count = 0;
   for await (const item of items) {
-    const line = JSON.stringify(toPortable(item));
+    const line = inAscii(JSON.stringify(toPortable(item)));
     hash.update(line);
     count++;
     yield `${line}\n`;
@@ -47,18 +51,23 @@ export async function* fromText(text: AsyncIterable<string>, name: string): Asyn
     new NewerFormatError(`${name} has ${what}, so a newer release wrote it: upgrade podvigil.`);
   const hash = createHash('sha256');
   let number = 0;
+  let count = 0;
+  let hasBegun = false;
   let hasEnded = false;
   for await (const { line, isWhole } of linesOf(text)) {
+    number++;
+    if (!line.trim()) continue;
     const value = object(tryParseJson(line));
-    if (++number === 1) {
+    if (!hasBegun) {
       if (line.startsWith('\x1f')) throw fault('is compressed; pipe it through gunzip');
       if (value.podvigil !== 'export') throw fault('does not begin as the output of podvigil export does');
       if (value.layout !== LAYOUT) throw newer(`layout ${Number(value.layout)}`);
+      hasBegun = true;
     } else if (hasEnded) {
-      if (line.trim()) throw fault(`goes on after its trailer, at line ${number}`);
+      throw fault(`goes on after its trailer, at line ${number}`);
     } else if (value.podvigil === 'end') {
-      if (value.items !== number - 2)
-        throw fault(`has ${number - 2} records, but its trailer counts ${Number(value.items)}`);
+      if (value.items !== count)
+        throw fault(`has ${count} records, but its trailer counts ${Number(value.items)}`);
       if (value.sha256 !== hash.digest('hex')) throw fault('was changed or damaged: its checksum is wrong');
       hasEnded = true;
     } else if (isWhole) {
@@ -69,11 +78,12 @@ export async function* fromText(text: AsyncIterable<string>, name: string): Asyn
           `is damaged: line ${number} is not a record (see its ${error.issues[0]?.path.join('.') || 'keys'})`,
         );
       hash.update(line);
+      count++;
       yield data;
     }
   }
   if (!hasEnded)
-    throw fault(number === 0 ? 'is empty' : `is cut short: it ends at line ${number}, with no trailer`);
+    throw fault(hasBegun ? `is cut short: it ends at line ${number}, with no trailer` : 'is empty');
 }
 
 /** Unlike readline, it gives up on a line that never ends. */

@@ -3,6 +3,7 @@ import { mkdtemp, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { forEachLimited } from '../../../shared/lib/concurrency.ts';
 import { messageOf, PodvigilError, UsageError } from '../../../shared/lib/errors.ts';
 import { plural } from '../../../shared/lib/text.ts';
@@ -19,7 +20,7 @@ const AT_ONCE = 32;
 /** The whole export is checked before anything is written. */
 export const importFrom = (file: string, flags: TableFlags & { overwrite?: boolean }): Promise<void> =>
   withPlainFile(file, async (path) => {
-    const read = () => fromText(createReadStream(path, 'utf8'), file === '-' ? 'the input' : file);
+    const read = () => fromText(textOf(path), file === '-' ? 'the input' : file);
     let total = 0;
     for await (const _ of read()) total++;
     await withTable(flags, 'write', async (table) => {
@@ -32,6 +33,15 @@ export const importFrom = (file: string, flags: TableFlags & { overwrite?: boole
     });
     process.stderr.write(`Imported ${plural(total, 'record')}.\n`);
   });
+
+/** In pieces, since an export may be longer than any string. */
+async function* textOf(path: string): AsyncGenerator<string> {
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
+  for await (const bytes of createReadStream(path)) {
+    decoder ??= new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8');
+    yield decoder.decode(bytes, { stream: true });
+  }
+}
 
 async function refuseIfUsed(table: Table): Promise<void> {
   for await (const _ of table.scan())

@@ -154,6 +154,8 @@ export class LmdbTable implements Table {
 
   async #commit<T>(change: () => T): Promise<T> {
     this.#checkOpen();
+    // An export that is killed leaves its snapshot registered. Until that is cleared, no page is reused and the file grows.
+    this.#root.readerCheck();
     try {
       const result = await this.#root.transaction(change);
       this.#lastCommitFailed = false;
