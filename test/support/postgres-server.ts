@@ -1,6 +1,6 @@
 import { execFile, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, cpSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, chownSync, cpSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -11,10 +11,10 @@ export const hasPostgres = Boolean(tool('pg_ctl'));
 export const PASSWORD = 's3cr3t-of-the-database';
 
 /** PostgreSQL refuses to run as root, so root runs it as nobody. */
-const USER = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : {};
+export const USER = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : {};
 
-/** A real PostgreSQL on loopback. Unless it is `durable`, it does not wait for the disk. */
-export async function startPostgres({ durable = false } = {}) {
+/** A real PostgreSQL on loopback. Unless it is `durable`, it does not wait for the disk. `tls` is a `cert` and a `key`. */
+export async function startPostgres({ durable = false, tls = undefined } = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'podvigil-postgres-'));
   chmodSync(folder, 0o1777);
   let bin = dirname(tool('pg_ctl'));
@@ -39,7 +39,16 @@ export async function startPostgres({ durable = false } = {}) {
     ...locale,
   );
   const port = await freePort();
-  const settings = `-h 127.0.0.1 -p ${port} -k '' -c fsync=${durable} -c max_connections=300 -c shared_buffers=32MB`;
+  if (tls) {
+    for (const [name, pem] of [
+      ['server.crt', tls.cert],
+      ['server.key', tls.key],
+    ]) {
+      writeFileSync(join(env.PGDATA, name), pem, { mode: 0o600 });
+      if (USER.uid) chownSync(join(env.PGDATA, name), USER.uid, USER.gid);
+    }
+  }
+  const settings = `-c ssl=${Boolean(tls)} -h 127.0.0.1 -p ${port} -k '' -c fsync=${durable} -c max_connections=300 -c shared_buffers=32MB`;
   const up = () => run('pg_ctl', 'start', '--wait', '--log=log', '-o', settings);
   const down = (mode = 'fast') => run('pg_ctl', 'stop', '--wait', `--mode=${mode}`);
   await up();
@@ -55,7 +64,7 @@ export async function startPostgres({ durable = false } = {}) {
 }
 
 /** Below the range that the system hands out, so that nothing takes it while the server restarts. */
-async function freePort() {
+export async function freePort() {
   const port = 20_000 + Math.floor(Math.random() * 10_000);
   const server = createServer().listen(port, '127.0.0.1');
   const isFree = await once(server, 'listening').then(

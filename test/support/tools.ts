@@ -25,6 +25,7 @@ const DEBIAN = {
   busybox: ['busybox'],
   chromium: ['chromium', 'chromium-browser', 'google-chrome'],
   jq: ['jq'],
+  pgbouncer: ['pgbouncer'],
   'prometheus-alertmanager': ['prometheus-alertmanager', 'alertmanager'],
   prometheus: ['prometheus'],
   promtool: ['promtool'],
@@ -47,6 +48,7 @@ export function tool(name) {
   // These come only from conda-forge: other builds lack parts that the tests use.
   if (CONDA.aws.programs.includes(name)) return [join(FOLDER, 'aws/bin', name)].find(existsSync);
   if (name === 'pg_ctl') return [join(FOLDER, 'postgres/bin', name)].find(existsSync);
+  if (name === 'pgbouncer') return onPath(name, ['/usr/sbin']);
   const installed = ['kubernetes', 'kubectl', 'helm', 'go', 'buildx'].map((each) =>
     join(FOLDER, each, 'bin'),
   );

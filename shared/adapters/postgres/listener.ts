@@ -1,10 +1,14 @@
 import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import type pg from 'pg';
 import { PodvigilError } from '../../lib/errors.ts';
+import { SECOND } from '../../lib/time.ts';
 import type { Follower, Written } from '../../ports/changes.ts';
 import type { IndexName, Key } from '../../ports/table.ts';
 import type { Database } from './database.ts';
 import { KEPT_INDEXES } from './postgres-table.ts';
+
+const HEARS_WITHIN = 3 * SECOND;
 
 type Partitions = Partial<Record<IndexName, string | null>>;
 
@@ -26,7 +30,6 @@ export class Listener {
   readonly #followers = new Set<Follower>();
   readonly #echoChannel = `podvigil_echo_${randomBytes(8).toString('hex')}`;
   #client: Promise<pg.Client> | undefined;
-  #echoes = 0;
   #lastEcho: Promise<unknown> = Promise.resolve();
   #nextEcho: Promise<void> | undefined;
   #closed = false;
@@ -74,11 +77,8 @@ export class Listener {
   async #echo(): Promise<void> {
     const connection = this.listening();
     const client = await connection;
-    const before = this.#echoes;
     try {
       await client.query(`NOTIFY ${this.#echoChannel}`);
-      if (this.#echoes === before)
-        throw new PodvigilError('LISTEN hears nothing, as happens behind a pooler in transaction mode');
     } catch (error) {
       if (this.#client === connection) this.#client = undefined;
       void client.removeAllListeners('notification').end();
@@ -91,7 +91,7 @@ export class Listener {
     const client = await this.#database.connect();
     let text = '';
     client.on('notification', ({ channel, payload = '' }) => {
-      if (channel === this.#echoChannel) return void this.#echoes++;
+      if (channel === this.#echoChannel) return;
       // The parts of one write come together, and count down to 0.
       text += payload.slice(payload.indexOf(' ') + 1);
       if (!payload.startsWith('0')) return;
@@ -102,6 +102,7 @@ export class Listener {
       // The channel is named for the table, since several schemas of one database may each have one.
       const { rows } = await client.query<{ oid: number }>("SELECT 'podvigil_items'::regclass::oid");
       await client.query(`LISTEN podvigil_${rows[0]?.oid}; LISTEN ${this.#echoChannel}`);
+      await this.#checkHearing(client);
     } catch (error) {
       void client.end();
       throw error;
@@ -115,6 +116,19 @@ export class Listener {
     this.connections++;
     this.wakeAll();
     return client;
+  }
+
+  /**
+   * A pooler in transaction mode accepts LISTEN, and may even return a connection's own notification. But it passes on
+   * nothing while the connection is idle, so the caches would miss other replicas' writes.
+   */
+  async #checkHearing(client: pg.Client): Promise<void> {
+    const heard = once(client, 'notification', { signal: AbortSignal.timeout(HEARS_WITHIN) }).catch(() => {});
+    await this.#database.query('', `NOTIFY ${this.#echoChannel}`, []);
+    if (!(await heard))
+      throw new PodvigilError(
+        'LISTEN hears nothing, as behind a pooler in transaction mode; use session mode',
+      );
   }
 
   #publish({ pk, sk, brief, is, was }: News): void {
