@@ -147,7 +147,7 @@ resources:
         Properties:
           DefaultRouteSettings:
             ThrottlingRateLimit: 2000 # 5,000 clients that poll ask 1,100 times a second.
-            ThrottlingBurstLimit: 4000
+            ThrottlingBurstLimit: 1250 # No route may exceed its account's quota, which is this in some regions.
       WebsocketsDeploymentStage:
         Properties:
           DefaultRouteSettings:

@@ -20,6 +20,9 @@ spec:
   advanced:
     horizontalPodAutoscalerConfig:
       behavior:
+        # An HPA ignores a change within 10%, so from 10 pods up, one more build may get no pod. Remove this line on a
+        # cluster or a KEDA that lacks the field.
+        scaleUp: { tolerance: 0 }
         scaleDown: { stabilizationWindowSeconds: 1200 }
   triggers:
     - type: metrics-api

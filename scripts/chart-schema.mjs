@@ -18,25 +18,29 @@ function forHelm({ $schema, description, default: _, format, ...schema }) {
 }
 
 const orNull = (schema) => ({ ...schema, type: [schema.type, 'null'] });
-const untyped = ({ type, required, ...schema }, properties) => ({
-  ...schema,
-  properties: { ...schema.properties, ...properties },
-});
+const extended = (schema, properties) => ({ ...schema, properties: { ...schema.properties, ...properties } });
 
 export function chartConfigSchema() {
   const source = JSON.parse(readFileSync(fileAt('podvigil.schema.json'), 'utf8'));
   const { required, ...config } = forHelm(source);
   const { pools, alerts, reaper } = config.properties;
   const pool = forHelm(pools.additionalProperties);
-  // What is left open here, the templates check with a clearer message.
-  const items = untyped(pool, {
-    name: { pattern: pools.propertyNames.pattern },
-    namespace: {},
-    reap: untyped(pool.properties.reap, { mode: {} }),
+  const { reap } = pool.properties;
+  const items = extended(pool, {
+    name: { type: ['string', 'number'], pattern: pools.propertyNames.pattern },
+    // Helm reads a bare on or off as a boolean.
+    reap: orNull(extended(reap, { mode: { if: { type: 'boolean' }, else: reap.properties.mode } })),
   });
   const properties = {
     ...config.properties,
-    pools: { items },
+    // A list, whose pools each have a name, or a map.
+    pools: {
+      type: ['array', 'object', 'null'],
+      items,
+      allOf: [{ items: { required: ['name'] } }],
+      propertyNames: pools.propertyNames,
+      additionalProperties: { $ref: '#/definitions/config/properties/pools/items' },
+    },
     alerts: orNull(alerts),
     reaper: orNull(reaper),
   };

@@ -12,6 +12,7 @@ set -eu
 base=${PODVIGIL_URL:?}
 url="${base%/}/v1/pods/${POD_NAMESPACE:?}/${POD_NAME:?}/wait?for=idle&uid=${POD_UID:?}"
 away_since=
+was_busy=
 
 fail() {
   echo "wait-until-idle: $1" >&2
@@ -30,8 +31,9 @@ while :; do
   answer=$(timeout 35 wget -q -Y off -O - --header "Authorization: Bearer $token" "$url" 2>&1) || true
   case $answer in
     '{"outcome":"met"'*) exit 0 ;;
-    '{"outcome":'*) away_since= ;;
-    *' 400 '* | *' 401 '* | *' 403 '*) fail "podvigil refused the request: $answer" ;;
+    '{"outcome":'*) away_since= was_busy=true ;;
+    # The kubelet renews no token of a terminating pod, so one may run out in mid-build. The grace period is then the limit.
+    *' 400 '* | *' 401 '* | *' 403 '*) [ -n "$was_busy" ] || fail "podvigil refused the request: $answer" ;;
     *)
       now=$(date +%s)
       [ $((now - ${away_since:=$now})) -lt "${GIVE_UP_AFTER:-120}" ] ||

@@ -30,12 +30,28 @@ function helm(args, values = '') {
   });
 }
 
-async function render(values, variables = {}) {
-  const { stdout } = await helm(['template', 'podvigil', CHART, '-n', 'ops'], values);
+async function render(values, variables = {}, args = []) {
+  const { stdout } = await helm(['template', 'podvigil', CHART, '-n', 'ops', ...args], values);
   const objects = loadAll(stdout).filter(Boolean);
   const { data } = objects.find(({ kind }) => kind === 'ConfigMap');
   return { objects, config: parseConfig(data['podvigil.yaml'], 'podvigil.yaml', { variables }) };
 }
+
+const grantedBy = (objects) =>
+  objects
+    .filter(({ metadata }) => !/:(reader|user|operator)$/.test(metadata.name))
+    .flatMap(({ rules = [], metadata: { namespace } }) =>
+      rules.flatMap(({ verbs, apiGroups, resources }) =>
+        verbs.map((verb) => `${verb} ${resources}.${apiGroups} ${namespace}`),
+      ),
+    )
+    .sort();
+const neededBy = (config) =>
+  rightsFor(config)
+    .map(({ verb, resource, group = '', namespace }) => `${verb} ${resource}.${group} ${namespace}`)
+    .sort();
+
+const setFile = (text) => ['--set-file', `configFile=${temporaryFile('podvigil.yaml', text)}`];
 
 const pools = (...lines) => `config:\n  pools:\n${lines.map((line) => `    - { ${line} }\n`).join('')}`;
 
@@ -43,11 +59,15 @@ describe.skipIf(!tool('helm'))('the chart', () => {
   test('it passes helm lint on either backend, and installs this version', async () => {
     for (const values of ['', AWS])
       expect((await helm(['lint', '--strict', CHART], values)).stdout).toContain('0 chart(s) failed');
-    expect(load(readFileSync(join(CHART, 'Chart.yaml'), 'utf8')).appVersion).toBe(VERSION);
+    const chart = load(readFileSync(join(CHART, 'Chart.yaml'), 'utf8'));
+    expect(chart).toMatchObject({ version: VERSION, appVersion: VERSION });
+    const { objects } = await render('gateways: [{ pool: default, trustedNetwork: true }]');
+    const images = objects.flatMap(({ spec }) => spec?.template?.spec.containers[0].image ?? []);
+    expect(images).toEqual([`podvigil:${VERSION}`, `podvigil:${VERSION}`]);
   });
 
   test('on postgres, replicas are spread, replaced one by one, and held by a budget', async () => {
-    const { objects } = await render('{ backend: postgres, replicas: 3 }');
+    const { objects } = await render('{ backend: postgres, replicas: 3, databaseCaSecret: rds }');
     const specOf = (wanted) => objects.find(({ kind }) => kind === wanted).spec;
     const { selector, strategy, template } = specOf('Deployment');
     expect(strategy.rollingUpdate.maxUnavailable).toBe(0);
@@ -56,6 +76,12 @@ describe.skipIf(!tool('helm'))('the chart', () => {
       { labelSelector: selector },
     ]);
     expect(template.spec.containers[0].env.map(({ name }) => name)).toContain('PODVIGIL_DATABASE_URL');
+    const { name } = template.spec.volumes.find(({ secret }) => secret?.secretName === 'rds');
+    expect(template.spec.containers[0].volumeMounts).toContainEqual({
+      name,
+      mountPath: '/etc/podvigil-database',
+      readOnly: true,
+    });
     expect(specOf('PodDisruptionBudget')).toMatchObject({ maxUnavailable: 1, selector });
     expect((await render('backend: postgres')).objects.map(({ kind }) => kind)).not.toContain(
       'PodDisruptionBudget',
@@ -75,6 +101,24 @@ describe.skipIf(!tool('helm'))('the chart', () => {
       ['20241231', 'off'],
       ['apple', 'dry-run'],
     ]);
+  });
+
+  test.for([
+    ['ci-runners.yaml', (text) => text],
+    ['podvigil.yaml', (text) => `\ufeff${text}auth: { kubernetes: {} } # É\n`.replaceAll('\n', '\r\n')],
+  ])('examples/%s means to the chart what it means to serve', async ([name, save]) => {
+    const text = save(readFileSync(join(ROOT, 'examples', name), 'utf8'));
+    const variables = { SLACK_URL: 'https://chat.example/T0' };
+    const { objects, config } = await render('', variables, setFile(text));
+    expect(config).toEqual(parseConfig(text, name, { variables }));
+    expect(grantedBy(objects)).toEqual(neededBy(config));
+  });
+
+  test('the pools of two values files add up, and a file beside values is refused', async () => {
+    const first = ['-f', temporaryFile('first.yaml', 'config: { pools: { a: { namespace: ci } } }')];
+    const second = 'config: { pools: { b: { namespace: ml } } }';
+    expect((await render(second, {}, first)).config.pools).toMatchObject([{ name: 'a' }, { name: 'b' }]);
+    await expect(render(second, {}, setFile('pools: { a: { namespace: ci } }'))).rejects.toThrow('both set');
   });
 
   test.for([
@@ -110,16 +154,7 @@ describe.skipIf(!tool('helm'))('the chart', () => {
     ],
   ])('it grants exactly what doctor asks for: %s', async ([, values]) => {
     const { objects, config } = await render(values);
-    const granted = objects.flatMap(({ rules = [], metadata: { namespace } }) =>
-      rules.flatMap(({ verbs, apiGroups, resources }) =>
-        verbs.map((verb) => `${verb} ${resources}.${apiGroups} ${namespace}`),
-      ),
-    );
-    expect(granted.sort()).toEqual(
-      rightsFor(config)
-        .map(({ verb, resource, group = '', namespace }) => `${verb} ${resource}.${group} ${namespace}`)
-        .sort(),
-    );
+    expect(grantedBy(objects)).toEqual(neededBy(config));
   });
 
   test('a changed config restarts the pod only for a new cluster name', async () => {
@@ -131,33 +166,23 @@ describe.skipIf(!tool('helm'))('the chart', () => {
     expect(await podOf('config: { cluster: prod }')).not.toEqual(pod);
   });
 
-  test('variables, empty sections and values that an older release lacked pass', async () => {
-    const { config, objects } = await render(
+  test('variables and empty sections pass', async () => {
+    const { config } = await render(
       `${pools('name: a, namespace: ci, port: "${N}", lostAfter: "${N}m", preset: "${P}", reap: null')}
   alerts:
-  reaper: { maxPerMinute: "\${N}" }
-serviceMonitor: null
-prometheusRule: null`,
+  reaper: { maxPerMinute: "\${N}" }`,
       { N: '7', P: 'arc' },
     );
     expect(config.pools).toMatchObject([{ port: 7, lostAfter: 420_000, preset: 'arc' }]);
-    expect(objects.filter(({ apiVersion }) => apiVersion.startsWith('monitoring'))).toEqual([]);
   });
 
-  // A null takes the key away, as --reuse-values does with one that the last release lacked.
-  test.for([
-    ['readOwners: false', false],
-    ['readOwners: null', true],
-  ])('with %j it may read owners or not', async ([values, reads]) => {
-    const { objects } = await render(values);
-    const resources = objects.flatMap(({ rules = [] }) => rules.flatMap((rule) => rule.resources));
-    for (const owner of ['jobs', 'workloads', 'ephemeralrunners'])
-      expect(resources.includes(owner)).toBe(reads);
+  test('with readOwners: false it may read no owner', async () => {
+    const granted = grantedBy((await render('readOwners: false')).objects);
+    expect(granted.join()).not.toMatch(/jobs|workloads|ephemeralrunners/);
   });
 
   test.for([
     ['', ['cd', 'ci']],
-    ['createBudgets: null', ['cd', 'ci']],
     ['createBudgets: false', []],
   ])('with %j it makes one budget in each of %j', async ([values, namespaces]) => {
     const { objects } = await render(
@@ -181,27 +206,27 @@ prometheusRule: null`,
     ['gateways: [{ pool: default, tlsSecret: a, name: A_B }]', 'gateways[0].name'],
     ['gateways: [{ pool: default, tlsSecret: a, allowFrom: [] }]', 'allowFrom'],
     ['backend: aws', 'needs aws.region'],
-    ['config: { pools: { a: { namespace: ci } } }', 'must be a list'],
-    [pools('namespace: ci'), 'needs a name'],
+    ['config: { pools: { a: { namespace: ci }, b: { namespace: [ml, ci] } } }', 'order matters'],
+    ['config: { pools: { a: { namespace: ci }, b: { namespace: "*" } } }', 'order matters'],
+    ['config: { pools: { a: { namespace: ci, selecter: a } } }', 'selecter'],
+    ['configFile: podvigil.yaml', '--set-file'],
+    [
+      'configFile: "{ pools: { a: { namespace: ci } }, alerts: [{ routingKey: abc }] }"',
+      'alerts[0].routingKey',
+    ],
+    [pools('namespace: ci'), "'name'"],
     [pools('name: a, namespace: ci', 'name: a, namespace: cd'), 'another pool is named a'],
-    [pools('name: a'), 'pools[0].namespace'],
-    [pools('name: a, namespace: [ci, "*"]'), 'pools[0].namespace'],
-    [pools('name: a, namespace: "${NS}"'), 'pools[0].namespace'],
-    [pools('name: a, namespace: ci, reap: on'), 'reap must be a map'],
+    [pools('name: a, namespace: [ci, "*"]'), 'namespace'],
+    [pools('name: a, namespace: "${NS}"'), 'the namespace of pool a'],
     [pools('name: a, namespace: ci, reap: { mode: "${MODE}" }'), 'reap.mode'],
     [pools('name: a, namespace: ci, protect: "false"'), 'protect'],
-    [pools('name: a, namespace: ci, explainOnOwner: "${ON}"'), 'explainOnOwner'],
     [pools('name: a, namespace: ci, holdDrains: "${HOLD}"'), 'holdDrains'],
-    [pools('name: a, namespace: ci, holdDrains: true'), 'holdDrains'],
     ['config: { alerts: [{ name: a, type: slack, url: "https://chat.example/T0" }] }', 'alerts[0].url'],
     ['config: { alerts: [{ name: a, type: webhook, url: "https://a:b@x.example" }] }', 'alerts[0].url'],
     ['config: { alerts: [{ name: a, type: pagerduty, routingKey: abc }] }', 'alerts[0].routingKey'],
     [pools('name: a, namespace: ci, selecter: a'), 'selecter'],
     [pools('name: a, namespace: ci, reap: { failedAfter: 5 minutes }'), 'failedAfter'],
-    [pools('name: a, namespace: ci, preset: buildx, reap: { mode: on }'), 'needs a selector'],
     ['config: { alerts: [{ name: a, type: slak, url: "${URL}" }] }', 'type'],
-    ['config: { alerts: [{ name: a, type: slack }] }', 'a slack sink needs this'],
-    ['config: { alerts: [{ name: a, type: slack, url: "${URL}", pools: [b] }] }', 'there is no pool b'],
   ])('it refuses %j', async ([values, reason]) => {
     await expect(render(values)).rejects.toMatchObject({ stderr: expect.stringContaining(reason) });
   });
@@ -257,8 +282,8 @@ describe.skipIf(!tool('helm') || !hasCluster)('the chart on a real API server', 
     );
     expect(await list('/apis/apps/v1', 'deployments')).toEqual([]);
     await release(
-      ['upgrade', '--reuse-values'],
-      `gateways:
+      ['upgrade'],
+      `${pools(`name: a, namespace: ${namespace}, preset: buildx`)}gateways:
         - { pool: a, keyFrom: sni, wait: 20m, tlsSecret: outer, podTlsSecret: inner, allowFrom: [{ podSelector: {} }] }
         - { pool: a, name: open, trustedNetwork: true, replicas: 1, service: { port: 99 }, args: [--key=k] }`,
     );
@@ -294,14 +319,63 @@ describe.skipIf(!tool('helm') || !hasCluster)('the chart on a real API server', 
     }
   });
 
-  test('an upgrade with --reuse-values adds the budget, and a second release cannot add another', async () => {
+  test('a namespace that does not exist is named, and leaves no release behind', async () => {
+    const { namespace } = await createKubelet(plane.kube);
+    const at = ['-n', namespace, '--kubeconfig', plane.kubeconfig];
+    const install = () => helm(['install', 'podvigil', CHART, ...at], pools('name: a, namespace: later'));
+    await expect(install()).rejects.toThrow('kubectl create namespace later');
+    await plane.kube('POST', '/api/v1/namespaces', { metadata: { name: 'later' } });
+    expect((await install()).stdout).toContain('a, in later');
+  });
+
+  test('Prometheus is given the token with the fewest rights that there is', async () => {
+    const { namespace } = await createKubelet(plane.kube);
+    await plane.kube('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', {
+      metadata: { name: 'servicemonitors.monitoring.coreos.com' },
+      spec: {
+        group: 'monitoring.coreos.com',
+        scope: 'Namespaced',
+        names: { kind: 'ServiceMonitor', plural: 'servicemonitors' },
+        versions: [
+          {
+            name: 'v1',
+            served: true,
+            storage: true,
+            schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
+          },
+        ],
+      },
+    });
+    const secrets = `/api/v1/namespaces/${namespace}/secrets`;
+    await plane.kube('POST', secrets, { metadata: { name: 'podvigil' } });
+    const add = (key) => plane.kube('PATCH', `${secrets}/podvigil`, { stringData: { [key]: 'x' } });
+    const endpoint = async (more = '') => {
+      const values = `{ config: { auth: { kubernetes: {} } }, serviceMonitor: { enabled: true, ${more} } }`;
+      const { objects } = await render(values, {}, [
+        '-n',
+        namespace,
+        '--dry-run=server',
+        '--kubeconfig',
+        plane.kubeconfig,
+      ]);
+      return objects.find(({ kind }) => kind === 'ServiceMonitor').spec.endpoints[0];
+    };
+    await expect(endpoint()).rejects.toThrow('serviceMonitor.tokenFile');
+    expect(await endpoint('tokenFile: /token')).toMatchObject({ bearerTokenFile: '/token' });
+    for (const key of ['PODVIGIL_TOKEN', 'PODVIGIL_CLIENT_TOKEN']) {
+      await add(key);
+      expect((await endpoint()).authorization).toEqual({ credentials: { name: 'podvigil', key } });
+    }
+  });
+
+  test('an upgrade adds the budget, and a second release cannot add another', async () => {
     const { namespace } = await createKubelet(plane.kube);
     const release = (args, values) =>
       helm([...args, CHART, '-n', namespace, '--kubeconfig', plane.kubeconfig], values);
     const holding = pools(`name: a, namespace: ${namespace}, holdDrains: 1h`);
     await release(['install', 'first'], '');
     const { stdout } = await release(
-      ['upgrade', '--reuse-values', 'first'],
+      ['upgrade', 'first'],
       `${holding}    - { name: b, namespace: "*", holdDrains: 1h }`,
     );
     expect(stdout).toContain('kubectl -n NAMESPACE create poddisruptionbudget podvigil-busy');

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { readFileSync, symlinkSync } from 'node:fs';
+import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { loadAll } from 'js-yaml';
@@ -45,7 +45,7 @@ async function startService(behind = undefined) {
 
 withCluster('the examples for drains', () => {
   describe.skipIf(!tool('busybox'))('the preStop hook', () => {
-    test("it waits for the pod's last lease, through a restart of podvigil", async () => {
+    test("it waits for the pod's last lease, through a restart of podvigil and a token that runs out", async () => {
       const { kubelet, clock, start } = await newWorld();
       // This label is in every answer, and must not be taken for the outcome.
       const pod = await kubelet.create('busy', status.ready(), { metadata: { labels: { outcome: 'met' } } });
@@ -55,9 +55,10 @@ withCluster('the examples for drains', () => {
       const release = ({ id }) => front.behind.api(`DELETE /v1/leases/${id}`, undefined, asClient);
       const [first, last] = [await lease(), await lease()];
       await kubelet.delete('busy', 3600);
+      const tokenFile = temporaryFile('token', 'client-token\n');
       const hook = startHook(pod, {
         PODVIGIL_URL: `${front.url}/`,
-        PODVIGIL_TOKEN_FILE: temporaryFile('token', 'client-token\n'),
+        PODVIGIL_TOKEN_FILE: tokenFile,
       });
       /** Lets any request under way time out. Only a hook that goes on waiting makes another. */
       const asksAgain = async () => {
@@ -74,6 +75,11 @@ withCluster('the examples for drains', () => {
       front.behind = await start({}, { variables });
       await asksAgain();
       await asksAgain();
+
+      writeFileSync(tokenFile, 'expired');
+      await asksAgain();
+      await asksAgain();
+      writeFileSync(tokenFile, 'client-token');
 
       await release(last);
       expect(await hook.done).toMatchObject({ code: 0, stdout: '', stderr: '' });

@@ -43,6 +43,10 @@ test.skipIf(!tool('helm') || !tool('promtool'))(
     );
     expect(service.metadata.labels).toMatchObject(monitor.spec.selector.matchLabels);
     expect(service.spec.ports).toMatchObject([{ name: monitor.spec.endpoints[0].port }]);
+    expect(monitor.spec.endpoints[0].authorization.credentials).toEqual({
+      name: 'ci-podvigil',
+      key: 'PODVIGIL_TOKEN',
+    });
     expect(rule.spec.groups[0].rules.map(({ alert }) => alert)).toEqual(
       Object.keys(CASES).map((name) => `Podvigil${name}`),
     );

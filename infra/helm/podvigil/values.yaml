@@ -6,11 +6,14 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# podvigil.yaml, except that `pools` is a list and each pool has a `name`: Helm sorts the keys of a map, and the
-# first pool that matches a pod wins. With no pools there is one, `default`, over the release's namespace.
+# The text of a podvigil.yaml, as it is: --set-file configFile=podvigil.yaml
+configFile: ""
+
+# The config as values, in place of configFile. Helm merges a map of pools across -f files, but sorts it. So pools that
+# share a namespace must be a list, each with a `name`. With no pools there is one, `default`, over the release's namespace.
 config: {}
 #  pools:
-#    - name: builders
+#    builders:
 #      namespace: ci
 #      selector: app=runner
 #      reap: { mode: "on" }
@@ -23,6 +26,11 @@ config: {}
 serviceMonitor:
   enabled: false
   interval: 30s
+  # The key of the Secret that Prometheus sends as its token. By default that is PODVIGIL_CLIENT_TOKEN if Helm sees it
+  # there, and otherwise PODVIGIL_TOKEN.
+  tokenKey: ""
+  # In place of that, a file in Prometheus' own pod, such as a projected token for auth.kubernetes.
+  tokenFile: ""
   labels: {}
 prometheusRule:
   enabled: false
@@ -56,6 +64,9 @@ persistence:
   size: 2Gi
   # The cluster's default if empty.
   storageClass: ""
+
+# For the postgres backend: a Secret whose ca.crt is mounted as /etc/podvigil-database/ca.crt, for the URL's sslrootcert.
+databaseCaSecret: ""
 
 # For the aws backend.
 aws:

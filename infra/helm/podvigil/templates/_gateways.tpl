@@ -18,7 +18,7 @@
   {{- end -}}
   {{- $fullName := printf "%s-%s" (include "podvigil.name" $) $gateway.name -}}
   {{- if not (hasKey $presets .pool) -}}
-    {{- fail (printf "%s: config.pools has no pool named %s" $path .pool) -}}
+    {{- fail (printf "%s: the config has no pool named %s" $path .pool) -}}
   {{- end -}}
   {{- if not (regexMatch "^[a-z][-a-z0-9]{0,61}[a-z0-9]$" $fullName) -}}
     {{- fail (printf "%s.name must make a name for a Service, which %s is not" $path $fullName) -}}

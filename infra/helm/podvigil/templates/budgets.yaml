@@ -1,5 +1,4 @@
-{{- /* On unless it is turned off: --reuse-values brings no default for a value that the last release lacked. */ -}}
-{{- if ne (toString .Values.createBudgets) "false" }}
+{{- if .Values.createBudgets }}
 {{- range without (include "podvigil.holding" . | fromJsonArray) "*" }}
 ---
 apiVersion: policy/v1

@@ -1,5 +1,5 @@
 {{- /* For podvigil's callers. They are bound nowhere: a team gets a RoleBinding, an operator a ClusterRoleBinding. */ -}}
-{{- if hasKey (.Values.config.auth | default dict) "kubernetes" }}
+{{- if include "podvigil.reviewsTokens" . }}
 {{- $read := dict "apiGroups" (list "") "resources" (list "pods") "verbs" (list "get") -}}
 {{- $logs := dict "apiGroups" (list "") "resources" (list "pods" "pods/log") "verbs" (list "get") -}}
 {{- $use := dict "apiGroups" (list "podvigil.dev") "resources" (list "pools") "verbs" (list "use") -}}

@@ -1,6 +1,5 @@
-{{- /* --reuse-values brings no default for a value that the last release lacked. */ -}}
-{{- $monitor := .Values.serviceMonitor | default dict -}}
-{{- $rule := .Values.prometheusRule | default dict -}}
+{{- $monitor := .Values.serviceMonitor -}}
+{{- $rule := .Values.prometheusRule -}}
 {{- $name := include "podvigil.name" . -}}
 {{- $labels := include "podvigil.labels" . | fromYaml -}}
 {{- if $monitor.enabled }}
@@ -10,7 +9,7 @@ kind: ServiceMonitor
 metadata:
   name: {{ $name }}
   namespace: {{ quote .Release.Namespace }}
-  labels: {{ merge (dict) $labels ($monitor.labels | default dict) | toJson }}
+  labels: {{ merge (dict) $labels $monitor.labels | toJson }}
 spec:
   selector:
     matchLabels:
@@ -18,7 +17,22 @@ spec:
   endpoints:
     - port: http
       path: /metrics
-      interval: {{ $monitor.interval | default "30s" | quote }}
+      interval: {{ quote $monitor.interval }}
+      {{- if $monitor.tokenFile }}
+      bearerTokenFile: {{ quote $monitor.tokenFile }}
+      {{- else }}
+      {{- /* The token with the fewest rights that the Secret is seen to hold. `helm template` sees no Secret. */}}
+      {{- $secretName := include "podvigil.secretName" . }}
+      {{- $secret := lookup "v1" "Secret" .Release.Namespace $secretName }}
+      {{- $held := $secret.data | default dict }}
+      {{- if and $secret (include "podvigil.reviewsTokens" .) (not (or $monitor.tokenKey $held.PODVIGIL_CLIENT_TOKEN $held.PODVIGIL_TOKEN)) }}
+        {{- fail (printf "Prometheus needs a token for /metrics: put PODVIGIL_CLIENT_TOKEN in the Secret %s, or set serviceMonitor.tokenFile" $secretName) }}
+      {{- end }}
+      authorization:
+        credentials:
+          name: {{ quote $secretName }}
+          key: {{ $monitor.tokenKey | default (ternary "PODVIGIL_CLIENT_TOKEN" "PODVIGIL_TOKEN" (hasKey $held "PODVIGIL_CLIENT_TOKEN")) | quote }}
+      {{- end }}
 {{- end }}
 {{- if $rule.enabled }}
 ---
@@ -27,7 +41,7 @@ kind: PrometheusRule
 metadata:
   name: {{ $name }}
   namespace: {{ quote .Release.Namespace }}
-  labels: {{ merge (dict) $labels ($rule.labels | default dict) | toJson }}
+  labels: {{ merge (dict) $labels $rule.labels | toJson }}
 spec:
   {{- .Files.Get "files/rules.yaml" | replace "job=\"podvigil\"" (printf "job=%q,namespace=%q" $name .Release.Namespace) | nindent 2 }}
 {{- end }}

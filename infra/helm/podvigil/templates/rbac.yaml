@@ -1,44 +1,27 @@
-{{- /* The same rights as cli/commands/doctor/rights.ts, which a test holds this to. "*" stands for the whole cluster. */ -}}
-{{- $watched := list -}}
-{{- $reaping := list -}}
-{{- $protected := list -}}
-{{- $holding := include "podvigil.holding" . | fromJsonArray -}}
-{{- $logged := list -}}
-{{- $explained := list -}}
-{{- range include "podvigil.pools" . | fromJsonArray -}}
-  {{- $namespaces := ternary .namespace (list .namespace) (kindIs "slice" .namespace) -}}
-  {{- $watched = concat $watched $namespaces -}}
-  {{- if eq (get (.reap | default dict) "mode") "on" }}{{ $reaping = concat $reaping $namespaces }}{{ end -}}
-  {{- if .explainOnOwner }}{{ $explained = concat $explained $namespaces }}{{ end -}}
-  {{- if .protect }}{{ $protected = concat $protected $namespaces }}{{ end -}}
-  {{- if or (not (hasKey . "logTail")) .logTail }}{{ $logged = concat $logged $namespaces }}{{ end -}}
+{{- /* The namespaces for each `where` of files/rights.json, which podvigil doctor reads too. "*" is the whole cluster. */ -}}
+{{- $where := dict "cluster" (list "*") "held" (include "podvigil.holding" . | fromJsonArray) -}}
+{{- $_ := set $where "marked" $where.held -}}
+{{- range $pool := include "podvigil.pools" . | fromJsonArray -}}
+  {{- $reaps := eq (get (.reap | default dict) "mode") "on" -}}
+  {{- range $name, $applies := dict
+    "watched" true
+    "owned" $.Values.readOwners
+    "reaped" $reaps
+    "marked" .protect
+    "explained" (or $reaps .explainOnOwner)
+    "logged" (or (not (hasKey . "logTail")) .logTail)
+  -}}
+    {{- if $applies }}{{ $_ := set $where $name (concat (get $where $name | default list) $pool.namespaces) }}{{ end -}}
+  {{- end -}}
 {{- end -}}
+{{- if not (or (has "*" $where.watched) (has "default" $where.watched)) }}{{ $_ := set $where "nodeEvents" (list "default") }}{{ end -}}
+{{- if include "podvigil.reviewsTokens" . }}{{ $_ := set $where "reviewed" (list "*") }}{{ end -}}
 
-{{- /* On unless it is turned off: --reuse-values brings no default for a value that the last release lacked. */ -}}
-{{- $owned := ternary (list) $watched (eq (toString .Values.readOwners) "false") -}}
-
-{{- $reviewed := ternary (list "*") (list) (hasKey (.Values.config.auth | default dict) "kubernetes") -}}
-
-{{- /* Events about nodes are filed in `default`. */ -}}
-{{- $rights := list
-  (dict "resource" "pods" "verbs" (list "get" "list" "watch") "in" $watched)
-  (dict "resource" "pods" "verbs" (list "delete") "in" $reaping)
-  (dict "resource" "pods" "verbs" (list "patch") "in" (concat $protected $holding))
-  (dict "resource" "pods/log" "verbs" (list "get") "in" $logged)
-  (dict "resource" "events" "verbs" (list "list" "watch") "in" (append $watched "default"))
-  (dict "resource" "events" "verbs" (list "create") "in" (concat $reaping $explained))
-  (dict "resource" "nodes" "verbs" (list "get" "list" "watch") "in" (list "*"))
-  (dict "group" "policy" "resource" "poddisruptionbudgets" "verbs" (list "list") "in" $holding)
-  (dict "group" "batch" "resource" "jobs" "verbs" (list "get" "list" "watch") "in" $owned)
-  (dict "group" "kueue.x-k8s.io" "resource" "workloads" "verbs" (list "get" "list" "watch") "in" $owned)
-  (dict "group" "actions.github.com" "resource" "ephemeralrunners" "verbs" (list "get" "list" "watch") "in" $owned)
-  (dict "group" "authentication.k8s.io" "resource" "tokenreviews" "verbs" (list "create") "in" $reviewed)
-  (dict "group" "authorization.k8s.io" "resource" "subjectaccessreviews" "verbs" (list "create") "in" $reviewed)
--}}
 {{- $rulesByScope := dict -}}
-{{- range $right := $rights -}}
+{{- range $right := .Files.Get "files/rights.json" | fromJsonArray -}}
+  {{- $in := get $where $right.where | default list -}}
   {{- $rule := dict "apiGroups" (list (get $right "group")) "resources" (list $right.resource) "verbs" $right.verbs -}}
-  {{- range ternary (list "*") (uniq $right.in) (has "*" $right.in) -}}
+  {{- range ternary (list "*") (uniq $in) (has "*" $in) -}}
     {{- $_ := set $rulesByScope . (append (get $rulesByScope . | default list) $rule) -}}
   {{- end -}}
 {{- end -}}

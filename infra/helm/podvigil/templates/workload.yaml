@@ -38,7 +38,7 @@ spec:
         {{- include "podvigil.labels" . | nindent 8 }}
       annotations:
         {{- /* The rest of the config is reloaded; only a change of this takes a restart. */}}
-        podvigil.dev/cluster: {{ .Values.config.cluster | default "default" | quote }}
+        podvigil.dev/cluster: {{ (include "podvigil.settings" . | fromJson).cluster | default "default" | quote }}
         {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
@@ -87,10 +87,10 @@ spec:
           envFrom:
             - secretRef: { name: {{ include "podvigil.secretName" . | quote }} }
           env:
-            {{- /* Named as well, so that Kubernetes says so when the Secret lacks it. */}}
+            {{- /* Named as well, so that Kubernetes says so when the Secret lacks it and nothing else lets a caller in. */}}
             - name: PODVIGIL_TOKEN
               valueFrom:
-                secretKeyRef: { name: {{ include "podvigil.secretName" . | quote }}, key: PODVIGIL_TOKEN }
+                secretKeyRef: { name: {{ include "podvigil.secretName" . | quote }}, key: PODVIGIL_TOKEN{{ if include "podvigil.reviewsTokens" . }}, optional: true{{ end }} }
             {{- if $postgres }}
             - name: PODVIGIL_DATABASE_URL
               valueFrom:
@@ -139,6 +139,14 @@ spec:
             {{- if $embedded }}
             - { name: data, mountPath: /data }
             {{- end }}
+            {{- if .Values.databaseCaSecret }}
+            - { name: database-ca, mountPath: /etc/podvigil-database, readOnly: true }
+            {{- end }}
       volumes:
         - name: config
           configMap: { name: {{ $name }} }
+        {{- with .Values.databaseCaSecret }}
+        - name: database-ca
+          {{- /* The Secret may hold the authority's key too. */}}
+          secret: { secretName: {{ quote . }}, items: [{ key: ca.crt, path: ca.crt }] }
+        {{- end }}
