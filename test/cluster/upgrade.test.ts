@@ -39,7 +39,7 @@ test.runIf(RELEASED_IMAGE)(
     await expect.poll(dead).toMatchObject({ state: 'gone' });
     const [verdict, history] = [await dead(), await ask('history')];
 
-    await cluster.install(CHART, IMAGE, {}, ['--reuse-values']);
+    await cluster.install(CHART, IMAGE, { config: { pools } });
 
     expect((await cluster.get('pod podvigil-0')).spec.containers[0].image).toBe(IMAGE);
     const { uid, state, cause, logTail } = verdict;
