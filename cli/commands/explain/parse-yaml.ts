@@ -39,6 +39,8 @@ function refusal({ reason, mark }: YAMLException, text: string, firstLine: numbe
   if (reason.includes('maxDepth')) return tooDeep(line);
   const fault = text.slice(position).trim().includes('\n') ? 'not valid YAML' : 'cut off or not valid YAML';
   // A reason may go on to quote a tag or an alias of the input's, after some punctuation.
-  const why = reason.match(/^[\w -]*/)?.[0].trim();
+  const why = /(?:^ *|[:-])\u00a0/m.test(text)
+    ? 'it has non-breaking spaces in place of ordinary ones'
+    : reason.match(/^[\w -]*/)?.[0].trim();
   return new InputError(`is ${fault} at line ${line} (${why}). ${SAVE_AGAIN}`);
 }

@@ -166,6 +166,7 @@ describe('wrong input', () => {
     ['deep YAML', `a: ${'['.repeat(100_000)}`, /limit of 100 levels/],
     ['a List that holds itself', '&a\nitems: [*a]', /limit of/],
     ['an alias bomb', bomb, /aliases/],
+    ['a non-breaking space', YAML_LIST.replace(': ', ':\u00a0'), /non-breaking spaces/],
     ['an unknown tag', 'kind: Pod\na: !hunter2 b\nc: 1', /not valid YAML at line 2 \(unknown scalar tag\)/],
     ['an unknown alias', 'kind: Pod\na: *hunter2\nc: 1', /not valid YAML at line 2/],
     ['a huge JSON object', `{"a":"${'x'.repeat(MAX_OBJECT_LENGTH)}"}`, /limit of 16 MiB/],
