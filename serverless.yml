@@ -61,7 +61,7 @@ functions:
     maximumEventAge: 60
     events:
       - schedule: rate(1 minute)
-    access: { table: write, sends: [observations], cluster: true }
+    access: { table: write, sends: [observations, alerts], cluster: true }
 
   classify:
     description: Merges observations into the table and judges pods
@@ -100,8 +100,7 @@ functions:
           batchSize: 10
           maximumConcurrency: 10
           functionResponseType: ReportBatchItemFailures
-    # Clearing a pod's notices judges it again, and that may set a timer or call for a reap.
-    access: { table: write, sends: [observations, reap, alerts], secret: sinks, publishes: true, rings: true }
+    access: { table: write, sends: [alerts], secret: sinks, publishes: true, rings: true }
 
   api:
     description: Picks, waits, leases, verdicts and the dashboard

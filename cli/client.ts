@@ -10,7 +10,7 @@ export const webSocket = async () => (await import('ws')).default;
 
 export const clientFor = ({ url }: ClientFlags): Client => new Client({ url, webSocket });
 
-/** Follows a listing's cursor to its end, or to `max` items. */
+/** Follows a listing's cursor to its end, or to `max` items. It says on stderr what was left out. */
 export async function fetchAll<Item>(
   client: Client,
   path: string,
@@ -19,14 +19,16 @@ export async function fetchAll<Item>(
   max = Infinity,
 ): Promise<Item[]> {
   const items: Item[] = [];
-  let cursor: string | null = null;
+  let page: (Record<string, Item[]> & { cursor: string | null; keptSince?: string }) | undefined;
   do {
-    const page: Record<string, Item[]> & { cursor: string | null } = await client.request('GET', path, {
-      input: { ...input, cursor, limit: Math.min(1000, max - items.length) },
+    page = await client.request<NonNullable<typeof page>>('GET', path, {
+      input: { ...input, cursor: page?.cursor, limit: Math.min(1000, max - items.length) },
     });
     items.push(...(page[field] ?? []));
-    cursor = page.cursor;
-  } while (cursor && items.length < max);
+  } while (page.cursor && items.length < max);
+  if (page.cursor) printError(`only the newest ${max} ${field} are shown; --limit gives more`);
+  else if (page.keptSince)
+    printError(`nothing is kept from before ${page.keptSince}; historyFor sets how long`);
   return items;
 }
 

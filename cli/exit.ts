@@ -20,7 +20,7 @@ export function report(error: unknown): number {
   if (error instanceof ProblemError) {
     printError(
       error.code === 'unauthorized'
-        ? `the service needs a valid token; set PODVIGIL_TOKEN or PODVIGIL_TOKEN_FILE.${error.message.match(/ A Kubernetes token.*/)?.[0] ?? ''}`
+        ? `the service refused: ${error.message} The command takes its token from PODVIGIL_TOKEN or PODVIGIL_TOKEN_FILE.`
         : error.message,
     );
     return error.problem.status >= 500 || NO_POD_CODES.includes(error.code) ? EXIT.unavailable : EXIT.usage;

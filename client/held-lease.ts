@@ -1,4 +1,4 @@
-import type { Lease } from '../shared/contract.ts';
+import type { Lease, Verdict } from '../shared/contract.ts';
 import { Wakeup } from '../shared/lib/concurrency.ts';
 import { SECOND, sleep } from '../shared/lib/time.ts';
 import { asDuration, type Connection, pathTo, toMs } from './connection.ts';
@@ -28,7 +28,7 @@ export class HeldLease {
   readonly signal: AbortSignal;
   lease: Lease;
   readonly #connection: Connection;
-  readonly #pool: string;
+  #pool: string;
   readonly #options: HeldLeaseOptions;
   readonly #restarts: number;
   readonly #broken = new AbortController();
@@ -77,10 +77,10 @@ export class HeldLease {
   async #renewLoop(): Promise<void> {
     const { signal } = this.#released;
     let inOutage = false;
-    const { mayWatch = () => true, ttl = '60s' } = this.#options;
+    const { mayWatch = () => true } = this.#options;
     let woken = this.#wakeup.next();
     while (!signal.aborted && !this.signal.aborted) {
-      if (!mayWatch()) await sleep(toMs(this.lease.ttl ?? ttl) * (0.3 + Math.random() / 10), woken);
+      if (!mayWatch()) await sleep(toMs(this.lease.ttl) * (0.3 + Math.random() / 10), woken);
       woken = this.#wakeup.next();
       try {
         this.#update(await this.#renew(inOutage || !mayWatch() ? 0 : POLL, signal));
@@ -121,7 +121,7 @@ export class HeldLease {
     }
   }
 
-  /** The lease expired during an outage. The same UID with the same restart count means that the work still runs. */
+  /** The lease expired during an outage. If the service no longer knows it, the same restart count shows that the work still runs. */
   async #reacquire(signal: AbortSignal): Promise<Lease> {
     const { namespace, name, uid } = this.lease.pod;
     try {
@@ -138,7 +138,7 @@ export class HeldLease {
         waiter: this.#waiter,
         signal,
       });
-      return lease.pod.restarts === this.#restarts
+      return lease.rejoined || lease.pod.restarts === this.#restarts
         ? lease
         : {
             ...lease,
@@ -146,14 +146,28 @@ export class HeldLease {
             summary: 'Its main container restarted while podvigil was out of reach.',
           };
     } catch (error) {
-      if (!(error instanceof ProblemError) || (error.code !== 'pod-dead' && error.code !== 'pod-not-found'))
-        throw error;
-      const summary = 'It disappeared while podvigil was out of reach.';
-      const pod =
-        error.problem.pod?.uid === uid
-          ? error.problem.pod
-          : { ...this.lease.pod, state: 'gone' as const, selectable: false, summary };
-      return { ...this.lease, status: 'broken', pod, cause: pod.cause, summary: pod.summary };
+      if (!(error instanceof ProblemError)) throw error;
+      if (error.code === 'pod-dead' || error.code === 'pod-not-found')
+        return this.#brokenBy(error.problem.pod);
+      if (error.problem.status >= 500) throw error;
+      // Its pool may have been renamed, or the pod may have left it. Either way the pod itself can still be asked about.
+      const pod = await this.#connection.request<Verdict>('GET', pathTo('pods', namespace, name), {
+        input: { uid, left: true },
+        signal,
+      });
+      if (pod.stopped || pod.state === 'gone' || pod.state === 'lost') return this.#brokenBy(pod);
+      if (pod.pool === null || pod.pool === this.#pool) throw error;
+      this.#pool = pod.pool;
+      return this.#reacquire(signal);
     }
+  }
+
+  #brokenBy(verdict: Verdict | undefined): Lease {
+    const summary = 'It disappeared while podvigil was out of reach.';
+    const pod =
+      verdict?.uid === this.lease.pod.uid
+        ? verdict
+        : { ...this.lease.pod, state: 'gone' as const, selectable: false, summary };
+    return { ...this.lease, status: 'broken', pod, cause: pod.cause, summary: pod.summary };
   }
 }

@@ -209,6 +209,8 @@ export interface JobVerdict {
   retryable: boolean;
   /** The pod at fault comes first, then the newest. */
   pods: Verdict[];
+  /** It has more pods than one answer can carry. */
+  truncated?: true;
 }
 
 export interface JobWait {
@@ -236,13 +238,16 @@ export interface Lease {
   /** One sentence on why it drains or broke. The pod's own may read "Ready" again after a restart. */
   summary: string | null;
   expiresAt: string;
-  /** How long it lasts from its grant or its latest renewal. Releases up to 0.1.0 do not say. */
-  ttl?: string;
+  /** How long it lasts from its grant or its latest renewal. */
+  ttl: string;
+  /** It continues the expired lease that `rejoin` named, and breaks if the pod has restarted since that began. */
+  rejoined?: true;
   pod: Verdict;
 }
 
-/** It has no id, since an id is the right to renew and release. */
 export interface ListedLease {
+  /** Only for an operator, who can end the lease with it. It is not the holder's id, and renews nothing. */
+  id?: string;
   holder: string | null;
   key: string | null;
   status: LeaseStatus;
@@ -275,7 +280,7 @@ export interface HistoryEntry {
 export interface DeathCounts {
   bucketSeconds: number;
   buckets: { at: string; counts: Partial<Record<CauseKind, number>> }[];
-  /** More history matched than one answer reads, so the oldest buckets are short. */
+  /** More history was asked for than is kept or than one answer reads, so the oldest buckets are short. */
   truncated: boolean;
 }
 
@@ -298,6 +303,8 @@ export interface ReportRow {
 
 export interface Report {
   since: string;
+  /** More was asked for than is kept, so `since` is later than the request's; or an alert has left rows out. */
+  truncated?: true;
   by: ReportKey;
   /** Most hours first. */
   rows: ReportRow[];

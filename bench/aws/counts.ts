@@ -31,7 +31,7 @@ export async function stackWithPool(run: Run, size: number, options?: StackOptio
   const ready = lastPodOf(story('healthy', Date.now() - MINUTE));
   for (const i of range(NODES)) stack.see('nodes', 'ADDED', nodeObject(`node-${i}`));
   await stack.deliver();
-  // A sweep's first run sends a task of its own, which is no part of any pod's life.
+
   await stack.pass(MINUTE);
   for (const i of range(size)) {
     const pod = JSON.parse(ready.text(identity(`runner-${i}`, i)));

@@ -4,7 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { Client } from '../../client/client.ts';
 import { HeldLease } from '../../client/held-lease.ts';
-import { answerSocket } from '../../functions/api/sleep/socket-handler.ts';
+import { answerSocket } from '../../functions/api/waiting/socket-handler.ts';
 import { gatewaySockets } from '../../shared/adapters/aws/sockets.ts';
 import { type Lease, WAITER_HEADER } from '../../shared/contract.ts';
 import { object } from '../../shared/lib/json.ts';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { GREET_EVERY } from '../../client/doorbell.ts';
 import { AGAIN_HEADER, type Lease, WAITER_HEADER } from '../../shared/contract.ts';
-import { noLeases } from '../../shared/domain/leases/entries.ts';
+import { noSlots } from '../../shared/domain/leases/entries.ts';
 import { forEachLimited } from '../../shared/lib/concurrency.ts';
 import { DAY, MINUTE } from '../../shared/lib/time.ts';
 import { editSlots } from '../../shared/services/leases.ts';
@@ -79,6 +79,6 @@ async function fill(stack: Stack): Promise<void> {
     if (verdict) pods.push(verdict);
   }
   await forEachLimited(pods, 16, ({ uid, namespace, name }) =>
-    editSlots(deps, uid, () => ({ holds }), noLeases({ uid, namespace, name }, 'runners')),
+    editSlots(deps, uid, () => ({ leases: holds }), noSlots({ uid, namespace, name }, 'runners')),
   );
 }

@@ -72,6 +72,7 @@ export async function awsStack(run: Run, { pool, sockets }: StackOptions = {}) {
     return createDeps({
       config,
       backend: {
+        place: 'bench',
         ...awsCoordination(clock),
         table: openTable(payer),
         sockets: sockets ?? { url: 'wss://nowhere.invalid', post: async () => void payer.usage.gateway++ },

@@ -1,4 +1,4 @@
-import { PoolCache } from '../../functions/api/picks/pool-cache.ts';
+import { PoolCache } from '../../functions/api/pools/pool-cache.ts';
 import { createHandler as createWatcher } from '../../functions/watcher/handler.ts';
 import { awsBackend } from '../../shared/adapters/aws/backend.ts';
 import { apiServer } from '../../shared/adapters/kubernetes/api-server.ts';

@@ -21,14 +21,14 @@ export const historyCommand = new CliCommand('history', 'list what befell the po
   .examples('podvigil history --since 2h', 'podvigil history --cause oom-killed -o json')
   .with(clientFlags, listFlags)
   .option('--since <when>', 'a duration such as 2h, or a time')
-  .option('--limit <count>', 'how many entries', asNumber(1), 100)
-  .action(async ({ url, output, limit, ...filters }: ListFlags & { since?: string; limit: number }) => {
+  .option('--limit <count>', 'how many entries (default: 100, or all with --since)', asNumber(1))
+  .action(async ({ url, output, limit, ...filters }: ListFlags & { since?: string; limit?: number }) => {
     const entries = await fetchAll<HistoryEntry>(
       clientFor({ url }),
       '/v1/history',
       'entries',
       filters,
-      limit,
+      limit ?? (filters.since ? Infinity : 100),
     );
     show({ output }, { entries }, () => tableOf(entries, COLUMNS), 'No history found.');
   });

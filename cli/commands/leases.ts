@@ -1,14 +1,15 @@
+import { pathTo } from '../../client/connection.ts';
 import type { ListedLease } from '../../shared/contract.ts';
 import { clientFor, poolNames } from '../client.ts';
 import { CliCommand } from '../command.ts';
-import type { ListFlags } from '../flags.ts';
-import { clientFlags, podFilterFlags } from '../flags.ts';
+import type { ClientFlags, ListFlags } from '../flags.ts';
+import { clientFlags, podFilterFlags, urlFlag } from '../flags.ts';
 import type { Columns } from '../output/table.ts';
 import { age, tableOf } from '../output/table.ts';
-import { printError, show } from '../output/terminal.ts';
+import { printError, printStatus, show } from '../output/terminal.ts';
 import { podName } from '../output/verdict.ts';
 
-interface Row extends Pick<ListedLease, 'holder'> {
+interface Row extends Pick<ListedLease, 'id' | 'holder'> {
   pool: string;
   status: string;
   since: string;
@@ -23,12 +24,22 @@ const COLUMNS: Columns<Row> = {
   HOLDER: (row) => row.holder,
   KEY: (row) => row.key,
   AGE: (row) => age(row.since),
+  ID: (row) => row.id,
 };
+
+const end = new CliCommand('end <ID>', "end anyone's lease; its holder finds it broken")
+  .examples('podvigil leases end 12e4f118-c7fa-8ca7-8319-9f4ff7df2fa9_f3fd5fe338b9cf81d9ab')
+  .with(urlFlag)
+  .action(async (id: string, _: unknown, command: CliCommand) => {
+    await clientFor(command.optsWithGlobals<ClientFlags>()).request('DELETE', pathTo('leases', id));
+    printStatus('The lease has ended.');
+  });
 
 export const leasesCommand = new CliCommand('leases', 'list who holds a pod, and who waits for one')
   .examples('podvigil leases', 'podvigil leases --pool builders')
   .with(clientFlags, podFilterFlags)
   .option('--pool <pool>', 'only this pool')
+  .addCommand(end)
   .action(async (flags: ListFlags) => {
     const client = clientFor(flags);
     const listings = await Promise.all(

@@ -6,7 +6,7 @@ import { urlFlag } from '../flags.ts';
 import { csvOf } from '../output/csv.ts';
 import type { Columns } from '../output/table.ts';
 import { tableOf } from '../output/table.ts';
-import { print, printStatus, show } from '../output/terminal.ts';
+import { print, printError, printStatus, show } from '../output/terminal.ts';
 
 interface Flags {
   url?: string;
@@ -57,6 +57,8 @@ export const reportCommand = new CliCommand(
         () => tableOf(rows, tableColumns(by)),
         `Nothing has died since ${report.since}.`,
       );
+    if (report.truncated)
+      printError(`the report begins at ${report.since}; historyFor sets how long deaths are kept`);
     if (output !== 'json' && rows.length > 0)
       printStatus(
         "The hours are an upper bound, since checkpoints cannot be seen. The platform's share is what another pod might have escaped.",

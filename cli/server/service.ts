@@ -48,11 +48,12 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   }
   const deps = createDeps({ ...options, startedAt: clock.now(), secrets: async () => variables });
   const readInterruptions = await interruptionsReader(deps, variables);
+  await deps.installation();
   // These reads refuse data of a newer format. With no watcher leading, the last heartbeat speaks for nobody.
   const { leader } = (await deps.store.watcher.get(SINGLETON_ID)) ?? {};
   await deps.store.status.update(SINGLETON_ID, (status) =>
-    status?.beat && backend.elector.isVacant(leader, clock.now())
-      ? { ...status, beat: { ...status.beat, connected: false } }
+    status?.heartbeat && backend.elector.isVacant(leader, clock.now())
+      ? { ...status, heartbeat: { ...status.heartbeat, connected: false } }
       : undefined,
   );
 

@@ -6,6 +6,7 @@ import { ContentionError, DiskFullError, UnavailableError } from '../../shared/l
 import type { Assets } from '../../shared/ports/assets.ts';
 import type { Invocation } from '../../shared/ports/invocation.ts';
 import type { Deps } from '../../shared/services/deps.ts';
+import { withNewestConfig } from '../../shared/services/deps.ts';
 import type { WithoutToken } from './access/authenticate.ts';
 import { authenticator } from './access/authenticate.ts';
 import type { Need } from './access/authorize.ts';
@@ -20,15 +21,16 @@ import { leaseRoutes } from './leases/routes.ts';
 import { lineRoutes } from './line/routes.ts';
 import { alertRoutes } from './operations/alert-routes.ts';
 import { brakeRoutes } from './operations/brake-routes.ts';
+import { planRoutes } from './operations/plan-routes.ts';
 import { statusRoutes } from './operations/status-routes.ts';
-import { poolCaches } from './picks/pool-cache.ts';
 import { pickRoutes } from './picks/routes.ts';
 import { historyRoutes } from './pods/history-routes.ts';
 import { poolRoutes } from './pods/pool-routes.ts';
 import { podRoutes } from './pods/routes.ts';
+import { poolCaches } from './pools/caches.ts';
 import { nodeRoutes } from './report/node-routes.ts';
 import { reportRoutes } from './report/routes.ts';
-import { briefly } from './sleep/briefly.ts';
+import { withWaiting } from './waiting/with-waiting.ts';
 import { waitRoutes } from './waits/routes.ts';
 
 /** api: picks, waits, leases, verdicts, the brakes and the dashboard, behind API Gateway or `podvigil serve`. */
@@ -51,6 +53,7 @@ const ROUTES = [
   ...historyRoutes,
   ...reportRoutes,
   ...nodeRoutes,
+  ...planRoutes,
   ...alertRoutes,
   ...statusRoutes,
   ...brakeRoutes,
@@ -59,9 +62,7 @@ const ROUTES = [
 export function createHandler(deps: Deps, { withoutToken, assets }: ApiOptions): ApiHandler {
   const api: Api = {
     ...deps,
-    get config() {
-      return deps.config;
-    },
+
     poolCaches: poolCaches(deps),
     namespacesInUse: deps.store.namespaces.cacheAll(),
   };
@@ -84,13 +85,13 @@ export function createHandler(deps: Deps, { withoutToken, assets }: ApiOptions):
   const routes = [
     ...ROUTES.map((route) =>
       guarded(route.method, route.path, route.needs, (event, caller, context) =>
-        briefly(api, event, context, (api) =>
+        withWaiting(api, event, context, (waiting) =>
           route.run({
-            api,
+            api: withNewestConfig(api),
             input: inputOf(event),
             params: event.pathParameters ?? {},
             caller,
-            signal: context.signal,
+            waiting,
           }),
         ),
       ),
@@ -98,11 +99,9 @@ export function createHandler(deps: Deps, { withoutToken, assets }: ApiOptions):
     guarded('GET', '/', 'anyone', page),
     guarded('GET', '/assets/{file}', 'anyone', page),
     guarded('GET', '/openapi.json', 'anyone', description),
-    // An API Gateway is on the open internet, where even counts are nobody's business.
-    guarded('GET', '/metrics', withoutToken === 'refuse' ? 'read' : 'anyone', async (_, caller) => {
-      if (withoutToken === 'refuse' && !(await caller.may('read')))
-        throw forbidden(caller, 'read', 'across the cluster');
-      return metricsReply(api);
+    guarded('GET', '/metrics', 'read', async (_, caller) => {
+      if (!(await caller.may('read'))) throw forbidden(caller, 'read', 'across the cluster');
+      return metricsReply(withNewestConfig(api));
     }),
   ];
   const notFoundResponse = () => {

@@ -2,7 +2,8 @@ import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import { onLambda } from '../../shared/lambda/on-lambda.ts';
 import type { Invocation } from '../../shared/ports/invocation.ts';
 import { createHandler } from './handler.ts';
-import { answerSocket, isSocketEvent, type SocketEvent } from './sleep/socket-handler.ts';
+import type { SocketEvent } from './waiting/socket-handler.ts';
+import { answerSocket, isSocketEvent } from './waiting/socket-handler.ts';
 
 export const handler = onLambda((deps) => {
   const answerHttp = createHandler(deps, {

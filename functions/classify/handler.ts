@@ -1,81 +1,81 @@
 import { problemOf } from '../../shared/domain/facts/project-node.ts';
-import type { NodeObservation } from '../../shared/domain/facts/types.ts';
+import type { NodeObservation, PodObservation } from '../../shared/domain/facts/types.ts';
+import { firstExpiryIn } from '../../shared/domain/leases/entries.ts';
 import { hasRebooted } from '../../shared/domain/news.ts';
-import { forEachLimited } from '../../shared/lib/concurrency.ts';
+import type { SlotsRecord } from '../../shared/domain/records/lease.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import type { QueueHandler } from '../../shared/ports/invocation.ts';
-import { consumer, unknownTask } from '../../shared/services/consumer.ts';
+import { consumer } from '../../shared/services/consumer.ts';
 import type { Deps } from '../../shared/services/deps.ts';
-import { enqueue } from '../../shared/services/enqueue.ts';
+import { freeExpired, moveSlotsTo } from '../../shared/services/leases.ts';
 import { editNode } from '../../shared/services/nodes.ts';
 import { applyOwnerObservation, recheckOwner } from '../../shared/services/owners.ts';
-import { applyObservation, LATE_EVIDENCE, recheckPod } from '../../shared/services/pods.ts';
-import { reviewProtection } from '../../shared/services/protection.ts';
+import {
+  applyObservation,
+  judgePod,
+  judgePods,
+  LATE_EVIDENCE,
+  recheckPod,
+} from '../../shared/services/pods.ts';
 import { addUpHour } from '../../shared/services/report.ts';
 import { ring } from '../../shared/services/rings.ts';
 import { reviewNodes, reviewSoon } from '../../shared/services/suspects.ts';
+import { editAndSchedule } from '../../shared/services/tasks.ts';
+import { reviewPods } from './review-pods.ts';
 
 /** classify: merges observations into the table, and judges every pod that they touch. */
-
 export const createHandler = (deps: Deps): QueueHandler =>
-  consumer(deps, 'observations', async (task) => {
-    switch (task.type) {
-      case 'pod':
-      case 'pod-event':
-      case 'pod-missing':
-        await applyObservation(deps, task);
-        return deps.metrics.set('observation_lag_seconds', (deps.clock.now() - task.stamp.at) / SECOND);
-      case 'recheck-pod':
-        return recheckPod(deps, task.id);
-      case 'node':
-      case 'node-event':
-        return observeNode(deps, task);
-      case 'recheck-node':
-        return recheckNode(deps, task.id);
-      case 'owner':
-      case 'owner-event':
-        return applyOwnerObservation(deps, task);
-      case 'recheck-owner':
-        return recheckOwner(deps, task.id);
-      case 'review-nodes':
-        return reviewNodes(deps);
-      case 'add-up':
-        return addUpHour(deps, task.id);
-      case 'heartbeat':
-      case 'census':
-        return deps.status.record(task);
-      default:
-        return unknownTask(task);
-    }
-  });
+  consumer(
+    deps,
+    'observations',
+    {
+      'recheck-pod': recheckPod,
+      'recheck-node': recheckNode,
+      'recheck-owner': recheckOwner,
+      slots: recheckSlots,
+      'review-pods': reviewPods,
+      'review-nodes': reviewNodes,
+      'add-up': addUpHour,
+    },
+    {
+      pod: takePodObservation,
+      'pod-event': takePodObservation,
+      'pod-missing': takePodObservation,
+      node: takeNodeObservation,
+      'node-event': takeNodeObservation,
+      owner: applyOwnerObservation,
+      'owner-event': applyOwnerObservation,
+      heartbeat: ({ status }, report) => status.record(report),
+      'node-counts': ({ status }, report) => status.record(report),
+    },
+  );
 
-async function observeNode(deps: Deps, observation: NodeObservation): Promise<void> {
+async function takePodObservation(deps: Deps, observation: PodObservation): Promise<void> {
+  await applyObservation(deps, observation);
+  deps.metrics.set('observation_lag_seconds', (deps.clock.now() - observation.stamp.at) / SECOND);
+}
+
+async function takeNodeObservation(deps: Deps, observation: NodeObservation): Promise<void> {
   const { name } = observation;
-  const { before, after } = await deps.store.nodes.update(name, (record) =>
+  const { before, after } = await editAndSchedule(deps, 'recheck-node', name, (record) =>
     editNode(deps.store, record, observation, deps.clock.now()),
   );
   if (after === before) return;
   if (after && hasRebooted(before?.facts, after.facts)) await ring(deps, deps.store.nodes.channel(name));
   if (problemOf(before?.facts.newest?.node) !== problemOf(after?.facts.newest?.node)) await reviewSoon(deps);
-  await enqueue(deps, 'observations', { type: 'recheck-node', id: name }, after?.dueAt);
-  await recheckPodsOn(deps, name);
+  await recheckNode(deps, name);
 }
 
 async function recheckNode(deps: Deps, name: string): Promise<void> {
-  const dueAt = (await deps.store.nodes.get(name))?.dueAt;
-  if (dueAt === undefined || dueAt > deps.clock.now()) return;
-  await recheckPodsOn(deps, name);
-  await deps.store.nodes.update(name, (record) =>
-    record?.dueAt === dueAt ? { ...record, dueAt: undefined } : undefined,
-  );
+  const uids: string[] = [];
+  for await (const { id } of deps.store.pods.onNode(name, deps.clock.now() - LATE_EVIDENCE).scan())
+    uids.push(id);
+  await judgePods(deps, uids);
 }
 
-async function recheckPodsOn(deps: Deps, node: string): Promise<void> {
-  const uids: string[] = [];
-
-  for await (const { id } of deps.store.pods.onNode(node, deps.clock.now() - LATE_EVIDENCE).scan())
-    uids.push(id);
-  await forEachLimited(uids, 32, (uid) => recheckPod(deps, uid));
-  if (deps.config.pools.some(({ protect, holdDrains }) => protect || holdDrains))
-    await forEachLimited(uids, 32, (uid) => reviewProtection(deps, uid));
+async function recheckSlots(deps: Deps, uid: string, record: SlotsRecord): Promise<number | undefined> {
+  const slots = await freeExpired(deps, record);
+  const verdict = (await judgePod(deps, uid))?.verdict;
+  if (verdict && verdict.pool !== record.pool) await moveSlotsTo(deps, verdict);
+  return firstExpiryIn(slots);
 }

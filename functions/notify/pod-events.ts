@@ -1,15 +1,15 @@
-import { type Alert, messageId } from '../../shared/domain/alerts/alert.ts';
+import { type Alert, adjacentMessageId, isResolve, messageId } from '../../shared/domain/alerts/alert.ts';
 import { extendThread, messagesFor, type PodMessage } from '../../shared/domain/alerts/pod-thread.ts';
 import { brakeOn } from '../../shared/domain/pauses.ts';
 import type { PendingNotification, PodThread } from '../../shared/domain/records/pod.ts';
 import type { Config, SinkConfig } from '../../shared/domain/settings/types.ts';
 import { digest } from '../../shared/lib/digest.ts';
 import { iso } from '../../shared/lib/time.ts';
-import { adjacentMessageId, storeAlert } from '../../shared/services/deliveries.ts';
+import { storeAlert } from '../../shared/services/deliveries.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { readBrakes } from '../../shared/services/pauses.ts';
 
-/** Stores a notice's messages as the next of the pod's thread. They are numbered, and delivered in that order. */
+/** Stores a notification's messages as the next of the pod's thread. They are numbered, and delivered in that order. */
 export async function toPodSink(
   deps: Deps,
   sink: SinkConfig,
@@ -20,19 +20,18 @@ export async function toPodSink(
   for (const message of messagesFor(sink, notification, from)) {
     const alert = podAlert(deps.config, notification, thread, message);
     const stored = await storeAlert(deps, sink.name, alert, await isSilenced(deps, alert, thread));
-    // The number is another notice's if the config changed, or a reading was replaced, while it was being routed.
-    const notice = stored.alert.thread?.notice ?? 0;
-    if (notice > notification.sequence) break;
+    // The number is another notification's if the config changed, or a reading was replaced, while it was being routed.
+    const madeFrom = stored.alert.thread.notification ?? 0;
+    if (madeFrom > notification.sequence) break;
     thread = extendThread(thread, stored);
-    if (notice < notification.sequence) return toPodSink(deps, sink, notification, thread);
+    if (madeFrom < notification.sequence) return toPodSink(deps, sink, notification, thread);
   }
   return thread;
 }
 
 /** A resolve goes out if a trigger did, be it in a silence. */
 async function isSilenced(deps: Deps, alert: Alert, { open }: PodThread): Promise<boolean> {
-  if (alert.thread?.role !== 'resolve')
-    return brakeOn(await readBrakes(deps, 'alerts'), alert.pool) !== undefined;
+  if (!isResolve(alert)) return brakeOn(await readBrakes(deps, 'alerts'), alert.pool) !== undefined;
   if (open?.sent) return false;
   // An operator may have sent the silenced trigger since.
   const triggerId = adjacentMessageId(alert, -1);
@@ -42,7 +41,7 @@ async function isSilenced(deps: Deps, alert: Alert, { open }: PodThread): Promis
 
 function podAlert(
   { cluster, publicUrl }: Config,
-  { type, at, sequence: notice, verdict, action, folded }: PendingNotification,
+  { type, at, sequence: notification, verdict, action, folded }: PendingNotification,
   { sink, messages, lastSent }: PodThread,
   { role, pool, notBefore }: PodMessage,
 ): Alert {
@@ -54,7 +53,7 @@ function podAlert(
     time: iso(at),
     cluster,
     pool,
-    thread: { id, sequence: messages + 1, follows: lastSent, notice, role, notBefore },
+    thread: { id, sequence: messages + 1, follows: lastSent, notification, role, notBefore },
     folded,
     cause,
     summary,

@@ -1,18 +1,19 @@
 import { ownerEventOf } from '../../shared/domain/pod/owner-event.ts';
+import type { PodRecord } from '../../shared/domain/records/pod.ts';
 import { isJudged, type JudgedPodRecord } from '../../shared/domain/records/pod.ts';
 import { hasKubeStatus } from '../../shared/lib/errors.ts';
-import { MINUTE } from '../../shared/lib/time.ts';
+import { MINUTE, SECOND } from '../../shared/lib/time.ts';
 import type { Deps } from '../../shared/services/deps.ts';
-import { updatePod } from '../../shared/services/pods.ts';
+import { notePod } from '../../shared/services/pods.ts';
+import type { Task } from '../../shared/services/tasks.ts';
 
 const GIVE_UP_AFTER = 10 * MINUTE;
 /** A Job that loses a thousand pods must not bury its other Events, nor flood etcd. */
 const MAX_PER_OWNER = 20;
 const COUNTED_OVER = 10 * MINUTE;
 
-/** Leaves the Event that a pod's record says is owed. One that cannot be left blocks nothing. */
-export function ownerExplainer(deps: Deps): (uid: string) => Promise<void> {
-  const { store, cluster, clock, log } = deps;
+/** Leaves the Event that a pod's record says is pending. One that cannot be left blocks nothing. */
+export function ownerExplainer({ cluster, clock, log }: Deps): Task<PodRecord> {
   const forbiddenIn = new Set<string>();
   const podsByOwner = new Map<string, Set<string>>();
   let countedFrom = clock.monotonic();
@@ -29,32 +30,31 @@ export function ownerExplainer(deps: Deps): (uid: string) => Promise<void> {
   }
 
   /** False if it is worth another try. */
-  async function leave(record: JudgedPodRecord, owedFrom: number): Promise<boolean> {
+  async function leave(record: JudgedPodRecord, dueAt: number): Promise<boolean> {
     const { namespace, name } = record.verdict;
     try {
-      await cluster.createEvent(namespace, ownerEventOf(record, record.verdict, owedFrom));
+      await cluster.createEvent(namespace, ownerEventOf(record, record.verdict, dueAt));
     } catch (error) {
       if (hasKubeStatus(error, 403)) {
         if (!forbiddenIn.has(namespace))
           log.warn('explainOnOwner needs the right to create Events', { namespace }, error);
         forbiddenIn.add(namespace);
       } else if (!hasKubeStatus(error, 409)) {
-        if (!hasKubeStatus(error, 400, 404, 422) && clock.now() < owedFrom + GIVE_UP_AFTER) return false;
+        if (!hasKubeStatus(error, 400, 404, 422) && clock.now() < dueAt + GIVE_UP_AFTER) return false;
         log.warn("gave up on an Event on a pod's owner", { pod: `${namespace}/${name}` }, error);
       }
     }
     return true;
   }
 
-  return async (uid) => {
-    if (!deps.config.pools.some(({ explainOnOwner }) => explainOnOwner)) return;
-    const record = await store.pods.get(uid);
-    const { cause, owedFrom = Infinity } = record?.ownerEvent ?? {};
-    if (!isJudged(record) || !cause || owedFrom > clock.now()) return;
-    if (isWithinLimit(record) && !(await leave(record, owedFrom))) return;
-    // A cause that was corrected in the meantime is still owed.
-    await updatePod(deps, uid, (latest) =>
-      latest.ownerEvent?.cause === cause ? { ...latest, ownerEvent: { cause } } : latest,
+  return async (deps, uid, record) => {
+    const { cause, dueAt = 0 } = record.ownerEvent ?? {};
+    if (!isJudged(record) || !cause) return undefined;
+    if (isWithinLimit(record) && !(await leave(record, dueAt))) return clock.now() + 5 * SECOND;
+    // A cause that was corrected in the meantime is still to be explained.
+    await notePod(deps, uid, ({ ownerEvent }) =>
+      ownerEvent?.cause === cause ? { ownerEvent: { cause } } : undefined,
     );
+    return undefined;
   };
 }

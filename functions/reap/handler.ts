@@ -1,18 +1,16 @@
 import type { QueueHandler } from '../../shared/ports/invocation.ts';
-import { consumer, unknownTask } from '../../shared/services/consumer.ts';
+import { consumer } from '../../shared/services/consumer.ts';
 import type { Deps } from '../../shared/services/deps.ts';
-import { tidyLeases } from '../../shared/services/leases.ts';
 import { ownerExplainer } from './explain-on-owner.ts';
+import { saveLog } from './log-tail.ts';
+import { mendMarks } from './marks.ts';
 import { reap } from './reap.ts';
-import { requeueBacklog } from './requeue.ts';
 
-/** reap: saves a failed pod's log, explains it on its owner, deletes the dead, and clears up after expired leases. */
-export function createHandler(deps: Deps): QueueHandler {
-  const explainOnOwner = ownerExplainer(deps);
-  return consumer(deps, 'reap', ({ type, id }) => {
-    // The log goes first, since its pod may be about to go.
-    if (type === 'reap') return reap(deps, id).then(() => explainOnOwner(id));
-    if (type === 'budget') return requeueBacklog(deps);
-    return type === 'leases' ? tidyLeases(deps, id) : unknownTask(type);
-  });
-}
+/** reap: all that podvigil does to the cluster. It saves a failed pod's log, explains it, deletes the dead, and marks the busy. */
+export const createHandler = (deps: Deps): QueueHandler =>
+  consumer(
+    deps,
+    'reap',
+    { log: saveLog, reap, 'explain-on-owner': ownerExplainer(deps), marks: mendMarks },
+    {},
+  );

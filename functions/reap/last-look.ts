@@ -8,7 +8,8 @@ import { workingContainer } from '../../shared/domain/reaping/guard.ts';
 import type { PodRecord, ReapIntent } from '../../shared/domain/records/pod.ts';
 import type { Pool } from '../../shared/domain/settings/types.ts';
 import type { Deps } from '../../shared/services/deps.ts';
-import { observeLive, reportLiveRead } from '../../shared/services/live-read.ts';
+import { observeLive } from '../../shared/services/live-read.ts';
+import { reportLiveRead } from '../../shared/services/verdicts.ts';
 
 /** What the cluster itself says of a pod that the table calls due. */
 export type LastLook =
@@ -33,7 +34,7 @@ export async function confirmLive(deps: Deps, { facts }: PodRecord): Promise<Las
   }
   const live = withLiveRead(facts, snapshot);
   const judgeOn = (node: NodeFacts | undefined) => judgeInPool(deps.config, live, node, deps.clock.now());
-  let judgement = judgeOn(await deps.nodes.read(snapshot.pod.node));
+  let judgement = judgeOn((await deps.nodes.read(snapshot.pod.node))?.facts);
   // Before a force, the node too is read live.
   if (judgement.abandoned && judgement.node)
     judgement = judgeOn(withLiveNode(judgement.node, await deps.nodes.readLive(judgement.node.name)));

@@ -6,6 +6,7 @@ import { poolNamed } from '../../shared/domain/settings/pools.ts';
 import { DAY } from '../../shared/lib/time.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { readPodLive } from '../../shared/services/live-read.ts';
+import { notePod } from '../../shared/services/pods.ts';
 
 /** Saves the end of the log of the run that failed. A log that cannot be had blocks nothing. */
 export async function saveLogTail(deps: Deps, { facts, verdict }: PodRecord): Promise<void> {
@@ -27,7 +28,9 @@ export async function saveLogTail(deps: Deps, { facts, verdict }: PodRecord): Pr
     return log.debug('cannot read a log', { pod: `${facts.namespace}/${facts.name}` }, error);
   }
   // A reload may have come while the log was read.
-  const patterns = [config, deps.config].flatMap((each) => poolNamed(each, verdict?.pool)?.redact ?? []);
+  const patterns = [config, deps.liveConfig.current].flatMap(
+    (each) => poolNamed(each, verdict?.pool)?.redact ?? [],
+  );
   const tail = maskedTail(text, lines, [...new Set(patterns)]);
   if (tail === undefined)
     return log.warn("a log is not saved, since the pool's redact patterns ran out of time", {
@@ -38,4 +41,10 @@ export async function saveLogTail(deps: Deps, { facts, verdict }: PodRecord): Pr
     text: tail,
     expiresAt: clock.now() + config.historyFor + DAY,
   }));
+}
+
+export async function saveLog(deps: Deps, uid: string, record: PodRecord): Promise<void> {
+  await saveLogTail(deps, record);
+  // The log of a crash that came in the meantime is still to be saved.
+  await notePod(deps, uid, ({ logOf }) => (logOf === record.logOf ? { log: 'done' } : undefined));
 }

@@ -1,14 +1,16 @@
 import type { Verdict } from '../../shared/contract.ts';
-import { isGone, mergePod } from '../../shared/domain/facts/merge-pod.ts';
+import { isGone } from '../../shared/domain/facts/merge-pod.ts';
 import { pauseOf } from '../../shared/domain/pauses.ts';
-import { spendOn, WAITS_ITS_TURN } from '../../shared/domain/reaping/budget.ts';
+import { spendOn } from '../../shared/domain/reaping/budget.ts';
+import { reapAnswerOf } from '../../shared/domain/reaping/decide.ts';
 import type { PodRecord, ReapIntent, ReapProgress } from '../../shared/domain/records/pod.ts';
 import { poolFor } from '../../shared/domain/settings/pools.ts';
 import { hasKubeStatus, KubeError } from '../../shared/lib/errors.ts';
 import { MINUTE, SECOND } from '../../shared/lib/time.ts';
 import type { Deps } from '../../shared/services/deps.ts';
+import { withNewestConfig } from '../../shared/services/deps.ts';
 import { readReaperState } from '../../shared/services/pauses.ts';
-import { updatePod } from '../../shared/services/pods.ts';
+import { applyObservation, judgePod, notePod } from '../../shared/services/pods.ts';
 import { SINGLETON_ID } from '../../shared/store/keys.ts';
 import type { LastLook } from './last-look.ts';
 import { confirmLive } from './last-look.ts';
@@ -21,19 +23,15 @@ const MAX_ATTEMPTS = 3;
 
 type Outcome = 'reaped' | 'kept' | 'gone' | 'not-yet' | 'changed-under-delete';
 
-export async function reap(deps: Deps, uid: string): Promise<void> {
-  let record = await deps.store.pods.get(uid);
-  if (record?.log === 'owed') {
-    await saveLogTail(deps, record);
-    // A crash that came in the meantime is still owed.
-    const { logOf } = record;
-    record = await updatePod(deps, uid, (latest) =>
-      latest.logOf === logOf ? { ...latest, log: 'taken' } : latest,
-    );
-  }
+/**
+ * A pod that is missing was deleted by podvigil only if an earlier run had stored an intent, and so may have sent the
+ * delete before it crashed. That is why `record` stays as this run first read it, and never holds this run's own intent.
+ */
+export async function reap(deps: Deps, _: string, due: PodRecord): Promise<void> {
+  let record: PodRecord | undefined = due;
   try {
     for (let attempt = 0; record && attempt < MAX_ATTEMPTS; attempt++) {
-      const outcome = await (record.reap.intent
+      const outcome: Outcome = await (record.reap.intent
         ? resumeIntent(deps, record, record.reap.intent)
         : beginReap(deps, record));
       if (outcome !== 'changed-under-delete') return;
@@ -48,7 +46,7 @@ export async function reap(deps: Deps, uid: string): Promise<void> {
 
 async function beginReap(deps: Deps, record: PodRecord): Promise<Outcome> {
   if (
-    record.reap.answer?.decision !== 'due' ||
+    reapAnswerOf(record)?.decision !== 'due' ||
     isDelayed(deps, record) ||
     (await isPaused(deps, record.verdict))
   )
@@ -57,7 +55,7 @@ async function beginReap(deps: Deps, record: PodRecord): Promise<Outcome> {
   if (look.outcome === 'gone') return 'gone';
   if (look.outcome === 'keep') return keepPod(deps, look);
 
-  if (record.log !== 'taken') await saveLogTail(deps, record);
+  if (record.log !== 'done') await saveLogTail(deps, record);
   const intent = (await reserveBudget(deps, record)) && (await recordIntent(deps, record, look.intent));
   return intent ? deletePod(deps, record, { ...look, intent }) : 'not-yet';
 }
@@ -85,9 +83,13 @@ async function deletePod(
   }
   // So does a reload: under other rules the pod is judged anew.
   if (
-    poolFor(deps.config.pools, snapshot.ref.namespace, snapshot.pod.labels)?.fingerprint !== pool?.fingerprint
-  )
-    return 'changed-under-delete';
+    poolFor(deps.liveConfig.current.pools, snapshot.ref.namespace, snapshot.pod.labels)?.fingerprint !==
+    pool?.fingerprint
+  ) {
+    await setProgress(deps, record, { intent: undefined });
+    await judgePod(withNewestConfig(deps), record.facts.uid);
+    return 'not-yet';
+  }
   try {
     await deps.cluster.deletePod(snapshot.ref, snapshot.stamp.rv, force);
   } catch (error) {
@@ -104,7 +106,7 @@ const isPaused = async (deps: Deps, verdict: Verdict | undefined) =>
   pauseOf(await readReaperState(deps), verdict?.pool ?? null) !== undefined;
 
 const setProgress = (deps: Deps, { facts }: PodRecord, progress: ReapProgress) =>
-  updatePod(deps, facts.uid, (record) => ({ ...record, reap: { ...record.reap, ...progress } }));
+  notePod(deps, facts.uid, ({ reap }) => ({ reap: { ...reap, ...progress } }));
 
 async function keepPod(
   deps: Deps,
@@ -112,11 +114,8 @@ async function keepPod(
 ): Promise<'kept'> {
   if (veto) deps.log.error(veto, { pod: `${snapshot.ref.namespace}/${snapshot.ref.name}` });
   const delayed = veto ? { until: deps.clock.now() + MINUTE, reason: veto } : undefined;
-  await updatePod(deps, snapshot.ref.uid, (record) => ({
-    ...record,
-    facts: mergePod(record.facts, snapshot),
-    reap: { ...record.reap, intent: undefined, delayed },
-  }));
+  await notePod(deps, snapshot.ref.uid, ({ reap }) => ({ reap: { ...reap, intent: undefined, delayed } }));
+  await applyObservation(deps, snapshot);
   return 'kept';
 }
 
@@ -125,14 +124,14 @@ async function reserveBudget(deps: Deps, record: PodRecord): Promise<boolean> {
   const { store, config, clock } = deps;
   const { maxPerMinute } = config.reaper;
   let until: number | undefined;
-  await store.budget.update(SINGLETON_ID, (budget = { spent: [], lineEndsAt: 0, maxPerMinute }) => {
+  await store.budget.update(SINGLETON_ID, (budget = { spent: [], lineEndsAt: 0 }) => {
     const result = spendOn(record.facts.uid, budget, maxPerMinute, clock.now());
     until = result.retryAt;
     return result.budget;
   });
   if (until !== undefined)
     await setProgress(deps, record, {
-      delayed: { until, reason: WAITS_ITS_TURN },
+      delayed: { until, reason: 'It waits its turn under reaper.maxPerMinute.' },
     });
   return until === undefined;
 }
@@ -143,14 +142,10 @@ async function recordIntent(
   record: PodRecord,
   intent: ReapIntent,
 ): Promise<ReapIntent | undefined> {
-  const latest = await updatePod(deps, record.facts.uid, (stored) =>
-    stored.reap.done?.at === record.reap.done?.at
-      ? {
-          ...stored,
-          log: 'taken',
-          reap: { ...stored.reap, intent: stored.reap.intent ?? intent, delayed: undefined },
-        }
-      : stored,
+  const latest = await notePod(deps, record.facts.uid, ({ reap }) =>
+    reap.done?.at === record.reap.done?.at
+      ? { log: 'done', reap: { ...reap, intent: reap.intent ?? intent, delayed: undefined } }
+      : undefined,
   );
   return latest?.reap.intent;
 }

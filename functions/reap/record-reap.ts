@@ -1,3 +1,4 @@
+import { withDeletion } from '../../shared/domain/facts/merge-pod.ts';
 import { notifyReap } from '../../shared/domain/pod/notifications.ts';
 import { extendTimeline } from '../../shared/domain/pod/timeline.ts';
 import type { ReapIntent } from '../../shared/domain/records/pod.ts';
@@ -6,15 +7,23 @@ import { truncate } from '../../shared/lib/text.ts';
 import { iso } from '../../shared/lib/time.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { writeHistory } from '../../shared/services/history.ts';
-import { updatePod } from '../../shared/services/pods.ts';
+import { judgePod, notePod } from '../../shared/services/pods.ts';
 
 /** Leaves a history entry, a Kubernetes Event and a notification. Each has a fixed identity, so a repeat adds none. */
 export async function recordReap(deps: Deps, intent: ReapIntent): Promise<'reaped'> {
   const { at, reason, verdict } = intent;
   await Promise.all([writeHistory(deps, 'reaped', verdict, at), leaveEvent(deps, intent)]);
 
+  // A pod that was stuck keeps that cause only if its delete is known, and no watch may have seen this one.
+  if (verdict.state === 'stuck')
+    await judgePod(
+      deps,
+      verdict.uid,
+      (record) => record && { ...record, facts: withDeletion(record.facts, at) },
+    );
+
   let first = false;
-  await updatePod(deps, verdict.uid, (record) => {
+  await notePod(deps, verdict.uid, (record) => {
     const next = {
       ...record,
       reap: { ...record.reap, intent: undefined, delayed: undefined, done: { at, reason } },

@@ -1,9 +1,11 @@
 import middy from '@middy/core';
 import type { Checkpoint } from '../../shared/domain/records/watcher.ts';
-import { areSamePools, fingerprintsOf } from '../../shared/domain/settings/pools.ts';
+import { isSameJson } from '../../shared/lib/json.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import type { Invocation } from '../../shared/ports/invocation.ts';
 import type { Deps } from '../../shared/services/deps.ts';
+import { withNewestConfig } from '../../shared/services/deps.ts';
+import { startRecurringTasks } from '../../shared/services/review.ts';
 import type { LeaderElection } from './leader-election.ts';
 import { leaderElection } from './leader-election.ts';
 import { SendBuffer } from './send-buffer.ts';
@@ -36,6 +38,7 @@ export function createHandler(deps: Deps, build?: string) {
     if (context.signal?.aborted) stop();
     const holding = holdLead(deps, election, stopping.signal).finally(stop);
     try {
+      await startRecurringTasks(withNewestConfig(deps));
       await watch(deps, { election, forbidden }, claimed.checkpoint, stopping.signal);
     } finally {
       stop();
@@ -67,14 +70,14 @@ async function watch(
   const buffer = new SendBuffer(deps, signal);
 
   for (let checkpoint = from; !signal.aborted; ) {
-    const [pools, outdated] = [fingerprintsOf(deps.config), new AbortController()];
+    const [session, outdated] = [withNewestConfig(deps), new AbortController()];
     const end = () => outdated.abort();
     const unsubscribe = deps.liveConfig.subscribe(
-      () => areSamePools(fingerprintsOf(deps.config), pools) || end(),
+      () => isSameJson(deps.liveConfig.current.pools, session.config.pools) || end(),
     );
     signal.addEventListener('abort', end);
     try {
-      checkpoint = await watchPools(deps, { ...context, buffer }, checkpoint, outdated.signal);
+      checkpoint = await watchPools(session, { ...context, buffer }, checkpoint, outdated.signal);
     } finally {
       unsubscribe();
       signal.removeEventListener('abort', end);

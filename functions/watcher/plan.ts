@@ -100,10 +100,10 @@ export function nextStep(
   state: WatchState,
   answered: boolean,
   wasSynced: boolean,
-): 'wait' | 'report-outage' | 'reconnect' | 'report-synced' | 'resync' {
+): 'wait' | 'report-outage' | 'reconnect' | 'report-synced' {
   if (state === 'syncing') return 'wait';
   if (state === 'failing') return 'report-outage';
   // The server may answer again long before a watch on a dead connection times out.
   if (!answered) return wasSynced ? 'reconnect' : 'report-outage';
-  return wasSynced ? 'report-synced' : 'resync';
+  return 'report-synced';
 }

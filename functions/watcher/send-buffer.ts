@@ -1,10 +1,8 @@
-import { compareVersions } from '../../shared/domain/facts/version.ts';
 import { backOff, SECOND } from '../../shared/lib/time.ts';
-import type { Snapshot } from '../../shared/ports/backend.ts';
-import type { Tasks } from '../../shared/ports/queue.ts';
+import type { Messages } from '../../shared/ports/queue.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 
-type Task = Tasks['observations'];
+type Task = Messages['observations'];
 
 const BATCH = 500;
 const HIGH_WATER = 2000;
@@ -26,7 +24,7 @@ export class SendBuffer {
   add(task: Task): void {
     this.#tasks.push(task);
     this.#added++;
-    if (task.type === 'pod' || task.type === 'node') this.#deps.barrier.track(task);
+
     this.#pump();
   }
 
@@ -39,25 +37,6 @@ export class SendBuffer {
     const mark = this.#added;
     while (this.#sent < mark && this.#sending) await this.#sending;
     return this.#sent >= mark && this.#deps.queues.observations.flush();
-  }
-
-  /** Resolves once the latest snapshots are in the table, or the backend stops waiting for them. */
-  waitUntilStored(signal: AbortSignal): Promise<void> {
-    const { store, barrier } = this.#deps;
-    const idOf = (sent: Snapshot) => (sent.type === 'pod' ? sent.ref.uid : sent.name);
-    return barrier.wait(async (snapshots) => {
-      const idsOf = (type: Snapshot['type']) => snapshots.filter((sent) => sent.type === type).map(idOf);
-      const [pods, nodes] = await Promise.all([
-        store.pods.getMany(idsOf('pod')),
-        store.nodes.getMany(idsOf('node')),
-      ]);
-      const stored = new Map(
-        [...pods, ...nodes].map(({ facts }) => ['uid' in facts ? facts.uid : facts.name, facts.newest]),
-      );
-      return snapshots.filter(
-        (sent) => compareVersions(stored.get(idOf(sent)) ?? { epoch: -1, rv: '' }, sent.stamp) < 0,
-      );
-    }, signal);
   }
 
   #pump(): void {

@@ -5,9 +5,10 @@ import type { Checkpoint } from '../../shared/domain/records/watcher.ts';
 import { areSamePools } from '../../shared/domain/settings/pools.ts';
 import { limiter, Wakeup } from '../../shared/lib/concurrency.ts';
 import { KubeError } from '../../shared/lib/errors.ts';
-import { backOff, MINUTE, SECOND } from '../../shared/lib/time.ts';
+import { backOff, HOUR, MINUTE, SECOND } from '../../shared/lib/time.ts';
 import type { Scope } from '../../shared/ports/cluster.ts';
 import type { Deps } from '../../shared/services/deps.ts';
+import { requestReview } from '../../shared/services/review.ts';
 import { sendDeathsEarly } from './early-deaths.ts';
 import type { LeaderElection } from './leader-election.ts';
 import { isOfOwners, LIST_INCOMPLETE, nextStep, overallState, planSession, scopeKey } from './plan.ts';
@@ -42,27 +43,25 @@ export class WatchSession {
   readonly #context: WatchContext;
   readonly #reflectors: Reflector[];
   readonly #poolNames: string[];
-  readonly #hasNewPools: boolean;
+  /** The table was judged by other pools, or holds what no list has confirmed, as after a restore. */
+  readonly #needsReview: boolean;
   readonly #ending = new AbortController();
   readonly #stateChanged = new Wakeup();
   #checkpoint: Checkpoint;
   /** When this session first reported that the table is caught up. */
   #syncedAt: number | undefined;
-  /** The namespaces that the last heartbeat left out. */
-  #behind: string[] = [];
 
   constructor(deps: Deps, context: WatchContext, from: Checkpoint | undefined) {
-    const { checkpoint, watches } = planSession(
-      from,
-      deps.config,
-      deps.clock.now(),
-      deps.barrier.repeatListAfterMs,
-    );
+    // A list is compared with the table. Where that may be behind its queue, an unplanned list is soon repeated.
+    const repeatListAfterMs = deps.queueLagMs > 0 ? MINUTE : HOUR;
+    const { checkpoint, watches } = planSession(from, deps.config, deps.clock.now(), repeatListAfterMs);
     this.#deps = deps;
     this.#context = context;
     this.#checkpoint = checkpoint;
     this.#poolNames = Object.keys({ ...from?.pools, ...checkpoint.pools });
-    this.#hasNewPools = from !== undefined && !areSamePools(from.pools, checkpoint.pools);
+    this.#needsReview =
+      from !== undefined &&
+      (from.relistAt === LIST_INCOMPLETE || !areSamePools(from.pools, checkpoint.pools));
     const inTurn = limiter(CALLS_AT_ONCE);
     this.#reflectors = watches.map(
       (watch) =>
@@ -97,6 +96,7 @@ export class WatchSession {
       pods.loadFromStore(this.#poolNames),
       nodes.loadFromStore(),
       owners.loadFromStore(),
+      this.#needsReview && requestReview(this.#deps, this.#poolNames),
     ]).then(
       () => [...this.#follow(signal), this.#report(signal), this.#explainOrphans(signal)],
       (error) => [Promise.reject(error)],
@@ -168,24 +168,20 @@ export class WatchSession {
   /** Returns whether it reported that the table is caught up. */
   async #heartbeat(wasSynced: boolean, signal: AbortSignal): Promise<boolean> {
     const { buffer } = this.#context;
-    const { clock, skew } = this.#deps;
+    const { clock, skew, queueLagMs } = this.#deps;
     const [at, { state, behind }] = [clock.now(), overallState(this.#reflectors)];
-    const names = behind.map(({ namespace }) => namespace);
-    // A namespace that is back has a backlog, as the whole cluster has after an outage.
-    const isSynced = wasSynced && this.#behind.every((name) => names.includes(name));
-    const step = nextStep(state, state === 'live' && (await this.#ping()), isSynced);
+    const step = nextStep(state, state === 'live' && (await this.#ping()), wasSynced);
     if (step === 'wait') return false;
     if (step === 'reconnect') for (const reflector of this.#reflectors) reflector.reconnect();
-    const connected = step === 'report-synced' || step === 'resync';
+    const connected = step === 'report-synced';
     this.#deps.metrics.set('watcher_connected', Number(connected && behind.length === 0));
     if (connected) {
       // The api takes a pool in the checkpoint to be in the table.
-      if (this.#hasNewPools && this.#syncedAt === undefined) await buffer.waitUntilStored(signal);
+      if (this.#needsReview && this.#syncedAt === undefined && queueLagMs > 0 && (await buffer.flush()))
+        await clock.sleep(queueLagMs, signal);
       await this.#save();
-      if (step === 'resync') await buffer.waitUntilStored(signal);
       if (this.#state() !== 'live' || signal.aborted) return false;
       this.#syncedAt ??= at;
-      this.#behind = names;
     }
     buffer.add({
       type: 'heartbeat',

@@ -20,21 +20,21 @@ interface Heartbeat {
 }
 
 /** What the watcher says of itself. It travels behind the observations, so its arrival shows that they are in. */
-export type WatcherStatus = Heartbeat | { type: 'census'; at: number; total: number; notReady: number };
+export type WatcherStatus = Heartbeat | { type: 'node-counts'; at: number; total: number; notReady: number };
 
 const HEARTBEAT_COUNTS_FOR = 30 * SECOND;
 
 /** A time in the future would vouch for the table, and outrank every later report. */
 export function withoutFuture(status: StatusRecord, now: number): StatusRecord {
   const past = (time: number | undefined) => (time === undefined || liesAhead(time, now) ? undefined : time);
-  const { beat, nodes, behind } = status;
+  const { heartbeat, nodes, behind } = status;
   return {
     ...status,
-    beat: beat && { ...beat, at: past(beat.at) ?? 0 },
+    heartbeat: heartbeat && { ...heartbeat, at: past(heartbeat.at) ?? 0 },
     nodes: nodes && { ...nodes, at: past(nodes.at) ?? 0 },
     behind: behind?.map((each) => ({ ...each, contactAt: past(each.contactAt) })),
     contactAt: past(status.contactAt),
-    firstBeatAt: past(status.firstBeatAt),
+    firstHeartbeatAt: past(status.firstHeartbeatAt),
   };
 }
 
@@ -43,14 +43,19 @@ export function statusIn(status: StatusRecord, includes: (namespace: string) => 
   const behind = status.behind?.filter(({ namespace }) => includes(namespace)) ?? [];
   if (behind.length === 0) return status.behind ? { ...status, behind: undefined } : status;
   const contactAt = Math.min(...behind.map(({ contactAt = 0 }) => contactAt)) || undefined;
-  return { ...status, behind, contactAt, beat: status.beat && { ...status.beat, connected: false } };
+  return {
+    ...status,
+    behind,
+    contactAt,
+    heartbeat: status.heartbeat && { ...status.heartbeat, connected: false },
+  };
 }
 
 export const statusOf = (status: StatusRecord, { namespace }: { namespace: string }): StatusRecord =>
   statusIn(status, (each) => each === namespace);
 
-export const isCaughtUp = ({ beat }: StatusRecord, now: number): boolean =>
-  beat?.connected === true && now - beat.at < HEARTBEAT_COUNTS_FOR;
+export const isCaughtUp = ({ heartbeat }: StatusRecord, now: number): boolean =>
+  heartbeat?.connected === true && now - heartbeat.at < HEARTBEAT_COUNTS_FOR;
 
 export const isStale = (status: StatusRecord, now: number, staleAfter: number): boolean =>
   !isCaughtUp(status, now) && now - (status.contactAt ?? 0) > staleAfter;
@@ -58,27 +63,27 @@ export const isStale = (status: StatusRecord, now: number, staleAfter: number): 
 /** Order-free: the later report wins. */
 export function mergeWatcherStatus(status: StatusRecord, report: WatcherStatus): StatusRecord | undefined {
   const { at } = report;
-  if (report.type === 'census') {
+  if (report.type === 'node-counts') {
     return at >= (status.nodes?.at ?? 0)
       ? { ...status, nodes: { at, total: report.total, notReady: report.notReady } }
       : undefined;
   }
   const { epoch, connected, skewMs } = report;
-  const isLatest = at >= (status.beat?.at ?? 0);
+  const isLatest = at >= (status.heartbeat?.at ?? 0);
   const behind = report.behind?.map((each) => ({ ...each, contactAt: statusOf(status, each).contactAt }));
   return {
     ...status,
-    ...(isLatest && { beat: { at, epoch, connected }, skewMs: skewMs ?? status.skewMs }),
+    ...(isLatest && { heartbeat: { at, epoch, connected }, skewMs: skewMs ?? status.skewMs }),
     ...(isLatest && connected && { behind }),
     // A late heartbeat says nothing for the namespaces that it left out, and their list is not kept.
     contactAt: latest(status.contactAt, connected && (isLatest || !behind) ? at : undefined),
-    firstBeatAt: earliest(status.firstBeatAt, at),
+    firstHeartbeatAt: earliest(status.firstHeartbeatAt, at),
   };
 }
 
 /** Time alone makes a pod stuck or lost only while the table is caught up. Otherwise its clock stands still. */
-export function trustedTime({ facts, vouchedAt }: PodRecord, whole: StatusRecord, now: number): number {
+export function trustedTime({ facts, confirmedAt }: PodRecord, whole: StatusRecord, now: number): number {
   const status = statusOf(whole, facts);
   if (isCaughtUp(status, now)) return now;
-  return Math.min(now, Math.max(status.contactAt ?? 0, liesAhead(vouchedAt, now) ? 0 : vouchedAt));
+  return Math.min(now, Math.max(status.contactAt ?? 0, liesAhead(confirmedAt, now) ? 0 : confirmedAt));
 }

@@ -37,11 +37,6 @@ export const isInGroup = ({ group }: Interest, goals: string[], verdict: Verdict
 export const opensToWork = (was: Verdict | undefined, verdict: Verdict): boolean =>
   verdict.selectable && !(isPlacedAlike(was, verdict) && was.selectable);
 
-/** A ticket that names its pod does not need it to be ready. */
-export const canUse = ({ ticket }: Interest, verdict: Verdict): boolean =>
-  ticket !== undefined &&
-  (ticket.uid ? ticket.uid === verdict.uid : verdict.selectable && suits(ticket, verdict));
-
 const boots = (node: NodeFacts) => [
   node.newest?.node?.bootId,
   node.events.flatMap(({ reason, at }) => (reason === 'Rebooted' ? at : [])),

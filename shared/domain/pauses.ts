@@ -1,3 +1,4 @@
+import type { ReapAnswer } from '../contract.ts';
 import { iso } from '../lib/time.ts';
 import type { StatusRecord } from './records/watcher.ts';
 import type { Config } from './settings/types.ts';
@@ -38,4 +39,9 @@ export function pauseOf({ breaker, pauses }: ReaperState, pool: string | null): 
   if (breaker) return `Reaping is paused: ${breaker}.`;
   const pause = brakeOn(pauses, pool);
   return pause && `Reaping is paused by an operator${pause.until ? ` until ${iso(pause.until)}` : ''}.`;
+}
+
+export function withPause(answer: ReapAnswer, reaper: ReaperState, pool: string | null): ReapAnswer {
+  const pause = answer.decision === 'due' && pauseOf(reaper, pool);
+  return pause ? { ...answer, reason: `${answer.reason} ${pause}` } : answer;
 }

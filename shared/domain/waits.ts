@@ -1,5 +1,6 @@
 import type { CauseKind, Outcome, State, Verdict } from '../contract.ts';
-import { SECOND } from '../lib/time.ts';
+import { latest, MINUTE, SECOND } from '../lib/time.ts';
+import type { JudgedPodRecord } from './records/pod.ts';
 import { isDoomed, isOver } from './verdict/judge.ts';
 
 /** Whether a pod has got to what is waited for, or never will. */
@@ -18,7 +19,9 @@ export function outcomeOf(
 
 export function outcomeOfPod(goal: Goal, { state, cause, stopped }: Verdict): Outcome {
   if (goal !== 'stopped') return outcomeOf(goal, state, cause?.kind);
-  return stopped ? 'met' : state === 'gone' || state === 'lost' || state === 'stuck' ? 'doomed' : 'timeout';
+  if (stopped) return 'met';
+  // A pod that has failed and not stopped has a container that runs on, or that will never be heard of again.
+  return isDoomed(state) && state !== 'terminating' ? 'doomed' : 'timeout';
 }
 
 /** A Job's controller deletes the pods a moment before it writes down why. */
@@ -29,4 +32,15 @@ export function awaitsOwnersReason({ owner, cause, since }: Verdict, now: number
   if (owner?.kind !== 'Job' || cause?.kind !== 'deleted') return 0;
   // The time of a delete has whole seconds.
   return Math.max(0, Date.parse(since) + SECOND + REASON_FOLLOWS_WITHIN - now);
+}
+
+/** Names are used again, so what has gone answers a wait for its end only if it ended lately, be that well or badly. */
+export const endedLately = (endedAt: number, waitBeganAt: number): boolean =>
+  endedAt > waitBeganAt - 5 * MINUTE;
+
+/** When a pod's work ended, which may be long before the pod went. */
+export function endOfWork({ facts, timeline, verdict }: JudgedPodRecord): number {
+  const exits = facts.newest?.pod.containers.map(({ exit }) => exit?.finishedAt) ?? [];
+  const firstOver = Date.parse(timeline.find(({ state }) => isOver(state))?.at ?? verdict.since);
+  return Math.min(firstOver, (verdict.stopped && latest(...exits)) || Infinity);
 }

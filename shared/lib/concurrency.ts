@@ -78,3 +78,12 @@ export function keyedLock(): KeyedLock {
     return result;
   };
 }
+
+/** Returns the function that works a value out again only when one of its inputs differs from the last time. */
+export function derived<T>(): (inputs: unknown[], compute: () => T) => T {
+  let last: { inputs: unknown[]; value: T } | undefined;
+  return (inputs, compute) => {
+    if (!last?.inputs.every((input, i) => input === inputs[i])) last = { inputs, value: compute() };
+    return last.value;
+  };
+}

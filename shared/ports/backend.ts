@@ -1,4 +1,3 @@
-import type { NodeSnapshotObservation, PodSnapshotObservation } from '../domain/facts/observe.ts';
 import type { Leader } from '../domain/records/watcher.ts';
 import type { ChangeSource } from './changes.ts';
 import type { QueueHandler } from './invocation.ts';
@@ -9,10 +8,13 @@ import type { Table } from './table.ts';
 /** All that differs between the backends. No handler asks which of them it runs on. */
 export interface Backend {
   table: Table;
+  /** Where the table is, in words that no other installation would use. */
+  place: string;
   queues: Queues;
   changes: ChangeSource;
   elector: LeaderElector;
-  barrier: IngestBarrier;
+  /** How far the table is usually behind a queue that has been flushed. It is 0 where a flush waits for the table. */
+  queueLagMs: number;
   /** With these, a client that waits is answered at once, and rung when there is news. */
   sockets?: Sockets;
   /** Why nothing can be stored just now, where the backend can know that. */
@@ -31,15 +33,4 @@ export interface HostedBackend extends Backend {
 export interface LeaderElector {
   /** Whether a new watcher may take the lead from the one on record. */
   isVacant(leader: Leader | undefined, now: number): boolean;
-}
-
-export type Snapshot = PodSnapshotObservation | NodeSnapshotObservation;
-
-/** Lets the watcher wait until what the queue has accepted is in the table. */
-export interface IngestBarrier {
-  /** A list is compared with the table, which may be behind its queue. An unplanned one is repeated after this. */
-  repeatListAfterMs: number;
-  track(snapshot: Snapshot): void;
-  /** `unstored` returns those of the snapshots that the table does not have yet. */
-  wait(unstored: (snapshots: Snapshot[]) => Promise<Snapshot[]>, signal: AbortSignal): Promise<void>;
 }

@@ -1,5 +1,5 @@
 import type { PodRef } from '../domain/facts/types.ts';
-import type { MetadataPatch } from '../domain/leases/protection.ts';
+import type { MetadataPatch } from '../domain/leases/marks.ts';
 import type { OwnerResource } from '../domain/owners/kinds.ts';
 import type { Json } from '../lib/json.ts';
 

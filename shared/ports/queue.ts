@@ -10,28 +10,25 @@ export interface Ring {
 
 /** Offers a pod's free slots to its pool's line. */
 export interface Offer {
+  type: 'offer';
   pool: string;
   uid: string;
   round: number;
 }
 
-/** Apart from observations and rings, a message only says "look at this record now". The record says what is pending. */
-export interface Tasks {
-  observations:
-    | PodObservation
-    | NodeObservation
-    | OwnerObservation
-    | WatcherStatus
-    | { type: 'recheck-pod' | 'recheck-node' | 'recheck-owner' | 'review-nodes' | 'add-up'; id: string };
-  reap: { type: 'reap' | 'leases' | 'budget'; id: string };
-  alerts:
-    | { type: 'notices' | 'incident' | 'delivery' | 'shortage'; id: string }
-    | { type: 'self' | 'suspects' | 'weekly-report' }
-    | Ring
-    | ({ type: 'offer' } & Offer);
+/** It only says "run this task on this record now". The record says what is pending. */
+export interface TaskMessage {
+  type: string;
+  id: string;
 }
 
-export type QueueName = keyof Tasks;
+export interface Messages {
+  observations: TaskMessage | PodObservation | NodeObservation | OwnerObservation | WatcherStatus;
+  reap: TaskMessage;
+  alerts: TaskMessage | Ring | Offer;
+}
+
+export type QueueName = keyof Messages;
 
 /** At least once, in no fixed order. */
 export interface Queue<Task> {
@@ -41,6 +38,6 @@ export interface Queue<Task> {
   flush(): Promise<boolean>;
 }
 
-export type Queues = { [Name in QueueName]: Queue<Tasks[Name]> };
+export type Queues = { [Name in QueueName]: Queue<Messages[Name]> };
 
 export const QUEUE_NAMES = ['observations', 'reap', 'alerts'] as const;

@@ -1,13 +1,13 @@
-import { type Alert, messageId } from '../domain/alerts/alert.ts';
+import { type Alert, adjacentMessageId } from '../domain/alerts/alert.ts';
 import type { DeliveryRecord } from '../domain/records/alert.ts';
 import { DAY, MINUTE } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
-import { enqueue } from './enqueue.ts';
+import { editAndSchedule, schedule } from './tasks.ts';
 
 const RETRY_FOR = DAY;
 
 const pending = ({ config, clock }: Deps, alert: Alert) => {
-  const now = Math.max(clock.now(), alert.thread?.notBefore ?? 0);
+  const now = Math.max(clock.now(), alert.thread.notBefore ?? 0);
   // A sample gets one attempt: someone is waiting for the answer.
   return {
     status: 'pending',
@@ -26,18 +26,11 @@ export async function storeAlert(
   silenced = false,
 ): Promise<DeliveryRecord> {
   const fresh: DeliveryRecord = { sink, alert, createdAt: deps.clock.now(), ...pending(deps, alert) };
-  const { before, after = fresh } = await deps.store.deliveries.update(alert.id, (old) => {
+  const { after = fresh } = await editAndSchedule(deps, 'delivery', alert.id, (old) => {
     if (old) return undefined;
     return silenced ? { ...fresh, status: 'silenced', dueAt: undefined } : fresh;
   });
-  if (!before && !silenced) await enqueue(deps, 'alerts', { type: 'delivery', id: alert.id }, fresh.dueAt);
   return after;
-}
-
-/** The message about the same incident or pod that comes `offset` places after this one. */
-export function adjacentMessageId({ incident, thread }: Alert, offset: number): string | undefined {
-  const place = incident ?? thread;
-  return place && place.sequence + offset > 0 ? messageId(place.id, place.sequence + offset) : undefined;
 }
 
 /** Sends an alert again, and the later ones of its incident or pod: a late opening would otherwise stay open. */
@@ -53,7 +46,7 @@ export async function resend(deps: Deps, id: string): Promise<DeliveryRecord | u
       old && old.status !== 'pending' ? { ...old, ...pending(deps, old.alert) } : undefined,
     );
   }
-  if (chain.length > 0) await enqueue(deps, 'alerts', { type: 'delivery', id });
+  if (chain.length > 0) await schedule(deps, 'delivery', id, 0);
   return deps.store.deliveries.get(id);
 }
 

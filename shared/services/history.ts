@@ -1,5 +1,6 @@
 import type { HistoryEntry, Verdict } from '../contract.ts';
-import type { JudgedPodRecord } from '../domain/records/pod.ts';
+import { hasChanged } from '../domain/pod/derive.ts';
+import type { PodWrite } from '../domain/records/pod.ts';
 import { isDoomed } from '../domain/verdict/judge.ts';
 import { iso } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
@@ -17,14 +18,14 @@ export async function writeHistory(
     event,
     pod,
     expiresAt,
-    counted: true,
   }));
 }
 
-/** Records a pod's present state, and says whether that state is one that the history keeps. */
-export async function recordState(deps: Deps, { verdict, timeline }: JudgedPodRecord): Promise<boolean> {
-  if (verdict.pool === null || !isDoomed(verdict.state)) return false;
+export async function writeStateHistory(deps: Deps, { before, after, isRetry }: PodWrite): Promise<void> {
+  const { verdict, timeline } = after;
+  const was = before?.verdict;
+  const isNews = was?.summary !== verdict.summary || was.pool === null || hasChanged(was, verdict);
+  if (verdict.pool === null || !isDoomed(verdict.state) || !(isNews || isRetry)) return;
   const at = Math.min(deps.clock.now(), Date.parse(timeline.at(-1)?.at ?? verdict.since));
   await writeHistory(deps, 'state', verdict, at);
-  return true;
 }

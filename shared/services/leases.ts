@@ -1,38 +1,71 @@
-import { hasOverdue, keptUntil, leaseCount, leaseId, settled } from '../domain/leases/entries.ts';
-import type { LeaseRecord, LeasesRecord } from '../domain/records/lease.ts';
+/** Finds and ends leases, and writes the slots of their pods. */
+
+import type { Verdict } from '../contract.ts';
+import {
+  firstExpiryIn,
+  keptUntil,
+  leaseCount,
+  leaseId,
+  partsOfLeaseId,
+  without,
+} from '../domain/leases/entries.ts';
+import { usesMarks } from '../domain/leases/marks.ts';
+import type { LeaseRecord, SlotsRecord } from '../domain/records/lease.ts';
+import { poolNamed } from '../domain/settings/pools.ts';
 import { forEachLimited } from '../lib/concurrency.ts';
+import { SECOND } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
-import { poolOfLeases, syncProtection } from './protection.ts';
+import { markPod } from './marks.ts';
 import { ringForSlots } from './rings.ts';
 
-/** Writes the slots of a pod, and frees those whose leases have ended. */
+/** Whoever frees a pod's last slot takes its marks off. If we crash in between, the pod is judged after this long. */
+const MARKS_CHECKED_AFTER = 3 * SECOND;
 
-/** `edit` returns what changes, or undefined for nothing. `isProtected` is false if the pod's label could not follow. */
+type SlotsChange = Partial<Pick<SlotsRecord, 'leases' | 'brokenMs' | 'pool' | 'leasedSince'>>;
+
+/** `edit` returns what changes, or undefined for nothing. `empty` stands for a record that does not exist yet. */
 export async function editSlots(
   deps: Deps,
   uid: string,
-  edit: (record: LeasesRecord) => Pick<LeasesRecord, 'holds' | 'brokenMs'> | undefined,
-  empty?: LeasesRecord,
-): Promise<{ slots: LeasesRecord | undefined; isProtected: boolean }> {
-  const { before, after } = await deps.store.leases.update(uid, async (stored) => {
-    const record = stored ? { ...stored, pool: empty?.pool ?? stored.pool } : empty;
-    const change = record && edit(record);
-    return change && settled({ ...record, ...change }, await poolOfLeases(deps, record), deps.clock.now());
+  edit: (slots: SlotsRecord) => SlotsChange | undefined,
+  empty?: SlotsRecord,
+): Promise<SlotsRecord | undefined> {
+  const { config, store, clock } = deps;
+  const { before, after } = await store.slots.update(uid, (slots = empty) => {
+    const change = slots && edit(slots);
+    if (!slots || !change) return undefined;
+    const now = clock.now();
+    const next = { ...slots, ...change, writtenAt: now };
+    const [wasLeased, isLeased] = [leaseCount(slots) > 0, leaseCount(next) > 0];
+    if (isLeased && !wasLeased)
+      next.leasedSince = change.leasedSince ?? Math.max(Math.round(now), (slots.leasedSince ?? 0) + 1);
+    const checkAt = usesMarks(poolNamed(config, next.pool)) ? now + MARKS_CHECKED_AFTER : undefined;
+    return { ...next, dueAt: firstExpiryIn(next) ?? checkAt };
   });
   await ringForSlots(deps, before, after);
-  return { slots: after, isProtected: after?.protection !== 'owed' || (await syncProtection(deps, after)) };
+  return after;
 }
 
-/** Until it is first renewed, a lease may have no record of its own. It is then as its pod's item says. */
-export const asLeaseRecord = (slots: LeasesRecord | undefined, key: string): LeaseRecord | undefined => {
-  const entry = slots?.holds[key];
+export const moveSlotsTo = (deps: Deps, { uid, pool }: Verdict) =>
+  editSlots(deps, uid, (slots) => (pool !== null && pool !== slots.pool ? { pool } : undefined));
+
+/** Until it is first renewed, a lease may have no record of its own. It is then as its pod's slots say. */
+function asLeaseRecord(slots: SlotsRecord | undefined, key: string): LeaseRecord | undefined {
+  const entry = slots?.leases[key];
   return entry && { ...entry, pool: slots.pool };
-};
+}
+
+export async function findLease({ store }: Deps, id: string): Promise<LeaseRecord | undefined> {
+  const parts = partsOfLeaseId(id);
+  return (
+    parts && ((await store.leases.get(id)) ?? asLeaseRecord(await store.slots.get(parts.uid), parts.key))
+  );
+}
 
 /** The leases that hold a pod's slots, by key, as they were last renewed. */
-export async function leasesIn({ store }: Deps, slots: LeasesRecord): Promise<Map<string, LeaseRecord>> {
-  const keys = Object.keys(slots.holds);
-  const records = await store.lease.getEach(keys.map((key) => leaseId(slots.pod.uid, key)));
+export async function leasesIn({ store }: Deps, slots: SlotsRecord): Promise<Map<string, LeaseRecord>> {
+  const keys = Object.keys(slots.leases);
+  const records = await store.leases.getEach(keys.map((key) => leaseId(slots.pod.uid, key)));
   return new Map(
     keys.flatMap((key) => {
       const lease = records.get(leaseId(slots.pod.uid, key)) ?? asLeaseRecord(slots, key);
@@ -42,32 +75,68 @@ export async function leasesIn({ store }: Deps, slots: LeasesRecord): Promise<Ma
 }
 
 /** Frees the slots of leases that are over, and notes how long the others now last. */
-export async function tidyLeases(deps: Deps, uid: string): Promise<LeasesRecord | undefined> {
+export async function freeExpired(
+  deps: Deps,
+  slots: SlotsRecord | undefined,
+): Promise<SlotsRecord | undefined> {
   const { store, clock } = deps;
-  const slots = await store.leases.get(uid);
-  const expiries = new Map<string, number | undefined>();
+  if (!slots || (firstExpiryIn(slots) ?? Infinity) > clock.now()) return slots;
   const endsAt = ({ expiresAt, grantedAt }: LeaseRecord) => keptUntil(expiresAt, grantedAt, deps.upSince());
   const isOverdue = (lease: LeaseRecord) => !lease.ended && endsAt(lease) <= clock.now();
-  const leases = slots && hasOverdue(slots, clock.now()) ? await leasesIn(deps, slots) : [];
-  await forEachLimited([...leases], 32, async ([key, read]) => {
-    const end = (lease = read) => (isOverdue(lease) ? { ...lease, ended: true as const } : undefined);
-    const lease = isOverdue(read) ? ((await store.lease.update(leaseId(uid, key), end)).after ?? read) : read;
-    expiries.set(key, lease.ended ? undefined : endsAt(lease));
+  const expiries = new Map<string, number | undefined>();
+  await forEachLimited([...(await leasesIn(deps, slots))], 32, async ([key, read]) => {
+    const end = (lease = read): LeaseRecord | undefined =>
+      isOverdue(lease) ? { ...lease, expiresAt: endsAt(lease), ended: 'expired' } : undefined;
+    const lease = isOverdue(read)
+      ? ((await store.leases.update(leaseId(slots.pod.uid, key), end)).after ?? read)
+      : read;
+    expiries.set(key, lease.ended || lease.broken ? undefined : endsAt(lease));
   });
-
-  const edit = ({ holds, reviewAt = Infinity }: LeasesRecord) => {
-    if (expiries.size === 0 && reviewAt > clock.now()) return undefined;
-    const kept = Object.entries(holds).flatMap(([key, entry]) => {
+  return editSlots(deps, slots.pod.uid, ({ leases }) => {
+    const kept = Object.entries(leases).flatMap(([key, entry]) => {
       const expiresAt = expiries.has(key) ? expiries.get(key) : entry.expiresAt;
       return expiresAt === undefined ? [] : [[key, { ...entry, expiresAt }] as const];
     });
-    return { holds: Object.fromEntries(kept) };
-  };
-  return (await editSlots(deps, uid, edit)).slots;
+    return { leases: Object.fromEntries(kept) };
+  });
 }
 
 /** How many leases hold a pod, with none that has expired among them. */
-export async function leasesOn(deps: Deps, uid: string): Promise<number> {
-  const slots = await deps.store.leases.get(uid);
-  return leaseCount(hasOverdue(slots, deps.clock.now()) ? await tidyLeases(deps, uid) : slots);
+export const leasesOn = async (deps: Deps, uid: string): Promise<number> =>
+  leaseCount(await freeExpired(deps, await deps.store.slots.get(uid)));
+
+/** `lostMs` is the work that was lost with the lease. Returns the slots, which a pod that never had a lease lacks. */
+export async function freeSlot(
+  deps: Deps,
+  uid: string,
+  key: string,
+  lostMs?: number,
+): Promise<SlotsRecord | undefined> {
+  const slots = await editSlots(
+    deps,
+    uid,
+    ({ leases, brokenMs }) =>
+      leases[key] && {
+        leases: without(leases, key),
+        brokenMs: lostMs === undefined ? brokenMs : (brokenMs ?? 0) + lostMs,
+      },
+  );
+  if (slots && leaseCount(slots) === 0 && usesMarks(poolNamed(deps.config, slots.pool)))
+    await markPod(deps, uid);
+  return slots;
+}
+
+/** Releasing twice is fine, as a retry would. False if the id is of no pod that has had a lease. */
+export async function releaseLease(deps: Deps, id: string): Promise<boolean> {
+  const parts = partsOfLeaseId(id);
+  if (!parts) return false;
+  const found = await findLease(deps, id);
+  const [slots] = await Promise.all([
+    freeSlot(deps, parts.uid, parts.key),
+    found &&
+      deps.store.leases.update(id, (own = found) =>
+        own.ended === 'released' ? undefined : { ...own, ended: 'released' },
+      ),
+  ]);
+  return slots !== undefined;
 }

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { NodeSnapshotObservation } from '../domain/facts/observe.ts';
 import { observeNode, observeNodeGone } from '../domain/facts/observe.ts';
 import { resourceVersionOf } from '../domain/facts/project-common.ts';
-import type { NodeFacts, NodeObservation } from '../domain/facts/types.ts';
+import type { NodeObservation } from '../domain/facts/types.ts';
 import { changedInstances } from '../domain/records/instance.ts';
 import type { NodeRecord } from '../domain/records/node.ts';
 import { withObservation } from '../domain/records/node.ts';
@@ -38,13 +38,13 @@ export function nodeReader(store: Store, status: StatusCache, cluster: Cluster, 
   let pausedUntil = -Infinity;
 
   /** From the table, or for a node that is not in it, from the cluster. */
-  async function read(name: string | undefined): Promise<NodeFacts | undefined> {
+  async function read(name: string | undefined): Promise<NodeRecord | undefined> {
     if (!name) return undefined;
 
     const mayAsk = (record: NodeRecord | undefined) =>
       !record?.facts.newest && clock.monotonic() >= pausedUntil;
     const known = await store.nodes.get(name);
-    if (!mayAsk(known)) return known?.facts;
+    if (!mayAsk(known)) return known;
 
     const { after } = await store.nodes.update(name, async (record) => {
       if (!mayAsk(record)) return undefined;
@@ -56,13 +56,13 @@ export function nodeReader(store: Store, status: StatusCache, cluster: Cluster, 
         return undefined;
       }
     });
-    return after?.facts;
+    return after;
   }
 
   async function readLive(name: string): Promise<NodeSnapshotObservation> {
-    const [raw, { beat }] = await Promise.all([cluster.getNode(name), status.read()]);
+    const [raw, { heartbeat }] = await Promise.all([cluster.getNode(name), status.read()]);
     // A 404 has no version, so any snapshot outranks it.
-    const stamp = { epoch: beat?.epoch ?? 0, rv: raw ? resourceVersionOf(raw) : '0', at: clock.now() };
+    const stamp = { epoch: heartbeat?.epoch ?? 0, rv: raw ? resourceVersionOf(raw) : '0', at: clock.now() };
     return raw ? observeNode(raw, stamp) : observeNodeGone(name, stamp);
   }
 

@@ -6,7 +6,7 @@ import { noOwnerFacts } from '../domain/owners/merge-owner.ts';
 import { placeholderFacts, REFUSAL_LASTS, withPlaceholder } from '../domain/owners/placeholder.ts';
 import type { Culprit, OwnerFacts, OwnerObservation } from '../domain/owners/types.ts';
 import { judgeInPool } from '../domain/pod/judge-in-pool.ts';
-import type { LinkRecord } from '../domain/records/owner.ts';
+import type { LinkRecord, OwnerRecord } from '../domain/records/owner.ts';
 import { withOwnerObservation } from '../domain/records/owner.ts';
 import type { JudgedPodRecord } from '../domain/records/pod.ts';
 import { isJudged } from '../domain/records/pod.ts';
@@ -14,9 +14,9 @@ import { nodeNameIn } from '../domain/verdict/evidence.ts';
 import { forEachLimited } from '../lib/concurrency.ts';
 import { isSameJson } from '../lib/json.ts';
 import type { Deps } from './deps.ts';
-import { enqueue } from './enqueue.ts';
-import { LATE_EVIDENCE, recheckPod, reconcilePod } from './pods.ts';
+import { judgePod, judgePods, LATE_EVIDENCE } from './pods.ts';
 import { ring } from './rings.ts';
+import { editAndSchedule } from './tasks.ts';
 
 /** Writes an owner's record, and passes its news on to its pods and its placeholder. */
 
@@ -24,7 +24,7 @@ const MAX_PODS = 5000;
 
 export async function applyOwnerObservation(deps: Deps, observation: OwnerObservation): Promise<void> {
   const { id } = observation.owner;
-  const { before, after } = await deps.store.owners.update(id, (record) =>
+  const { before, after } = await editAndSchedule(deps, 'recheck-owner', id, (record) =>
     withOwnerObservation(record, observation, deps.clock.now(), deps.config.historyFor),
   );
   if (after?.facts.objects.Job && after !== before) {
@@ -32,21 +32,10 @@ export async function applyOwnerObservation(deps: Deps, observation: OwnerObserv
     await ring(deps, before?.facts.objects.Job ? owners.channel(id) : owners.jobsNamed(after.facts).channel);
   }
   if (
-    !after ||
-    isSameJson(seenByPods(after.facts), seenByPods(before?.facts ?? noOwnerFacts(observation.owner)))
+    after &&
+    !isSameJson(seenByPods(after.facts), seenByPods(before?.facts ?? noOwnerFacts(observation.owner)))
   )
-    return;
-  await enqueue(deps, 'observations', { type: 'recheck-owner', id }, after.dueAt);
-  await passOn(deps, after.facts);
-}
-
-export async function recheckOwner(deps: Deps, id: string): Promise<void> {
-  const { facts, dueAt = Infinity } = (await deps.store.owners.get(id)) ?? {};
-  if (!facts || dueAt > deps.clock.now()) return;
-  const lapsesAt = await passOn(deps, facts);
-  await deps.store.owners.update(id, (record) =>
-    record?.dueAt === dueAt ? { ...record, dueAt: lapsesAt } : undefined,
-  );
+    await recheckOwner(deps, id, after);
 }
 
 /** An owner's newest pods, oldest first. */
@@ -58,13 +47,20 @@ export async function podsOf({ store }: Deps, owner: string): Promise<JudgedPodR
   return (await store.pods.getMany(links.map(({ uid }) => uid))).filter(isJudged);
 }
 
-/** Returns when its placeholder lapses, if it has one. */
-async function passOn(deps: Deps, owner: OwnerFacts): Promise<number | undefined> {
+/** Passes an owner's news on. It is next due when its placeholder lapses, if it has one. */
+export async function recheckOwner(
+  deps: Deps,
+  _: string,
+  { facts: owner }: OwnerRecord,
+): Promise<number | undefined> {
   const pods = await podsOf(deps, owner.id);
   if (eventsAbout(owner, 'failure').length > 0) await storeCulprit(deps, owner, pods);
   const goneSince = deps.clock.now() - LATE_EVIDENCE;
   const recent = pods.filter(({ facts }) => (facts.tombstone?.at ?? Infinity) > goneSince);
-  await forEachLimited(recent, 32, ({ facts }) => recheckPod(deps, facts.uid));
+  await judgePods(
+    deps,
+    recent.map(({ facts }) => facts.uid),
+  );
   return eventsAbout(owner, 'refusal').length > 0 ? followRefusals(deps, owner.id) : undefined;
 }
 
@@ -75,7 +71,10 @@ export async function judgeWithOwner(deps: Deps, owner: OwnerFacts, pods: Judged
     if (pod.verdict.cause?.kind !== 'deleted' && pod.verdict.cause?.kind !== 'peer-failed') return;
     const facts = withOwners({ ...pod.facts, fromOwners: undefined }, [owner]);
     const node = await deps.nodes.read(nodeNameIn(facts));
-    judged[index] = { facts, verdict: judgeInPool(deps.config, facts, node, deps.clock.now()).verdict };
+    judged[index] = {
+      facts,
+      verdict: judgeInPool(deps.config, facts, node?.facts, deps.clock.now()).verdict,
+    };
   });
   return judged;
 }
@@ -105,6 +104,6 @@ async function followRefusals(deps: Deps, id: string): Promise<number | undefine
   const facts = placeholderFacts(owner, sibling);
   const lapsesAt = (facts?.newest?.at ?? 0) + REFUSAL_LASTS;
   const standing = lapsesAt > clock.now() ? facts : undefined;
-  await reconcilePod(deps, id, (record) => withPlaceholder(record, standing));
+  await judgePod(deps, id, (record) => withPlaceholder(record, standing));
   return standing && lapsesAt;
 }

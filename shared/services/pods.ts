@@ -1,38 +1,38 @@
-import type { Verdict } from '../contract.ts';
+/** The two ways in which a pod's record is written: `judgePod` works its verdict out again, and `notePod` does not. */
+
 import { mergePod } from '../domain/facts/merge-pod.ts';
-import type { NodeFacts, PodFacts, PodObservation } from '../domain/facts/types.ts';
-import { removedAt, withOwners } from '../domain/owners/evidence.ts';
-import { linkedOwnersOf } from '../domain/owners/links.ts';
-import {
-  derivePodState,
-  hasChanged,
-  isDoomedByTime,
-  newRecord,
-  nodeNewlyLost,
-} from '../domain/pod/derive.ts';
-import type { Work } from '../domain/pod/pending-work.ts';
-import { workToEnqueue } from '../domain/pod/pending-work.ts';
+import type { PodObservation } from '../domain/facts/types.ts';
+import { trustedTime } from '../domain/freshness.ts';
+import { withOwners } from '../domain/owners/evidence.ts';
+import { derivePodState, hasChanged, isNewlyTimedOut, newRecord } from '../domain/pod/derive.ts';
+import { addedTasks, pendingTasks, withDueTimes } from '../domain/pod/pending-tasks.ts';
 import { timeToReady } from '../domain/pod/time-to-ready.ts';
-import { changedLinks } from '../domain/records/owner.ts';
-import type { PodRecord } from '../domain/records/pod.ts';
+import type { PodRecord, PodWrite } from '../domain/records/pod.ts';
 import { isJudged } from '../domain/records/pod.ts';
 import { poolNamed } from '../domain/settings/pools.ts';
-import { nodeNameIn } from '../domain/verdict/evidence.ts';
+import { forEachLimited } from '../lib/concurrency.ts';
 import { isSameJson } from '../lib/json.ts';
 import { DAY, MINUTE, SECOND } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
-import { enqueue } from './enqueue.ts';
-import { recordState } from './history.ts';
+import { writeStateHistory } from './history.ts';
+import { moveSlotsTo } from './leases.ts';
 import { tryReadPodLive } from './live-read.ts';
-import { noteBusyness } from './protection.ts';
-import { recordDeath } from './report.ts';
+import type { PodInputs } from './pod-inputs.ts';
+import { linkToOwners, readInputs } from './pod-inputs.ts';
+import { withDeathTime, writeDeath } from './report.ts';
 import { ringForPod } from './rings.ts';
 import { tallyOutcome } from './suspects.ts';
-
-/** The one way in which a pod's record is written: change it, derive its state, then enqueue its pending work. */
+import { schedule } from './tasks.ts';
 
 /** For this long, news of a node or an owner can still explain a pod that has gone. */
 export const LATE_EVIDENCE = 10 * MINUTE;
+
+type Step = (deps: Deps, write: PodWrite) => unknown;
+
+/** If we crash between these and the pod's write, the message is delivered again. They are then repeated, not lost. */
+const BEFORE_WRITE: Step[] = [writeStateHistory, writeDeath, keepNamespace];
+/** A crash may lose these, and never doubles them. */
+const AFTER_WRITE: Step[] = [scheduleTasks, ringForPod, moveSlots, tallyOutcome, announce];
 
 /** An etcd restore can bring back a pod that was reaped. */
 const undoesDelete = ({ facts }: PodRecord, observation: PodObservation) =>
@@ -40,156 +40,151 @@ const undoesDelete = ({ facts }: PodRecord, observation: PodObservation) =>
   !observation.pod.deletion &&
   observation.stamp.epoch > (facts.newest?.epoch ?? Infinity);
 
-export function applyObservation(deps: Deps, observation: PodObservation): Promise<PodRecord | undefined> {
-  const { ref } = observation;
+function withObservation(record: PodRecord, observation: PodObservation): PodRecord {
   const confirms = observation.type === 'pod' ? !observation.replayed : observation.type === 'pod-missing';
-  const change = (record = newRecord(ref)) => ({
+  return {
     ...record,
     facts: mergePod(record.facts, observation),
     reap: undoesDelete(record, observation) ? { ...record.reap, done: undefined } : record.reap,
-    vouchedAt: Math.max(record.vouchedAt, confirms ? observation.stamp.at : 0),
-  });
-  return reconcilePod(deps, ref.uid, change, { initial: observation.type === 'pod' && observation.initial });
+    confirmedAt: Math.max(record.confirmedAt, confirms ? observation.stamp.at : 0),
+  };
 }
 
-/** Judges a pod again, for a timer or a change in its node, and enqueues its overdue work again. */
-export const recheckPod = (deps: Deps, uid: string): Promise<PodRecord | undefined> =>
-  reconcilePod(deps, uid, (record) => record, { retry: true });
-
-export const updatePod = (
-  deps: Deps,
-  uid: string,
-  change: (record: PodRecord) => PodRecord,
-): Promise<PodRecord | undefined> => reconcilePod(deps, uid, (record) => record && change(record));
-
-export async function reconcilePod(
-  deps: Deps,
-  uid: string,
-  change: (record?: PodRecord) => PodRecord | undefined,
-  { initial, retry = false }: { initial?: boolean; retry?: boolean } = {},
-): Promise<PodRecord | undefined> {
-  const { store, config, clock } = deps;
-  let wroteHistory = false;
-  let attempts = 0;
-  let node: NodeFacts | undefined;
-  // This runs again after a lost race, so all its effects are repeatable.
-  const { before, after } = await store.pods.update(uid, async (old) => {
-    const changed = change(old);
-    if (!changed) return undefined;
-    let derived = await derive(deps, old, changed, initial);
-    // The news that its node is back, or that it is ready, may be held up in a queue that heartbeats pass.
-    const lostNode = nodeNewlyLost(old?.verdict, derived.record.verdict);
-    const isUnconfirmed = isDoomedByTime(
-      old?.verdict,
-      derived.record.verdict,
-      changed.vouchedAt,
-      clock.now(),
-    );
-    if (lostNode) await deps.nodes.refresh(lostNode);
-    if (lostNode || isUnconfirmed)
-      derived = await derive(deps, old, isUnconfirmed ? await withLivePod(deps, changed) : changed, initial);
-    let { record } = derived;
-    node = derived.node;
-    // History goes first, so a crash repeats it and never loses it. After a lost race it is written again, to be right.
-    if (isJudged(record) && (wroteHistory || isNews(old?.verdict, record.verdict)))
-      wroteHistory = await recordState(deps, record);
-    record = await recordDeath(deps, old, record, attempts++ > 0);
-    await noteBusyness(deps, old, record);
-    if (poolNamed(config, record.verdict?.pool)?.namespaces === '*')
-      await store.namespaces.keep(
-        record.facts.namespace,
-        clock.now() + Math.max(config.historyFor, 365 * DAY),
-      );
-    return isSameJson(record, old) ? undefined : record;
-  });
-  if (!isJudged(after)) return after;
-  await Promise.all([
-    ringForPod(deps, before, after),
-    ...workToEnqueue(before, after, clock.now(), retry).map((work) => enqueueWork(deps, uid, work)),
-  ]);
-  if (hasChanged(before?.verdict, after.verdict)) {
-    announce(deps, after.verdict);
-    await tallyOutcome(deps, before?.verdict, after.verdict);
-  }
-  const { pool } = after.verdict;
-  const readyIn = timeToReady(before, after, clock.now());
-  if (pool !== null && readyIn !== undefined)
-    deps.metrics.observe('ready_seconds', readyIn / SECOND, { pool });
-  const missedNews =
-    (await missedOwnersNews(deps, before, after.facts)) ||
-    (await missedNodeNews(deps, before?.verdict, after.verdict, node));
-  return missedNews ? recheckPod(deps, uid) : after;
-}
-
-async function derive(
-  deps: Deps,
-  old: PodRecord | undefined,
-  changed: PodRecord,
-  initial: boolean | undefined,
-) {
-  const [status, node, facts] = await Promise.all([
-    deps.status.read(),
-    deps.nodes.read(nodeNameIn(changed.facts)),
-    consultOwners(deps, old?.facts, changed.facts),
-  ]);
-  const context = { config: deps.config, node, status, now: deps.clock.now(), initial };
-  return { record: derivePodState({ ...changed, facts }, context), node };
-}
-
-async function withLivePod(deps: Deps, record: PodRecord): Promise<PodRecord> {
-  const live = await tryReadPodLive(deps, record.facts);
-  const isOwn = live.status === 'found' && live.snapshot.ref.uid === record.facts.uid;
-  return isOwn && live.snapshot.digest !== record.facts.newest?.digest
-    ? { ...record, facts: mergePod(record.facts, live.snapshot) }
-    : record;
-}
-
-/** The links go first: an owner that changes after it was read then finds the pod. */
-async function consultOwners(deps: Deps, before: PodFacts | undefined, facts: PodFacts) {
-  const links = changedLinks(before, facts, deps.clock.now(), deps.config.historyFor);
-  await Promise.all(links.map(([owner, link]) => deps.store.links.put(owner, link)));
-  return withStoredOwners(deps, facts);
-}
-
-async function withStoredOwners({ store }: Deps, facts: PodFacts): Promise<PodFacts> {
-  const ids = linkedOwnersOf(facts);
-  const owners = ids.length > 0 ? await store.owners.getMany(ids) : [];
-  return withOwners(
-    facts,
-    owners.map((owner) => owner.facts),
+export const applyObservation = (deps: Deps, observation: PodObservation): Promise<PodRecord | undefined> =>
+  judgePod(
+    deps,
+    observation.ref.uid,
+    (record = newRecord(observation.ref)) => withObservation(record, observation),
+    observation.type === 'pod' && observation.initial,
   );
+
+/**
+ * Changes a pod's facts, and derives the rest of its record from those and from its inputs. An input that changes has
+ * its pods judged again, but that can miss a write that is under way: it finds no link yet, or judges the old facts and
+ * has nothing to store. So each write reads its inputs once more afterwards, and judges again if one has moved.
+ */
+export async function judgePod(
+  deps: Deps,
+  uid: string,
+  change: (record?: PodRecord) => PodRecord | undefined = (record) => record,
+  initial?: boolean,
+): Promise<PodRecord | undefined> {
+  for (let edit = change; ; edit = (record) => record) {
+    let inputs: PodInputs | undefined;
+    const { before, after } = await deps.store.pods.update(uid, async (old, isRetry) => {
+      const changed = edit(old);
+      if (!changed) return undefined;
+      await linkToOwners(deps, old?.facts, changed.facts);
+      const derived = await deriveConfirmed(deps, changed, initial);
+      inputs = derived.inputs;
+      const record = await withDeathTime(deps, old, derived.record);
+      if (isJudged(record))
+        for (const step of BEFORE_WRITE) await step(deps, { before: old, after: record, isRetry });
+      return isSameJson(record, old) ? undefined : record;
+    });
+    if (after === before || !isJudged(after)) return after;
+    const [latest] = await Promise.all([
+      readInputs(deps, after.facts),
+      ...AFTER_WRITE.map((step) => step(deps, { before, after })),
+    ]);
+    if (isSameJson(latest, inputs)) return after;
+  }
 }
 
-/** An owner that changed during the write saw the pod as it was before: not yet judged, there or deleted. */
-async function missedOwnersNews(deps: Deps, old: PodRecord | undefined, after: PodFacts) {
-  const before = isJudged(old) && old.facts;
-  const wasTheSame = before && !before.newest === !after.newest && removedAt(before) === removedAt(after);
-  return !wasTheSame && !isSameJson((await withStoredOwners(deps, after)).fromOwners, after.fromOwners);
+/** For when an input of theirs has changed. */
+export const judgePods = (deps: Deps, uids: string[]): Promise<void> =>
+  forEachLimited(uids, 32, (uid) => judgePod(deps, uid));
+
+/** How far a pod's tasks have come. None of it bears on the verdict. */
+type Progress = Partial<
+  Pick<
+    PodRecord,
+    'notifications' | 'sequence' | 'threads' | 'log' | 'ownerEvent' | 'reap' | 'timeline' | 'putOff'
+  >
+>;
+
+/** Bookkeeping. It reads no other record, and leaves the verdict as it is. */
+export async function notePod(
+  deps: Deps,
+  uid: string,
+  note: (record: PodRecord) => Progress | undefined,
+): Promise<PodRecord | undefined> {
+  const { before, after } = await deps.store.pods.update(uid, (record) => {
+    const progress = record && note(record);
+    return record && progress && withDueTimes({ ...record, ...progress }, deps.config.historyFor);
+  });
+  if (after) await scheduleTasks(deps, { before, after });
+  return after;
 }
 
-/** A node that changed during the write did not find the pod, if this write is the one that lists it there. */
-async function missedNodeNews(
-  { store }: Deps,
-  was: Verdict | undefined,
-  { node }: Verdict,
-  read?: NodeFacts,
-) {
-  return node !== null && node !== was?.node && !isSameJson((await store.nodes.get(node))?.facts, read);
+/** The task for a pod's timer, and for the sweep. Its other tasks are asked for again, since their messages may be lost. */
+export async function recheckPod(deps: Deps, uid: string, record: PodRecord): Promise<void> {
+  const now = deps.clock.now();
+  const overdue = pendingTasks(record).filter(({ type, at }) => type !== 'recheck-pod' && at <= now);
+  await judgePod(deps, uid);
+  await Promise.all(overdue.map(({ type }) => schedule(deps, type, uid, now)));
 }
 
-const isNews = (was: Verdict | undefined, verdict: Verdict) =>
-  was?.summary !== verdict.summary || was.pool === null || hasChanged(was, verdict);
+/** Facts that were confirmed this lately need no live read. */
+const STILL_FRESH = 2 * SECOND;
 
-function enqueueWork(deps: Deps, id: string, { type, at }: Work): Promise<boolean> {
-  if (type === 'notices') return enqueue(deps, 'alerts', { type, id }, at);
-  return type === 'reap'
-    ? enqueue(deps, 'reap', { type, id }, at)
-    : enqueue(deps, 'observations', { type, id }, at);
+/**
+ * Heartbeats can overtake observations, so the news that a pod is ready, or that its node is back, may still be in the
+ * queue when a timeout passes. The cluster is asked first. If it gives no answer, the pod's clock stands still.
+ */
+async function deriveConfirmed(deps: Deps, changed: PodRecord, initial: boolean | undefined) {
+  const { clock, nodes } = deps;
+  const trusted = trustedTime(changed, await deps.status.read(), clock.now());
+  const derived = await derive(deps, changed, trusted, initial);
+  const { verdict } = derived.record;
+  if (!isNewlyTimedOut(changed.verdict, verdict)) return derived;
+
+  if (verdict.state === 'lost' && verdict.node) await nodes.refresh(verdict.node);
+  if (clock.now() - changed.confirmedAt <= STILL_FRESH) return derive(deps, changed, trusted, initial);
+  const live = await tryReadPodLive(deps, changed.facts);
+  if (live.status === 'unreachable')
+    return derive(deps, changed, Math.min(trusted, changed.confirmedAt), initial);
+  const isOwn = live.status === 'found' && live.snapshot.ref.uid === changed.facts.uid;
+  const hasMoved = isOwn && live.snapshot.digest !== changed.facts.newest?.digest;
+  return derive(deps, hasMoved ? withObservation(changed, live.snapshot) : changed, trusted, initial);
 }
 
-function announce({ metrics, log }: Deps, { pool, namespace, name, state, cause, summary }: Verdict) {
-  if (pool === null) return;
+async function derive(deps: Deps, record: PodRecord, judgedAt: number, initial: boolean | undefined) {
+  const [inputs, { id: installation }] = await Promise.all([
+    readInputs(deps, record.facts),
+    deps.installation(),
+  ]);
+  const context = { ...inputs, config: deps.config, installation, judgedAt, now: deps.clock.now(), initial };
+  return {
+    inputs,
+    record: derivePodState({ ...record, facts: withOwners(record.facts, inputs.owners) }, context),
+  };
+}
+
+async function keepNamespace(
+  { config, store, clock }: Deps,
+  { after: { verdict } }: PodWrite,
+): Promise<void> {
+  if (poolNamed(config, verdict.pool)?.namespaces === '*')
+    await store.namespaces.keep(verdict.namespace, clock.now() + Math.max(config.historyFor, 365 * DAY));
+}
+
+function scheduleTasks(deps: Deps, { before, after }: { before: PodRecord | undefined; after: PodRecord }) {
+  const added = addedTasks(before, after, deps.clock.now());
+  return Promise.all(added.map(({ type, at }) => schedule(deps, type, after.facts.uid, at)));
+}
+
+/** A pool counts the leases of the pods that are in it now. */
+async function moveSlots(deps: Deps, { before, after: { verdict } }: PodWrite): Promise<void> {
+  if (isJudged(before) && before.verdict.pool !== verdict.pool) await moveSlotsTo(deps, verdict);
+}
+
+function announce({ metrics, log, clock }: Deps, { before, after }: PodWrite): void {
+  const { pool, namespace, name, state, cause, summary } = after.verdict;
+  if (pool === null || !hasChanged(before?.verdict, after.verdict)) return;
   metrics.count('verdicts_total', { pool, state, cause: cause?.kind ?? 'none' });
+  const readyIn = timeToReady(before, after, clock.now());
+  if (readyIn !== undefined) metrics.observe('ready_seconds', readyIn / SECOND, { pool });
   const notable =
     cause &&
     state !== 'starting' &&

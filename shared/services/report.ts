@@ -1,10 +1,10 @@
 import type { ReportKey, ReportRow } from '../contract.ts';
 import { REPORT_KEYS } from '../contract.ts';
-import type { PodRecord } from '../domain/records/pod.ts';
+import type { PodRecord, PodWrite } from '../domain/records/pod.ts';
 import { isJudged } from '../domain/records/pod.ts';
 import type { Death } from '../domain/report/death.ts';
 import { deathOf, deathTimeOf, mayBeDeath } from '../domain/report/death.ts';
-import type { Total } from '../domain/report/totals.ts';
+import type { HourRecord, Total } from '../domain/report/totals.ts';
 import { addTotal, hourOf, rowsOf, totalOf, totalsOf } from '../domain/report/totals.ts';
 import type { Config } from '../domain/settings/types.ts';
 import { chunks, forEachLimited } from '../lib/concurrency.ts';
@@ -16,40 +16,43 @@ import type { Deps } from './deps.ts';
 
 /** An index lags, so totals wait this long after the last change that they are known to miss. */
 const SETTLES_WITHIN = MINUTE;
-const MAX_DAYS = 400;
 
 /** A day more than the history, so that a week is whole on the morning after it. */
 export const reportKeptFor = ({ historyFor }: Config): number => historyFor + DAY;
 
 const expiryOf = ({ config }: Deps, time: number) => time + reportKeptFor(config);
 
-/** Returns the record with its death. Like the history it is written first, and again if `repeat` says that a race was lost. */
-export async function recordDeath(
-  deps: Deps,
+/** The record with the time of its death, if its end is one. */
+export async function withDeathTime(
+  { store, clock }: Deps,
   old: PodRecord | undefined,
   record: PodRecord,
-  repeat: boolean,
 ): Promise<PodRecord> {
-  const { store, clock } = deps;
   const { uid } = record.facts;
   // A pod that leaves its pool, such as one that is relabelled to be kept, has not come back to life.
   if (record.verdict?.pool === null) return record;
   const hasEnded = isJudged(record) && mayBeDeath(record.verdict);
   const isCorrected = old?.verdict?.cause?.kind !== record.verdict?.cause?.kind;
   const isNew = hasEnded && (!old?.verdict || !mayBeDeath(old.verdict) || isCorrected);
-  const time = isNew ? deathTimeOf(record, await store.leases.get(uid), clock.now()) : undefined;
+  const time = isNew ? deathTimeOf(record, await store.slots.get(uid), clock.now()) : undefined;
   // A pod that was lost while idle, and turns out to have been plainly deleted, has not died after all.
   const death = isNew ? time && (old?.death ?? time) : hasEnded ? old?.death : undefined;
-  const next = { ...record, death };
-  const [before, after] = [old && deathOf(old), deathOf(next)];
-  if (!repeat && isSameJson(before, after)) return next;
+  return { ...record, death };
+}
 
+export async function writeDeath(deps: Deps, write: PodWrite): Promise<void> {
+  const [before, after] = [write.before && deathOf(write.before), deathOf(write.after)];
+  if (write.after.verdict.pool !== null && (write.isRetry || !isSameJson(before, after)))
+    await storeDeath(deps, write.after.facts.uid, after);
+}
+
+export async function storeDeath(deps: Deps, uid: string, after: Death | undefined): Promise<void> {
+  const { store, clock } = deps;
   await store.deaths.update(uid, async (stored) => {
     if (isSameJson(stored?.death, after)) return undefined;
     for (const each of [stored?.death, after]) if (each) await outdate(deps, hourOf(each.at));
     return { death: after, expiresAt: expiryOf(deps, hourOf(after?.at ?? clock.now()) + HOUR) };
   });
-  return next;
 }
 
 async function outdate(deps: Deps, hour: number): Promise<void> {
@@ -63,9 +66,7 @@ async function outdate(deps: Deps, hour: number): Promise<void> {
 }
 
 /** The totals are worked out afresh from the deaths, so a repeat, a correction or a recovery cannot add up wrongly. */
-export async function addUpHour({ store, clock }: Deps, id: string): Promise<void> {
-  const { dueAt = Infinity, expiresAt = 0 } = (await store.hours.get(id)) ?? {};
-  if (dueAt > clock.now()) return;
+export async function addUpHour({ store }: Deps, id: string, { expiresAt }: HourRecord): Promise<void> {
   const deaths: Death[] = [];
   for await (const { value } of store.deaths.between(Number(id), Number(id) + HOUR).scan())
     deaths.push({ ...value, labels: {} });
@@ -74,7 +75,6 @@ export async function addUpHour({ store, clock }: Deps, id: string): Promise<voi
       store.totals.update(`${id}-${by}`, () => ({ totals: totalsOf(deaths, by), expiresAt })),
     ),
   );
-  await store.hours.update(id, (record) => (record?.dueAt === dueAt ? { expiresAt } : undefined));
 }
 
 export interface ReportQuery {
@@ -91,8 +91,7 @@ export async function readReport(
 ): Promise<ReportRow[]> {
   const hours: string[] = [];
   const end = before ?? clock.now() + MINUTE;
-  for (let hour = hourOf(Math.max(since, end - MAX_DAYS * DAY)); hour < end; hour += HOUR)
-    hours.push(String(hour));
+  for (let hour = hourOf(since); hour < end; hour += HOUR) hours.push(String(hour));
   const known = [...(await store.hours.getEach(hours))].filter(([, record]) => record);
   const isWhole = ([hour, record]: (typeof known)[number]) =>
     record?.dueAt === undefined && Number(hour) >= since;

@@ -1,8 +1,9 @@
 import { capOf, leaseCount } from '../domain/leases/entries.ts';
-import { canUse, goalsDecidedBy, isInGroup, isNewsOfPod, opensToWork } from '../domain/news.ts';
+import { assignTurns } from '../domain/leases/line.ts';
+import { goalsDecidedBy, isInGroup, isNewsOfPod, opensToWork } from '../domain/news.ts';
 import { linkedOwnersOf } from '../domain/owners/links.ts';
-import type { LeasesRecord } from '../domain/records/lease.ts';
-import type { JudgedPodRecord, PodRecord } from '../domain/records/pod.ts';
+import type { SlotsRecord } from '../domain/records/lease.ts';
+import type { PodWrite } from '../domain/records/pod.ts';
 import { isJudged } from '../domain/records/pod.ts';
 import type { Subscription } from '../domain/records/subscription.ts';
 import { poolNamed } from '../domain/settings/pools.ts';
@@ -10,7 +11,7 @@ import { chunks } from '../lib/concurrency.ts';
 import { SECOND } from '../lib/time.ts';
 import type { Offer } from '../ports/queue.ts';
 import type { Deps } from './deps.ts';
-import { enqueue } from './enqueue.ts';
+import { enqueue } from './tasks.ts';
 
 /**
  * Tells sleeping clients of a committed write: marks their subscriptions, and has notify ring their sockets. A client
@@ -22,8 +23,8 @@ const AT_ONCE = 50;
 /** A slot is offered again after 1, 2, 4… seconds, since a ticket that was rung may take another, or none. */
 const MAX_OFFERS = 6;
 
-export async function ringForPod(deps: Deps, before: PodRecord | undefined, after: JudgedPodRecord) {
-  if (!deps.sockets || before === after) return;
+export async function ringForPod(deps: Deps, { before, after }: PodWrite) {
+  if (!deps.sockets) return;
   const { pods, owners } = deps.store;
   const { verdict, facts } = after;
   const { uid, pool } = verdict;
@@ -36,16 +37,16 @@ export async function ringForPod(deps: Deps, before: PodRecord | undefined, afte
     pool &&
       goals.length > 0 &&
       ring(deps, pods.liveIn(pool).channel, (each) => isInGroup(each, goals, verdict)),
-    pool && opensToWork(before?.verdict, verdict) && offerSlots(deps, { pool, uid, round: 0 }),
+    pool && opensToWork(before?.verdict, verdict) && offerSlots(deps, { type: 'offer', pool, uid, round: 0 }),
   ]);
 }
 
-export async function ringForSlots(deps: Deps, before?: LeasesRecord, after?: LeasesRecord) {
+export async function ringForSlots(deps: Deps, before?: SlotsRecord, after?: SlotsRecord) {
   if (!after || leaseCount(after) >= leaseCount(before)) return;
   const { uid } = after.pod;
   await Promise.all([
-    leaseCount(after) === 0 && ring(deps, deps.store.leases.channel(uid)),
-    offerSlots(deps, { pool: after.pool, uid, round: 0 }),
+    leaseCount(after) === 0 && ring(deps, deps.store.slots.channel(uid)),
+    offerSlots(deps, { type: 'offer', pool: after.pool, uid, round: 0 }),
   ]);
 }
 
@@ -62,17 +63,26 @@ export const offerSlots = (deps: Deps, { pool: name, uid, round }: Offer) =>
     const { channel } = store.tickets.lineOf(name);
     const [pool, line] = [poolNamed(deps.config, name), await unrung(deps, channel)];
     if (!pool || line.length === 0) return;
-    const [record, slots] = await Promise.all([store.pods.get(uid), store.leases.get(uid)]);
+    const [record, slots] = await Promise.all([store.pods.get(uid), store.slots.get(uid)]);
     if (!isJudged(record) || record.verdict.pool !== name) return;
 
-    const next = line
-      .filter((each) => canUse(each, record.verdict))
-      .sort((a, b) => (a.ticket?.number ?? 0) - (b.ticket?.number ?? 0));
-    const free = capOf(pool) - leaseCount(slots);
+    const { verdict: pod } = record;
+    const next = new Map(
+      line
+        .flatMap((each) => (each.ticket ? [[each.ticket, each] as const] : []))
+        .sort(([a], [b]) => a.number - b.number),
+    );
     let offered = 0;
-    while (offered < free && next.length > 0) {
+    for (;;) {
+      const free = Math.min(AT_ONCE, capOf(pool) - leaseCount(slots) - offered);
+      const turns = assignTurns(next.keys(), pod.selectable ? [{ pod, slots: free }] : [], (named) =>
+        named === uid ? free : 0,
+      );
+      if (turns.length === 0) break;
+      const chosen = turns.flatMap(({ ticket }) => next.get(ticket) ?? []);
+      for (const { ticket } of turns) next.delete(ticket);
       // Of two pods that are freed together, only one marks the first ticket, and the other goes on to the second.
-      const marked = await mark(deps, channel, next.splice(0, Math.min(AT_ONCE, free - offered)));
+      const marked = await mark(deps, channel, chosen);
       const tickets = await store.tickets.getEach(marked.flatMap(({ ticket }) => ticket?.id ?? []));
       const waiting = marked.filter((each) => {
         const ticket = tickets.get(each.ticket?.id ?? '');

@@ -11,7 +11,7 @@ export type StatusCache = ReturnType<typeof statusCache>;
 
 const disconnected = (status: StatusRecord): StatusRecord => ({
   ...status,
-  beat: status.beat && { ...status.beat, connected: false },
+  heartbeat: status.heartbeat && { ...status.heartbeat, connected: false },
 });
 
 /** What the watcher last reported. Nearly every task needs this one item, so it is read once a second at most. */

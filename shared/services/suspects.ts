@@ -1,14 +1,16 @@
-import type { Verdict } from '../contract.ts';
-import type { NodeHistory } from '../domain/nodes/suspects.ts';
+import type { NodeHistory, SuspectsRecord } from '../domain/nodes/suspects.ts';
 import { findSuspects, MIN_DEATHS } from '../domain/nodes/suspects.ts';
 import { blameIn, recent, WINDOW, withDeath, withSuccess } from '../domain/nodes/tally.ts';
+import { hasChanged } from '../domain/pod/derive.ts';
 import type { NodeSummary } from '../domain/records/node.ts';
+import type { PodWrite } from '../domain/records/pod.ts';
 import { isOver } from '../domain/verdict/judge.ts';
 import { forEachLimited } from '../lib/concurrency.ts';
+import { isSameJson } from '../lib/json.ts';
 import { HOUR, MINUTE, SECOND } from '../lib/time.ts';
 import { SINGLETON_ID } from '../store/keys.ts';
 import type { Deps } from './deps.ts';
-import { enqueue } from './enqueue.ts';
+import { dueAgain, editAndSchedule } from './tasks.ts';
 
 /** Counts what ends on each node, and marks the nodes that stand out. */
 
@@ -17,12 +19,12 @@ const REVIEW_EVERY = 5 * MINUTE;
 const REVIEW_AFTER = 2 * SECOND;
 const SUSPICION_LASTS = 2 * HOUR;
 
-/** It follows the pod's write, so a crash may lose one count and never doubles it. */
-export async function tallyOutcome(deps: Deps, was: Verdict | undefined, verdict: Verdict): Promise<void> {
+export async function tallyOutcome(deps: Deps, write: PodWrite): Promise<void> {
   const { store, clock } = deps;
+  const [was, { verdict }] = [write.before?.verdict, write.after];
   const { node, pool, cause, since } = verdict;
   const at = Math.min(clock.now(), Date.parse(since));
-  if (!node || pool === null || at < clock.now() - WINDOW) return;
+  if (!node || pool === null || !hasChanged(was, verdict) || at < clock.now() - WINDOW) return;
   if (cause?.kind === 'completed' && was?.cause?.kind !== 'completed' && isOver(verdict.state))
     await store.tallies.update(node, (tally) => withSuccess(tally, clock.now()));
   const blame = !(was && blameIn(was, at)) && blameIn(verdict, at);
@@ -33,12 +35,10 @@ export async function tallyOutcome(deps: Deps, was: Verdict | undefined, verdict
 
 export async function reviewSoon(deps: Deps): Promise<void> {
   const dueAt = deps.clock.now() + REVIEW_AFTER;
-  const { before, after } = await deps.store.suspects.update(SINGLETON_ID, (record = { nodes: {} }) => {
+  await editAndSchedule(deps, 'review-nodes', SINGLETON_ID, (record = { nodes: {} }) => {
     const isAboutTo = record.dueAt !== undefined && record.dueAt <= dueAt && record.dueAt > deps.clock.now();
     return isAboutTo ? undefined : { ...record, dueAt };
   });
-  if (after !== before)
-    await enqueue(deps, 'observations', { type: 'review-nodes', id: SINGLETON_ID }, dueAt);
 }
 
 export async function historiesOf({ store, clock }: Deps, nodes: NodeSummary[]): Promise<NodeHistory[]> {
@@ -50,10 +50,12 @@ export async function historiesOf({ store, clock }: Deps, nodes: NodeSummary[]):
   }));
 }
 
-export async function reviewNodes(deps: Deps): Promise<void> {
+export async function reviewNodes(
+  deps: Deps,
+  id: string,
+  { nodes: were }: SuspectsRecord,
+): Promise<number | undefined> {
   const { store, clock } = deps;
-  const { nodes: were = {}, dueAt = Infinity } = (await store.suspects.get(SINGLETON_ID)) ?? {};
-  if (dueAt > clock.now()) return;
   const existing: NodeSummary[] = [];
   for await (const { value } of store.nodes.existing().scan()) existing.push(value);
   const histories = await historiesOf(deps, existing);
@@ -63,27 +65,23 @@ export async function reviewNodes(deps: Deps): Promise<void> {
   );
 
   const mayChange = histories.some(({ tally, problem }) => problem || tally.deaths.length >= MIN_DEATHS);
-  const next = mayChange ? clock.now() + REVIEW_EVERY : undefined;
-  await store.suspects.update(SINGLETON_ID, (record) => ({
-    nodes,
-    dueAt: record?.dueAt === dueAt ? next : record?.dueAt,
-  }));
-  if (Object.keys(nodes).length > 0 && deps.config.alerts.some(({ suspects }) => suspects))
-    await enqueue(deps, 'alerts', { type: 'suspects' });
+  await store.suspects.update(id, (record) =>
+    isSameJson(record?.nodes, nodes) ? undefined : { ...record, nodes },
+  );
+  return mayChange ? clock.now() + REVIEW_EVERY : undefined;
 }
 
 /** The node's own timer then has its pods judged again. */
 async function mark(deps: Deps, name: string, isSuspect: boolean): Promise<void> {
   const now = deps.clock.now();
-  const { before, after } = await deps.store.nodes.update(name, (record) => {
+  await editAndSchedule(deps, 'recheck-node', name, (record) => {
     const until = record?.facts.suspectUntil;
     if (!record || (isSuspect ? (until ?? 0) > now + SUSPICION_LASTS / 2 : until === undefined))
       return undefined;
     return {
       ...record,
       facts: { ...record.facts, suspectUntil: isSuspect ? now + SUSPICION_LASTS : undefined },
-      dueAt: now,
+      dueAt: dueAgain(record, now),
     };
   });
-  if (after !== before) await enqueue(deps, 'observations', { type: 'recheck-node', id: name });
 }

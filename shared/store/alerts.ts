@@ -5,7 +5,6 @@ import { sortableTime } from '../ports/table.ts';
 import type { IndexKeys } from './collection.ts';
 import { Collection } from './collection.ts';
 import type { StoreContext } from './context.ts';
-import { completeAlert } from './older-verdicts.ts';
 import { Query, summaryIn } from './query.ts';
 
 const INCIDENTS = 'incidents';
@@ -43,7 +42,6 @@ export const deliveryStore = (context: StoreContext) =>
     new Collection(context, {
       kind: 'delivery',
       indexKeys: deliveryKeys,
-      complete: ({ alert }) => completeAlert(alert),
     }),
     {
       newestFirst: () =>

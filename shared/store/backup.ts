@@ -1,41 +1,44 @@
-import type { WatcherRecord } from '../domain/records/watcher.ts';
-import { ContentionError } from '../lib/errors.ts';
+import { LRUCache } from 'lru-cache';
+import { ContentionError, UsageError } from '../lib/errors.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Item, Table } from '../ports/table.ts';
-import { Collection } from './collection.ts';
-import { feedKey, feedOf, kindOf } from './keys.ts';
+import { FORMAT } from './collection.ts';
+import { kindOf } from './keys.ts';
+import type { Store } from './store.ts';
 import { openStore } from './store.ts';
 
 /** An item without what belongs to one table: its version, and its place in the `changed` index. */
 export type PortableItem = Omit<Item, 'version'>;
 
-export function toPortable({ pk, sk, format, body, brief, indexes, expiresAt }: Item): PortableItem {
-  const { list, due, name, node } = indexes;
-  return { pk, sk, format, body, brief, indexes: { list, due, name, node }, expiresAt };
-}
-
-/** Returns the function that stores an item of another table's, over whatever has its key. */
-export function restorer(table: Table, clock: Clock): (item: PortableItem) => Promise<void> {
-  const fed = table.indexes.includes('changed') ? kindsInFeed(table, clock) : [];
-  return async (portable) => {
-    const old = await table.get(portable);
-    const item: Item = { ...portable, indexes: { ...portable.indexes }, version: (old?.version ?? 0) + 1 };
-    const [cluster, kind = ''] = [item.pk.split('#')[0], kindOf(item)];
-    if (fed.includes(kind))
-      item.indexes.changed = feedKey(`${cluster}#${feedOf(kind)}`, item, old, clock.now());
-    if (kind === 'watcher') item.body = listingAfresh(item.body as WatcherRecord, old?.body as WatcherRecord);
-    if (!(await table.put(item))) throw new ContentionError(`something else is writing ${item.pk}`);
+/** Returns the function that turns an item of any cluster and format into what this table would store over `old`. */
+function adopter(table: Table, clock: Clock): (item: PortableItem, old?: Item) => Item {
+  const stores = new LRUCache<string, Store>({
+    max: 100,
+    memoMethod: (cluster) => openStore({ table }, cluster, clock),
+  });
+  return (item, old) => {
+    const collection = stores.memo(item.pk.split('#')[0] ?? '').kinds.get(kindOf(item) ?? '');
+    if (!collection)
+      throw new UsageError(`the record ${item.pk} is of a kind that this podvigil does not know`);
+    return collection.adopt({ ...item, version: 0 }, old);
   };
 }
 
-function kindsInFeed(table: Table, clock: Clock): string[] {
-  const unused = () => ({ version: 0, size: 0, read: async () => new Map(), forget() {} });
-  const store = openStore({ table, changes: { pollDelay: () => 0, cache: unused } }, '', clock);
-  return Object.values(store).flatMap((part) => (part instanceof Collection && part.kindInFeed) || []);
+/** Every item of a table, in the present format. */
+export async function* portableItems(table: Table, clock: Clock): AsyncGenerator<PortableItem> {
+  const adopt = adopter(table, clock);
+  for await (const item of table.scan()) {
+    const { pk, sk, format, body, brief, indexes, expiresAt } = item.format < FORMAT ? adopt(item) : item;
+    const { list, due, name, node } = indexes;
+    yield { pk, sk, format, body, brief, indexes: { list, due, name, node }, expiresAt };
+  }
 }
 
-/** The checkpoint may be ahead of the records that came with it or were there, so the next watcher lists the cluster. */
-function listingAfresh({ checkpoint }: WatcherRecord, old: WatcherRecord | undefined): WatcherRecord {
-  const epoch = Math.max(checkpoint?.epoch ?? 0, old?.checkpoint?.epoch ?? 0);
-  return { checkpoint: checkpoint && { ...checkpoint, epoch, relistAt: 0 } };
+/** Returns the function that stores an item of another table's. */
+export function restorer(table: Table, clock: Clock): (item: PortableItem) => Promise<void> {
+  const adopt = adopter(table, clock);
+  return async (item) => {
+    if (!(await table.put(adopt(item, await table.get(item)))))
+      throw new ContentionError(`something else is writing ${item.pk}`);
+  };
 }

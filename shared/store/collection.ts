@@ -3,9 +3,10 @@ import { backOff } from '../lib/time.ts';
 import type { IndexKey, Item, Key } from '../ports/table.ts';
 import type { StoreContext } from './context.ts';
 import { dueKey, feedKey, feedOf, idOf } from './keys.ts';
+import { fromFormat1 } from './migrations/from-1.ts';
 
-/** The version of what is stored. Raise it with a migration in `#open`, and keep the old sample in the tests. */
-export const FORMAT = 1;
+/** The version of what is stored. Raise it with a migration, and keep a sample of the old one in the tests. */
+export const FORMAT = 2;
 const WRITE_ATTEMPTS = 40;
 
 export interface IndexKeys {
@@ -23,12 +24,12 @@ export interface IndexSpec<T> {
   /** Its lists are cached in memory, so other processes need to hear of its changes. */
   hasChangeFeed?: true;
   indexKeys?(record: T): IndexKeys;
-  /** Fills in, as the record is read, what an earlier release did not store. */
-  complete?(record: T): void;
+  /** What a backup's record becomes beside the table's own. By default it replaces that. */
+  restored?(record: T, present: T | undefined): T;
 }
 
-/** Returns the new record, or undefined to leave it as it is. It may be run again, on a newer record. */
-export type Edit<T> = (record: T | undefined) => T | undefined | Promise<T | undefined>;
+/** Returns the new record, or undefined to leave it as it is. If another writer wins, it is run again with `isRetry`. */
+export type Edit<T> = (record: T | undefined, isRetry: boolean) => T | undefined | Promise<T | undefined>;
 
 export interface Edited<T> {
   before: T | undefined;
@@ -52,11 +53,17 @@ export class Collection<T> {
     this.#context = context;
     this.#spec = spec;
     this.#prefix = context.scopedKey(`${spec.kind}#`);
+    context.kinds.set(spec.kind, this);
   }
 
-  /** Its kind, if the `changed` index follows it. */
-  get kindInFeed(): string | undefined {
-    return this.#spec.hasChangeFeed && this.#spec.kind;
+  /** An item as this table would store it over `old`, whichever table and format it comes from. */
+  adopt(item: Item, old: Item | undefined): Item {
+    const [record, present] = [this.#bodyOf(item), this.#open(old)];
+    return this.#toItem(idOf(item), this.#spec.restored?.(record, present) ?? record, old);
+  }
+
+  get kind(): string {
+    return this.#spec.kind;
   }
 
   /** The channel on which writes to this record are announced. */
@@ -120,7 +127,7 @@ export class Collection<T> {
       const answers: (() => void)[] = [];
       for (const { edit, resolve, reject } of batch) {
         try {
-          const result = { before: record, after: (await edit(record)) ?? record };
+          const result = { before: record, after: (await edit(record, attempt > 0)) ?? record };
           record = result.after;
           answers.push(() => resolve(result));
         } catch (error) {
@@ -147,15 +154,16 @@ export class Collection<T> {
   }
 
   #open(item: Item | undefined): T | undefined {
-    if (!item || (item.expiresAt !== undefined && item.expiresAt <= this.#context.clock.now()))
-      return undefined;
+    return item && (item.expiresAt ?? Infinity) > this.#context.clock.now() ? this.#bodyOf(item) : undefined;
+  }
+
+  #bodyOf(item: Item): T {
     if (item.format > FORMAT) {
       throw new NewerFormatError(
         `the stored data has format ${item.format}, and this podvigil reads up to ${FORMAT}. It was written by a newer release: upgrade podvigil.`,
       );
     }
-    this.#spec.complete?.(item.body as T);
-    return item.body as T;
+    return (item.format < FORMAT ? fromFormat1(this.#spec.kind, item.body) : item.body) as T;
   }
 
   #toItem(id: string, record: T, old: Item | undefined): Item {

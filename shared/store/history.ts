@@ -4,12 +4,11 @@ import type { IndexKeys } from './collection.ts';
 import { Collection } from './collection.ts';
 import type { StoreContext } from './context.ts';
 import { timeIn } from './keys.ts';
-import { completeVerdicts } from './older-verdicts.ts';
 import { Query, summaryIn } from './query.ts';
 
 const HISTORY = 'history';
 
-function indexKeys({ at, event, pod, expiresAt, counted }: HistoryRecord): IndexKeys {
+function indexKeys({ at, event, pod, expiresAt }: HistoryRecord): IndexKeys {
   const { uid, namespace, node, labels, pool, state, cause } = pod;
   const summary: HistorySummary = {
     uid,
@@ -20,7 +19,6 @@ function indexKeys({ at, event, pod, expiresAt, counted }: HistoryRecord): Index
     state,
     cause: cause?.kind ?? null,
     event,
-    counted,
   };
   const sort = `${sortableTime(Date.parse(at))}#${uid}#${event}#${state}`;
   return { list: { partition: HISTORY, sort, summary }, expiresAt };
@@ -28,16 +26,13 @@ function indexKeys({ at, event, pod, expiresAt, counted }: HistoryRecord): Index
 
 /** History entries, by pod and state. */
 export const historyStore = (context: StoreContext) =>
-  Object.assign(
-    new Collection(context, { kind: 'history', indexKeys, complete: ({ pod }) => completeVerdicts(pod) }),
-    {
-      since: (since?: number, newestFirst = true) =>
-        new Query(
-          context,
-          'list',
-          HISTORY,
-          (entry) => ({ ...summaryIn<HistorySummary>(entry), at: timeIn(entry) }),
-          { since, newestFirst },
-        ),
-    },
-  );
+  Object.assign(new Collection(context, { kind: 'history', indexKeys }), {
+    since: (since?: number, newestFirst = true) =>
+      new Query(
+        context,
+        'list',
+        HISTORY,
+        (entry) => ({ ...summaryIn<HistorySummary>(entry), at: timeIn(entry) }),
+        { since, newestFirst },
+      ),
+  });

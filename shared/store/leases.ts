@@ -1,6 +1,7 @@
 import { leaseCount } from '../domain/leases/entries.ts';
-import type { LeaseCount, LeaseRecord, LeasesRecord } from '../domain/records/lease.ts';
-import { DAY, earliest, HOUR } from '../lib/time.ts';
+import type { LeaseCount, LeaseRecord, SlotsRecord } from '../domain/records/lease.ts';
+import { furthestOn, withAllLeases } from '../domain/records/lease.ts';
+import { DAY, HOUR } from '../lib/time.ts';
 import type { IndexKeys } from './collection.ts';
 import { Collection } from './collection.ts';
 import type { StoreContext } from './context.ts';
@@ -8,30 +9,32 @@ import { cacheList, Query, summaryIn } from './query.ts';
 
 const leased = (pool: string) => `leased#${pool}`;
 
-function indexKeys(record: LeasesRecord): IndexKeys {
-  const { pod, pool, holds, protection, reviewAt, writtenAt } = record;
+function indexKeys(record: SlotsRecord): IndexKeys {
+  const { pod, pool, dueAt, writtenAt } = record;
   const summary: LeaseCount = { leases: leaseCount(record) };
-  const expiries = Object.values(holds).map(({ expiresAt }) => expiresAt);
-  const dueAt = protection === 'owed' ? writtenAt : earliest(reviewAt, ...expiries);
   return {
     list: summary.leases > 0 ? { partition: leased(pool), sort: pod.uid, summary } : undefined,
     dueAt,
-    expiresAt: dueAt === undefined && !protection ? writtenAt + DAY : undefined,
+    expiresAt: dueAt === undefined ? writtenAt + DAY : undefined,
   };
 }
 
 /** The slots of each pod, by the pod's UID. */
-export const leaseStore = (context: StoreContext) =>
-  Object.assign(new Collection(context, { kind: 'leases', hasChangeFeed: true, indexKeys }), {
-    /** The pods of a pool that have a lease. */
-    countsIn: (pool: string) => new Query(context, 'list', leased(pool), summaryIn<LeaseCount>),
-    cacheCountsIn: (pool: string) =>
-      cacheList(context, 'leases', leased(pool), ({ leases }: LeaseCount) => leases),
-  });
+export const slotStore = (context: StoreContext) =>
+  Object.assign(
+    new Collection(context, { kind: 'leases', hasChangeFeed: true, indexKeys, restored: withAllLeases }),
+    {
+      /** The pods of a pool that have a lease. */
+      countsIn: (pool: string) => new Query(context, 'list', leased(pool), summaryIn<LeaseCount>),
+      cacheCountsIn: (pool: string) =>
+        cacheList(context, 'leases', leased(pool), ({ leases }: LeaseCount) => leases),
+    },
+  );
 
-/** Each lease, by its id. Once it has been removed, its pod's item says when it expired. */
-export const leaseRecords = (context: StoreContext) =>
+/** Each lease, by its id. Once it has been removed, its pod's slots say when it expired. */
+export const leaseStore = (context: StoreContext) =>
   new Collection<LeaseRecord>(context, {
     kind: 'lease',
     indexKeys: ({ expiresAt }) => ({ expiresAt: expiresAt + HOUR }),
+    restored: furthestOn,
   });

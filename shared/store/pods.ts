@@ -7,7 +7,6 @@ import type { IndexKeys } from './collection.ts';
 import { Collection } from './collection.ts';
 import type { StoreContext } from './context.ts';
 import { idOf, timeIn } from './keys.ts';
-import { completeVerdicts } from './older-verdicts.ts';
 import { cacheList, Query, summaryIn } from './query.ts';
 
 /** A pod that has left its pool is listed under none. */
@@ -58,16 +57,9 @@ function indexKeys(record: PodRecord): IndexKeys {
   };
 }
 
-const complete = ({ verdict, reap, notices }: PodRecord) =>
-  completeVerdicts(
-    verdict,
-    reap.intent?.verdict,
-    ...notices.flatMap((notice) => [notice.verdict, notice.replaces]),
-  );
-
 /** Pods, by UID. */
 export const podStore = (context: StoreContext) =>
-  Object.assign(new Collection(context, { kind: 'pod', hasChangeFeed: true, indexKeys, complete }), {
+  Object.assign(new Collection(context, { kind: 'pod', hasChangeFeed: true, indexKeys }), {
     /** The pods of a pool that exist, by namespace and name. */
     liveIn: (pool: string | null) => new Query(context, 'list', live(pool), summaryIn<PodSummary>),
     cacheLiveIn: <T>(pool: string, toValue: (pod: PodSummary) => T) =>

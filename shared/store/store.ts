@@ -2,25 +2,27 @@ import type { SuspectsRecord } from '../domain/nodes/suspects.ts';
 import type { Tally } from '../domain/nodes/tally.ts';
 import type { BrakesRecord } from '../domain/pauses.ts';
 import type { BudgetRecord } from '../domain/reaping/budget.ts';
-import type { IncidentRecord, MemberRecord } from '../domain/records/alert.ts';
+import type { IncidentRecord, MemberRecord, UndeliveredRecord } from '../domain/records/alert.ts';
+import type { InstallationRecord } from '../domain/records/installation.ts';
 import type { InstanceRecord } from '../domain/records/instance.ts';
 import type { LogRecord } from '../domain/records/pod.ts';
 import type { LineRecord } from '../domain/records/ticket.ts';
-import type { StatusRecord, WatcherRecord } from '../domain/records/watcher.ts';
+import type { ReviewRecord, StatusRecord, TimerRecord, WatcherRecord } from '../domain/records/watcher.ts';
+import { listingAfresh } from '../domain/records/watcher.ts';
 import type { HourRecord, TotalsRecord } from '../domain/report/totals.ts';
-import type { Backend } from '../ports/backend.ts';
+import type { WeeklyRecord } from '../domain/report/weekly.ts';
+import type { ChangeSource } from '../ports/changes.ts';
 import type { Clock } from '../ports/clock.ts';
-import type { Entry } from '../ports/table.ts';
+import type { Entry, Table } from '../ports/table.ts';
 import { deliveryStore, incidentLogStore } from './alerts.ts';
 import { Collection } from './collection.ts';
 import type { StoreContext } from './context.ts';
 import { deathStore } from './deaths.ts';
 import { historyStore } from './history.ts';
 import { DUE, expiryIn, idOf, kindOf, timeIn } from './keys.ts';
-import { leaseRecords, leaseStore } from './leases.ts';
+import { leaseStore, slotStore } from './leases.ts';
 import { namespaceStore } from './namespaces.ts';
 import { nodeStore } from './nodes.ts';
-import { completeAlert, completeVerdicts } from './older-verdicts.ts';
 import { linkStore, ownerStore } from './owners.ts';
 import { podStore } from './pods.ts';
 import { Query } from './query.ts';
@@ -37,9 +39,15 @@ export interface DueRecord {
   expiresAt: number | undefined;
 }
 
+/** For a store that nobody waits on, and whose lists nobody caches. */
+const UNHEARD: ChangeSource = {
+  pollDelay: () => 0,
+  cache: () => ({ version: 0, size: 0, read: async () => new Map(), forget() {} }),
+};
+
 /** Every kind of record of one cluster, on any backend. */
 export function openStore(
-  { table, changes }: Pick<Backend, 'table' | 'changes'>,
+  { table, changes = UNHEARD }: { table: Table; changes?: ChangeSource },
   cluster: string,
   clock: Clock,
 ) {
@@ -50,15 +58,12 @@ export function openStore(
     changes,
     subscriptions,
     clock,
+    kinds: new Map(),
     scopedKey: (key) => `${cluster}#${key}`,
   };
-  const timed = <T extends { dueAt?: number; expiresAt?: number }>(
-    kind: string,
-    complete?: (record: T) => void,
-  ) =>
+  const timed = <T extends { dueAt?: number; expiresAt?: number }>(kind: string) =>
     new Collection<T>(context, {
       kind,
-      complete,
       indexKeys: ({ dueAt, expiresAt }) => ({ dueAt, expiresAt }),
     });
   const toDueRecord = (entry: Entry): DueRecord => ({
@@ -71,6 +76,7 @@ export function openStore(
   return {
     changes,
     subscriptions,
+    kinds: context.kinds,
     pods: podStore(context),
     nodes: nodeStore(context),
     instances: timed<InstanceRecord>('instance'),
@@ -84,17 +90,25 @@ export function openStore(
     totals: timed<TotalsRecord>('totals'),
     tallies: timed<Tally>('tally'),
     suspects: timed<SuspectsRecord>('suspects'),
+    slots: slotStore(context),
     leases: leaseStore(context),
-    lease: leaseRecords(context),
     tickets: ticketStore(context),
     lines: new Collection<LineRecord>(context, { kind: 'line' }),
     topics: topicStore(context),
-    incidents: timed<IncidentRecord>('incident', ({ outgoing }) => completeAlert(outgoing)),
-    members: timed<MemberRecord>('member', ({ verdict }) => completeVerdicts(verdict)),
+    incidents: timed<IncidentRecord>('incident'),
+    members: timed<MemberRecord>('member'),
     incidentLog: incidentLogStore(context),
     deliveries: deliveryStore(context),
+    installation: new Collection<InstallationRecord>(context, {
+      kind: 'installation',
+      restored: (record, present) => present ?? record,
+    }),
     status: new Collection<StatusRecord>(context, { kind: 'status' }),
-    watcher: new Collection<WatcherRecord>(context, { kind: 'watcher' }),
+    watcher: new Collection<WatcherRecord>(context, { kind: 'watcher', restored: listingAfresh }),
+    review: timed<ReviewRecord>('review'),
+    conditions: timed<TimerRecord>('conditions'),
+    weeklyReport: timed<WeeklyRecord>('weekly-report'),
+    undelivered: new Collection<UndeliveredRecord>(context, { kind: 'undelivered' }),
     brakes: new Collection<BrakesRecord>(context, { kind: 'brakes' }),
     budget: new Collection<BudgetRecord>(context, { kind: 'budget' }),
     /** Records of any kind whose pending work falls due by then, oldest first. */

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { longPoll } from '../../functions/api/waits/long-poll.ts';
+import { hold } from '../../functions/api/waiting/hold.ts';
 import { awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
 import { sqsBackend } from '../../shared/adapters/aws/sqs-poller.ts';
 import { embeddedBackend } from '../../shared/adapters/embedded/backend.ts';
@@ -105,14 +105,16 @@ describe.each(['embedded', 'aws', 'memory', ...(hasPostgres ? ['postgres'] : [])
 
     test("a change that lands between a waiter's read and its sleep is not missed", async () => {
       const { store } = await open();
-      const seen = await longPoll(
-        { store, metrics: new Metrics(), clock: systemClock },
-        { timeoutMs: 600_000 },
-        async (listen) => {
-          listen(store.budget.channel('only'));
-          const value = await store.budget.get('only');
-          await store.budget.update('only', (old) => old ?? { lineEndsAt: 1 });
-          return { value, done: value !== undefined, againInMs: 600_000 };
+      const seen = await hold(
+        { store, clock: systemClock, liveConfig: {} },
+        {
+          timeoutMs: 600_000,
+          look: async (_, listen) => {
+            listen(store.budget.channel('only'));
+            const value = await store.budget.get('only');
+            await store.budget.update('only', (old) => old ?? { lineEndsAt: 1 });
+            return { value, done: value !== undefined, againInMs: 600_000 };
+          },
         },
       );
       expect(seen).toEqual({ lineEndsAt: 1 });

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { PoolCache, poolCaches } from '../../functions/api/picks/pool-cache.ts';
+import { poolCaches } from '../../functions/api/pools/caches.ts';
+import { PoolCache } from '../../functions/api/pools/pool-cache.ts';
 import { awsBackend, awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
 import { newRecord } from '../../shared/domain/pod/derive.ts';
 import { forEachLimited } from '../../shared/lib/concurrency.ts';

@@ -1,10 +1,9 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { longPoll } from '../../functions/api/waits/long-poll.ts';
+import { hold } from '../../functions/api/waiting/hold.ts';
 import { addressFrom } from '../../shared/adapters/postgres/address.ts';
 import { NewerFormatError } from '../../shared/lib/errors.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
 import { createLog } from '../../shared/ports/log.ts';
-import { Metrics } from '../../shared/ports/metrics.ts';
 import { openStore } from '../../shared/store/store.ts';
 import { runCli } from '../support/cli.ts';
 import { times } from '../support/kubelet.ts';
@@ -84,14 +83,16 @@ describe.skipIf(!hasPostgres)('the postgres backend', () => {
     await writer.store.tickets.update('1', () => ticket('1'));
     await cache.read();
     let reads = 0;
-    const waiting = longPoll(
-      { store, metrics: new Metrics(), clock: systemClock },
-      { timeoutMs: 600_000 },
-      async (listen) => {
-        listen(store.tickets.channel('2'));
-        const value = await store.tickets.get('2');
-        reads++;
-        return { value, done: value !== undefined, againInMs: 600_000 };
+    const waiting = hold(
+      { store, clock: systemClock, liveConfig: {} },
+      {
+        timeoutMs: 600_000,
+        look: async (_, listen) => {
+          listen(store.tickets.channel('2'));
+          const value = await store.tickets.get('2');
+          reads++;
+          return { value, done: value !== undefined, againInMs: 600_000 };
+        },
       },
     );
     await expect.poll(() => reads).toBe(1);

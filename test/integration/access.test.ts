@@ -84,7 +84,7 @@ async function setUp(wrapCluster = (cluster) => cluster) {
 
 withCluster('with auth.kubernetes', () => {
   test("no route shows a team another's pods, counts, holders or pools", async () => {
-    const { ours, theirs, create, service, account, operator, counts } = await setUp();
+    const { plane, ours, theirs, create, service, account, operator, counts } = await setUp();
     await Promise.all([
       create(ours, 'own', status.ready()),
       create(theirs, 'hush-ready', status.ready()),
@@ -95,8 +95,32 @@ withCluster('with auth.kubernetes', () => {
     await counts({ ready: 3, failed: 1, gone: 1 });
     const asked = { pod: `${theirs.namespace}/hush-leased`, holder: 'hush-holder', key: 'hush-key' };
     const lease = (await operator('POST /v1/pools/shared/leases', asked)).body;
-    await operator('POST /v1/pools/shared/leases', { ...asked, wait: '1ms', ticketTtl: '5m' });
+    const { ticket } = (
+      await operator('POST /v1/pools/shared/leases', { ...asked, wait: '1ms', ticketTtl: '5m' })
+    ).body;
     await operator('PUT /v1/reaper/pause?pool=hush-pool');
+    const template = {
+      metadata: { labels: (await theirs.get('hush-ready')).metadata.labels },
+      spec: { restartPolicy: 'Never', containers: [{ name: 'hush', image: 'hush' }] },
+    };
+    await plane.kube('POST', `/apis/batch/v1/namespaces/${theirs.namespace}/jobs`, {
+      metadata: { name: 'hush-job' },
+      spec: { template },
+    });
+    const resumeOf = async (path) => (await operator(`GET /v1/${path}/wait?timeout=0`)).body.resume;
+    /** What the other team was given, to be sent wherever a route takes its like. */
+    const foreign = {
+      resume: await Promise.all(
+        [`jobs/${theirs.namespace}/hush-job`, `pods/${theirs.namespace}/hush-failed`].map(resumeOf),
+      ),
+      uid: [lease.pod.uid],
+      rejoin: [lease.id],
+      ticket: [ticket],
+      cursor: [
+        (await operator('GET /v1/history?limit=1')).body.cursor,
+        (await operator('GET /v1/pods?limit=1')).body.cursor,
+      ],
+    };
     const team = await account([READ, LOGS, onPools('use')]);
 
     const { paths } = (await service.api('GET /openapi.json')).body;
@@ -126,6 +150,37 @@ withCluster('with auth.kubernetes', () => {
           expect(status, line).toBe(403);
       }
     }
+    let tried = 0;
+    for (const [path, operations] of Object.entries(paths))
+      for (const [method, { parameters, requestBody }] of Object.entries(operations)) {
+        const own = { pool: 'shared', namespace: ours.namespace, name: 'nothing' };
+        const names = [
+          ...parameters.map(({ name }) => name),
+          ...Object.keys(requestBody?.content['application/json'].schema.properties ?? {}),
+        ];
+        for (const [name, values] of Object.entries(foreign).filter(
+          ([name]) => names.includes(name) && !path.includes('tickets'),
+        ))
+          for (const value of values) {
+            const query = new URLSearchParams({
+              [name]: value,
+              ...(names.includes('timeout') && { timeout: '0' }),
+              ...(names.includes('rejoin') && { pod: 'own' }),
+            });
+            const line = `${method.toUpperCase()} ${path.replace(/\{(\w+)\}/g, (_, each) => own[each])}?${query}`;
+            const { body } = await team.api(line);
+            const decoded = [body.cursor, body.resume].map((token) =>
+              Buffer.from(token ?? '', 'base64url').toString('latin1'),
+            );
+            expect(JSON.stringify([body, decoded]), line).not.toMatch(
+              new RegExp(`hush|${theirs.namespace}|${theirs.node}`),
+            );
+            tried++;
+          }
+      }
+    expect(tried).toBeGreaterThan(20);
+    expect((await team.api('GET /metrics')).status).toBe(403);
+
     expect(answers['get /v1/pools'].body.pools).toMatchObject([
       { namespace: ours.namespace, counts: { ready: 1, failed: 0, gone: 0 } },
     ]);
@@ -165,7 +220,16 @@ withCluster('with auth.kubernetes', () => {
       account([onPools('use', { resourceNames: ['shared'] })]),
     ]);
     const page = (await reader.api('GET /v1/history?limit=1')).body;
-    expect(atob(page.cursor.replaceAll('-', '+').replaceAll('_', '/'))).toContain(page.entries[0].pod.uid);
+    const next = (cursor, path = 'history') => reader.api(`GET /v1/${path}?cursor=${cursor}`);
+    expect((await next(page.cursor)).body.entries.map(({ pod }) => pod.name)).toEqual(['first']);
+    expect(
+      Buffer.from(Buffer.from(page.cursor, 'base64url').toString(), 'base64url').toString(),
+    ).not.toContain('after');
+    const madeUp = Buffer.from('{"part":0}').toString('base64url');
+    expect([(await next(madeUp)).body.code, (await next(page.cursor, 'pods')).body.code]).toEqual([
+      'invalid-cursor',
+      'invalid-cursor',
+    ]);
 
     const pools = { private: { namespace: ours.namespace }, shared: { namespace: '*', selector: 'none' } };
     reloadConfig(service.deps, () => configFrom({ pools, auth: { kubernetes: { audience: 'podvigil' } } }));

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { SECOND } from '../../shared/lib/time.ts';
+import { MINUTE, SECOND } from '../../shared/lib/time.ts';
 import { runCli } from '../support/cli.ts';
 import { ago, status, times } from '../support/kubelet.ts';
 import { startReceiver } from '../support/receiver.ts';
@@ -222,9 +222,9 @@ withCluster('alerts', () => {
     await kubelet.create('muted', status.failed());
     await expect.poll(() => deliveries('silenced')).toHaveLength(1);
     await alerts('unsilence');
-    receiver.answer = 404;
+    receiver.answer = 400;
     await kubelet.create('refused', status.failed());
-    await expect.poll(() => deliveries('failed')).toMatchObject([{ answer: expect.stringContaining('404') }]);
+    await expect.poll(() => deliveries('failed')).toMatchObject([{ answer: expect.stringContaining('400') }]);
 
     receiver.answer = 200;
     const [{ id }] = await deliveries('failed');
@@ -233,5 +233,35 @@ withCluster('alerts', () => {
       .poll(() => receiver.events.slice(1))
       .toMatchObject([{ id, data: { name: 'refused', logTail: 'the last words\n' } }]);
     expect([...service.lines, (await alerts('list', '-o', 'json')).stdout].join()).not.toContain('s3cr3t');
+  });
+
+  test('a 404 is tried again, and the other sinks hear of one that keeps failing or is given up on', async () => {
+    const { kubelet, clock, start } = await newWorld();
+    const [deploying, refusing, broken, ops] = await times(4, () => startReceiver());
+    const sinks = Object.entries({ deploying, refusing, broken }).map(([name, { url }]) => ({
+      name,
+      url,
+      type: 'webhook',
+      per: 'pod',
+    }));
+    const selfOnly = {
+      name: 'ops',
+      type: 'webhook',
+      url: ops.url,
+      groupWait: 0,
+      causes: ['volume'],
+      self: true,
+    };
+    deploying.answer = () => (deploying.attempts.length === 0 ? 404 : 200);
+    [refusing.answer, broken.answer] = [400, 403];
+    await start({ alerts: [...sinks, selfOnly] });
+    await kubelet.create('runner', status.failed());
+
+    await expect.poll(() => deploying.events).toHaveLength(1);
+    const told = () => ops.ofType('incident.opened').map(({ data }) => [data.scope, data.cause.reason]);
+    await clock.poll(told, 100).toEqual([['sink refusing', 'AlertsUndelivered']]);
+    clock.advance(5 * MINUTE);
+    await clock.poll(told, 100).toContainEqual(['sink broken', 'AlertsUndelivered']);
+    expect(told()).toHaveLength(2);
   });
 });

@@ -1,3 +1,5 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { KubeError } from '../../shared/lib/errors.ts';
 import { HOUR, MINUTE } from '../../shared/lib/time.ts';
@@ -85,15 +87,11 @@ withCluster('holdDrains', () => {
     expect((await lease(service, { pod: 'runner' })).code).toBe('no-pod-available');
     expect((await lease(service, { pod: 'runner', rejoin: held.id })).status).toBe('draining');
 
-    const { uid } = held.pod;
-    const reviewIn = async () => (await service.deps.store.leases.get(uid)).reviewAt - clock.now();
-    await expect.poll(reviewIn).toBeGreaterThan(55 * MINUTE);
+    clock.advance(55 * MINUTE);
+    await service.api(`PUT /v1/leases/${held.id}`);
     expect(await isBusy()).toBe(true);
-    clock.advance(HOUR);
-    await expect.poll(isBusy).toBe(false);
-    expect((await kubelet.get('runner')).metadata.annotations).toHaveProperty([
-      'karpenter.sh/do-not-disrupt',
-    ]);
+    await clock.poll(isBusy, 10_000).toBe(false);
+    expect((await kubelet.get('runner')).metadata.annotations).toBeUndefined();
     await cordon(false);
     await expect.poll(isBusy).toBe(true);
   });
@@ -115,16 +113,63 @@ withCluster('holdDrains', () => {
     expect((await kubelet.get('runner')).metadata.annotations).toBeUndefined();
   });
 
-  test('no label outlives a crash or the loss of the data', async () => {
-    const { kubelet, clock, start, spawn, isBusy } = await setUp();
+  test('no mark outlives a crash or the loss of the data, and a holder that comes back keeps its own', async () => {
+    const { kubelet, clock, folder, start, spawn, isBusy, cordon } = await setUp();
+    await kubelet.create('other', status.ready());
     const crashing = await spawn(HOLDING);
-    await lease(crashing, { pod: 'runner', ttl: '1m' });
+    const [, kept] = await times(2, (i) => lease(crashing, { pod: ['runner', 'other'][i] }));
     await crashing.kill();
-    await kubelet.create('stray', status.ready(), { metadata: { labels: { 'podvigil.dev/busy': 'true' } } });
+    for (const file of ['table.mdb', 'table.mdb-lock']) rmSync(join(folder, file));
+    await cordon();
+
+    clock.advance(MINUTE);
+    const service = await start(HOLDING);
+    expect((await lease(service, { pod: 'other', rejoin: kept.id })).status).toBe('draining');
+    await clock.poll(() => Promise.all([isBusy(), isBusy('other')])).toEqual([false, true]);
+  });
+
+  test('an installation takes off only its own marks, and a shared one once both have let go', async () => {
+    const { kubelet, plane, start, isBusy } = await setUp();
+    const annotations = { 'karpenter.sh/do-not-disrupt': 'true' };
+    await kubelet.patch('runner', { metadata: { annotations } });
+    await kubelet.create('by-hand', status.ready(), {
+      metadata: { labels: { 'podvigil.dev/busy': 'true' } },
+    });
+    const ours = await start(HOLDING);
+    const held = await lease(ours, { pod: 'runner' });
+    const patches = [];
+    const wrapCluster = (cluster) => ({
+      ...cluster,
+      patchPod: (...given) => patches.push(given) && cluster.patchPod(...given),
+    });
+    const pool = { namespace: kubelet.namespace, holdDrains: '1h' };
+    const laptop = await newWorld();
+    const theirs = await laptop.start({ pool }, { wrapCluster, kubeconfig: plane.kubeconfig });
+    laptop.clock.advance(10_000);
+    await theirs.counts({ ready: 2 });
+    await theirs.deps.queues.reap.flush();
+    expect(patches).toEqual([]);
+
+    const shared = await lease(theirs, { pod: 'runner' });
+    await release(ours, held);
     expect(await isBusy()).toBe(true);
-    clock.advance(2 * MINUTE);
-    await start(HOLDING);
-    await clock.poll(() => Promise.all([isBusy(), isBusy('stray')])).toEqual([false, false]);
+    await release(theirs, shared);
+    expect([await isBusy(), await isBusy('by-hand')]).toEqual([false, true]);
+    expect((await kubelet.get('runner')).metadata.annotations).toEqual(annotations);
+  });
+
+  test('a pod that a policy forbids patching does not keep work from the others', async () => {
+    const { kubelet, start } = await setUp();
+    await kubelet.create('other', status.ready());
+    const wrapCluster = (cluster) => ({
+      ...cluster,
+      patchPod: (pod, ...rest) =>
+        pod.name === 'runner' ? Promise.reject(new KubeError('denied', 403)) : cluster.patchPod(pod, ...rest),
+    });
+    const service = await start(HOLDING, { wrapCluster });
+    await service.counts({ ready: 2 });
+    const given = await times(3, () => lease(service, { strategy: 'least-loaded' }), 1);
+    expect(given.map(({ pod }) => pod?.name)).toEqual(['other', 'other', 'other']);
   });
 
   test('a pod that cannot be labelled is not leased', async () => {
@@ -143,8 +188,8 @@ withCluster('holdDrains', () => {
     const { ticket } = await lease(service, { wait: '1ms', ticketTtl: '5m' });
 
     await kubelet.set('runner', status.ready());
-
-    expect(await lease(service, { wait: '25s', ticket })).toMatchObject({ code: 'cannot-label' });
+    await service.sees('runner', 'ready');
+    expect(await lease(service, { wait: '1ms', ticket })).toMatchObject({ code: 'cannot-label' });
     expect((await service.api('GET /v1/pools/runners/demand')).body.waiting).toBe(1);
   });
 });

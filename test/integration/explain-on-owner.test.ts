@@ -12,7 +12,7 @@ const OWNED = {
 const ON = { pool: { explainOnOwner: true, logTail: 0 } };
 const settled = async ({ deps }, pods) => {
   const records = await deps.store.pods.getMany(pods.map(({ metadata }) => metadata.uid));
-  return records.filter(({ ownerEvent }) => ownerEvent && !ownerEvent.owedFrom).length === pods.length;
+  return records.filter(({ ownerEvent }) => ownerEvent && !ownerEvent.dueAt).length === pods.length;
 };
 /** Counts the Events that are asked for, and lets `answer` stand in for the API server. */
 function spy(answer = (send) => send()) {

@@ -125,9 +125,9 @@ withCluster('alerts about jobs', () => {
         };
         await store.pods.update(uid, (record) => {
           const verdict = { ...record.verdict, cause, summary: 'Its peer failed.' };
-          return notifyChange(record, record.verdict, verdict, record.reap.answer, config, clock.now());
+          return notifyChange(record, record.verdict, verdict, record.reap.decision, config, clock.now());
         });
-        await queues.alerts.send([{ type: 'notices', id: uid }]);
+        await queues.alerts.send([{ type: 'notifications', id: uid }]);
       }
       await routed(service);
 

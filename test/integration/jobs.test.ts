@@ -12,7 +12,7 @@ import { BACKENDS, newWorld, withCluster } from '../support/world.ts';
 
 const OOM = status.failed({ code: 137, reason: 'OOMKilled' });
 
-/** As with the rights of the first release. */
+/** As with the chart's `readOwners: false`. */
 const withoutJobs = (cluster) => {
   const refuse = () => Promise.reject(new KubeError('forbidden', 403));
   return {
@@ -123,6 +123,32 @@ withCluster('Jobs under the real Job controller', () => {
     await jobs.create('other', {}, { app: 'other' });
     await expect(succeeds('other')).rejects.toMatchObject({ code: 'job-not-in-pool' });
     await expect(client.explainJob(nameOf('never'))).rejects.toMatchObject({ code: 'job-not-found' });
+  });
+
+  test('a Job that a sidecar keeps from failing is stuck, and one that has gone answers only for a while', async () => {
+    const { kubelet, plane, clock, succeeds, jobs } = await setUp();
+    const containers = ['runner', 'proxy'].map((name) => ({ name, image: 'runner:1' }));
+    const template = {
+      metadata: { labels: { app: 'runner' } },
+      spec: { nodeName: kubelet.node, restartPolicy: 'Never', containers },
+    };
+    await jobs.create('kept', { backoffLimit: 0, template });
+    const {
+      containerStatuses: [alive],
+    } = status.ready({ name: 'proxy' });
+    const containerStatuses = [status.container(status.exit({ since: 60 * MINUTE })), alive];
+    await kubelet.set((await jobs.pods('kept', 1))[0], { ...status.unready(), containerStatuses });
+    expect(await succeeds('kept')).toMatchObject({
+      outcome: 'doomed',
+      job: { state: 'stuck', cause: { kind: 'exit-error' } },
+    });
+
+    await kubelet.set((await jobs.start('done'))[0], status.succeeded());
+    expect((await succeeds('done')).outcome).toBe('met');
+    await plane.kube('DELETE', `${jobs.path}/done`, { propagationPolicy: 'Background' });
+    expect((await succeeds('done', { timeout: 0 })).outcome).toBe('met');
+    clock.advance(6 * MINUTE);
+    expect(await succeeds('done', { timeout: 0 })).toMatchObject({ outcome: 'timeout', job: null });
   });
 
   test('a pod that is deleted by hand is the cause of its Job failing, and its peer is not', async () => {

@@ -20,7 +20,7 @@ async function setUp(backend = undefined) {
 const deliveries = async ({ api }, state) =>
   (await api(`GET /v1/alerts/deliveries?status=${state}`)).body.deliveries;
 const routed = ({ deps }, { metadata }) =>
-  expect.poll(async () => (await deps.store.pods.get(metadata.uid)).notices).toEqual([]);
+  expect.poll(async () => (await deps.store.pods.get(metadata.uid)).notifications).toEqual([]);
 
 withCluster('per: pod events', () => {
   test.each(BACKENDS)(
@@ -38,8 +38,8 @@ withCluster('per: pod events', () => {
       for (let i = 2; i <= 198; i++) await kubelet.set('flapper', i % 2 ? status.ready() : status.unready());
       await kubelet.set('flapper', status.failed());
       await service.sees('flapper', 'failed');
-      const { notices, sequence } = await record();
-      expect(notices).toHaveLength(40);
+      const { notifications, sequence } = await record();
+      expect(notifications).toHaveLength(40);
       // SQS may swap two changes, and then the older one is no change at all.
       if (backend === 'embedded') expect(sequence).toBe(200);
 

@@ -134,10 +134,10 @@ withCluster('the line of a full pool', () => {
     const { metadata } = await kubelet.create('runner', status.ready());
     const service = await start(ONE_EACH);
     const held = await lease(service, { pod: 'runner', ttl: '1m' });
-    const slots = await service.deps.store.leases.get(metadata.uid);
+    const slots = await service.deps.store.slots.get(metadata.uid);
     clock.advance(40 * SECOND);
     expect((await service.api(`PUT /v1/leases/${held.id}`)).body.status).toBe('held');
-    expect(await service.deps.store.leases.get(metadata.uid)).toEqual(slots);
+    expect(await service.deps.store.slots.get(metadata.uid)).toEqual(slots);
     clock.advance(40 * SECOND);
     expect((await lease(service)).code).toBe('no-pod-available');
     clock.advance(20 * SECOND);

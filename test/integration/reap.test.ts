@@ -262,7 +262,7 @@ withCluster('reaping', () => {
 
     await expect
       .poll(() => service.deps.store.pods.get(metadata.uid))
-      .toMatchObject({ log: 'taken', reap: { delayed } });
+      .toMatchObject({ log: 'done', reap: { delayed } });
     expect((await kubelet.get('runner')).metadata.deletionTimestamp).toBeUndefined();
   });
 

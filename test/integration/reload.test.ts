@@ -150,7 +150,7 @@ withCluster('reloading the config', () => {
     await kubelet.create('dead', status.failed());
     await service.sees('dead', { state: 'failed', reap: { decision: 'keep' } });
     await service.stop();
-    expect(service.deps.config.pools[0].reap.mode).toBe('off');
+    expect(service.deps.liveConfig.current.pools[0].reap.mode).toBe('off');
     expect(await kubelet.names()).toEqual(['dead']);
   });
 

@@ -21,7 +21,7 @@ async function setUp(log, backend = undefined, settings = {}) {
   const service = await start(settings);
   /** What is saved once the pod's log has been asked for. */
   async function saved({ metadata: { uid, name } }) {
-    await expect.poll(async () => (await service.deps.store.pods.get(uid))?.log).toBe('taken');
+    await expect.poll(async () => (await service.deps.store.pods.get(uid))?.log).toBe('done');
     return (await service.pod(name)).logTail;
   }
   return { kubelet, service, saved };

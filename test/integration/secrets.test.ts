@@ -73,7 +73,7 @@ withCluster('secrets', () => {
     await serveLogs(plane, kubelet.node, slow);
     const service = await start({ pool: { redact: ['(a+)+$'] } });
     const { metadata } = await kubelet.create('runner', status.failed({ message: slow }));
-    await expect.poll(async () => (await service.deps.store.pods.get(metadata.uid))?.log).toBe('taken');
+    await expect.poll(async () => (await service.deps.store.pods.get(metadata.uid))?.log).toBe('done');
     expect(await service.pod('runner')).toMatchObject({
       cause: { kind: 'exit-error', message: '[redacted]' },
       logTail: null,

@@ -17,9 +17,9 @@ async function setUp(options = undefined) {
   clock.stop();
   /** The service's own may fall any number of steps behind. */
   const sweep = createSweep(deps, SECOND);
-  const lastBeat = async () => (await deps.store.status.get('only')).beat;
+  const lastBeat = async () => (await deps.store.status.get('only')).heartbeat;
   /** The watcher's own cannot be waited for: one under way at a step sleeps on the stopped clock. */
-  async function beat() {
+  async function heartbeat() {
     const at = clock.now();
     await deps.queues.observations.send([{ ...(await lastBeat()), type: 'heartbeat', at }]);
     await expect.poll(lastBeat, { interval: 5 }).toMatchObject({ at });
@@ -28,7 +28,7 @@ async function setUp(options = undefined) {
   async function pass(ms, { beats = true } = {}) {
     for (const end = clock.now() + ms; clock.now() < end; ) {
       clock.advance(10 * SECOND);
-      if (beats) await beat();
+      if (beats) await heartbeat();
       await sweep({}, invocation());
       await deps.queues.alerts.flush();
     }

@@ -5,7 +5,7 @@ import WebSocket from 'ws';
 import { Client } from '../../client/client.ts';
 import { HeldLease } from '../../client/held-lease.ts';
 import { requestPod } from '../../client/polling.ts';
-import { answerSocket } from '../../functions/api/sleep/socket-handler.ts';
+import { answerSocket } from '../../functions/api/waiting/socket-handler.ts';
 import { gatewaySockets } from '../../shared/adapters/aws/sockets.ts';
 import { HOUR, MINUTE, SECOND } from '../../shared/lib/time.ts';
 import { status } from '../support/kubelet.ts';

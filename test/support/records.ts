@@ -1,6 +1,7 @@
 import { configFrom } from '../../shared/config/load.ts';
 import { mergePod } from '../../shared/domain/facts/merge-pod.ts';
 import { observePod } from '../../shared/domain/facts/observe.ts';
+import { trustedTime } from '../../shared/domain/freshness.ts';
 import { derivePodState, newRecord } from '../../shared/domain/pod/derive.ts';
 import { judgeInPool } from '../../shared/domain/pod/judge-in-pool.ts';
 import { ago } from './kubelet.ts';
@@ -23,16 +24,23 @@ export function podRecord(settings = {}) {
     node: undefined,
     caughtUp: true,
     update(change, initial = false) {
-      const status = { beat: { at: pod.now, epoch: 0, connected: pod.caughtUp } };
+      const status = { heartbeat: { at: pod.now, epoch: 0, connected: pod.caughtUp } };
       pod.before = pod.record;
-      pod.record = derivePodState(
-        { ...pod.record, ...change },
-        { config, node: pod.node, status, now: pod.now, initial },
-      );
+      const record = { ...pod.record, ...change };
+      const judgedAt = trustedTime(record, status, pod.now);
+      const node = pod.node && { facts: pod.node };
+      pod.record = derivePodState(record, {
+        config,
+        node,
+        installation: 'test',
+        judgedAt,
+        now: pod.now,
+        initial,
+      });
       return pod;
     },
     observe(observation, initial = false) {
-      return pod.update({ facts: mergePod(pod.record.facts, observation), vouchedAt: pod.now }, initial);
+      return pod.update({ facts: mergePod(pod.record.facts, observation), confirmedAt: pod.now }, initial);
     },
     see(status, { metadata = {}, spec = {}, initial = false } = {}) {
       const raw = {

@@ -3,6 +3,8 @@ import { rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { messageOf, UsageError } from '../../../shared/lib/errors.ts';
 import { plural } from '../../../shared/lib/text.ts';
+import { systemClock } from '../../../shared/ports/clock.ts';
+import { portableItems } from '../../../shared/store/backup.ts';
 import type { TableFlags } from './command.ts';
 import { toLines } from './format.ts';
 import { withTable } from './open-table.ts';
@@ -12,7 +14,7 @@ export async function exportTo(file: string, flags: TableFlags): Promise<void> {
     throw new UsageError(`${file} is not a plain file. Leave it out to write to stdout.`);
   let total = 0;
   await withTable(flags, 'read', (table) => {
-    const lines = toLines(table.scan(), (count) => {
+    const lines = toLines(portableItems(table, systemClock), (count) => {
       total = count;
     });
     return file === '-' ? pipeline(lines, process.stdout) : replace(file, lines);

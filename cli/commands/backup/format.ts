@@ -4,8 +4,7 @@ import { NewerFormatError, UsageError } from '../../../shared/lib/errors.ts';
 import { object, tryParseJson } from '../../../shared/lib/json.ts';
 import { iso } from '../../../shared/lib/time.ts';
 import { VERSION } from '../../../shared/lib/version.ts';
-import type { Item } from '../../../shared/ports/table.ts';
-import { type PortableItem, toPortable } from '../../../shared/store/backup.ts';
+import type { PortableItem } from '../../../shared/store/backup.ts';
 import { FORMAT } from '../../../shared/store/collection.ts';
 
 /** An export is JSON Lines: a header, a line for each item, and a trailer with their count and digest. */
@@ -29,13 +28,13 @@ const portableItem = z.strictObject({
 const inAscii = (json: string) =>
   json.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
-export async function* toLines(items: AsyncIterable<Item>, onEnd: (count: number) => void) {
+export async function* toLines(items: AsyncIterable<PortableItem>, onEnd: (count: number) => void) {
   const header = { podvigil: 'export', layout: LAYOUT, release: VERSION, at: iso(Date.now()) };
   yield `${JSON.stringify(header)}\n`;
   const hash = createHash('sha256');
   let count = 0;
   for await (const item of items) {
-    const line = inAscii(JSON.stringify(toPortable(item)));
+    const line = inAscii(JSON.stringify(item));
     hash.update(line);
     count++;
     yield `${line}\n`;

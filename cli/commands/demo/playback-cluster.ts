@@ -1,6 +1,6 @@
 import { podRefOf } from '../../../shared/domain/facts/project-pod.ts';
 import type { PodRef } from '../../../shared/domain/facts/types.ts';
-import type { MetadataPatch } from '../../../shared/domain/leases/protection.ts';
+import type { MetadataPatch } from '../../../shared/domain/leases/marks.ts';
 import { KubeError } from '../../../shared/lib/errors.ts';
 import { type Json, object, string } from '../../../shared/lib/json.ts';
 import { iso } from '../../../shared/lib/time.ts';

@@ -1,8 +1,8 @@
 import { apiServer } from '../../../shared/adapters/kubernetes/api-server.ts';
 import { requestJson } from '../../../shared/adapters/kubernetes/http.ts';
 import type { Target } from '../../../shared/adapters/kubernetes/kubeconfig.ts';
+import { BUSY_LABEL } from '../../../shared/domain/facts/marks.ts';
 import { projectLabels } from '../../../shared/domain/facts/project-pod.ts';
-import { BUSY_LABEL } from '../../../shared/domain/leases/protection.ts';
 import { namespacesOf, poolFor } from '../../../shared/domain/settings/pools.ts';
 import { matches, type Requirement, type Selector } from '../../../shared/domain/settings/selector.ts';
 import type { Config, Pool } from '../../../shared/domain/settings/types.ts';

@@ -22,14 +22,14 @@ export function authenticator(deps: Deps, withoutToken: WithoutToken) {
     const secrets = await deps.secrets();
     const operator = secrets.PODVIGIL_TOKEN?.trim();
     const client = secrets.PODVIGIL_CLIENT_TOKEN?.trim();
-    const { audience } = deps.config;
+    const { audience } = deps.liveConfig.current;
     if (!operator && !audience && withoutToken === 'refuse')
       throw new ApiError(
         'unauthorized',
         'This API answers nobody until PODVIGIL_TOKEN is set in its secret.',
       );
     if (!operator && !client && !audience) {
-      refuseForeigners(headers);
+      refuseForeigners(headers, isNeeded);
       return LOCAL_USER;
     }
     if (!isNeeded) return NOBODY;
@@ -46,9 +46,18 @@ export function authenticator(deps: Deps, withoutToken: WithoutToken) {
   };
 }
 
-/** A web page can reach loopback through the user's browser, by DNS rebinding or a plain cross-site request. */
-function refuseForeigners({ host = '', origin }: Headers): void {
-  if (isLoopback(host.replace(/:\d+$/, '')) && (origin === undefined || origin === `http://${host}`)) return;
+/**
+ * A web page can reach loopback through the user's browser, by DNS rebinding or a plain cross-site request. An image or
+ * a link sends no Origin, and is known by Sec-Fetch-Site. A link may still lead to the dashboard's own page.
+ */
+function refuseForeigners(
+  { host = '', origin, 'sec-fetch-site': site = 'none' }: Headers,
+  isData: boolean,
+): void {
+  const isOwnPage =
+    (origin ?? `http://${host}`) === `http://${host}` &&
+    (!isData || site === 'none' || site === 'same-origin');
+  if (isLoopback(host.replace(/:\d+$/, '')) && isOwnPage) return;
   throw new ApiError(
     'foreign-origin',
     'Without PODVIGIL_TOKEN this service answers only requests addressed to localhost, and none from other web pages.',

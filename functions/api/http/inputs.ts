@@ -48,7 +48,7 @@ const someOf = <T extends string>(names: readonly T[]) =>
     `one or more, with commas between, of ${names.join(', ')}`,
   );
 
-/** Opaque to the client, and checked like any other input. */
+/** Opaque to the client, and checked like any other input. `route` also seals a cursor. */
 export const token = <T>(schema: z.ZodType<T>) =>
   readAs(
     (text) => schema.safeParse(tryParseJson(Buffer.from(text, 'base64url').toString())).data,

@@ -13,20 +13,18 @@ const MAX_ENTRIES_READ = 20_000;
 /** One page of the queries, which are read one after the other. The cursor is null only when there is nothing more. */
 export async function pageOf<T>(queries: Query<T>[], { limit, cursor, keep }: Listing<T>) {
   const page = { ids: [] as string[], values: [] as T[], cursor: null as string | null };
-  let read = 0; /** A cursor holds its row's key, and a row that was passed over may be one that the caller may not see. */
-  let lastWanted = cursor;
+  let read = 0;
 
   for (const [part, query] of queries.entries()) {
     if (part < (cursor?.part ?? 0)) continue;
     let after = part === cursor?.part ? cursor.after : undefined;
     for await (const row of query.scan(after, Math.max(limit + 1, keep ? 200 : 0))) {
       const wanted = keep?.(row.value) ?? true;
-      if (wanted && page.ids.length === limit) return { ...page, cursor: toToken(lastWanted) };
-      if (read++ === MAX_ENTRIES_READ) return { ...page, cursor: toToken({ part, after }) };
+      if ((wanted && page.ids.length === limit) || read++ === MAX_ENTRIES_READ)
+        return { ...page, cursor: toToken({ part, after }) };
       if (wanted) {
         page.ids.push(row.id);
         page.values.push(row.value);
-        lastWanted = { part, after: row.cursor };
       }
       after = row.cursor;
     }

@@ -2,26 +2,24 @@ import type { APIGatewayProxyStructuredResultV2 as Reply } from 'aws-lambda';
 import type * as z from 'zod';
 import { poolNamed } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
+import { object, string } from '../../../shared/lib/json.ts';
 import { nearest, oneLine, truncate } from '../../../shared/lib/text.ts';
 import type { IndexCache } from '../../../shared/ports/changes.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import type { Need, Scope } from '../access/authorize.ts';
 import { authorize } from '../access/authorize.ts';
 import type { Caller } from '../access/caller.ts';
-import type { PoolCaches } from '../picks/pool-cache.ts';
-import type { Sleeper } from '../sleep/sleeper.ts';
+import type { PoolCaches } from '../pools/caches.ts';
+import type { Waiting } from '../waiting/wait.ts';
 import { ApiError } from './problem.ts';
 import { type Given, mergeRepeats } from './request.ts';
 import type { Responses, SchemaName } from './schemas.ts';
+import { seal, unseal } from './seal.ts';
 
 /** What the routes share for as long as the process lives. */
 export interface Api extends Deps {
   poolCaches: PoolCaches;
   namespacesInUse: IndexCache<string>;
-  /** These two belong to one request, on a host that limits it: the monotonic time at which its wait must end… */
-  waitsUntil?: number;
-  /** …and its client, if that can be told to come back. */
-  sleeper?: Sleeper;
 }
 
 export interface Call<Input> {
@@ -30,8 +28,7 @@ export interface Call<Input> {
   input: Input;
   params: Record<string, string | undefined>;
   caller: Caller;
-  /** Fires when the client hangs up, or the service is stopping. */
-  signal: AbortSignal | undefined;
+  waiting: Waiting;
 }
 
 type Method = 'GET' | 'POST' | 'PUT' | 'DELETE';
@@ -77,7 +74,10 @@ export function route<Schema extends z.ZodObject, Name extends SchemaName>(
     method,
     path,
     async run(call) {
-      const parsed = schema.safeParse(mergeRepeats(call.input, names));
+      const given = mergeRepeats(call.input, names);
+      const key = names.includes('cursor') && (await call.api.installation()).key;
+      if (key && typeof given.cursor === 'string') given.cursor = unseal(given.cursor, key, path);
+      const parsed = schema.safeParse(given);
       if (!parsed.success) throw invalid(parsed.error.issues[0], names);
       const scope = await authorize(call.api, call.caller, needs, {
         path,
@@ -85,7 +85,9 @@ export function route<Schema extends z.ZodObject, Name extends SchemaName>(
         input: parsed.data,
       });
       const response = await handle({ ...call, input: Object.assign(parsed.data, scope) });
-      return status === 204 ? { statusCode: status } : jsonReply(response, status);
+      if (status === 204) return { statusCode: status };
+      const cursor = key && string(object(response).cursor);
+      return jsonReply(key && cursor ? { ...response, cursor: seal(cursor, key, path) } : response, status);
     },
   };
 }

@@ -21,6 +21,7 @@ const state = z.enum(STATES);
 const kind = z.enum(CAUSE_KINDS);
 const counts = z.record(state, z.int());
 const page = { cursor: maybeText };
+const keptSince = time.optional().describe('Given if `since` reaches back further than records are kept.');
 
 const cause: z.ZodType<contract.Cause> = z.object({
   kind,
@@ -77,6 +78,7 @@ const job: z.ZodType<contract.JobVerdict> = z.object({
   hint: maybeText,
   retryable: z.boolean(),
   pods: z.array(verdict),
+  truncated: z.literal(true).optional(),
 });
 const node: z.ZodType<contract.NodeStatus> = z.object({
   name: text,
@@ -211,12 +213,14 @@ export const SCHEMAS = {
     cause: cause.nullable(),
     summary: maybeText,
     expiresAt: time,
-    ttl: text.optional(),
+    ttl: text,
+    rejoined: z.literal(true).optional(),
     pod: verdict,
   }) satisfies z.ZodType<contract.Lease>,
   Leases: z.object({
     leases: z.array(
       z.object({
+        id: text.optional(),
         holder: maybeText,
         key: maybeText,
         status: z.enum(LEASE_STATUSES),
@@ -233,15 +237,16 @@ export const SCHEMAS = {
     selectable: z.int(),
     desiredPods: z.int(),
   }) satisfies z.ZodType<contract.Demand>,
-  History: z.object({ entries: z.array(entry), ...page }),
+  History: z.object({ entries: z.array(entry), keptSince, ...page }),
   Deaths: z.object({
     bucketSeconds: z.int(),
     buckets: z.array(z.object({ at: time, counts: z.partialRecord(kind, z.int()) })),
     truncated: z.boolean(),
   }) satisfies z.ZodType<contract.DeathCounts>,
-  DeathList: z.object({ deaths: z.array(z.object({ at: time, pod: verdict })), ...page }),
+  DeathList: z.object({ deaths: z.array(z.object({ at: time, pod: verdict })), keptSince, ...page }),
   Report: z.object({
     since: time,
+    truncated: z.literal(true).optional(),
     by: z.enum(REPORT_KEYS),
     rows: z.array(
       z.object({

@@ -2,7 +2,7 @@ import type { APIGatewayProxyStructuredResultV2 as Reply } from 'aws-lambda';
 import type { Assets } from '../../../shared/ports/assets.ts';
 import { forgetRemovedSeries, measureHealth } from '../../../shared/services/health.ts';
 import { demandOf } from '../line/demand.ts';
-import { countStates } from '../picks/pool-cache.ts';
+import { countStates } from '../pools/pool-cache.ts';
 import { ApiError } from './problem.ts';
 import type { Api } from './route.ts';
 

@@ -1,13 +1,15 @@
 import type { JobWait, Outcome } from '../../../shared/contract.ts';
 import type { PodName } from '../../../shared/domain/facts/types.ts';
-import { SECOND } from '../../../shared/lib/time.ts';
+import { endedLately } from '../../../shared/domain/waits.ts';
+import { earliest, SECOND } from '../../../shared/lib/time.ts';
 import { toToken } from '../http/inputs.ts';
 import type { Api } from '../http/route.ts';
-import type { Listen } from '../waits/long-poll.ts';
-import { longPoll, WHILE_STALE } from '../waits/long-poll.ts';
+import type { ResumeToken } from '../pods/resolve.ts';
+import type { Listen, Look, Waiting } from '../waiting/wait.ts';
+import { whileStale } from '../waiting/wait.ts';
 import type { WaitRequest } from '../waits/pod-wait.ts';
-import { areStillReady } from '../waits/still-ready.ts';
-import { catchUpJob, jobsNamed, readJob } from './lookup.ts';
+import { areStillReady } from '../waits/pod-wait.ts';
+import { jobsNamed, readJob, readJobLive } from './lookup.ts';
 
 export interface JobWaitRequest extends WaitRequest {
   for: 'ready' | 'succeeded';
@@ -20,17 +22,18 @@ export async function waitForJob(
   api: Api,
   ref: PodName,
   request: JobWaitRequest,
-  signal?: AbortSignal,
+  waiting: Waiting,
 ): Promise<JobWait> {
   const { clock, store } = api;
-  const live = await catchUpJob(api, ref);
-  const askedAt = clock.now();
-  const began = request.resume ?? { at: askedAt, passedOver: [] };
+  const live = await readJobLive(api, ref);
+  const began: ResumeToken = { at: clock.now(), passedOver: [], ...request.resume };
   // Once a Job is chosen the wait stays with it, whatever takes its name later.
   let pinned = began.live ?? undefined;
+  const hasVanished = pinned !== undefined && live !== undefined && live !== pinned;
+  began.vanishedAt = hasVanished ? (began.vanishedAt ?? clock.now()) : undefined;
 
   async function choose(listen: Listen): Promise<string | undefined> {
-    listen(store.owners.jobsNamed(ref).channel, {});
+    listen(store.owners.jobsNamed(ref).channel, { interest: {} });
     if (live && (await isMeant(live))) return live;
     // The Job that bore the name when the request began may have been replaced since.
     const [newest] = await jobsNamed(api, ref);
@@ -40,46 +43,40 @@ export async function waitForJob(
   async function isMeant(uid: string): Promise<boolean> {
     const known = (await store.owners.get(uid))?.facts.objects.Job;
     if (!known?.snapshot) return false;
-    const { createdAt = 0, hasTtl, conditions } = known.snapshot;
-    // An old success that someone has cleared away must not pass for that of the Job which is about to be made.
-    const isCleared = uid !== live && live !== undefined && !hasTtl && createdAt + SECOND < began.at;
-    const hasSucceeded = conditions.some(({ type }) => type === 'Complete');
-    return createdAt + SECOND > (request.createdAfter ?? 0) && !(isCleared && hasSucceeded);
+    const { createdAt = 0, conditions } = known.snapshot;
+    const hasGone = known.gone || (live !== undefined && uid !== live);
+    const endedAt =
+      earliest(...conditions.map(({ at }) => at), known.gone && (known.lastSeen ?? known).at) ?? clock.now();
+    return createdAt + SECOND > (request.createdAfter ?? 0) && (!hasGone || endedLately(endedAt, began.at));
   }
 
-  const wasKnown = pinned !== undefined;
-  const hasVanished = wasKnown && live !== undefined && live !== pinned;
-  // The last word on a Job that has vanished is waited for within one request, also by a client that could sleep.
-  const host = hasVanished ? { ...api, sleeper: undefined } : api;
-  return longPoll<JobWait>(
-    host,
-    { timeoutMs: request.timeout, signal, minIntervalMs: 20 },
-    async (listen) => {
-      pinned ??= await choose(listen);
-      const isOverdue = clock.now() >= askedAt + Math.min(NEWS_ARRIVES_WITHIN, request.timeout);
-      const found = pinned ? await readJob(api, pinned, hasVanished && isOverdue, listen) : undefined;
-      const result = (outcome: Outcome, more?: { stale?: true; againInMs?: number }) => ({
-        done: outcome !== 'timeout',
-        againInMs: more?.againInMs,
-        value: {
-          outcome,
-          job: found?.verdict ?? null,
-          stale: more?.stale,
-          resume: toToken({ ...began, live: pinned }),
-        },
-      });
-      if (!found) return result('timeout');
+  async function look(api: Api, listen: Listen): Promise<Look<JobWait>> {
+    pinned ??= await choose(listen);
+    const lastWordIn =
+      (began.vanishedAt ?? Infinity) + Math.min(NEWS_ARRIVES_WITHIN, request.timeout) - clock.now();
+    const found = pinned ? await readJob(api, ref, pinned, lastWordIn <= 0, listen) : undefined;
+    const result = (outcome: Outcome, more?: { stale?: true; againInMs?: number }) => ({
+      done: outcome !== 'timeout',
+      againInMs: more?.againInMs,
+      value: {
+        outcome,
+        job: found?.verdict ?? null,
+        stale: more?.stale,
+        resume: toToken({ ...began, live: found && pinned }),
+      },
+    });
+    if (!found) return result('timeout');
 
-      const { verdict, allReady, lacksCulprit, known } = found;
-      if (verdict.state === 'succeeded') return result('met');
-      const heldFor = lacksCulprit ? known.at + NEWS_ARRIVES_WITHIN - clock.now() : 0;
-      if (heldFor > 0) return result('timeout', { againInMs: heldFor });
-      if (verdict.state === 'failed' || verdict.state === 'stuck') return result('doomed');
-      if (request.for !== 'ready' || !allReady)
-        return result('timeout', { againInMs: hasVanished ? SECOND / 2 : undefined });
-      return (await areStillReady(api, allReady, allReady.length))
-        ? result('met')
-        : result('timeout', { stale: true, againInMs: WHILE_STALE });
-    },
-  );
+    const { verdict, allReady, lacksCulprit, known } = found;
+    if (verdict.state === 'succeeded') return result('met');
+    const heldFor = lacksCulprit ? known.at + NEWS_ARRIVES_WITHIN - clock.now() : 0;
+    if (heldFor > 0) return result('timeout', { againInMs: heldFor });
+    if (verdict.state === 'failed' || verdict.state === 'stuck') return result('doomed');
+    if (request.for !== 'ready' || !allReady)
+      return result('timeout', { againInMs: began.vanishedAt && lastWordIn });
+    return (await areStillReady(api, allReady, allReady.length))
+      ? result('met')
+      : result('timeout', { stale: true, againInMs: whileStale() });
+  }
+  return waiting.until(api, { timeoutMs: request.timeout, minIntervalMs: 20, look });
 }

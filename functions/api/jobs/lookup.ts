@@ -15,15 +15,16 @@ import {
 } from '../../../shared/services/owners.ts';
 import { fitting } from '../http/fitting.ts';
 import { ApiError } from '../http/problem.ts';
-import type { Listen } from '../waits/long-poll.ts';
+import type { Listen } from '../waiting/wait.ts';
 
 const MAX_SAME_NAME_JOBS = 4;
+const MAX_PODS_LISTED = 1000;
 
 /**
  * Brings the table up to the Job that bears the name now, and returns its UID. Null for none, and undefined if the
  * cluster cannot say. The watch of Jobs may be failing with no other sign, so each request asks.
  */
-export async function catchUpJob(
+export async function readJobLive(
   deps: Deps,
   { namespace, name }: PodName,
 ): Promise<string | null | undefined> {
@@ -48,7 +49,7 @@ export async function catchUpJob(
   if (!raw) return raw;
 
   const stamp = {
-    epoch: (await deps.status.read()).beat?.epoch ?? 0,
+    epoch: (await deps.status.read()).heartbeat?.epoch ?? 0,
     rv: resourceVersionOf(raw),
     at: clock.now(),
   };
@@ -67,20 +68,26 @@ export async function jobsNamed({ store }: Deps, ref: PodName): Promise<string[]
 }
 
 /** `isGone`: the cluster no longer has it, whatever the table has heard. */
-export async function readJob(deps: Deps, uid: string, isGone = false, listen?: Listen) {
+export async function readJob(deps: Deps, ref: PodName, uid: string, isGone = false, listen?: Listen) {
   const { store, clock } = deps;
   listen?.(store.owners.channel(uid));
-  for (const collection of [store.links, store.pods]) listen?.(collection.channel(uid), 'local');
+  for (const collection of [store.links, store.pods]) listen?.(collection.channel(uid), { local: true });
   const owner = (await store.owners.get(uid))?.facts;
   const known = owner?.objects.Job;
-  if (!owner || !known?.snapshot) return undefined;
+  // The UID may come from the caller, who was authorised only for the name.
+  if (owner?.namespace !== ref.namespace || owner.name !== ref.name || !known?.snapshot) return undefined;
   const [stored, missing] = await Promise.all([podsOf(deps, uid), store.pods.get(uid)]);
-  if (eventsAbout(owner, 'failure').length > 0)
-    owner.culprit = (await findCulprit(deps, owner, stored)) ?? owner.culprit;
-  const pods = await judgeWithOwner(deps, owner, stored);
+  const hasFailed = eventsAbout(owner, 'failure').length > 0;
+  const blamed = {
+    ...owner,
+    culprit: (hasFailed && (await findCulprit(deps, owner, stored))) || owner.culprit,
+  };
+  const pods = await judgeWithOwner(deps, blamed, stored);
   for (const { verdict } of pods)
-    if (verdict.state !== 'gone') listen?.(store.pods.channel(verdict.uid), 'local');
+    if (verdict.state !== 'gone') listen?.(store.pods.channel(verdict.uid), { local: true });
   if (isJudged(missing) && missing.verdict.pool !== null) pods.push(missing);
-  const judged = judgeJob({ owner, job: known.snapshot, pods, now: clock.now(), isGone });
-  return { ...judged, verdict: { ...judged.verdict, pods: fitting(judged.verdict.pods) }, known };
+  const judged = judgeJob({ owner: blamed, job: known.snapshot, pods, now: clock.now(), isGone });
+  const listed = fitting(judged.verdict.pods.slice(0, MAX_PODS_LISTED));
+  const truncated = listed.length < pods.length || undefined;
+  return { ...judged, verdict: { ...judged.verdict, pods: listed, truncated }, known };
 }

@@ -2,9 +2,9 @@ import * as z from 'zod';
 import { podInPath } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
 import { route } from '../http/route.ts';
-import { waiting } from '../waits/routes.ts';
+import { waitInput } from '../waits/routes.ts';
 import { waitForJob } from './job-wait.ts';
-import { catchUpJob, jobsNamed, readJob } from './lookup.ts';
+import { jobsNamed, readJob, readJobLive } from './lookup.ts';
 
 export const jobRoutes = [
   route({
@@ -15,9 +15,9 @@ export const jobRoutes = [
     response: 'Job',
     handle: async ({ api, params }) => {
       const ref = podInPath(params);
-      const live = await catchUpJob(api, ref);
+      const live = await readJobLive(api, ref);
       const uid = live ?? (await jobsNamed(api, ref))[0];
-      const found = uid && (await readJob(api, uid, live === null));
+      const found = uid && (await readJob(api, ref, uid, live === null));
       if (found) return found.verdict;
       throw new ApiError('job-not-found', `No pool has, or lately had, a Job ${ref.namespace}/${ref.name}.`);
     },
@@ -27,8 +27,8 @@ export const jobRoutes = [
     endpoint: 'GET /v1/jobs/{namespace}/{name}/wait',
     summary: "Waits until a Job's pods are ready or it has succeeded, or it cannot get there.",
     needs: 'read',
-    input: z.strictObject({ ...waiting, for: z.enum(['ready', 'succeeded']).default('ready') }),
+    input: z.strictObject({ ...waitInput, for: z.enum(['ready', 'succeeded']).default('ready') }),
     response: 'JobWait',
-    handle: ({ api, input, params, signal }) => waitForJob(api, podInPath(params), input, signal),
+    handle: ({ api, input, params, waiting }) => waitForJob(api, podInPath(params), input, waiting),
   }),
 ];

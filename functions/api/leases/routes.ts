@@ -1,25 +1,28 @@
 import * as z from 'zod';
 import { LEASE_STATUSES } from '../../../shared/contract.ts';
-import { DEFAULT_TTL } from '../../../shared/domain/leases/entries.ts';
 import { duration } from '../../../shared/lib/duration-schema.ts';
 import { DAY, SECOND } from '../../../shared/lib/time.ts';
+import { releaseLease } from '../../../shared/services/leases.ts';
 import { picking, podName, uid, waitTime } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
 import { poolOf, route } from '../http/route.ts';
 import { pick } from '../picks/pick.ts';
-import { grant, release, renew } from './leases.ts';
+import { grant } from './grant.ts';
 import { grantNamed } from './named-lease.ts';
+import { endListedLease, leaseNotFound, renew } from './renew.ts';
 
 const ttl = duration
   .refine((ms) => ms >= SECOND && ms <= DAY, 'expected from 1s to 24h')
   .optional()
-  .describe('60s, or 3m for a client that sleeps between its requests.');
+  .describe('60s, or 2m for a client that sleeps between its requests.');
 
 const rejoin = z
   .string()
   .max(100)
   .optional()
-  .describe('With pod: an earlier lease of the same work there. It passes the line, and a drain.');
+  .describe(
+    'With pod: a lease of the same work there. A live one passes a drain, and one that has just expired also the line.',
+  );
 
 export const leaseRoutes = [
   route({
@@ -29,17 +32,17 @@ export const leaseRoutes = [
     status: 201,
     input: z.strictObject({ ...picking, pod: podName.optional(), uid: uid.optional(), rejoin, ttl }),
     response: 'Lease',
-    handle: async ({ api, input: given, params, signal }) => {
-      const input = { ...given, ttl: given.ttl ?? DEFAULT_TTL[api.sleeper ? 'sleeping' : 'watching'] };
+    handle: async ({ api, input: given, params, waiting }) => {
+      const input = { ...given, ttl: given.ttl ?? waiting.leaseTtl.usual, firstTtl: waiting.leaseTtl.first };
       const pool = poolOf(api, params.pool);
       const { pod } = input;
       if ((input.uid || input.rejoin) && !pod)
         throw new ApiError('invalid-request', `${input.uid ? 'uid' : 'rejoin'} goes with pod.`);
       const lease = await (pod
-        ? grantNamed(api, pool, { ...input, pod }, signal)
-        : pick(api, pool, input, signal, (candidate, kept) => grant(api, pool, candidate, kept, input)));
-      if (!signal?.aborted) return lease;
-      await release(api, lease.id);
+        ? grantNamed(api, pool, { ...input, pod }, waiting)
+        : pick(api, pool, input, waiting, (api, current, kept) => grant(api, pool, current, kept, input)));
+      if (!waiting.signal?.aborted) return lease;
+      await releaseLease(api, lease.id);
       throw new ApiError('busy', 'The request was given up before it could be answered.');
     },
   }),
@@ -50,16 +53,19 @@ export const leaseRoutes = [
     needs: 'token',
     input: z.strictObject({ wait: waitTime.default(0), status: z.enum(LEASE_STATUSES).default('held') }),
     response: 'Lease',
-    handle: ({ api, input, params, caller, signal }) => renew(api, caller, params.id ?? '', input, signal),
+    handle: ({ api, input, params, caller, waiting }) => renew(api, caller, params.id ?? '', input, waiting),
   }),
 
   route({
     endpoint: 'DELETE /v1/leases/{id}',
-    summary: 'Releases a lease.',
+    summary: "Releases a lease. With the id that a listing shows, an operator ends anyone's.",
     needs: 'token',
     status: 204,
     input: z.strictObject({}),
     response: 'Nothing',
-    handle: ({ api, params }) => release(api, params.id ?? '').then(() => null),
+    handle: async ({ api, caller, params: { id = '' } }) => {
+      if ((await endListedLease(api, caller, id)) || (await releaseLease(api, id))) return null;
+      throw leaseNotFound();
+    },
   }),
 ];

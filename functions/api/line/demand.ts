@@ -6,7 +6,7 @@ import { EVERYWHERE } from '../access/authorize.ts';
 import type { Narrowing } from '../http/inputs.ts';
 import { isWithin } from '../http/inputs.ts';
 import type { Api } from '../http/route.ts';
-import type { Standing } from './line.ts';
+import type { Standing } from '../pools/line.ts';
 
 /** What a pool is asked for, from the caches alone. */
 export async function demandOf(api: Api, pool: Pool, narrowing: Narrowing = EVERYWHERE): Promise<Demand> {

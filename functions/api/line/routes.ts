@@ -1,32 +1,44 @@
 import * as z from 'zod';
 import type { ListedLease } from '../../../shared/contract.ts';
+import { isLive, leaseId, listedKey } from '../../../shared/domain/leases/entries.ts';
 import { leaseStatus } from '../../../shared/domain/leases/status.ts';
-import { isJudged } from '../../../shared/domain/records/pod.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { iso } from '../../../shared/lib/time.ts';
 import { leasesIn } from '../../../shared/services/leases.ts';
+import { currentVerdict } from '../../../shared/services/verdicts.ts';
 import { fitting } from '../http/fitting.ts';
 import type { Narrowing } from '../http/inputs.ts';
 import { isWithin, narrowing, ticket, wholeNumber } from '../http/inputs.ts';
 import type { Api } from '../http/route.ts';
 import { poolOf, route } from '../http/route.ts';
-import { isLive } from '../leases/leases.ts';
-import { rejudge } from '../pods/lookup.ts';
+import { isKnownListed, LISTED_WITHIN, notListed, untilListed } from '../pools/listed.ts';
 import { demandOf, waitingWithin } from './demand.ts';
-import { endTicket } from './wait-in-line.ts';
+import { giveUpTicket } from './tickets.ts';
 
 /** Up to one more than `limit`, pod by pod. */
-async function listLeases(api: Api, pool: Pool, narrowing: Narrowing, limit: number): Promise<ListedLease[]> {
+async function listLeases(
+  api: Api,
+  pool: Pool,
+  narrowing: Narrowing,
+  limit: number,
+  mayEnd: boolean,
+): Promise<ListedLease[]> {
   const listed: ListedLease[] = [];
-  for await (const { id } of api.store.leases.countsIn(pool.name).scan()) {
-    const [slots, record] = await Promise.all([api.store.leases.get(id), api.store.pods.get(id)]);
-    if (!slots || !isJudged(record) || !isWithin(narrowing, record.verdict)) continue;
-    const [leases, judgement] = await Promise.all([leasesIn(api, slots), rejudge(api, record)]);
-    for (const lease of leases.values()) {
+  for await (const { id } of api.store.slots.countsIn(pool.name).scan()) {
+    const [slots, current] = await Promise.all([api.store.slots.get(id), currentVerdict(api, id, 'never')]);
+    if (!slots || !current || !isWithin(narrowing, current.verdict)) continue;
+    for (const [leaseKey, lease] of await leasesIn(api, slots)) {
       if (!isLive(lease, api.clock.now())) continue;
       const { holder = null, key = null, grantedAt } = lease;
-      const { status } = leaseStatus(lease, pool.name, record, judgement);
-      listed.push({ holder, key, status, grantedAt: iso(grantedAt), pod: judgement.verdict });
+      const { status } = leaseStatus(lease, pool.name, current.record, current);
+      listed.push({
+        id: mayEnd ? leaseId(id, listedKey(leaseKey)) : undefined,
+        holder,
+        key,
+        status,
+        grantedAt: iso(grantedAt),
+        pod: current.verdict,
+      });
     }
     if (listed.length > limit) break;
   }
@@ -40,10 +52,10 @@ export const lineRoutes = [
     needs: 'read',
     input: z.strictObject({ ...narrowing, limit: wholeNumber(1000).default(1000) }),
     response: 'Leases',
-    handle: async ({ api, input, params }) => {
+    handle: async ({ api, input, params, caller }) => {
       const pool = poolOf(api, params.pool);
       const { limit } = input;
-      const leases = await listLeases(api, pool, input, limit);
+      const leases = await listLeases(api, pool, input, limit, await caller.may('operate'));
       const waiting = waitingWithin(await api.poolCaches.lineOf(pool).read(true), pool, input);
       const listed = fitting(leases.slice(0, limit));
       return {
@@ -60,7 +72,13 @@ export const lineRoutes = [
     needs: 'read',
     input: z.strictObject(narrowing),
     response: 'Demand',
-    handle: ({ api, input, params }) => demandOf(api, poolOf(api, params.pool), input),
+    handle: async ({ api, input, params, waiting }) => {
+      const pool = poolOf(api, params.pool);
+      // An autoscaler would take the 0 of a pool that has not been listed at its word.
+      if (!isKnownListed(pool) && !(await untilListed(api, pool, input.namespace, LISTED_WITHIN, waiting)))
+        throw notListed(pool);
+      return demandOf(api, pool, input);
+    },
   }),
 
   route({
@@ -72,7 +90,7 @@ export const lineRoutes = [
     response: 'Nothing',
     handle: async ({ api, params }) => {
       const id = ticket.safeParse(params.ticket).data;
-      if (id) await endTicket(api, id);
+      if (id) await giveUpTicket(api, id);
       return null;
     },
   }),

@@ -1,26 +1,19 @@
-import { randomBytes } from 'node:crypto';
-import { isNextInLine, keptAhead } from '../../../shared/domain/leases/line.ts';
-import type { Ticket, Wanted } from '../../../shared/domain/records/ticket.ts';
-import type { Pool } from '../../../shared/domain/settings/types.ts';
-import { MINUTE, SECOND } from '../../../shared/lib/time.ts';
-import { SERVICE_STOPPING } from '../../../shared/ports/invocation.ts';
-import type { Scope } from '../access/authorize.ts';
-import { ApiError, PROBLEMS } from '../http/problem.ts';
-import type { Api } from '../http/route.ts';
-import { longPoll, WHILE_STALE } from '../waits/long-poll.ts';
-import type { Standing } from './line.ts';
-
 /** Serves the requests that wait first come, first served. One that does not wait comes after them all. */
 
-export interface LineRequest extends Wanted {
-  namespaces: Scope['namespaces'];
-  wait: number;
-  ticket?: string;
-  reuseTicket?: boolean;
-  /** How long a slot is kept for the ticket after the answer. */
-  ticketTtl: number;
-  holder?: string;
-}
+import type { Verdict } from '../../../shared/contract.ts';
+import { isNextInLine, keptAhead } from '../../../shared/domain/leases/line.ts';
+import type { Ticket } from '../../../shared/domain/records/ticket.ts';
+import type { Pool } from '../../../shared/domain/settings/types.ts';
+import { SECOND } from '../../../shared/lib/time.ts';
+import { SERVICE_STOPPING } from '../../../shared/ports/invocation.ts';
+import { releaseLease } from '../../../shared/services/leases.ts';
+import { ApiError, PROBLEMS } from '../http/problem.ts';
+import type { Api } from '../http/route.ts';
+import type { Line, Standing } from '../pools/line.ts';
+import type { Listening, Wait, Waiting } from '../waiting/wait.ts';
+import { whileStale } from '../waiting/wait.ts';
+import type { LineRequest } from './tickets.ts';
+import { editOwnTicket, giveUpTicket, renewTicket, takeTicket } from './tickets.ts';
 
 /** What the line leaves for one request. */
 export interface Share {
@@ -30,38 +23,29 @@ export interface Share {
   isFirst: boolean;
 }
 
+/** A pick or a lease. */
+export interface Taken {
+  pod: Verdict;
+  /** The lease's id. */
+  id?: string;
+}
+
 /** What was taken, or else why nothing was. */
 export type SearchResult<T> = { taken: T } | { refusal: ApiError };
 
-/** `share` may be asked for a fresher copy. */
-type Attempt<T> = (share: (urgent: boolean) => Promise<Share>) => Promise<SearchResult<T>>;
+export interface Attempt<T> {
+  /** `share` may be asked for a fresher copy. */
+  run(api: Api, share: (urgent: boolean) => Promise<Share>): Promise<SearchResult<T>>;
+  /** What may change its result, beside the line. */
+  channels?: string[];
+}
 
 const MAX_WAITING = 20_000;
-const MAX_EXCLUDED = 200;
-/** How long a client may be away, as through an outage, and still have its place. */
-const PLACE_LASTS = 5 * MINUTE;
 
-export async function waitInLine<T>(
-  api: Api,
-  pool: Pool,
-  request: LineRequest,
-  signal: AbortSignal | undefined,
-  attempt: Attempt<T>,
-  channels: string[] = [],
-): Promise<T> {
-  const { clock, metrics } = api;
-  const line = api.poolCaches.lineOf(pool);
-  const sleeper = request.wait > 0 ? api.sleeper : undefined;
-  // The ticket of a client that sleeps stays active until it is due back.
-  const deadline = clock.now() + (sleeper?.dueBackMs ?? request.wait);
-  let ticket = request.ticket ? await renewTicket(api, pool, request, deadline) : undefined;
-  const lineChannel = api.store.tickets.lineOf(pool.name).channel;
-  await sleeper?.skipUnlessNews([lineChannel, ...channels], () => api.poolCaches.sizeOf(pool.name), !ticket);
-  // Whoever joined the line before this request, through any process, comes before it.
-  if (pool.maxLeasesPerPod) await api.store.changes.catchUp?.();
-  const share = async (urgent: boolean): Promise<Share> => {
+const shareOf =
+  (line: Line, number: number) =>
+  async (urgent: boolean): Promise<Share> => {
     const standing = await line.read(urgent);
-    const number = ticket?.number ?? Infinity;
     const kept = keptAhead(standing.turns, number);
     return {
       standing,
@@ -70,8 +54,22 @@ export async function waitInLine<T>(
     };
   };
 
+/** A request with no ticket tries once as the last in line, and takes a ticket only if it must. */
+export async function waitInLine<T extends Taken>(
+  api: Api,
+  pool: Pool,
+  request: LineRequest,
+  waiting: Waiting,
+  attempt: Attempt<T>,
+): Promise<T> {
+  const line = api.poolCaches.lineOf(pool);
+  const backBy = api.clock.now() + (request.wait > 0 ? waiting.backWithin(request.wait) : 0);
+  let ticket = request.ticket ? await renewTicket(api, pool, request, backBy) : undefined;
+  // Whoever joined the line before this request, through any process, comes before it.
+  if (pool.maxLeasesPerPod) await api.store.changes.catchUp?.();
+
   if (!ticket) {
-    const result = await attempt(share);
+    const result = await attempt.run(api, shareOf(line, Infinity));
     if ('taken' in result) return result.taken;
     if (request.wait === 0) throw result.refusal;
     if ((await line.read()).waiting.length >= MAX_WAITING)
@@ -79,102 +77,67 @@ export async function waitInLine<T>(
         'busy',
         `The line of pool ${pool.name} is full: ${MAX_WAITING} requests are waiting.`,
       );
-    ticket = await takeTicket(api, pool, request, deadline);
+    ticket = await takeTicket(api, pool, request, backBy);
   }
 
-  const { id, number, since, namespace, namespaces, selector, exclude, uid } = ticket;
-  let leave: (() => void) | undefined;
-  const timeoutMs = Math.max(0, deadline - clock.now());
-  const result = await longPoll<SearchResult<T>>(
-    api,
-    { timeoutMs, signal, minIntervalMs: 1 },
-    async (listen, wake) => {
-      for (const channel of channels) listen(channel);
-      if (sleeper)
-        listen(lineChannel, { ticket: { id, number, namespace, namespaces, selector, exclude, uid } });
-      else leave ??= line.attend(id, wake);
-      const value = await attempt(share);
-      if ('taken' in value) return { value, done: true };
-      // The line says when to look again. A pod that only the cluster has yet to confirm is asked for now and then.
-      const isUnconfirmed = value.refusal.code !== 'no-pod-available';
-      if (!sleeper) return { value, done: false, againInMs: isUnconfirmed ? SECOND : Infinity };
-      // Nothing rings when a ticket ahead lapses, so the one that would then have its slot keeps looking.
-      const { waiting, turns } = await line.read();
-      const keepsLooking = isUnconfirmed || isNextInLine(waiting, turns, number);
-      return { value, done: false, againInMs: keepsLooking ? WHILE_STALE : Infinity };
-    },
-  )
-    .catch(async (error) => {
-      // After a 503 the client comes back with its ticket.
-      if (error instanceof ApiError && PROBLEMS[error.code] < 500) await endTicket(api, id);
-      throw error;
-    })
-    .finally(() => leave?.());
+  const wait = waitForTurn(api, line, ticket, attempt, ticket.id !== request.ticket);
+  const timeoutMs = Math.max(0, backBy - api.clock.now());
+  const result = await waiting.until(api, { ...wait, timeoutMs }).catch(async (error) => {
+    // After a 503 the client comes back with its ticket.
+    if (error instanceof ApiError && PROBLEMS[error.code] < 500) await giveUpTicket(api, ticket.id);
+    throw error;
+  });
+  if ('taken' in result) return serve(api, ticket, result.taken);
 
-  if ('taken' in result) {
-    await endTicket(api, id);
-    metrics.observe('queue_seconds', (clock.now() - since) / SECOND, { pool: pool.name });
-    return result.taken;
-  }
   // A client that hangs up may only have lost its connection, so it keeps its place, but no slot waits for it.
-  if (signal?.aborted && signal.reason !== SERVICE_STOPPING)
-    await api.store.tickets.update(id, (own) =>
-      own?.activeUntil === deadline + request.ticketTtl ? { ...own, activeUntil: 0 } : undefined,
-    );
-  const position = 1 + (await line.read(true)).waiting.filter((other) => other.number < number).length;
+  if (waiting.signal?.aborted && waiting.signal.reason !== SERVICE_STOPPING)
+    await editOwnTicket(api, ticket, { activeUntil: 0 });
+  const ahead = (await line.read(true)).waiting.filter((other) => other.number < ticket.number);
   const { code, message, extra } = result.refusal;
-  throw new ApiError(code, message, { ...extra, ticket: id, position });
+  throw new ApiError(code, message, { ...extra, ticket: ticket.id, position: ahead.length + 1 });
 }
 
-/** It names every field: tickets made by a spread each get a shape of their own on Node 20, and a line of them is slow to read. */
-function ticketFor(
-  { id, pool, number, since }: Pick<Ticket, 'id' | 'pool' | 'number' | 'since'>,
-  { namespace, namespaces, selector, exclude, uid, holder, ticketTtl }: LineRequest,
-  deadline: number,
-): Ticket {
-  const activeUntil = deadline + ticketTtl;
+function waitForTurn<T>(
+  api: Api,
+  line: Line,
+  ticket: Ticket,
+  { run, channels = [] }: Attempt<T>,
+  isNew: boolean,
+): Omit<Wait<SearchResult<T>, Api>, 'timeoutMs'> {
+  const { id, pool, number, namespace, namespaces, selector, exclude, excludesMore, uid } = ticket;
+  const { channel } = api.store.tickets.lineOf(pool);
+  const turn: Listening = {
+    interest: { ticket: { id, number, namespace, namespaces, selector, exclude, excludesMore, uid } },
+    attend: (wake) => line.attend(id, wake),
+  };
   return {
-    id,
-    pool,
-    number,
-    since,
-    namespace,
-    namespaces,
-    selector,
-    exclude: exclude?.slice(0, MAX_EXCLUDED),
-    uid,
-    holder,
-    activeUntil,
-    expiresAt: activeUntil + PLACE_LASTS,
+    minIntervalMs: 1,
+    readsPool: {
+      size: () => api.poolCaches.sizeOf(pool),
+      channels: isNew ? undefined : [channel, ...channels],
+    },
+    async look(api, listen) {
+      for (const each of channels) listen(each);
+      listen(channel, turn);
+      const value = await run(api, shareOf(line, number));
+      if ('taken' in value) return { value, done: true };
+      // Nothing announces that a ticket ahead has lapsed, or that the cluster will answer again.
+      const { waiting, turns } = await line.read();
+      const keepsLooking =
+        value.refusal.code !== 'no-pod-available' || excludesMore || isNextInLine(waiting, turns, number);
+      return { value, done: false, againInMs: keepsLooking ? whileStale() : Infinity };
+    },
   };
 }
 
-async function takeTicket(
-  { store, clock }: Api,
-  pool: Pool,
-  request: LineRequest,
-  deadline: number,
-): Promise<Ticket> {
-  const { after } = await store.lines.update(pool.name, (line) => ({ last: (line?.last ?? 0) + 1 }));
-  const id = randomBytes(12).toString('hex');
-  const place = { id, pool: pool.name, number: after?.last ?? 0, since: clock.now() };
-  const ticket = ticketFor(place, request, deadline);
-  await store.tickets.update(id, () => ticket);
-  return ticket;
-}
-
-/** Undefined for a ticket that has lapsed, or was served and is not reused. Its client then starts again at the back. */
-async function renewTicket({ store }: Api, pool: Pool, request: LineRequest, deadline: number) {
-  const isValid = (ticket: Ticket | undefined): ticket is Ticket =>
-    ticket?.pool === pool.name && (!ticket.ended || request.reuseTicket === true);
-  const { after } = await store.tickets.update(request.ticket ?? '', (ticket) =>
-    isValid(ticket) ? ticketFor(ticket, request, deadline) : undefined,
-  );
-  return isValid(after) ? after : undefined;
-}
-
-export async function endTicket({ store }: Api, id: string): Promise<void> {
-  await store.tickets.update(id, (ticket) =>
-    ticket && !ticket.ended ? { ...ticket, ended: true } : undefined,
-  );
+/** Several requests may have sent one ticket and each found a slot. Only the one that holds the ticket keeps it. */
+async function serve<T extends Taken>(api: Api, ticket: Ticket, taken: T): Promise<T> {
+  const { namespace, name } = taken.pod;
+  const served = { times: (ticket.served?.times ?? 0) + 1, pod: { namespace, name }, lease: taken.id };
+  if (!(await editOwnTicket(api, ticket, { ended: true, served }))) {
+    if (taken.id) await releaseLease(api, taken.id);
+    throw new ApiError('no-pod-available', 'The ticket has been given up, or sent with a later request.');
+  }
+  api.metrics.observe('queue_seconds', (api.clock.now() - ticket.since) / SECOND, { pool: ticket.pool });
+  return taken;
 }

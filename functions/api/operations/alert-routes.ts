@@ -11,7 +11,6 @@ import { causes, cursor, limit, name, since } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
 import { ApiError } from '../http/problem.ts';
 import { route } from '../http/route.ts';
-import { longPoll } from '../waits/long-poll.ts';
 import { sampleAlert } from './sample-alert.ts';
 
 export const alertRoutes = [
@@ -41,7 +40,8 @@ export const alertRoutes = [
         (!cause || cause.includes(incident.cause.kind)) &&
         (!incident.resolvedAt || Date.parse(incident.resolvedAt) >= from);
       const page = await pageOf([api.store.incidentLog.newestFirst()], { ...input, keep });
-      return { incidents: page.values, cursor: page.cursor };
+      const records = await api.store.incidentLog.getMany(page.ids);
+      return { incidents: records.map(({ incident }) => incident), cursor: page.cursor };
     },
   }),
 
@@ -54,7 +54,10 @@ export const alertRoutes = [
     handle: async ({ api, input }) => {
       const keep = ({ status }: DeliverySummary) => status === (input.status ?? status);
       const page = await pageOf([api.store.deliveries.newestFirst()], { ...input, keep });
-      return { deliveries: page.values, cursor: page.cursor };
+      return {
+        deliveries: (await api.store.deliveries.getMany(page.ids)).map(summarize),
+        cursor: page.cursor,
+      };
     },
   }),
 
@@ -78,7 +81,7 @@ export const alertRoutes = [
     needs: 'operate',
     input: z.strictObject({ sink: z.string().optional().describe('One sink; all of them by default.') }),
     response: 'Deliveries',
-    handle: async ({ api, input, signal }) => {
+    handle: async ({ api, input, waiting }) => {
       const { config, store } = api;
       const sinks = config.alerts.filter(({ name }) => name === (input.sink ?? name));
       if (sinks.length === 0) {
@@ -93,15 +96,18 @@ export const alertRoutes = [
         alert: sampleAlert(config, sink, api.clock.now()),
       }));
       await Promise.all(samples.map(({ sink, alert }) => storeAlert(api, sink, alert)));
-      return longPoll(api, { timeoutMs: LONGEST_WAIT_MS, signal }, async (listen) => {
-        for (const { alert } of samples) listen(store.deliveries.channel(alert.id));
-        const deliveries = (await store.deliveries.getMany(samples.map(({ alert }) => alert.id))).map(
-          summarize,
-        );
-        return {
-          done: deliveries.every(({ status }) => status !== 'pending'),
-          value: { deliveries, cursor: null },
-        };
+      return waiting.until(api, {
+        timeoutMs: LONGEST_WAIT_MS,
+        async look(_, listen) {
+          for (const { alert } of samples) listen(store.deliveries.channel(alert.id));
+          const deliveries = (await store.deliveries.getMany(samples.map(({ alert }) => alert.id))).map(
+            summarize,
+          );
+          return {
+            done: deliveries.every(({ status }) => status !== 'pending'),
+            value: { deliveries, cursor: null },
+          };
+        },
       });
     },
   }),

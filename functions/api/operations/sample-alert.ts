@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Verdict } from '../../../shared/contract.ts';
-import { type Alert, messageId } from '../../../shared/domain/alerts/alert.ts';
+import { type Alert, alone, messageId } from '../../../shared/domain/alerts/alert.ts';
 import type { Config, SinkConfig } from '../../../shared/domain/settings/types.ts';
 import { toCause } from '../../../shared/domain/verdict/cause.ts';
 import { digest } from '../../../shared/lib/digest.ts';
@@ -50,6 +50,7 @@ export function sampleAlert({ cluster, pools, publicUrl }: Config, sink: SinkCon
     count: 1,
     link: publicUrl,
     test: true,
+    thread: alone(id),
   } as const;
   return sink.per === 'pod'
     ? { ...common, pods: [pod], id, type: 'dev.podvigil.pod.failed' }
@@ -58,6 +59,6 @@ export function sampleAlert({ cluster, pools, publicUrl }: Config, sink: SinkCon
         pods: [pod],
         id: messageId(id, 1),
         type: 'dev.podvigil.incident.opened',
-        incident: { id, status: 'opened', sequence: 1, scope: 'namespace example', openedAt: iso(now) },
+        incident: { id, status: 'opened', scope: 'namespace example', openedAt: iso(now) },
       };
 }

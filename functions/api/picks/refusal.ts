@@ -1,5 +1,6 @@
 import type { State } from '../../../shared/contract.ts';
 import { STATES } from '../../../shared/contract.ts';
+import type { PodName } from '../../../shared/domain/facts/types.ts';
 import { suits } from '../../../shared/domain/leases/line.ts';
 import type { PodSummary } from '../../../shared/domain/records/pod.ts';
 import type { Wanted } from '../../../shared/domain/records/ticket.ts';
@@ -8,7 +9,7 @@ import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { isoOrNull } from '../../../shared/lib/time.ts';
 import { isInScope } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
-import { countStates, type PoolCache } from './pool-cache.ts';
+import { countStates, type PoolCache } from '../pools/pool-cache.ts';
 
 /** What a closer look showed of a pod that was then passed over. */
 export type SkipReason = State | 'full' | 'ruled-out';
@@ -21,31 +22,27 @@ export async function refusalOf(
   skipped: Map<string, SkipReason>,
 ): Promise<ApiError> {
   const pods = await cache.pods.read();
-  const { version } = cache.pods;
+
   const isGeneral =
     skipped.size === 0 &&
     !wanted.namespaces &&
     !wanted.namespace &&
     !wanted.selector &&
     !wanted.exclude?.length;
-  if (isGeneral && cache.refusal?.version === version) return cache.refusal.error;
+
   const reasonOf = (pod: PodSummary) =>
     suits(wanted, pod) ? (skipped.get(pod.uid) ?? (pod.selectable ? 'full' : pod.state)) : 'ruled-out';
-  const error = explainRefusal(
-    pool.name,
-    [...pods.values()].flatMap(({ pod }) => (isInScope(wanted.namespaces, pod.namespace) ? pod : [])),
-    reasonOf,
-  );
-  if (isGeneral) cache.refusal = { version, error };
-  return error;
+  const explain = () =>
+    whyNoPod(
+      pool.name,
+      [...pods.values()].flatMap(({ pod }) => (isInScope(wanted.namespaces, pod.namespace) ? pod : [])),
+      reasonOf,
+    );
+  return isGeneral ? cache.refusal([cache.pods.version], explain) : explain();
 }
 
 /** Says why each pod of the pool could not be picked. */
-export function explainRefusal(
-  pool: string,
-  pods: PodSummary[],
-  reasonOf: (pod: PodSummary) => SkipReason,
-): ApiError {
+function whyNoPod(pool: string, pods: PodSummary[], reasonOf: (pod: PodSummary) => SkipReason): ApiError {
   const reasons = pods.map(reasonOf);
   const count = (wanted: SkipReason) => reasons.filter((reason) => reason === wanted).length;
   const counts = countStates(
@@ -74,3 +71,9 @@ export function staleError({ contactAt, behind: [trouble] = [] }: StatusRecord):
       : `has been out of touch with ${place} since ${isoOrNull(contactAt)}`;
   return new ApiError('stale', `podvigil ${since}, and cannot vouch for any pod.`);
 }
+
+export const cannotLabel = ({ namespace, name }: PodName): ApiError =>
+  new ApiError(
+    'cannot-label',
+    `Pod ${namespace}/${name} could not be labelled busy, so a drain would not wait for it. The service's log says why.`,
+  );

@@ -13,8 +13,8 @@ export const pickRoutes = (['GET', 'POST'] as const).map((method) =>
     needs: 'use',
     input: z.strictObject(picking),
     response: 'Selection',
-    handle: ({ api, input, params, signal }) =>
-      pick(api, poolOf(api, params.pool), input, signal, async ({ verdict, snapshot }) => ({
+    handle: ({ api, input, params, waiting }) =>
+      pick(api, poolOf(api, params.pool), input, waiting, async (api, { verdict, snapshot }) => ({
         pod: verdict,
         confirmed: snapshot !== undefined,
         observedAt: isoOrNull(snapshot?.stamp.at ?? statusOf(await api.status.read(), verdict).contactAt),

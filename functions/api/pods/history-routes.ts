@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import type { HistorySummary } from '../../../shared/domain/records/history.ts';
+import { iso } from '../../../shared/lib/time.ts';
 import { causes, cursor, isWithin, limit, name, narrowing, since, states } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
+import type { Api } from '../http/route.ts';
 import { poolOf, route } from '../http/route.ts';
 
 export const filters = {
@@ -10,6 +12,16 @@ export const filters = {
   node: name.optional(),
   since: since.optional(),
 };
+
+/** When the records begin, if a request asks for earlier ones. */
+export function keptSince(
+  { clock }: Api,
+  { since }: { since?(now: number): number },
+  keptFor: number,
+): string | undefined {
+  const now = clock.now();
+  return since && since(now) < now - keptFor ? iso(now - keptFor) : undefined;
+}
 
 export const historyRoutes = [
   route({
@@ -40,7 +52,11 @@ export const historyRoutes = [
         keep,
       });
       const records = await api.store.history.getMany(page.ids);
-      return { entries: records.map(({ at, event, pod }) => ({ at, event, pod })), cursor: page.cursor };
+      return {
+        entries: records.map(({ at, event, pod }) => ({ at, event, pod })),
+        keptSince: keptSince(api, input, api.config.historyFor),
+        cursor: page.cursor,
+      };
     },
   }),
 ];

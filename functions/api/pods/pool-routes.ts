@@ -15,7 +15,7 @@ import type { Narrowing } from '../http/inputs.ts';
 import { causes, isWithin, name, narrowing, since } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
 import { type Api, poolOf, route } from '../http/route.ts';
-import { countStates } from '../picks/pool-cache.ts';
+import { countStates } from '../pools/pool-cache.ts';
 import { hasCause, listPods, podFilters } from './listing.ts';
 
 const MAX_TILES = 20_000;

@@ -8,8 +8,8 @@ import type { NameLookup } from './lookup.ts';
 /** Decides which of the pods that have borne one name a request means. */
 
 export type Resolution =
-  /** `vanished`: the cluster no longer has it, and the table has yet to hear. `replaced`: the record is its successor's. */
-  | { status: 'found' | 'vanished' | 'replaced'; record: JudgedPodRecord }
+  /** `replaced`: the record is its successor's. */
+  | { status: 'found' | 'replaced'; record: JudgedPodRecord }
   | { status: 'in-no-pool' }
   | { status: 'unknown' };
 
@@ -19,18 +19,18 @@ export function resolvePod({ known, live, current }: NameLookup, uid: string | u
     return current ? { status: 'found', record: current } : { status: 'in-no-pool' };
   const record = known.at(-1);
   if (!record) return current ? { status: 'replaced', record: current } : { status: 'unknown' };
-  return {
-    status: live.status === 'unreachable' || record.verdict.state === 'gone' ? 'found' : 'vanished',
-    record,
-  };
+  return { status: 'found', record };
 }
 
-/** How things stood when a wait began. A client that loops sends it back, so no death falls between two requests. */
+/** How things stood when a wait began. A client that loops sends it back, so no death falls between two requests.
+ * Its UIDs count only for records that bear the name which the request was authorised for. */
 export const resumeToken = z.strictObject({
   at: z.int().min(0),
   /** The pod that bore the name then; null for none; absent if the cluster could not say. */
   live: z.string().max(64).nullable().optional(),
   passedOver: z.array(z.string().max(64)).max(20),
+  /** When its Job was first found missing. */
+  vanishedAt: z.int().min(0).optional(),
 });
 export type ResumeToken = z.output<typeof resumeToken>;
 

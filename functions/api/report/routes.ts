@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { CauseKind, DeathCounts } from '../../../shared/contract.ts';
 import { REPORT_KEYS } from '../../../shared/contract.ts';
-import type { PodPlacement } from '../../../shared/domain/records/pod.ts';
+import type { Death } from '../../../shared/domain/report/death.ts';
 import { DAY, HOUR, iso, MINUTE, SECOND } from '../../../shared/lib/time.ts';
 import { readReport, reportKeptFor } from '../../../shared/services/report.ts';
 import type { Narrowing } from '../http/inputs.ts';
@@ -9,7 +9,7 @@ import { causes, cursor, isInScope, isWithin, limit, name, since } from '../http
 import { pageOf } from '../http/paging.ts';
 import type { Api } from '../http/route.ts';
 import { poolOf, route } from '../http/route.ts';
-import { filters } from '../pods/history-routes.ts';
+import { filters, keptSince } from '../pods/history-routes.ts';
 import { hasCause } from '../pods/listing.ts';
 
 const BUCKETS = [
@@ -26,24 +26,12 @@ const BUCKETS = [
 ];
 const MAX_BUCKETS = 60;
 const MAX_COUNTED = 20_000;
-
-type Counted = PodPlacement & { uid: string; at: number; pool: string | null; cause: CauseKind | null };
+const LONGEST_REPORT = 400 * DAY;
 
 function filterOf(api: Api, input: Narrowing & { pool?: string; cause?: CauseKind[] }) {
   const pool = input.pool && poolOf(api, input.pool).name;
-  return (death: Counted) =>
+  return (death: Death) =>
     isWithin(input, death) && (!pool || death.pool === pool) && hasCause(input.cause, death.cause);
-}
-
-/** From the history of the first release, which comes before all that has a record of its own. */
-async function earlierDeaths(api: Api, from: number): Promise<Counted[]> {
-  const byPod = new Map<string, Counted>();
-  for await (const { value } of api.store.history.since(from, false).scan(undefined, 100)) {
-    if (value.counted || byPod.size === MAX_COUNTED) break;
-    if (value.event === 'state' && value.state !== 'stuck')
-      byPod.set(value.uid, { ...value, at: byPod.get(value.uid)?.at ?? value.at });
-  }
-  return [...byPod.values()].filter(({ cause }) => cause !== 'completed' && cause !== 'deleted');
 }
 
 export const reportRoutes = [
@@ -56,11 +44,12 @@ export const reportRoutes = [
     handle: async ({ api, input }) => {
       const query = api.store.deaths.between(input.since?.(api.clock.now()));
       const page = await pageOf([query], { ...input, keep: filterOf(api, input) });
-      const records = await api.store.pods.getMany(page.ids);
-      const deaths = records.flatMap(({ death, verdict }) =>
-        death && verdict ? { at: iso(death.at), pod: verdict } : [],
-      );
-      return { deaths, cursor: page.cursor };
+      const records = await api.store.pods.getEach(page.ids);
+      const deaths = page.values.flatMap(({ uid, at }) => {
+        const pod = records.get(uid)?.verdict;
+        return pod ? { at: iso(at), pod } : [];
+      });
+      return { deaths, keptSince: keptSince(api, input, api.config.historyFor), cursor: page.cursor };
     },
   }),
 
@@ -72,6 +61,7 @@ export const reportRoutes = [
     response: 'Deaths',
     handle: async ({ api, input }) => {
       const now = api.clock.now();
+      const keptFor = Math.min(reportKeptFor(api.config), MAX_BUCKETS * DAY);
       const from = Math.min(now, Math.max(input.since?.(now) ?? now - HOUR, now - MAX_BUCKETS * DAY));
       const width = BUCKETS.find((ms) => (now - from) / ms <= MAX_BUCKETS) ?? DAY;
       const first = Math.floor(from / width);
@@ -82,12 +72,15 @@ export const reportRoutes = [
 
       const keep = filterOf(api, input);
       const page = await pageOf([api.store.deaths.between(from)], { limit: MAX_COUNTED, keep });
-      const all = [...(await earlierDeaths(api, from)).filter(keep), ...page.values];
-      for (const { at, cause } of new Map(all.map((death) => [death.uid, death])).values()) {
+      for (const { at, cause } of page.values) {
         const counts = buckets[Math.floor(at / width) - first]?.counts;
-        if (counts && cause) counts[cause] = (counts[cause] ?? 0) + 1;
+        if (counts) counts[cause] = (counts[cause] ?? 0) + 1;
       }
-      return { bucketSeconds: width / SECOND, buckets, truncated: page.cursor !== null };
+      return {
+        bucketSeconds: width / SECOND,
+        buckets,
+        truncated: page.cursor !== null || keptSince(api, input, keptFor) !== undefined,
+      };
     },
   }),
 
@@ -105,10 +98,16 @@ export const reportRoutes = [
     handle: async ({ api, input }) => {
       const { by, namespace: named, namespaces } = input;
       const only = input.pool && poolOf(api, input.pool).name;
-      const from = Math.max(input.since(api.clock.now()), api.clock.now() - reportKeptFor(api.config), 0);
+      const now = api.clock.now();
+      const from = Math.max(input.since(now), now - Math.min(reportKeptFor(api.config), LONGEST_REPORT));
       const includes = (namespace: string, pool: string) =>
         isInScope(namespaces, namespace) && namespace === (named ?? namespace) && pool === (only ?? pool);
-      return { since: iso(from), by, rows: await readReport(api, { by, since: from, includes }) };
+      return {
+        since: iso(from),
+        truncated: from > input.since(now) || undefined,
+        by,
+        rows: await readReport(api, { by, since: from, includes }),
+      };
     },
   }),
 ];

@@ -1,6 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import type { GroupWait, Outcome, Verdict } from '../../../shared/contract.ts';
 import type { PodSummary } from '../../../shared/domain/records/pod.ts';
+import { covers } from '../../../shared/domain/settings/pools.ts';
+import { excludeEachOther } from '../../../shared/domain/settings/selector.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { awaitsOwnersReason, outcomeOf } from '../../../shared/domain/waits.ts';
 import { limiter } from '../../../shared/lib/concurrency.ts';
@@ -10,11 +12,13 @@ import { fitting } from '../http/fitting.ts';
 import type { Narrowing } from '../http/inputs.ts';
 import { isWithin, toToken } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
+import { ApiError } from '../http/problem.ts';
 import type { Api } from '../http/route.ts';
 import { isCreatedAfter } from '../pods/resolve.ts';
-import { longPoll, WHILE_STALE } from './long-poll.ts';
+import type { Listen, Look, Waiting } from '../waiting/wait.ts';
+import { whileStale } from '../waiting/wait.ts';
 import type { WaitRequest } from './pod-wait.ts';
-import { areStillReady } from './still-ready.ts';
+import { areStillReady } from './pod-wait.ts';
 
 const MAX_PODS_LISTED = 1000;
 
@@ -27,14 +31,35 @@ export interface GroupWaitRequest extends WaitRequest, Narrowing {
   for: 'ready' | 'succeeded';
 }
 
+interface GroupStanding {
+  outcome: Outcome;
+  pods: PodSummary[];
+  culprit?: Verdict;
+  stale?: true;
+}
+
+function refuseIfOutsidePool(pool: Pool, { namespace, selector = [] }: Narrowing): void {
+  if (namespace && !covers(pool, namespace))
+    throw new ApiError(
+      'pod-not-in-pool',
+      `Pool ${pool.name} does not cover namespace ${namespace}, so no pod of it can match.`,
+    );
+  if (pool.selectors.every((own) => excludeEachOther(own, selector)))
+    throw new ApiError(
+      'pod-not-in-pool',
+      `The selector contradicts that of pool ${pool.name}, so no pod of it can match.`,
+    );
+}
+
 export async function waitForGroup(
   api: Api,
   pool: Pool,
   request: GroupWaitRequest,
-  signal?: AbortSignal,
+  waiting: Waiting,
 ): Promise<GroupWait> {
   const { store, poolCaches } = api;
   const { count, createdAfter, namespace, namespaces, selector } = request;
+  refuseIfOutsidePool(pool, request);
   const began = request.resume ?? { at: api.clock.now(), passedOver: [] };
   const goneSince = request.for === 'succeeded' ? Math.min(began.at, createdAfter ?? Infinity) : began.at;
   const mayFit = (pod: PodSummary) => isWithin(request, pod) && pod.createdAt + SECOND > (createdAfter ?? 0);
@@ -51,49 +76,46 @@ export async function waitForGroup(
     (await pageOf([query], { limit: mostListed, keep: mayFit })).values;
 
   const { channel } = store.pods.liveIn(pool.name);
-  if (request.timeout > 0) await api.sleeper?.skipUnlessNews([channel], () => poolCaches.sizeOf(pool.name));
-  const { outcome, pods, culprit, stale } = await longPoll<{
-    outcome: Outcome;
-    pods: PodSummary[];
-    culprit?: Verdict;
-    stale?: true;
-  }>(api, { timeoutMs: request.timeout, signal, minIntervalMs: 20 }, (listen) =>
-    inTurn(async () => {
-      listen(channel, {
-        group: { namespace, namespaces, selector, for: request.for },
-      });
-      listen(store.pods.missingIn(pool.name).channel, 'local');
-      const pods = (await poolCaches.pods(pool.name, true)).filter(mayFit);
-      // Pods that succeed are often deleted at once, so the gone ones count too.
-      const gone = await firstOf(store.pods.goneSince(pool.name, goneSince));
-      const met = once([...pods, ...gone]).filter(is('met'));
-      // The cache may lag, so the records themselves are read before anything is promised.
-      const stored = met.length >= count ? (await verdictsOf(met)).filter(is('met')) : [];
-      const enough = stored.length >= count;
-      if (enough && (request.for !== 'ready' || (await areStillReady(api, stored, count))))
-        return { done: true, value: { outcome: 'met', pods: met } };
+  const look = async (api: Api, listen: Listen): Promise<Look<GroupStanding>> => {
+    listen(channel, { interest: { group: { namespace, namespaces, selector, for: request.for } } });
+    listen(store.pods.missingIn(pool.name).channel, { local: true });
+    const pods = (await poolCaches.pods(pool.name, true)).filter(mayFit);
+    // Pods that succeed are often deleted at once, so the gone ones count too.
+    const gone = await firstOf(store.pods.goneSince(pool.name, goneSince));
+    const met = once([...pods, ...gone]).filter(is('met'));
+    // The cache may lag, so the records themselves are read before anything is promised.
+    const stored = met.length >= count ? (await verdictsOf(met)).filter(is('met')) : [];
+    const enough = stored.length >= count;
+    if (enough && (request.for !== 'ready' || (await areStillReady(api, stored, count))))
+      return { done: true, value: { outcome: 'met', pods: met } };
 
-      const missing = await firstOf(store.pods.missingIn(pool.name));
-      const all = [...pods, ...missing, ...gone];
-      const [culprit] = (await verdictsOf(all.filter(is('doomed')))).filter(is('doomed')).sort(byFirstDoomed);
-      const againInMs = culprit && request.timeout > 0 ? awaitsOwnersReason(culprit, api.clock.now()) : 0;
-      const listed = once([...pods, ...met, ...missing]);
-      return culprit && !againInMs
-        ? { done: true, value: { outcome: 'doomed', pods: listed, culprit } }
-        : {
-            done: false,
-            againInMs: againInMs || (enough ? WHILE_STALE : undefined),
-            value: { outcome: 'timeout', pods: listed, stale: enough || undefined },
-          };
-    }),
-  );
+    const missing = await firstOf(store.pods.missingIn(pool.name));
+    const all = [...pods, ...missing, ...gone];
+    const [culprit] = (await verdictsOf(all.filter(is('doomed')))).filter(is('doomed')).sort(byFirstDoomed);
+    const againInMs = culprit && request.timeout > 0 ? awaitsOwnersReason(culprit, api.clock.now()) : 0;
+    const listed = once([...pods, ...met, ...missing]);
+    return culprit && !againInMs
+      ? { done: true, value: { outcome: 'doomed', pods: listed, culprit } }
+      : {
+          done: false,
+          againInMs: againInMs || (enough ? whileStale() : undefined),
+          value: { outcome: 'timeout', pods: listed, stale: enough || undefined },
+        };
+  };
+  const { outcome, pods, culprit, stale } = await waiting.until(api, {
+    timeoutMs: request.timeout,
+    minIntervalMs: 20,
+    readsPool: { size: () => poolCaches.sizeOf(pool.name), channels: [channel] },
+    look: (api, listen) => inTurn(() => look(api, listen)),
+  });
+
   const others = (await inTurn(() => verdictsOf(pods))).filter(({ uid }) => uid !== culprit?.uid);
   const all = culprit ? [culprit, ...others] : others;
   const listed = fitting(all);
   return {
     outcome,
     pods: listed,
-    truncated: listed.length < all.length || undefined,
+    truncated: listed.length < all.length || pods.length > mostListed || undefined,
     stale,
     resume: toToken(began),
   };

@@ -1,13 +1,13 @@
 import type { PodWait } from '../../../shared/contract.ts';
+import { BUSY_LABEL } from '../../../shared/domain/facts/marks.ts';
 import type { PodName } from '../../../shared/domain/facts/types.ts';
 import { CLIENTS_RETURN_WITHIN } from '../../../shared/domain/leases/entries.ts';
-import { BUSY_LABEL } from '../../../shared/domain/leases/protection.ts';
 import { leasesOn } from '../../../shared/services/leases.ts';
 import { toToken } from '../http/inputs.ts';
 import type { Api } from '../http/route.ts';
 import { lookUpName } from '../pods/lookup.ts';
 import { resolvePod } from '../pods/resolve.ts';
-import { longPoll } from './long-poll.ts';
+import type { Listen, Look, Waiting } from '../waiting/wait.ts';
 import type { WaitRequest } from './pod-wait.ts';
 
 /** Waits until no lease holds a pod. A pod that podvigil does not know has none, so a preStop hook never hangs on it. */
@@ -15,7 +15,7 @@ export async function waitUntilIdle(
   api: Api,
   ref: PodName,
   request: WaitRequest & { uid?: string },
-  signal?: AbortSignal,
+  waiting: Waiting,
 ): Promise<PodWait> {
   const { store, clock } = api;
   const lookup = await lookUpName(api, ref, request.uid);
@@ -24,8 +24,8 @@ export async function waitUntilIdle(
   if (!('record' in resolved) || resolved.status === 'replaced') return { outcome: 'met', pod: null, resume };
   const { uid } = resolved.record.facts;
 
-  return longPoll<PodWait>(api, { timeoutMs: request.timeout, signal }, async (listen) => {
-    listen(store.leases.channel(uid));
+  const look = async (api: Api, listen: Listen): Promise<Look<PodWait>> => {
+    listen(store.slots.channel(uid));
     listen(store.pods.channel(uid));
     const [leases, pod = resolved.record.verdict] = await Promise.all([
       leasesOn(api, uid),
@@ -41,5 +41,6 @@ export async function waitUntilIdle(
       value: { outcome: done ? 'met' : 'timeout', pod, resume },
       againInMs: settlesIn > 0 ? settlesIn : undefined,
     };
-  });
+  };
+  return waiting.until(api, { timeoutMs: request.timeout, look });
 }

@@ -7,7 +7,7 @@ import { waitForGroup } from './group-wait.ts';
 import { waitUntilIdle } from './idle-wait.ts';
 import { waitForPod } from './pod-wait.ts';
 
-export const waiting = {
+export const waitInput = {
   timeout: waitTime.default(LONGEST_WAIT_MS),
   createdAfter: time.optional(),
   resume: token(resumeToken).optional(),
@@ -19,16 +19,16 @@ export const waitRoutes = [
     summary: 'Waits until a pod is ready, has stopped, has succeeded or has no lease, or cannot get there.',
     needs: 'read',
     input: z.strictObject({
-      ...waiting,
+      ...waitInput,
       for: z.enum(['ready', 'stopped', 'succeeded', 'idle']).default('ready'),
       uid: uid.optional(),
       notUid: uid.optional(),
     }),
     response: 'PodWait',
-    handle: ({ api, input, params, signal }) =>
+    handle: ({ api, input, params, waiting }) =>
       input.for === 'idle'
-        ? waitUntilIdle(api, podInPath(params), input, signal)
-        : waitForPod(api, podInPath(params), { ...input, for: input.for }, signal),
+        ? waitUntilIdle(api, podInPath(params), input, waiting)
+        : waitForPod(api, podInPath(params), { ...input, for: input.for }, waiting),
   }),
 
   route({
@@ -36,12 +36,12 @@ export const waitRoutes = [
     summary: 'Waits until enough matching pods are ready or have succeeded, or one is doomed.',
     needs: 'read',
     input: z.strictObject({
-      ...waiting,
+      ...waitInput,
       ...narrowing,
       for: z.enum(['ready', 'succeeded']).default('ready'),
       count: wholeNumber(5000).default(1),
     }),
     response: 'GroupWait',
-    handle: ({ api, input, params, signal }) => waitForGroup(api, poolOf(api, params.pool), input, signal),
+    handle: ({ api, input, params, waiting }) => waitForGroup(api, poolOf(api, params.pool), input, waiting),
   }),
 ];

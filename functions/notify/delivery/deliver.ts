@@ -1,4 +1,4 @@
-import { type Alert, isResolve, messageId } from '../../../shared/domain/alerts/alert.ts';
+import { type Alert, adjacentMessageId, isResolve, messageId } from '../../../shared/domain/alerts/alert.ts';
 import { brakeOn } from '../../../shared/domain/pauses.ts';
 import type { DeliveryRecord } from '../../../shared/domain/records/alert.ts';
 import { sinkProblems } from '../../../shared/domain/settings/sink-settings.ts';
@@ -6,10 +6,11 @@ import { SECRET_SETTINGS, type SinkConfig } from '../../../shared/domain/setting
 import { expandVariables } from '../../../shared/domain/settings/variables.ts';
 import { messageOf, UsageError } from '../../../shared/lib/errors.ts';
 import { backOff, HOUR, MINUTE, SECOND } from '../../../shared/lib/time.ts';
-import { adjacentMessageId, RELOADS_SPREAD_WITHIN } from '../../../shared/services/deliveries.ts';
+import { RELOADS_SPREAD_WITHIN } from '../../../shared/services/deliveries.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
-import { enqueue } from '../../../shared/services/enqueue.ts';
 import { readBrakes } from '../../../shared/services/pauses.ts';
+import { dueAgain, editAndSchedule } from '../../../shared/services/tasks.ts';
+import { noteUndelivered } from '../conditions/undelivered.ts';
 import { loadSink } from '../sinks/load.ts';
 import { SEND_TIMEOUT, type SendResult } from '../sinks/sink.ts';
 import type { SinkLimiter } from './sink-limiter.ts';
@@ -34,25 +35,28 @@ export function afterAttempt(
 const isDue = (delivery: DeliveryRecord | undefined, now: number): delivery is DeliveryRecord =>
   delivery?.status === 'pending' && (delivery.dueAt ?? 0) <= now;
 
-export async function deliver(deps: Deps, limiter: SinkLimiter, id: string): Promise<void> {
-  const delivery = await deps.store.deliveries.get(id);
-  if (!isDue(delivery, deps.clock.now())) return;
+export async function deliver(
+  deps: Deps,
+  limiter: SinkLimiter,
+  id: string,
+  delivery: DeliveryRecord,
+): Promise<number | undefined> {
   const settings = deps.config.alerts.find(({ name }) => name === delivery.sink);
-  const isUntouched = ({ dueAt }: DeliveryRecord) => dueAt === delivery.dueAt;
   const heldUntil = await deferUntil(deps, delivery, settings);
-  if (heldUntil !== undefined) return reschedule(deps, id, heldUntil, isUntouched);
-  // Someone is waiting for a sample's answer, so it does not queue.
-  if (delivery.alert.test) return void (await attempt(deps, id, settings));
-  const turnAt = await limiter(delivery.sink, () => attempt(deps, id, settings));
-  if (turnAt === undefined) return;
-  if (turnAt <= delivery.giveUpAt) return reschedule(deps, id, turnAt, isUntouched);
-  const tooSlow: SendResult = {
-    outcome: 'rejected',
-    answer: delivery.answer ?? 'the receiver was too slow for its turn to come',
+  if (heldUntil !== undefined) return Math.round(heldUntil);
+
+  let attempted: DeliveryRecord | undefined;
+  const sendNow = async () => {
+    const outcome = await attempt(deps, id, settings);
+    attempted = outcome?.delivery;
+    return outcome?.result;
   };
-  await deps.store.deliveries.update(id, (old) =>
-    old?.status === 'pending' && isUntouched(old) ? afterAttempt(old, tooSlow, deps.clock.now()) : undefined,
-  );
+  // Someone is waiting for a sample's answer, so it does not queue.
+  const turnAt = delivery.alert.test ? void (await sendNow()) : await limiter(delivery.sink, sendNow);
+  if (turnAt === undefined) return attempted?.dueAt;
+  if (turnAt <= delivery.giveUpAt) return Math.round(turnAt);
+  const answer = delivery.answer ?? 'the receiver was too slow for its turn to come';
+  return (await conclude(deps, delivery, { outcome: 'rejected', answer })).dueAt;
 }
 
 /** No message overtakes an earlier one, a silence holds retries back too, and a log is worth a short wait. */
@@ -64,14 +68,16 @@ async function deferUntil(
   const { store, clock } = deps;
   const previous = await pendingBefore(deps, alert);
   if (previous) return Math.max(previous.dueAt ?? 0, clock.now()) + SECOND;
-  const { notBefore = 0 } = alert.thread ?? {};
+  const { notBefore = 0 } = alert.thread;
   if (notBefore > clock.now()) return notBefore;
   const mayBeSilenced = !alert.test && !isResolve(alert);
   if (mayBeSilenced && brakeOn(await readBrakes(deps, 'alerts'), alert.pool))
     return clock.now() + RECHECK_SILENCE;
   const [pod] = alert.pods;
   const wantsLog = settings?.logTail && pod && clock.now() < createdAt + WAIT_FOR_LOG;
-  return wantsLog && (await store.pods.get(pod.uid))?.log === 'owed' ? clock.now() + SECOND / 2 : undefined;
+  return wantsLog && (await store.pods.get(pod.uid))?.log === 'pending'
+    ? clock.now() + SECOND / 2
+    : undefined;
 }
 
 /** A silenced message is never pending, so the one that it follows is asked too. */
@@ -79,7 +85,7 @@ async function pendingBefore({ store }: Deps, alert: Alert): Promise<DeliveryRec
   const { thread } = alert;
   for (const id of new Set([
     adjacentMessageId(alert, -1),
-    thread?.follows && messageId(thread.id, thread.follows),
+    thread.follows && messageId(thread.id, thread.follows),
   ])) {
     const earlier = id ? await store.deliveries.get(id) : undefined;
     if (earlier?.status === 'pending') return earlier;
@@ -87,26 +93,9 @@ async function pendingBefore({ store }: Deps, alert: Alert): Promise<DeliveryRec
   return undefined;
 }
 
-/** Moves a delivery that nobody has claimed in the meantime. */
-async function reschedule(
-  deps: Deps,
-  id: string,
-  dueAt: number,
-  isUnclaimed: (delivery: DeliveryRecord) => boolean,
-): Promise<void> {
-  const { before, after } = await deps.store.deliveries.update(id, (old) =>
-    old?.status === 'pending' && isUnclaimed(old) ? { ...old, dueAt: Math.round(dueAt) } : undefined,
-  );
-  if (after !== before) await enqueue(deps, 'alerts', { type: 'delivery', id }, dueAt);
-}
-
 /** Undefined if another function has claimed it. */
-async function attempt(
-  deps: Deps,
-  id: string,
-  settings: SinkConfig | undefined,
-): Promise<SendResult | undefined> {
-  const { store, clock, metrics, log } = deps;
+async function attempt(deps: Deps, id: string, settings: SinkConfig | undefined) {
+  const { store, clock } = deps;
   const { before, after: claimed } = await store.deliveries.update(id, (old) =>
     isDue(old, clock.now())
       ? { ...old, attempts: old.attempts + 1, dueAt: clock.now() + CLAIM_LASTS }
@@ -118,6 +107,14 @@ async function attempt(
   const result: SendResult = settings
     ? await send(deps, claimed.alert, settings)
     : { outcome: mayBeNew ? 'retry' : 'rejected', answer: 'the sink is no longer in the config' };
+  return { result, delivery: await conclude(deps, claimed, result) };
+}
+
+async function conclude(deps: Deps, claimed: DeliveryRecord, result: SendResult): Promise<DeliveryRecord> {
+  const { store, clock, metrics, log } = deps;
+  const { id } = claimed.alert;
+  // If we crash between these two writes, the alert is tried again. The other way round, nobody would hear that it failed.
+  if (result.outcome !== 'delivered') await noteUndelivered(deps, afterAttempt(claimed, result, clock.now()));
   const { after = claimed } = await store.deliveries.update(id, (old) =>
     old?.status === 'pending' ? afterAttempt(old, result, clock.now()) : undefined,
   );
@@ -135,9 +132,13 @@ async function attempt(
   }
 
   const nextId = adjacentMessageId(claimed.alert, 1);
-  if (after.status === 'pending') await enqueue(deps, 'alerts', { type: 'delivery', id }, after.dueAt);
-  else if (nextId) await reschedule(deps, nextId, deps.clock.now(), ({ attempts }) => attempts === 0);
-  return result;
+  if (after.status !== 'pending' && nextId)
+    await editAndSchedule(deps, 'delivery', nextId, (next) =>
+      next?.status === 'pending' && next.attempts === 0
+        ? { ...next, dueAt: dueAgain(next, clock.now()) }
+        : undefined,
+    );
+  return after;
 }
 
 async function send(deps: Deps, alert: Alert, settings: SinkConfig): Promise<SendResult> {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Verdict } from '../../../shared/contract.ts';
+import type { ConditionKind } from '../../../shared/domain/alerts/alert.ts';
 import { messageId } from '../../../shared/domain/alerts/alert.ts';
 import { isInScope, rootKindOf } from '../../../shared/domain/alerts/filter.ts';
 import {
@@ -15,16 +16,18 @@ import type { IncidentRecord } from '../../../shared/domain/records/alert.ts';
 import type { PendingNotification } from '../../../shared/domain/records/pod.ts';
 import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
 import { toCause } from '../../../shared/domain/verdict/cause.ts';
+import { forEachLimited } from '../../../shared/lib/concurrency.ts';
 import { digest } from '../../../shared/lib/digest.ts';
 import { DAY, earliest, iso, isoOrNull, SECOND } from '../../../shared/lib/time.ts';
 import { RELOADS_SPREAD_WITHIN, storeAlert } from '../../../shared/services/deliveries.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
-import { enqueue } from '../../../shared/services/enqueue.ts';
 import { readBrakes } from '../../../shared/services/pauses.ts';
+import { editAndSchedule } from '../../../shared/services/tasks.ts';
 import type { Edit } from '../../../shared/store/collection.ts';
+import { CONDITIONS } from '../conditions/all.ts';
+import type { Condition } from '../conditions/condition.ts';
 import { loadSink } from '../sinks/load.ts';
-import { updateExpiry } from './member-expiry.ts';
-import { statsOf } from './stats.ts';
+import { statsOf, updateExpiry } from './stats.ts';
 
 /**
  * An incident has one item for each of its pods, and its count is the number of those, so no repeat or crash
@@ -32,7 +35,7 @@ import { statsOf } from './stats.ts';
  * loses that race, tries again, and opens the next.
  */
 
-type Subject = Pick<IncidentRecord, 'pool' | 'scope' | 'cause' | 'summary' | 'self' | 'shortage' | 'suspect'>;
+type Subject = Pick<IncidentRecord, 'pool' | 'scope' | 'cause' | 'summary' | 'condition'>;
 
 /** Where a pod belongs. One that a peer's failure stopped goes with that peer, if the sink hears of the peer too. */
 async function placeOf({ store }: Deps, sink: SinkConfig, verdict: Verdict) {
@@ -65,16 +68,8 @@ async function begin(
   };
 }
 
-async function edit(
-  deps: Deps,
-  key: string,
-  change: Edit<IncidentRecord>,
-): Promise<IncidentRecord | undefined> {
-  const { before, after } = await deps.store.incidents.update(key, change);
-  if (after?.dueAt !== undefined && (after.dueAt !== before?.dueAt || before.outgoing) && !after.outgoing)
-    await enqueue(deps, 'alerts', { type: 'incident', id: key }, after.dueAt);
-  return after;
-}
+const edit = async (deps: Deps, key: string, change: Edit<IncidentRecord>) =>
+  (await editAndSchedule(deps, 'incident', key, change)).after;
 
 export async function joinIncident(
   deps: Deps,
@@ -109,7 +104,7 @@ export async function joinIncident(
         ? {
             ...old,
             activeAt: Math.max(old.activeAt, now),
-            dueAt: earliest(old.dueAt, Math.max(now, nextMessageAt(old, sink))),
+            dueAt: earliest(old.dueAt, Math.max(now, nextMessageAt(old, { sink }))),
           }
         : undefined,
     );
@@ -132,19 +127,29 @@ export async function withdrawFromIncident(
   );
 }
 
-/** For trouble that has no pods. It is checked from then on, and announced if it lasts. */
-export async function ensureIncident(
-  deps: Deps,
-  key: string,
-  sink: SinkConfig,
-  subject: Subject,
-): Promise<void> {
-  await edit(deps, key, (old) => (isActive(old) ? undefined : begin(deps, old, sink, subject)));
+const LOOK_FOR_CONDITIONS_EVERY = 5 * SECOND;
+
+/** Begins an incident for each condition that holds. It is checked from then on, and announced if it lasts. */
+export async function raiseConditions(deps: Deps): Promise<number | undefined> {
+  const { config, clock } = deps;
+  for (const [kind, condition] of Object.entries(CONDITIONS) as [ConditionKind, Condition][])
+    await forEachLimited(await condition.subjects(deps), 8, async (subject) => {
+      const sinks = config.alerts.filter((sink) => condition.wantedBy(sink, subject, config));
+      const found = sinks.length > 0 ? await condition.check(deps, subject, false) : undefined;
+      if (!found?.ongoing) return;
+      const { key, ...place } = condition.describe(subject);
+      const about = { ...place, summary: found.words?.summary ?? '', condition: { kind, subject } };
+      for (const sink of sinks)
+        await edit(deps, digest(sink.name, ...key), (old) =>
+          isActive(old) ? undefined : begin(deps, old, sink, about),
+        );
+    });
+  return config.alerts.length > 0 ? clock.now() + LOOK_FOR_CONDITIONS_EVERY : undefined;
 }
 
-export async function checkIncident(deps: Deps, key: string): Promise<void> {
-  const { config, clock } = deps;
-  const incident = await edit(deps, key, async (old) => {
+export async function checkIncident(deps: Deps, key: string): Promise<number | undefined> {
+  const { config, store, clock } = deps;
+  let { after: incident } = await store.incidents.update(key, async (old) => {
     if (!isActive(old) || (old.dueAt ?? 0) > clock.now() || old.outgoing) return undefined;
     const sink = config.alerts.find(({ name }) => name === old.sink);
     if (!sink) return withoutSink(deps, old);
@@ -156,15 +161,18 @@ export async function checkIncident(deps: Deps, key: string): Promise<void> {
     return advance(old, stats, {
       config,
       sink,
+      condition: old.condition && CONDITIONS[old.condition.kind],
       silenced: brakeOn(silences, old.pool) !== undefined,
       repeatEveryMs,
       now: clock.now(),
     });
   });
-  if (incident?.outgoing) await handOver(deps, key, incident);
-  if (incident && !isActive(incident))
-    for await (const member of deps.store.members.children(incident.id))
+  if (incident?.outgoing) incident = await handOver(deps, key, incident);
+  if (isActive(incident)) return incident.dueAt;
+  if (incident)
+    for await (const member of store.members.children(incident.id))
       await updateExpiry(deps, incident, member);
+  return undefined;
 }
 
 async function withoutSink(
@@ -184,14 +192,19 @@ async function withoutSink(
   return { ...incident, status: 'dropped', dueAt: undefined, expiresAt: now + DAY };
 }
 
-async function handOver(deps: Deps, key: string, incident: IncidentRecord): Promise<void> {
+async function handOver(
+  deps: Deps,
+  key: string,
+  incident: IncidentRecord,
+): Promise<IncidentRecord | undefined> {
   await enqueueDelivery(deps, incident);
   const handed = incident.outgoing?.id;
-  await edit(deps, key, (old) =>
+  const { after } = await deps.store.incidents.update(key, (old) =>
     old?.outgoing && old.outgoing.id === handed
       ? { ...old, outgoing: undefined, dueAt: isActive(old) ? old.dueAt : undefined }
       : undefined,
   );
+  return after;
 }
 
 async function repeatIntervalOf(

@@ -1,49 +1,23 @@
 import { type Common, narrow, summaryOf } from '../../../shared/domain/alerts/common.ts';
 import { isOngoing } from '../../../shared/domain/alerts/filter.ts';
 import type { IncidentStats } from '../../../shared/domain/alerts/incident.ts';
+import { isActive, memberExpiry } from '../../../shared/domain/alerts/incident.ts';
 import type { IncidentRecord, MemberRecord } from '../../../shared/domain/records/alert.ts';
-import { poolNamed } from '../../../shared/domain/settings/pools.ts';
 import { chunks } from '../../../shared/lib/concurrency.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
-import { selfTroubles } from '../../../shared/services/self-alerts.ts';
-import { readSupply } from '../../../shared/services/supply.ts';
-import { SINGLETON_ID } from '../../../shared/store/keys.ts';
-import { updateExpiry } from './member-expiry.ts';
+import { CONDITIONS } from '../conditions/all.ts';
 
 /** Finds out how an incident stands now. */
 
 const PODS_SHOWN = 20;
 
 export async function statsOf(deps: Deps, incident: IncidentRecord): Promise<IncidentStats> {
-  const { self, shortage, suspect } = incident;
-  if (suspect) return suspectStats(deps, suspect);
-  if (self) return { count: 0, pods: [], ongoing: (await selfTroubles(deps))[self] !== undefined };
-  return shortage ? shortageStats(deps, incident) : memberStats(deps, incident);
-}
-
-async function suspectStats({ store }: Deps, node: string): Promise<IncidentStats> {
-  const { nodes = {} } = (await store.suspects.get(SINGLETON_ID)) ?? {};
-  const ongoing = Object.hasOwn(nodes, node);
-  const words = ongoing
-    ? {
-        summary: nodes[node],
-        action: 'Its pods are picked last. podvigil does not cordon.',
-        hint: `To keep new pods off it: kubectl cordon ${node}`,
-      }
-    : { summary: `Node ${node} is no longer a suspect.` };
-  return { count: 0, pods: [], ongoing, words };
-}
-
-/** It takes a sure shortage to open, and a sure end to resolve. So doubt or a rollout starts the wait anew. */
-async function shortageStats(deps: Deps, { pool: name, sent }: IncidentRecord): Promise<IncidentStats> {
-  const pool = poolNamed(deps.config, name);
-  if (!pool?.minSelectable) return { count: 0, pods: [], ongoing: false };
-  const { level, summary } = (await readSupply(deps, pool)) ?? {};
+  const { condition, sent } = incident;
+  if (!condition) return memberStats(deps, incident);
   return {
     count: 0,
     pods: [],
-    ongoing: sent ? level !== 'enough' : level === 'short',
-    words: { summary, hint: level === 'enough' ? null : `See its pods: podvigil pods --pool ${name}` },
+    ...(await CONDITIONS[condition.kind].check(deps, condition.subject, sent !== undefined)),
   };
 }
 
@@ -83,4 +57,15 @@ async function isAnyOngoing({ store }: Deps, uids: string[]): Promise<boolean> {
     if (records.some(({ verdict }) => verdict && isOngoing(verdict) && verdict.pool !== null)) return true;
   }
   return false;
+}
+
+/** Moves a member's expiry if it must move, which it seldom does. */
+export async function updateExpiry(
+  { store, config, clock }: Deps,
+  incident: IncidentRecord,
+  member: MemberRecord,
+): Promise<void> {
+  const expiresAt = memberExpiry(member, isActive(incident), config.historyFor, clock.now());
+  if (expiresAt === member.expiresAt) return;
+  await store.members.update(`${incident.id}|${member.verdict.uid}`, (old) => old && { ...old, expiresAt });
 }

@@ -1,7 +1,10 @@
 import type { Alert } from '../../../shared/domain/alerts/alert.ts';
+import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
+import { digest } from '../../../shared/lib/digest.ts';
 import { oneLine } from '../../../shared/lib/text.ts';
 import { iso, MINUTE } from '../../../shared/lib/time.ts';
 import { jobNames, teamOf } from './jobs.ts';
+import type { Fact } from './message.ts';
 import { compose, podNames } from './message.ts';
 import { post } from './post.ts';
 import type { Sink } from './sink.ts';
@@ -13,10 +16,22 @@ const FIRES_FOR = 15 * MINUTE;
 /** Long enough to pass Alertmanager's default `group_wait` of 30 s. */
 const SAMPLE_FIRES_FOR = MINUTE;
 
-/** The labels are the alert's identity, so they hold only what stays the same until it ends. */
-function labelsOf({ incident, cluster, pool, cause, pods: [pod], test }: Alert) {
+/**
+ * The labels are the alert's identity, so they hold only what stays the same until it ends. Alertmanager's replicas
+ * merge only equal labels, so sinks that differ in nothing but their name and URL give the same ones.
+ */
+function labelsOf({ incident, cluster, pool, cause, pods: [pod], test }: Alert, sink: SinkConfig) {
+  const filters = [
+    sink.pools,
+    sink.namespaces,
+    sink.teams,
+    sink.selector,
+    sink.causes,
+    sink.states,
+    sink.minCount,
+  ];
   const own = incident
-    ? { alertname: 'PodvigilIncident', incident: incident.id, cause: cause?.kind }
+    ? { alertname: 'PodvigilIncident', incident: digest(incident.scope, filters), cause: cause?.kind }
     : { alertname: 'PodvigilPod', namespace: pod?.namespace, pod: pod?.name, uid: pod?.uid };
   return { ...own, cluster, pool: pool ?? undefined, severity: test ? 'info' : 'warning' };
 }
@@ -26,19 +41,19 @@ function lifetime(alert: Alert): number {
   return alert.test ? SAMPLE_FIRES_FOR : FIRES_FOR;
 }
 
-function postable(alert: Alert, now: number) {
+function postable(alert: Alert, sink: SinkConfig, now: number) {
   const { title, facts, log, link, jobLinks } = compose(alert);
-  const fact = (wanted: string) => facts.find(({ label }) => label === wanted)?.text;
+  const fact = (wanted: Fact['name']) => facts.find(({ name }) => name === wanted)?.text;
   return {
-    labels: labelsOf(alert),
+    labels: labelsOf(alert, sink),
     annotations: {
       summary: title,
       job: jobNames(alert) || undefined,
       job_url: jobLinks[0]?.href,
       team: teamOf(alert),
-      description: fact('Why'),
-      action: fact('Action'),
-      hint: fact('Hint'),
+      description: fact('why'),
+      action: fact('action'),
+      hint: fact('hint'),
       scope: alert.incident && oneLine(alert.incident.scope),
       count: String(alert.count),
       pods: podNames(alert) || undefined,
@@ -57,6 +72,6 @@ function route(url: URL): void {
 
 export const alertmanager: Sink = {
   send: (alert, settings, now) =>
-    post({ body: JSON.stringify([postable(alert, now)]), route }, settings, now),
+    post({ body: JSON.stringify([postable(alert, settings, now)]), route }, settings, now),
   repeatEveryMs: REPEAT_EVERY,
 };

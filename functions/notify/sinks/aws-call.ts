@@ -6,7 +6,7 @@ import { formatDuration } from '../../../shared/lib/time.ts';
 import { isTransientStatus, MAX_ANSWER_LENGTH } from './post.ts';
 import { SEND_TIMEOUT, type SendResult } from './sink.ts';
 
-/** AWS reports these with a 400 or a 403, though they clear by themselves. */
+/** AWS reports these with a 400, though they clear by themselves. */
 const TRANSIENT_ERRORS = /Throttl|^ExpiredToken|^RequestExpired|^RequestTimeout/;
 
 /** One client for each region, taken from the target's ARN. A bare name is in podvigil's own. */
@@ -29,9 +29,8 @@ export const failure = (transient: boolean, code: string, message: string): Send
 function resultOf(error: unknown): SendResult {
   const name = string(object(error).name) ?? 'Error';
   const status = integer(object(object(error).$metadata).httpStatusCode);
-  // Under 400 is an answer that broke off or could not be read.
-  const transient =
-    status === undefined || status < 400 || isTransientStatus(status) || TRANSIENT_ERRORS.test(name);
+
+  const transient = status === undefined || isTransientStatus(status) || TRANSIENT_ERRORS.test(name);
   return failure(transient, name, messageOf(error));
 }
 

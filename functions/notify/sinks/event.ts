@@ -40,7 +40,7 @@ function* forms(alert: Alert): Generator<object> {
       peers: alert.peers,
       pods: pods.slice(0, kept),
       scope: incident?.scope ?? null,
-      sequence: incident?.sequence ?? null,
+      sequence: alert.thread.sequence,
       hint,
       ...extras,
     };

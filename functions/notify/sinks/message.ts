@@ -7,14 +7,20 @@ import { inertName, jobLead, jobNames, jobsOf, teamOf } from './jobs.ts';
 export interface Message {
   /** Only podvigil's own words and a job's inert name, so it is safe where markup is rendered. */
   title: string;
-  /** Untrusted, one line each, never empty. */
-  facts: { label: string; text: string }[];
+  facts: Fact[];
   /** Untrusted. */
   log: string | null;
   /** Holds no character that could end a link in any markup. */
   link: string | null;
   /** As safe as `title` and `link`. */
   jobLinks: Link[];
+}
+
+export interface Fact {
+  name: 'jobs' | 'pods' | 'where' | 'why' | 'action' | 'hint';
+  label: string;
+  /** Untrusted, one line, never empty. */
+  text: string;
 }
 
 export interface Link {
@@ -30,13 +36,11 @@ const LOG_CHARACTERS = 1500;
 const MAX_LINK_LENGTH = 580;
 const STATUS_WORDS = { opened: 'Incident', updated: 'Update', resolved: 'Resolved' };
 
-function headline({ incident, type, pool, cause, count, folded, shortage, suspect, report }: Alert): string {
+function headline({ incident, type, cause, count, folded, condition, report }: Alert): string {
   if (report) return 'Weekly report';
   const why = cause ? ` (${cause.kind})` : '';
   if (!incident) return `Pod ${type.split('.').at(-1)}${why}${folded ? `, ${folded + 1} times` : ''}`;
-  if (suspect) return `${STATUS_WORDS[incident.status]}: a node is suspected of killing runners`;
-  if (shortage) return `${STATUS_WORDS[incident.status]}: too few selectable pods`;
-  return `${STATUS_WORDS[incident.status]}: ${pool === null ? 'podvigil itself' : plural(count, 'pod') + why}`;
+  return `${STATUS_WORDS[incident.status]}: ${condition?.about ?? plural(count, 'pod') + why}`;
 }
 
 export const titleOf = (alert: Alert): string =>
@@ -50,9 +54,9 @@ export function podNames({ pods, count, peers }: Alert): string {
 }
 
 function placeOf(alert: Alert): string {
-  const { cluster, pool, incident, shortage } = alert;
+  const { cluster, pool, incident, condition } = alert;
   const team = teamOf(alert);
-  const scope = pool && !shortage && incident?.scope;
+  const scope = !condition && incident?.scope;
   return [`cluster ${cluster}`, pool && `pool ${pool}`, team && `team ${team}`, scope]
     .filter(Boolean)
     .join(', ');
@@ -81,13 +85,13 @@ function jobLinksOf(alert: Alert): Link[] {
 }
 
 export function compose(alert: Alert): Message {
-  const facts = [
-    { label: jobsOf(alert).length > 1 ? 'Jobs' : 'Job', text: jobNames(alert) },
-    { label: alert.count === 1 ? 'Pod' : 'Pods', text: podNames(alert) },
-    { label: 'Where', text: truncate(oneLine(placeOf(alert)), 300) },
-    { label: 'Why', text: abridge(oneLine(alert.summary), 700) },
-    { label: 'Action', text: truncate(oneLine(alert.action ?? ''), 300) },
-    { label: 'Hint', text: truncate(oneLine(alert.hint ?? ''), 500) },
+  const facts: Fact[] = [
+    { name: 'jobs', label: jobsOf(alert).length > 1 ? 'Jobs' : 'Job', text: jobNames(alert) },
+    { name: 'pods', label: alert.count === 1 ? 'Pod' : 'Pods', text: podNames(alert) },
+    { name: 'where', label: 'Where', text: truncate(oneLine(placeOf(alert)), 300) },
+    { name: 'why', label: 'Why', text: abridge(oneLine(alert.summary), 700) },
+    { name: 'action', label: 'Action', text: truncate(oneLine(alert.action ?? ''), 300) },
+    { name: 'hint', label: 'Hint', text: truncate(oneLine(alert.hint ?? ''), 500) },
   ];
   return {
     title: titleOf(alert),

@@ -25,8 +25,10 @@ export interface Post {
   timeoutMs?: number;
 }
 
-export const isTransientStatus = (status: number): boolean =>
-  status === 408 || status === 429 || status >= 500;
+/** These refuse the message itself. Any other answer, such as a 404 during the receiver's deploy, may pass or be mended. */
+const FINAL_STATUSES = [400, 410, 413, 415, 422];
+
+export const isTransientStatus = (status: number): boolean => !FINAL_STATUSES.includes(status);
 
 async function open(
   url: URL,
@@ -89,7 +91,7 @@ async function resultOf(
   const status = response.statusCode ?? 0;
   const text = await readSome(response);
   if (status >= 300 && status < 400)
-    return { outcome: 'rejected', answer: `HTTP ${status}: redirects are not followed; use the final URL` };
+    return { outcome: 'retry', answer: `HTTP ${status}: redirects are not followed; use the final URL` };
   if (proxy && status === 407)
     return { outcome: 'retry', answer: `the proxy ${proxy.host} failed: it answered 407` };
   // A proxy's error page may quote the request, with the proxy's own credentials.

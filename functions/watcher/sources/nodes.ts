@@ -73,6 +73,6 @@ export class NodeSource implements Source {
     this.#lastCounts = `${notReady}/${total}`;
     // Two counts in one millisecond must still have an order.
     this.#countedAt = liesAhead(this.#countedAt, now) ? now : Math.max(now, this.#countedAt + 1);
-    this.#buffer.add({ type: 'census', at: this.#countedAt, total, notReady });
+    this.#buffer.add({ type: 'node-counts', at: this.#countedAt, total, notReady });
   }
 }

@@ -8,7 +8,6 @@ import type { Clock } from '../../ports/clock.ts';
 import type { QueueName } from '../../ports/queue.ts';
 import { awsClientOptions } from './client-options.ts';
 import { DynamoTable } from './dynamo-table.ts';
-import { sqsBarrier } from './ingest-barrier.ts';
 import { PolledIndexCache } from './polled-index-cache.ts';
 import { sqsQueue } from './sqs-queue.ts';
 
@@ -44,6 +43,7 @@ export function awsBackend({ table, queueUrls }: AwsNames, clock: Clock): Backen
   });
   return {
     table: new DynamoTable(new DynamoDBClient(awsClientOptions()), table),
+    place: queueUrls.observations,
     queues: {
       observations: sqsQueue(loadSqs, queueUrls.observations),
       reap: sqsQueue(loadSqs, queueUrls.reap),
@@ -54,7 +54,7 @@ export function awsBackend({ table, queueUrls }: AwsNames, clock: Clock): Backen
 }
 
 /** How several processes share a table that tells none of them of another's writes. */
-export const awsCoordination = (clock: Clock): Omit<Backend, 'table' | 'queues'> => ({
+export const awsCoordination = (clock: Clock): Omit<Backend, 'table' | 'place' | 'queues'> => ({
   changes: {
     pollDelay: (round) => Math.min(SECOND, 100 * 2 ** round),
     cache: (index) => new PolledIndexCache(index, clock),
@@ -63,5 +63,5 @@ export const awsCoordination = (clock: Clock): Omit<Backend, 'table' | 'queues'>
   elector: {
     isVacant: (leader, now) => !leader || Math.min(leader.expiresAt, leader.handsOverAt ?? Infinity) <= now,
   },
-  barrier: sqsBarrier(clock),
+  queueLagMs: 2 * SECOND,
 });

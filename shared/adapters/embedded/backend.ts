@@ -1,9 +1,11 @@
+import { hostname } from 'node:os';
+import { resolve } from 'node:path';
 import { DiskFullError } from '../../lib/errors.ts';
-import { HOUR, MINUTE, SECOND } from '../../lib/time.ts';
+import { MINUTE, SECOND } from '../../lib/time.ts';
 import type { HostedBackend } from '../../ports/backend.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Log } from '../../ports/log.ts';
-import type { Tasks } from '../../ports/queue.ts';
+import type { Messages } from '../../ports/queue.ts';
 import { QUEUE_NAMES } from '../../ports/queue.ts';
 import { LocalIndexCache } from '../local-index-cache.ts';
 import { MemoryQueue } from '../memory-queue.ts';
@@ -15,9 +17,9 @@ import { obstacleToWriting, ROOM_TO_RESUME } from './room.ts';
 export function embeddedBackend(folder: string, clock: Clock, log: Log): HostedBackend {
   checkTable(folder);
   const queues = {
-    observations: new MemoryQueue<Tasks['observations']>({ batchSize: 64, concurrency: 8 }, clock, log),
-    reap: new MemoryQueue<Tasks['reap']>({ batchSize: 1, concurrency: 64 }, clock, log),
-    alerts: new MemoryQueue<Tasks['alerts']>({ batchSize: 1, concurrency: 1000 }, clock, log),
+    observations: new MemoryQueue<Messages['observations']>({ batchSize: 64, concurrency: 8 }, clock, log),
+    reap: new MemoryQueue<Messages['reap']>({ batchSize: 1, concurrency: 64 }, clock, log),
+    alerts: new MemoryQueue<Messages['alerts']>({ batchSize: 1, concurrency: 1000 }, clock, log),
   };
   // Work that cannot be recorded is not begun: no pod is deleted, and no alert is sent over and over.
   const table = new LmdbTable(folder, () => {
@@ -49,13 +51,13 @@ export function embeddedBackend(folder: string, clock: Clock, log: Log): HostedB
   };
   return {
     table,
+    place: `${hostname()} ${resolve(folder)}`,
     queues,
     storageFault: () => (table.isFull ? new DiskFullError().message : undefined),
     // This process holds the folder's lock, so it hears of every write and its watcher has no rival.
     changes: { pollDelay: () => Infinity, cache: (index) => new LocalIndexCache(index) },
     elector: { isVacant: () => true },
-    // Flushing the queue already waits for the table.
-    barrier: { repeatListAfterMs: HOUR, track() {}, async wait() {} },
+    queueLagMs: 0,
     sweepEveryMs: SECOND,
     async consume(handlers, signal) {
       await Promise.all([

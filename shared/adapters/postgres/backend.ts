@@ -1,9 +1,9 @@
 import { messageOf, UsageError } from '../../lib/errors.ts';
-import { HOUR, MINUTE, SECOND } from '../../lib/time.ts';
+import { MINUTE, SECOND } from '../../lib/time.ts';
 import type { HostedBackend } from '../../ports/backend.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Log } from '../../ports/log.ts';
-import type { Tasks } from '../../ports/queue.ts';
+import type { Messages } from '../../ports/queue.ts';
 import { QUEUE_NAMES } from '../../ports/queue.ts';
 import { MemoryQueue } from '../memory-queue.ts';
 import type { Address } from './address.ts';
@@ -35,13 +35,13 @@ export async function postgresBackend(address: Address, clock: Clock, log: Log):
 
   const queues = {
     // Few at a time, since requests wait for the same connections.
-    observations: new MemoryQueue<Tasks['observations']>({ batchSize: 8, concurrency: 8 }, clock, log),
-    reap: new MemoryQueue<Tasks['reap']>({ batchSize: 1, concurrency: 32 }, clock, log),
-    alerts: new MemoryQueue<Tasks['alerts']>({ batchSize: 1, concurrency: 1000 }, clock, log),
+    observations: new MemoryQueue<Messages['observations']>({ batchSize: 8, concurrency: 8 }, clock, log),
+    reap: new MemoryQueue<Messages['reap']>({ batchSize: 1, concurrency: 32 }, clock, log),
+    alerts: new MemoryQueue<Messages['alerts']>({ batchSize: 1, concurrency: 1000 }, clock, log),
   };
   let isAway = false;
   let backAt = 0;
-  // Tasks wait out an outage, and do not use up their attempts on it.
+  // Messages wait out an outage, and do not use up their attempts on it.
   const setAway = (away: boolean) => {
     isAway = away;
     for (const name of QUEUE_NAMES) queues[name].setPaused(away);
@@ -76,6 +76,7 @@ export async function postgresBackend(address: Address, clock: Clock, log: Log):
 
   return {
     table,
+    place: address.place,
     queues,
     recoveredAt: () => (isAway ? clock.now() : backAt),
     changes: {
@@ -85,8 +86,7 @@ export async function postgresBackend(address: Address, clock: Clock, log: Log):
       catchUp: () => listener.catchUp(),
     },
     elector: { isVacant: (leader, now) => !leader || leader.expiresAt - TAKES_OVER_EARLY <= now },
-    // Flushing the queue already waits for the table.
-    barrier: { repeatListAfterMs: HOUR, track() {}, async wait() {} },
+    queueLagMs: 0,
     sweepEveryMs: SECOND,
     async consume(handlers, signal) {
       await Promise.all([

@@ -1,5 +1,7 @@
 import type { Cause, JobIdentity, Report, Verdict } from '../../contract.ts';
 
+export type ConditionKind = 'self' | 'shortage' | 'suspect' | 'undelivered';
+
 /** One message, before any sink has given it a shape. Every text in it may come from a pod. */
 export interface Alert {
   /** The same on every retry. Letters, digits, `_` and `-` only. */
@@ -14,20 +16,19 @@ export interface Alert {
   incident?: {
     id: string;
     status: 'opened' | 'updated' | 'resolved';
-    /** Counts the incident's messages from 1. */
-    sequence: number;
+
     scope: string;
     openedAt: string;
   };
-  /** A `per: pod` event's place among those about its pod for its sink. */
-  thread?: {
+  /** Its place among the messages about one incident, or about one pod for one sink. They are delivered in order. */
+  thread: {
     id: string;
     /** Counts the thread's messages from 1. */
     sequence: number;
     /** The latest message before it that was not silenced. */
     follows?: number;
     /** The pod's notification that it was made from. */
-    notice: number;
+    notification?: number;
     role: 'event' | 'trigger' | 'resolve';
     notBefore?: number;
   };
@@ -38,10 +39,8 @@ export interface Alert {
   team?: string | null;
   /** How many of `count` were only stopped because a peer failed. */
   peers?: number;
-  /** It is about a pool that has too few selectable pods. */
-  shortage?: true;
-  /** The node that it is about. */
-  suspect?: string;
+  /** For an incident that has no pods. `about` is in podvigil's own words. */
+  condition?: { kind: ConditionKind; about: string };
   report?: Report;
   cause: Cause | null;
   summary: string;
@@ -60,5 +59,11 @@ export interface Alert {
 
 export const messageId = (threadId: string, sequence: number): string => `${threadId}-${sequence}`;
 
-export const isResolve = ({ incident, thread }: Alert): boolean =>
-  incident?.status === 'resolved' || thread?.role === 'resolve';
+export const isResolve = ({ thread }: Alert): boolean => thread.role === 'resolve';
+
+/** The message of the same thread that comes `offset` places after this one. */
+export const adjacentMessageId = ({ thread }: Alert, offset: number): string | undefined =>
+  thread.sequence + offset > 0 ? messageId(thread.id, thread.sequence + offset) : undefined;
+
+/** The thread of a message that stands alone. */
+export const alone = (id: string): Alert['thread'] => ({ id, sequence: 1, role: 'event' });

@@ -45,12 +45,9 @@ const PREDICATES: Record<CauseKind, string> = {
 
 const same = <T>(a: T, b: T): T | null => (isSameJson(a, b) ? a : null);
 
-/** A hint's commands name the pod, and an action its time. Without those they often hold for all. */
+/** Hints that differ only in their pods' names hold for all. */
 const forAnyPod = (hint: string | null, name: string) =>
-  hint?.replace(/kubectl .*/, (command) =>
-    command.replace(/[\w.-]*\w/g, (word) => (word === name ? 'POD' : word)),
-  ) ?? null;
-const forAnyTime = (action: string | null) => action?.replace(/until \S+Z/, 'until its delay ends') ?? null;
+  hint?.replace(/[\w.-]*\w/g, (word) => (word === name ? 'POD' : word)) ?? null;
 
 /** Only leading sentences: a later one may lean on one that is dropped. */
 function sameStart(a: string | null, b: string | null): string | null {
@@ -80,7 +77,7 @@ export function narrow(common: Common | undefined, { verdict, action }: MemberRe
     summary: same(common.summary, summary),
     hint:
       same(common.hint, hint) ?? sameStart(forAnyPod(common.hint, common.firstPod), forAnyPod(hint, name)),
-    action: same(common.action, action) ?? same(forAnyTime(common.action), forAnyTime(action)),
+    action: same(common.action, action),
     job: same(common.job, job),
     team: same(common.team, team),
   };

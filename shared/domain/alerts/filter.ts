@@ -8,7 +8,7 @@ export const isInScope = (sink: SinkConfig, { pool, namespace, team, labels }: V
   pool !== null &&
   (sink.pools?.includes(pool) ?? true) &&
   (sink.namespaces?.includes(namespace) ?? true) &&
-  (sink.teams?.includes(team ?? namespace) ?? true) &&
+  (sink.teams?.some((each) => each === team) ?? true) &&
   matches(sink.selector ?? [], labels);
 
 /** The cause that a pod is routed and grouped under: its peer's, if it was stopped because that one failed. */

@@ -3,7 +3,6 @@ import { DAY, iso, MINUTE, SECOND } from '../../lib/time.ts';
 import type { IncidentRecord, MemberRecord } from '../records/alert.ts';
 import type { Config, SinkConfig } from '../settings/types.ts';
 import { type Alert, messageId } from './alert.ts';
-import { SHORTAGE_WAIT } from './shortage.ts';
 
 /** When an incident opens, is updated and resolves. */
 
@@ -23,25 +22,17 @@ export interface IncidentContext {
   config: Config;
   sink: SinkConfig;
   silenced: boolean;
+  /** For an incident that has no pods: its title, how long it must last to be announced, and how often it is checked. */
+  condition?: { about: string; waitMs?: number; checkEveryMs: number };
   /** For a receiver that forgets, unless the last message is still on its way. */
   repeatEveryMs: number | undefined;
   now: number;
 }
 
-const SELF_HINTS = {
-  watcher: 'Check the API server, the network and the credentials: podvigil doctor',
-  reaper:
-    'Dead pods are kept meanwhile. The breaker ends by itself; podvigil reap resume ends a pause by an operator.',
-  config: 'Mend the file; podvigil config check says what is wrong with it.',
-};
-
 export const isActive = (
   incident: IncidentRecord | undefined,
 ): incident is IncidentRecord & { status: 'pending' | 'open' } =>
   incident?.status === 'pending' || incident?.status === 'open';
-
-/** It stands for a condition and not for pods, so it ends as soon as that does. */
-const isCondition = ({ self, shortage, suspect }: IncidentRecord) => Boolean(self ?? shortage ?? suspect);
 
 /** By node where the node is at fault, otherwise by JobSet or owner, or by namespace for bare pods. */
 export function scopeOf({ cause, node, owner, namespace, labels, retryable }: Verdict): string {
@@ -79,16 +70,16 @@ export function memberExpiry(
 
 /** Each update waits twice as long as the last, so a long incident grows quiet. */
 export const nextMessageAt = (
-  { sent, openedAt, shortage }: IncidentRecord,
-  { groupWait }: SinkConfig,
+  { sent, openedAt }: IncidentRecord,
+  { sink: { groupWait }, condition }: Pick<IncidentContext, 'sink' | 'condition'>,
 ): number =>
   sent
     ? sent.at + Math.min(15 * MINUTE, Math.max(groupWait, 5 * SECOND) * 2 ** sent.updates)
-    : openedAt + (shortage ? SHORTAGE_WAIT : groupWait);
+    : openedAt + (condition?.waitMs ?? groupWait);
 
 /** When it will have been quiet for long enough to end. */
 function quietAt(incident: IncidentRecord, { sink, now }: IncidentContext): number {
-  if (!isCondition(incident)) return incident.activeAt + sink.resolveAfter;
+  if (!incident.condition) return incident.activeAt + sink.resolveAfter;
   return incident.ongoing ? Infinity : now;
 }
 
@@ -96,7 +87,7 @@ function quietAt(incident: IncidentRecord, { sink, now }: IncidentContext): numb
 function hasNews(incident: IncidentRecord, sink: SinkConfig): boolean {
   const { sent, ongoing, count } = incident;
   if (sent) return count > sent.count;
-  return isCondition(incident) ? ongoing : count >= sink.minCount;
+  return incident.condition ? ongoing : count >= sink.minCount;
 }
 
 function nextAction(
@@ -108,7 +99,7 @@ function nextAction(
   const isOver = !incident.ongoing && quietAt(incident, context) <= now;
   if (sent && isOver) return 'resolve';
   const mayAnnounce = hasNews(incident, sink) && !silenced;
-  if (mayAnnounce && nextMessageAt(incident, sink) <= now) return sent ? 'update' : 'open';
+  if (mayAnnounce && nextMessageAt(incident, context) <= now) return sent ? 'update' : 'open';
   if (sent && repeatEveryMs && sent.at + repeatEveryMs <= now) return 'update';
   return isOver && !mayAnnounce ? 'drop' : 'wait';
 }
@@ -119,13 +110,11 @@ function nextCheckAt(incident: IncidentRecord, context: IncidentContext): number
   const soon = now + 5 * SECOND;
   const endsAt = quietAt(incident, context);
   const at = Math.min(
-    isCondition(incident) && !incident.suspect
-      ? soon
-      : now + Math.min(MINUTE, Math.max(SECOND, sink.resolveAfter)),
+    now + (context.condition?.checkEveryMs ?? Math.min(MINUTE, Math.max(SECOND, sink.resolveAfter))),
     endsAt > now ? endsAt : Infinity,
     // Should a crash come between deciding on a message and storing it for delivery.
     outgoing ? soon : Infinity,
-    hasNews(incident, sink) ? Math.max(nextMessageAt(incident, sink), silenced ? soon : now) : Infinity,
+    hasNews(incident, sink) ? Math.max(nextMessageAt(incident, context), silenced ? soon : now) : Infinity,
     sent && repeatEveryMs ? sent.at + repeatEveryMs : Infinity,
   );
   return Math.max(at, now + SECOND / 10);
@@ -160,30 +149,30 @@ function withMessage(
   incident: IncidentRecord,
   status: 'opened' | 'updated' | 'resolved',
   stats: IncidentStats,
-  { config, now }: IncidentContext,
+  { config, condition, now }: IncidentContext,
 ): IncidentRecord {
-  const { id, pool, scope, self, shortage, sent } = incident;
+  const { id, pool, scope, sent } = incident;
   const { words = {} } = stats;
   const sequence = (sent?.messages ?? 0) + 1;
   const cause = words.cause ?? incident.cause;
   const summary = words.summary ?? incident.summary;
-  const filter = pool ? `?pool=${pool}${shortage ? '' : `&cause=${cause.kind}`}` : '';
+  const filter = pool ? `?pool=${pool}${condition ? '' : `&cause=${cause.kind}`}` : '';
   const outgoing: Alert = {
     id: messageId(id, sequence),
     type: `dev.podvigil.incident.${status}`,
     time: iso(now),
     cluster: config.cluster,
     pool,
-    incident: { id, status, sequence, scope, openedAt: iso(incident.openedAt) },
+    incident: { id, status, scope, openedAt: iso(incident.openedAt) },
+    thread: { id, sequence, role: status === 'resolved' ? 'resolve' : 'trigger' },
     job: words.job ?? null,
     team: words.team ?? null,
     peers: words.peers,
-    shortage,
-    suspect: incident.suspect,
+    condition: incident.condition && condition && { kind: incident.condition.kind, about: condition.about },
     cause,
     summary,
     action: words.action ?? null,
-    hint: self ? SELF_HINTS[self] : (words.hint ?? null),
+    hint: words.hint ?? null,
     count: stats.count,
     pods: stats.pods,
     link: config.publicUrl && `${config.publicUrl}/#/${filter}`,

@@ -18,15 +18,17 @@ export const threadTo = (sink: SinkConfig, threads: PodThread[] = []): PodThread
 const endsAlertIn = (pool: string | null, verdict: Verdict) =>
   isWell(verdict) || verdict.state === 'gone' || verdict.pool !== pool;
 
-/** The verdict ends an alert that is open, or that a notice still to be routed may open. */
+/** The verdict ends an alert that is open, or that a notification still to be routed may open. */
 export const resolvesAny = (
-  { threads, notices }: PodRecord,
+  { threads, notifications }: PodRecord,
   verdict: Verdict,
   sinks: SinkConfig[],
 ): boolean =>
   sinks.filter(keepsAlertsOpen).some((sink) => {
     const { open } = threadTo(sink, threads);
-    const opening = notices.map((notice) => notice.verdict).filter((each) => matchesSink(sink, each));
+    const opening = notifications
+      .map((notification) => notification.verdict)
+      .filter((each) => matchesSink(sink, each));
     return [...(open ? [open] : []), ...opening].some(({ pool }) => endsAlertIn(pool, verdict));
   });
 
@@ -48,12 +50,12 @@ export interface PodMessage {
 
 export function messagesFor(
   sink: SinkConfig,
-  notice: PendingNotification,
+  notification: PendingNotification,
   { open }: PodThread,
 ): PodMessage[] {
-  const { type, verdict, at } = notice;
+  const { type, verdict, at } = notification;
   const { pool } = verdict;
-  const passes = passesFilters(sink, notice);
+  const passes = passesFilters(sink, notification);
   if (!keepsAlertsOpen(sink)) return passes ? [{ role: 'event', pool }] : [];
 
   const staysOpen = open?.pool === pool && !isWell(verdict);
@@ -78,7 +80,7 @@ export function extendThread(thread: PodThread, { alert, status }: DeliveryRecor
     sink: thread.sink,
     messages,
     lastSent: sent ? messages : thread.lastSent,
-    open: alert.thread?.role === 'trigger' ? open : undefined,
+    open: alert.thread.role === 'trigger' ? open : undefined,
   };
 }
 

@@ -1,14 +1,10 @@
 import { plural } from '../../lib/text.ts';
-import { MINUTE } from '../../lib/time.ts';
 import type { PodSummary } from '../records/pod.ts';
 import { covers } from '../settings/pools.ts';
 import { fill } from '../settings/template.ts';
 import type { Pool, SinkConfig } from '../settings/types.ts';
 
 /** `minSelectable`: when a pool has too few pods to pick from, and who hears of it. */
-
-/** A shortage is announced once it has lasted this long. */
-export const SHORTAGE_WAIT = 2 * MINUTE;
 
 export interface Supply {
   /** `rolling` is short too, but only by pods that a rollout is replacing. */

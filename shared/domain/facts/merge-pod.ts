@@ -50,11 +50,11 @@ export function mergePod(facts: PodFacts, observation: PodObservation): PodFacts
   const { stamp } = observation;
   if (observation.type === 'pod-event')
     return { ...facts, events: mergeEvents(facts.events, observation.event) };
-  if (observation.type === 'pod-missing') return bury(facts, stamp, false);
+  if (observation.type === 'pod-missing') return markGone(facts, stamp, false);
 
   const { pod, digest } = observation;
   const epoch = facts.newest?.epoch ?? stamp.epoch;
-  const buried = observation.deleted ? bury(facts, stamp, true) : facts;
+  const buried = observation.deleted ? markGone(facts, stamp, true) : facts;
   if (stamp.epoch < epoch) return buried;
   return {
     ...buried,
@@ -65,7 +65,7 @@ export function mergePod(facts: PodFacts, observation: PodObservation): PodFacts
   };
 }
 
-function bury(facts: PodFacts, { epoch, at }: Stamp, witnessed: boolean): PodFacts {
+function markGone(facts: PodFacts, { epoch, at }: Stamp, witnessed: boolean): PodFacts {
   const old = facts.tombstone;
   if (old && old.epoch > epoch) return facts;
   const tombstone: Tombstone =
@@ -170,4 +170,13 @@ export function withLiveRead(facts: PodFacts, snapshot: PodSnapshotObservation):
   const known = digest === facts.newest?.digest ? facts.newest : undefined;
   const merged = known ? facts : mergePod(facts, snapshot);
   return { ...merged, newest: { ...stamp, at: known?.at ?? stamp.at, pod, digest }, tombstone: undefined };
+}
+
+/** The facts of a pod that podvigil itself deleted at this time. */
+export function withDeletion(facts: PodFacts, requestedAt: number): PodFacts {
+  const deletion = facts.memory.deletion ?? {
+    requestedAt,
+    deadline: requestedAt + (facts.newest?.pod.graceMs ?? 0),
+  };
+  return { ...facts, memory: { ...facts.memory, deletion } };
 }

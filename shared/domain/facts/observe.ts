@@ -8,6 +8,9 @@ import { podRefOf, projectPod } from './project-pod.ts';
 import type { NodeObservation, PodFacts, PodObservation, PodRef, PodSnapshot, Stamp } from './types.ts';
 
 export type PodSnapshotObservation = Extract<PodObservation, { type: 'pod' }>;
+export type LiveRead =
+  { status: 'found'; snapshot: PodSnapshotObservation } | { status: 'missing' | 'unreachable' };
+
 export type NodeSnapshotObservation = Extract<NodeObservation, { type: 'node' }>;
 
 /** It covers the epoch and the pool's rules too: when either changes, the pod is judged again. */

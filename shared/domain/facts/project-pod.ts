@@ -3,6 +3,7 @@ import { compareText, oneLine } from '../../lib/text.ts';
 import { SECOND } from '../../lib/time.ts';
 import { maskSecrets, type Patterns, patternsIn } from '../secrets/mask.ts';
 import type { Pool } from '../settings/types.ts';
+import { projectMarks } from './marks.ts';
 import { namedKeys } from './named-keys.ts';
 import { freeWord, message, projectCondition, whole, word } from './project-common.ts';
 import { projectRequests } from './requests.ts';
@@ -46,6 +47,7 @@ export function projectPod(
     createdAt: time(metadata.creationTimestamp),
     labels: projectLabels(metadata.labels),
     annotations: projectAnnotations(annotations, namedKeys(pools).annotations, patterns),
+    marks: projectMarks(object(metadata.labels), annotations),
     requests: projectRequests(spec),
     claims: projectClaims(spec, word(metadata.name)),
     podGroup: word(

@@ -75,6 +75,7 @@ export interface PodSnapshot {
   labels: Record<string, string>;
   /** Only those that a preset or a template names. */
   annotations?: Record<string, string>;
+  marks?: Record<string, string>;
   requests?: Requests;
   claims?: string[];
   podGroup?: string;

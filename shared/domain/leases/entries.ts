@@ -1,16 +1,11 @@
-import { MINUTE, SECOND } from '../../lib/time.ts';
+import { digest } from '../../lib/digest.ts';
+import { earliest, SECOND } from '../../lib/time.ts';
 import type { PodRef } from '../facts/types.ts';
-import type { LeaseEntry, LeasesRecord } from '../records/lease.ts';
+import type { LeaseRecord, SlotsRecord } from '../records/lease.ts';
 import type { Pool } from '../settings/types.ts';
 
 /** Keeps a pod's item well under the table's size limit. */
 const MAX_LEASES_PER_POD = 1000;
-
-/** Each renewal on Lambda is paid for, so a client that sleeps gets a longer lease unless it asks otherwise. */
-export const DEFAULT_TTL = { watching: MINUTE, sleeping: 3 * MINUTE };
-
-/** Lambda is not told that a client has gone, so a sleeping client's lease is short until its first renewal. */
-export const FIRST_TTL = 30 * SECOND;
 
 export const capOf = (pool: Pool): number => pool.maxLeasesPerPod ?? MAX_LEASES_PER_POD;
 
@@ -29,30 +24,24 @@ export const CLIENTS_RETURN_WITHIN = 5 * SECOND;
 export const keptUntil = (until: number, since: number, startedAt: number): number =>
   since < startedAt ? Math.max(until, startedAt + CLIENTS_RETURN_WITHIN) : until;
 
-export const leaseCount = (record: LeasesRecord | undefined): number =>
-  Object.values(record?.holds ?? {}).filter(({ broken }) => !broken).length;
+export const leaseCount = (slots: SlotsRecord | undefined): number => Object.keys(slots?.leases ?? {}).length;
 
-export const hasOverdue = (record: LeasesRecord | undefined, now: number): boolean =>
-  Object.values(record?.holds ?? {}).some(({ expiresAt }) => expiresAt <= now);
+export const firstExpiryIn = (slots: SlotsRecord | undefined): number | undefined =>
+  earliest(...Object.values(slots?.leases ?? {}).map(({ expiresAt }) => expiresAt));
 
-export const isBusy = (record: LeasesRecord): boolean => record.hasJob === true || leaseCount(record) > 0;
+export const isLive = (lease: LeaseRecord | undefined, now: number): boolean =>
+  lease !== undefined && !lease.ended && lease.expiresAt > now;
 
-export const wantsProtection = (record: LeasesRecord, pool: Pool | undefined): boolean =>
-  (pool?.protect === true || pool?.holdDrains !== undefined) && isBusy(record);
+/** Undefined while the pod has no lease. */
+export const leasedSince = (slots: SlotsRecord | undefined): number | undefined =>
+  leaseCount(slots) > 0 ? slots?.leasedSince : undefined;
 
-/** Every write goes through this: it notes when the pod's label and annotations must follow. */
-export function settled(record: LeasesRecord, pool: Pool | undefined, now: number): LeasesRecord {
-  const matches = wantsProtection(record, pool) === (record.protection === 'applied');
-  const isUpForReview = (record.reviewAt ?? Infinity) <= now;
-  return { ...record, writtenAt: now, protection: matches && !isUpForReview ? record.protection : 'owed' };
+export function without(leases: SlotsRecord['leases'], key = ''): SlotsRecord['leases'] {
+  const { [key]: _, ...others } = leases;
+  return others;
 }
 
-export const without = (
-  holds: Record<string, LeaseEntry>,
-  key: string | undefined,
-): Record<string, LeaseEntry> => {
-  const { [key ?? '']: _, ...others } = holds;
-  return others;
-};
+export const noSlots = (pod: PodRef, pool: string): SlotsRecord => ({ pod, pool, leases: {}, writtenAt: 0 });
 
-export const noLeases = (pod: PodRef, pool: string): LeasesRecord => ({ pod, pool, holds: {}, writtenAt: 0 });
+/** A lease's key in listings. It lets an operator end the lease, and nobody renew it. */
+export const listedKey = (key: string): string => digest('listed', key);

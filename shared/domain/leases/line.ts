@@ -1,5 +1,6 @@
-import type { PodName } from '../facts/types.ts';
-import type { PodPlacement, PodSummary } from '../records/pod.ts';
+import { digest } from '../../lib/digest.ts';
+import type { PodName, PodRef } from '../facts/types.ts';
+import type { PodPlacement } from '../records/pod.ts';
 import type { Ticket, Wanted } from '../records/ticket.ts';
 import { matches } from '../settings/selector.ts';
 
@@ -7,48 +8,60 @@ import { matches } from '../settings/selector.ts';
 
 /** A pod that can take work, and how many more leases. */
 export interface Vacancy {
-  pod: PodSummary;
+  pod: PodPlacement & PodRef;
   slots: number;
 }
 
 /** A slot that is kept for a ticket. */
-export interface Turn {
-  ticket: Ticket;
+export interface Turn<T = Ticket> {
+  ticket: T;
   uid: string;
 }
 
-export const suits = (
-  { namespace, namespaces, selector, exclude }: Wanted,
-  pod: PodPlacement & PodName,
-): boolean =>
-  (!namespace || pod.namespace === namespace) &&
-  (!namespaces || namespaces.includes(pod.namespace)) &&
-  (!selector || matches(selector, pod.labels)) &&
-  !exclude?.some((name) => name === pod.name || name === `${pod.namespace}/${pod.name}`);
+/** A line is gone through at each change of its pool, so what follows from a request alone is worked out once. */
+const digests = new WeakMap<Wanted, { kind: string; excluded: Set<string> }>();
+
+function digestOf(wanted: Wanted) {
+  const { namespace, namespaces, selector, exclude } = wanted;
+  const known = digests.get(wanted) ?? {
+    kind: digest(namespace, namespaces, selector, exclude),
+    excluded: new Set(exclude),
+  };
+  digests.set(wanted, known);
+  return known;
+}
+
+export function suits(wanted: Wanted, pod: PodPlacement & PodName): boolean {
+  const { namespace, namespaces, selector, exclude } = wanted;
+  const excluded = exclude && digestOf(wanted).excluded;
+  return (
+    (!namespace || pod.namespace === namespace) &&
+    (!namespaces || namespaces.includes(pod.namespace)) &&
+    (!selector || matches(selector, pod.labels)) &&
+    !(excluded?.has(pod.name) || excluded?.has(`${pod.namespace}/${pod.name}`))
+  );
+}
 
 /**
  * Gives each ticket in turn the first free slot that it can use. One that can use none is passed over, and so blocks
  * nobody. `slotsOn` is for a ticket that names its pod, which need not be ready.
  */
-export function assignTurns(
-  line: Iterable<Ticket>,
+export function assignTurns<T extends Wanted>(
+  line: Iterable<T>,
   vacancies: readonly Vacancy[],
   slotsOn: (uid: string) => number,
-): Turn[] {
-  const turns: Turn[] = [];
+): Turn<T>[] {
+  const turns: Turn<T>[] = [];
   const taken = new Map<string, number>();
   const hasRoom = (uid: string, slots: number) => (taken.get(uid) ?? 0) < slots;
   /** For each kind of request, the vacancies before this one are of no use. */
   const searchedTo = new Map<string, number>();
 
-  function find(ticket: Ticket): string | undefined {
+  function find(ticket: T): string | undefined {
     if (ticket.uid) return hasRoom(ticket.uid, slotsOn(ticket.uid)) ? ticket.uid : undefined;
-    if (vacancies.length === 0) return undefined;
+    if (vacancies.length === 0 || ticket.excludesMore) return undefined;
     const { namespace = '', namespaces, selector, exclude } = ticket;
-    const kind =
-      namespaces || selector || exclude
-        ? JSON.stringify([namespace, namespaces, selector, exclude])
-        : namespace;
+    const kind = namespaces || selector || exclude ? digestOf(ticket).kind : namespace;
     for (let at = searchedTo.get(kind) ?? 0; ; at++) {
       const vacancy = vacancies[at];
       if (vacancy && !(hasRoom(vacancy.pod.uid, vacancy.slots) && suits(ticket, vacancy.pod))) continue;
@@ -78,4 +91,4 @@ export function keptAhead(turns: readonly Turn[], number: number): Map<string, n
 
 /** Whether a slot is kept for this ticket, or for one of those just ahead of it. */
 export const isNextInLine = (line: readonly Ticket[], turns: readonly Turn[], number: number): boolean =>
-  turns.length > 0 && line.filter((other) => other.number < number).length <= turns.length;
+  turns.length > 0 && (line[turns.length]?.number ?? Infinity) >= number;

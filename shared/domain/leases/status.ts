@@ -1,5 +1,6 @@
 import type { Lease, Verdict } from '../../contract.ts';
 import { SECOND } from '../../lib/time.ts';
+import type { Container } from '../facts/types.ts';
 import type { PoolJudgement } from '../pod/judge-in-pool.ts';
 import type { LeaseEntry } from '../records/lease.ts';
 import type { JudgedPodRecord } from '../records/pod.ts';
@@ -24,10 +25,10 @@ export function leaseStatus(
   entry: LeaseEntry,
   pool: string,
   record: JudgedPodRecord,
-  { verdict, node, mainContainer, lastRun }: PoolJudgement,
+  { verdict, node, mainContainer, candidates, lastRun }: PoolJudgement,
 ): LeaseState {
   if (entry.broken) return broken(entry.broken);
-  const { state, stopped, restarts } = verdict;
+  const { state, stopped } = verdict;
   if (stopped || state === 'gone' || state === 'lost') return broken(verdict);
 
   const bootId = node?.newest?.node?.bootId;
@@ -40,19 +41,16 @@ export function leaseStatus(
       summary: `Killed when node ${verdict.node} rebooted.`,
     });
 
-  const main = record.facts.newest?.pod.containers.find(({ name }) => name === mainContainer);
-  if (main?.exit || (main?.waiting && main.lastExit)) return broken(verdict);
-  // It may be Ready again by now, and then only its last run says why the work was lost.
-  if (main && restarts > entry.restarts)
-    return broken(
-      state === 'stuck'
-        ? verdict
-        : (lastRun ?? {
-            cause: toCause({ kind: 'unknown', reason: 'Restarted' }),
-            summary: `Container ${main.name} restarted.`,
-          }),
-    );
-
+  // If any of several containers may be doing the work, it is lost only once each of them has ended.
+  const isDown = ({ exit, waiting, lastExit }: Container) => exit || (waiting && lastExit);
+  const hasRestarted = ({ name, restarts }: Container) =>
+    restarts > (name === mainContainer ? entry.restarts : (entry.otherRestarts?.[name] ?? 0));
+  if (candidates.length > 0 && candidates.every((each) => isDown(each) || hasRestarted(each))) {
+    if (candidates.some(isDown) || state === 'stuck') return broken(verdict);
+    // It may be Ready again by now, and then only its last run says why the work was lost.
+    const cause = toCause({ kind: 'unknown', reason: 'Restarted' });
+    return broken(lastRun ?? { cause, summary: `Container ${mainContainer} restarted.` });
+  }
   // Broken is final, also when the pod was lost and found again between two renewals.
   const loss = record.timeline.find(
     (past) => past.state === 'lost' && Date.parse(past.at) > entry.grantedAt + SECOND,

@@ -1,5 +1,7 @@
 import type { Cause, JobState, JobVerdict, Verdict } from '../../contract.ts';
 import { oneLine } from '../../lib/text.ts';
+import { MINUTE } from '../../lib/time.ts';
+import { isTerminal } from '../facts/snapshot.ts';
 import { toCause } from '../verdict/cause.ts';
 import type { Finding } from '../verdict/causes/finding.ts';
 import { sentence } from '../verdict/causes/finding.ts';
@@ -13,8 +15,6 @@ import { refusalsSinceLastPod } from './placeholder.ts';
 import type { OwnerFacts, OwnerSnapshot } from './types.ts';
 
 /** The verdict on a Job: a pure function of its facts, its pods' verdicts and time. */
-
-const MAX_PODS_LISTED = 1000;
 
 export interface JobJudgement {
   verdict: JobVerdict;
@@ -50,7 +50,7 @@ export function judgeJob(input: Job): JobJudgement {
   const ready = verdicts.filter((each) => each.state === 'ready');
   const left = (job.completions ?? job.parallelism ?? 1) - verdicts.filter(hasCompleted).length;
   const isFull = state === 'running' && ready.length >= Math.max(1, Math.min(job.parallelism ?? 1, left));
-  const pods = [...(pod ? [pod] : []), ...verdicts.filter((each) => each !== pod)].slice(0, MAX_PODS_LISTED);
+  const pods = [...(pod ? [pod] : []), ...verdicts.filter((each) => each !== pod)];
   const { namespace, name, id: uid } = owner;
   return {
     verdict: { namespace, name, uid, state, cause, summary: oneLine(summary), hint, retryable, pods },
@@ -160,7 +160,26 @@ function lastSetback(owner: OwnerFacts, pods: JudgedPod[]): Omit<JobStatus, 'sta
   return last?.cause?.kind === 'preempted' ? last : undefined;
 }
 
-function active({ job, pods }: Job): JobStatus {
+/** A sidecar may still be uploading results, so a success is given longer. */
+const SIDECAR_ENDS_WITHIN = { failed: SELDOM_CLEARS_AFTER, succeeded: 10 * MINUTE };
+
+/** The Job goes by a pod's phase, which does not move while any of its containers runs. */
+function keptAlive({ facts, verdict }: JudgedPod, now: number): JobStatus | undefined {
+  const { state, since, name, namespace } = verdict;
+  const pod = facts.newest?.pod;
+  if (!pod || isTerminal(pod) || pod.deletion || (state !== 'failed' && state !== 'succeeded'))
+    return undefined;
+  const alive = pod.containers.find(({ role, running }) => role === 'app' && running);
+  if (!alive) return undefined;
+  const isStuck = Date.parse(since) + SIDECAR_ENDS_WITHIN[state] <= now;
+  const lead = `The Job neither counts nor replaces pod ${name} while its container ${alive.name} runs.`;
+  return {
+    ...fromPod(isStuck ? 'stuck' : 'running', verdict, lead),
+    hint: `Make a helper a native sidecar: an init container with restartPolicy: Always. To end this pod: kubectl -n ${namespace} delete pod ${name}`,
+  };
+}
+
+function active({ job, pods, now }: Job): JobStatus {
   const verdicts = pods.map(({ verdict }) => verdict);
   const living = verdicts.filter(({ state }) => state === 'stuck' || !isDoomed(state));
   const working = living.filter(({ state }) => state === 'ready' || state === 'unready');
@@ -171,6 +190,9 @@ function active({ job, pods }: Job): JobStatus {
   const stuck = living.find((pod) => pod.state === 'stuck' && !resolvesItself(pod));
   if (stuck) return fromPod('stuck', stuck, `Pod ${stuck.name} is stuck.`);
 
+  const lingering = pods.flatMap((pod) => keptAlive(pod, now) ?? []);
+  const held = lingering.find(({ state }) => state === 'stuck') ?? lingering[0];
+  if (held) return held;
   const state = living.some(({ node }) => node) ? 'running' : 'queued';
   const hindered = living.find(({ cause }) => cause);
   if (hindered) return fromPod(state, hindered, `Pod ${hindered.name} is ${hindered.state}.`);

@@ -58,7 +58,7 @@ function projectJob(raw: Json, patterns: Patterns, pools: readonly Pool[]) {
     template: boundPod(projectPod(object(spec.template), pools, namespace), namespace, pools),
     parallelism: whole(spec.parallelism),
     completions: whole(spec.completions),
-    hasTtl: whole(spec.ttlSecondsAfterFinished) !== undefined || undefined,
+
     queue: word(object(metadata.labels)['kueue.x-k8s.io/queue-name']),
   };
 }

@@ -71,6 +71,6 @@ export function withPlaceholder(
   return {
     ...(record ?? newRecord(facts)),
     facts: { ...facts, newest: { ...newest, pod } },
-    vouchedAt: newest.at,
+    confirmedAt: newest.at,
   };
 }

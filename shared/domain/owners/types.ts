@@ -29,8 +29,7 @@ export interface OwnerSnapshot {
   template?: PodSnapshot;
   parallelism?: number;
   completions?: number;
-  /** The Job is deleted by itself once it has ended. */
-  hasTtl?: true;
+
   queue?: string;
   /** A Workload's admission checks that have not passed. */
   checks?: string[];

@@ -25,7 +25,7 @@ function actionOf({ decision, reason, dueAt }: ReapAnswer, { state }: Verdict): 
   if (decision === 'reaped') return 'podvigil deleted it.';
   if (decision === 'due') return 'podvigil is about to delete it.';
   if (decision === 'would-reap') return 'podvigil would delete it, but reaping is a dry run.';
-  if (dueAt) return `podvigil keeps it until ${dueAt}.`;
+  if (dueAt) return 'podvigil keeps it until its reap delay ends.';
   return state === 'gone' ? null : `podvigil left it alone. ${reason}`;
 }
 
@@ -34,19 +34,19 @@ function append(record: PodRecord, notification: Omit<PendingNotification, 'sequ
   return {
     ...record,
     sequence,
-    notices: fold([...record.notices, { ...notification, sequence }]),
+    notifications: fold([...record.notifications, { ...notification, sequence }]),
   };
 }
 
 /** How a change is passed on. A reading that still waits for evidence is replaced, so nobody hears the wrong one. */
 function kindOfChange(
-  { notices }: PodRecord,
+  { notifications }: PodRecord,
   was: Verdict | undefined,
   verdict: Verdict,
   now: number,
 ): 'new-state' | 'replace-unsent' | 'correction' {
   if (was?.state !== verdict.state) return 'new-state';
-  const unsent = notices.at(-1);
+  const unsent = notifications.at(-1);
   return unsent?.verdict.state === verdict.state && unsent.notBefore > now ? 'replace-unsent' : 'correction';
 }
 
@@ -60,15 +60,15 @@ export function notifyChange(
   now: number,
 ): PodRecord {
   const recovered = verdict.state === 'ready' || verdict.state === 'starting';
-  const current = recovered ? { ...record, counted: undefined, quiet: undefined } : record;
+  const current = recovered ? { ...record, countedAs: undefined, quiet: undefined } : record;
   const kind = rootKindOf(verdict);
   const replaces = was && isDying(was) && rootKindOf(was) !== kind ? was : undefined;
   const isWanted = (sink: SinkConfig) =>
     matchesSink(sink, verdict) || (replaces && matchesSink(sink, replaces));
   if (current.quiet || !config.alerts.some(isWanted)) return notifyResolve(current, verdict, config, now);
 
-  const fresh = isTrouble(verdict) && (current.counted !== kind || isOngoing(verdict));
-  const next = fresh ? { ...current, counted: kind } : current;
+  const fresh = isTrouble(verdict) && (current.countedAs !== kind || isOngoing(verdict));
+  const next = fresh ? { ...current, countedAs: kind } : current;
   const notBefore = settledAt(verdict, now);
   const notification = { at: now, notBefore, verdict, action: actionOf(reap, verdict), fresh };
   switch (kindOfChange(next, was, verdict, now)) {
@@ -77,16 +77,16 @@ export function notifyChange(
     case 'correction':
       return append(next, { ...notification, type: 'correction', replaces: was });
     case 'replace-unsent': {
-      const { type = 'state', replaces, folded } = next.notices.at(-1) ?? {};
+      const { type = 'state', replaces, folded } = next.notifications.at(-1) ?? {};
       return append(
-        { ...next, notices: next.notices.slice(0, -1) },
+        { ...next, notifications: next.notifications.slice(0, -1) },
         { ...notification, type, replaces, folded },
       );
     }
   }
 }
 
-/** For a change that the filters drop. A pod that raised no alert gets no notice, and so costs no write. */
+/** For a change that the filters drop. A pod that raised no alert gets no notification, and so costs no write. */
 export function notifyResolve(record: PodRecord, verdict: Verdict, config: Config, now: number): PodRecord {
   if (!resolvesAny(record, verdict, config.alerts)) return record;
   return append(record, {

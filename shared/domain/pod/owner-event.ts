@@ -32,12 +32,16 @@ const isWorthExplaining = ({ state, cause, owner }: Verdict) =>
   owner !== null &&
   owner.kind !== 'Node';
 
-/** Each cause is owed once, however the pod moves from state to state. */
-export function oweOwnerEvent(record: PodRecord, { verdict, pool }: PoolJudgement, now: number): PodRecord {
+/** Each cause is explained once, however the pod moves from state to state. */
+export function withPendingOwnerEvent(
+  record: PodRecord,
+  { verdict, pool }: PoolJudgement,
+  now: number,
+): PodRecord {
   const isWanted = pool?.explainOnOwner && !record.quiet && isWorthExplaining(verdict);
   const cause = isWanted ? verdict.cause?.kind : undefined;
   if (cause === record.ownerEvent?.cause) return record;
-  return { ...record, ownerEvent: cause && { cause, owedFrom: settledAt(verdict, now) } };
+  return { ...record, ownerEvent: cause && { cause, dueAt: settledAt(verdict, now) } };
 }
 
 /** Its name is fixed by the pod and the cause, so the API server refuses a repeat. */

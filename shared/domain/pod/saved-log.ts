@@ -32,9 +32,8 @@ function occasionOf(facts: PodFacts, { verdict, mainContainer }: PoolJudgement):
   return `${name} ${running ? restarts - 1 : restarts} ${source.previous ? 'previous' : 'current'}`;
 }
 
-/** Each failure and crash is owed once, and its log replaces the one before. */
-export function oweLog(record: PodRecord, judgement: PoolJudgement): PodRecord {
+/** Each failure and crash is saved once, and its log replaces the one before. */
+export function withPendingLog(record: PodRecord, judgement: PoolJudgement): PodRecord {
   const occasion = judgement.pool?.logTail ? occasionOf(record.facts, judgement) : undefined;
-  const last = record.logOf ?? (record.log && FAILURE);
-  return occasion && occasion !== last ? { ...record, log: 'owed', logOf: occasion } : record;
+  return occasion && occasion !== record.logOf ? { ...record, log: 'pending', logOf: occasion } : record;
 }

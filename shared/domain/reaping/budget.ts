@@ -1,17 +1,17 @@
-import { SECOND } from '../../lib/time.ts';
+import { MINUTE, SECOND } from '../../lib/time.ts';
 
 export interface BudgetRecord {
   /** Reaps in each of the last sixty seconds. */
   spent: [second: number, count: number][];
   /** The next free place in the line of pods that were refused. */
   lineEndsAt: number;
-  /** The rate for which the places in the line were given out. */
-  maxPerMinute?: number;
+
   /** The latest answers. Replicas ask for one pod at the same moment, and it must cost one reap, or one place. */
   answers?: [pod: string, second: number, retryAt?: number][];
 }
 
-export const WAITS_ITS_TURN = 'It waits its turn under reaper.maxPerMinute.';
+/** No place in line is further off than this, so that a new rate soon reaches a whole backlog. */
+const ASK_AGAIN_WITHIN = 5 * MINUTE;
 
 /** One more than sixty, since the seconds at either end are partial. */
 const WINDOW_SECONDS = 61;
@@ -31,7 +31,10 @@ export function spend(
   const spent = budget.spent.filter(([at]) => Math.abs(at - second) < WINDOW_SECONDS);
   const [oldest] = spent;
   if (oldest && spent.reduce((sum, [, count]) => sum + count, 0) >= maxPerMinute) {
-    const retryAt = Math.max(budget.lineEndsAt, (oldest[0] + WINDOW_SECONDS) * SECOND);
+    const retryAt = Math.min(
+      now + ASK_AGAIN_WITHIN,
+      Math.max(budget.lineEndsAt, (oldest[0] + WINDOW_SECONDS) * SECOND),
+    );
     return {
       budget: { ...budget, spent, lineEndsAt: retryAt + (WINDOW_SECONDS * SECOND) / maxPerMinute },
       retryAt: Math.ceil(retryAt),

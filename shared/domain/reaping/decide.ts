@@ -1,9 +1,10 @@
 import type { ReapAnswer } from '../../contract.ts';
 import { formatDuration, iso } from '../../lib/time.ts';
+import { isGone } from '../facts/merge-pod.ts';
 import { KEEP_ANNOTATION } from '../facts/project-pod.ts';
 import { conditionOf, hasNoGraceLeft } from '../facts/snapshot.ts';
 import type { PodSnapshot } from '../facts/types.ts';
-import type { ReapProgress } from '../records/pod.ts';
+import type { PodRecord } from '../records/pod.ts';
 import type { Retention } from '../settings/presets.ts';
 import { kindsOf, PRESETS } from '../settings/presets.ts';
 import type { Delay, Pool } from '../settings/types.ts';
@@ -115,14 +116,13 @@ const heldBy = ({ finalizers }: PodSnapshot) =>
 
 /** The decision, together with what has become of it. */
 export function reapAnswer(
-  { decision, reason, dueAt }: ReapDecision,
-  progress: ReapProgress,
-  pod: PodSnapshot | undefined,
-  gone: boolean,
+  { decision, reason, dueAt }: ReapAnswer,
+  { reap: progress, facts }: PodRecord,
 ): ReapAnswer {
+  const pod = facts.newest?.pod;
   // A pod that was reaped and then stuck on a dying node can fall due again, for force.
   if (progress.done && (decision !== 'due' || !pod?.deletion)) {
-    const held = pod && !gone && pod.finalizers.length > 0 ? ` It is still ${heldBy(pod)}.` : '';
+    const held = pod && !isGone(facts) && pod.finalizers.length > 0 ? ` It is still ${heldBy(pod)}.` : '';
     return {
       decision: 'reaped',
       reason: `podvigil deleted it at ${iso(progress.done.at)}. ${progress.done.reason}${held}`,
@@ -133,3 +133,6 @@ export function reapAnswer(
     return { decision, reason: `${reason} ${progress.delayed.reason}`, dueAt: iso(progress.delayed.until) };
   return { decision, reason, dueAt };
 }
+
+export const reapAnswerOf = (record: PodRecord): ReapAnswer | undefined =>
+  record.reap.decision && reapAnswer(record.reap.decision, record);

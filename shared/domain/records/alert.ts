@@ -1,6 +1,6 @@
 import type { Cause, DeliverySummary, IncidentSummary, Verdict } from '../../contract.ts';
 import { iso, isoOrNull } from '../../lib/time.ts';
-import type { Alert } from '../alerts/alert.ts';
+import type { Alert, ConditionKind } from '../alerts/alert.ts';
 
 /** The latest incident of one sink, pool, cause and scope. */
 export interface IncidentRecord {
@@ -10,12 +10,8 @@ export interface IncidentRecord {
   scope: string;
   cause: Cause;
   summary: string;
-  /** Set for an alert about podvigil itself, which has no pods. */
-  self?: 'watcher' | 'reaper' | 'config';
-  /** Set for an incident about a pool that has too few selectable pods. It has no pods either. */
-  shortage?: true;
-  /** The node, for an incident about one that kills runners. */
-  suspect?: string;
+  /** Set for an incident that has no pods, and lasts while this holds. */
+  condition?: { kind: ConditionKind; subject: string };
   status: IncidentSummary['status'] | 'dropped';
   openedAt: number;
   /** The last time a pod joined or was found still in trouble. */
@@ -77,3 +73,8 @@ export const summarize = ({
   nextAttemptAt: isoOrNull(dueAt),
   answer: answer ?? null,
 });
+
+/** For each sink, by name, the last time that an alert would not go through. */
+export interface UndeliveredRecord {
+  sinks: Record<string, { at: number; answer: string; gaveUp: number }>;
+}

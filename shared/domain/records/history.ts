@@ -3,8 +3,6 @@ import type { PodPlacement } from './pod.ts';
 
 export interface HistoryRecord extends HistoryEntry {
   expiresAt: number;
-  /** Its death, if it is one, has a record of its own. The first release kept none. */
-  counted?: true;
 }
 
 export interface HistorySummary extends PodPlacement {
@@ -13,5 +11,4 @@ export interface HistorySummary extends PodPlacement {
   event: HistoryEntry['event'];
   state: State;
   cause: CauseKind | null;
-  counted?: true;
 }

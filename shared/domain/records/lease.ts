@@ -1,4 +1,5 @@
 import type { Cause } from '../../contract.ts';
+import { earliest } from '../../lib/time.ts';
 import type { PodRef } from '../facts/types.ts';
 
 export interface LeaseEntry {
@@ -8,6 +9,8 @@ export interface LeaseEntry {
   /** As they were at the grant. A change in either means that the holder's work was lost. */
   restarts: number;
   bootId?: string;
+  /** The restarts of the other containers that may be the main one, by name. */
+  otherRestarts?: Record<string, number>;
   broken?: { cause: Cause; summary: string };
 }
 
@@ -16,27 +19,38 @@ export interface LeaseRecord extends LeaseEntry {
   pool: string;
   holder?: string;
   key?: string;
-  /** It was released, or found expired. An expired one is marked before its slot is freed, so no late renewal can revive it. */
-  ended?: true;
+  /** An expired one is marked before its slot is freed, so no late renewal can revive it. */
+  ended?: 'released' | 'expired';
 }
 
 /** The slots of one pod are one item, so one compare-and-set enforces the limit. */
-export interface LeasesRecord {
+export interface SlotsRecord {
   pod: PodRef;
   pool: string;
   /** Each lease as it was granted, by its key. Its expiry is the last one known, and says when to look again. */
-  holds: Record<string, LeaseEntry>;
+  leases: Record<string, LeaseEntry>;
   /** How long the leases that broke had been held, in all. */
   brokenMs?: number;
-  /** It is an ARC runner that has a job, and so is busy with no lease. */
-  hasJob?: true;
-  /** The pod may carry podvigil's label and annotations. `owed` until they are known to match the leases. */
-  protection?: 'owed' | 'applied';
-  /** When they next change by time alone. */
-  reviewAt?: number;
+  /** When the pod last went from no lease to one. */
+  leasedSince?: number;
+  /** The pod has marks of this installation's that bear no claim yet. Only the migration from format 1 knows of those. */
+  hasUnclaimedMarks?: true;
   writtenAt: number;
+  dueAt?: number;
 }
 
 export interface LeaseCount {
   leases: number;
 }
+
+/** The holders of later leases are still at work, so a backup takes no slot back. Those that are over are soon freed. */
+export const withAllLeases = (record: SlotsRecord, present: SlotsRecord | undefined): SlotsRecord => ({
+  ...record,
+  ...present,
+  leases: { ...record.leases, ...present?.leases },
+  dueAt: earliest(record.dueAt, present?.dueAt),
+});
+
+/** Nor does it undo a renewal or a release. */
+export const furthestOn = (record: LeaseRecord, present: LeaseRecord | undefined): LeaseRecord =>
+  present && (present.ended || (!record.ended && present.expiresAt > record.expiresAt)) ? present : record;

@@ -46,32 +46,38 @@ export interface ReapProgress {
   delayed?: { until: number; reason: string };
 }
 
-/** The field names of every record are part of the stored format, so some differ from the words in the code. */
+export type PodTask = 'notifications' | 'log' | 'reap' | 'explain-on-owner' | 'marks';
+
 export interface PodRecord {
   facts: PodFacts;
   /** Absent while only an Event has arrived, ahead of the pod itself. */
   verdict?: Verdict;
   /** The last moment at which the facts were confirmed to be true. */
-  vouchedAt: number;
+  confirmedAt: number;
   timeline: TimelineEntry[];
-  reap: ReapProgress & { answer?: ReapAnswer };
+  /** `decision` is what the rules say, whatever has been done about it. */
+  reap: ReapProgress & { decision?: ReapAnswer };
   /** Whether the end of its log is still to be saved. */
-  log?: 'owed' | 'taken';
+  log?: 'pending' | 'done';
   /** The failure or crash that `log` is about. */
   logOf?: string;
-  /** The cause that an Event on its owner explains. `owedFrom` is set until that Event is left. */
-  ownerEvent?: { cause: CauseKind; owedFrom?: number };
-  notices: PendingNotification[];
+  /** The cause that an Event on its owner explains. `dueAt` is set until that Event is left. */
+  ownerEvent?: { cause: CauseKind; dueAt?: number };
+  notifications: PendingNotification[];
   threads?: PodThread[];
   /** Set while its end counts as a death. */
   death?: DeathTime;
   /** The number of its latest notification. */
   sequence: number;
   /** The cause under which its present trouble has been counted. */
-  counted?: CauseKind;
+  countedAs?: CauseKind;
   /** It was long dead when podvigil first ran, so it raises no alert. */
   quiet?: true;
-  /** When its verdict or the reaper's decision can next change by time alone. */
+  /** Since when it has borne other marks than it should. */
+  marksDueAt?: number;
+  /** Tasks that have asked not to be run again before some time. */
+  putOff?: { [Type in PodTask]?: number };
+  /** When its verdict, the reaper's decision or its marks can next change by time alone. */
   recheckAt?: number;
   /** When the sweep takes up its pending work. */
   dueAt?: number;
@@ -102,6 +108,14 @@ export type JudgedPodRecord = PodRecord & { verdict: Verdict };
 
 export const isJudged = (record: PodRecord | undefined): record is JudgedPodRecord =>
   record?.verdict !== undefined;
+
+/** One write of a pod's record, for the steps that come before and after it. */
+export interface PodWrite {
+  before: PodRecord | undefined;
+  after: JudgedPodRecord;
+  /** Another writer won the last attempt, so what that attempt wrote elsewhere may be wrong. */
+  isRetry?: boolean;
+}
 
 export const createdAtOf = ({ facts }: PodRecord): number =>
   facts.newest?.pod.createdAt ??

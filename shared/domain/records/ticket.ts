@@ -1,3 +1,4 @@
+import type { PodName } from '../facts/types.ts';
 import type { Selector } from '../settings/selector.ts';
 
 /** What a request can use. */
@@ -7,6 +8,8 @@ export interface Wanted {
   namespaces?: readonly string[];
   selector?: Selector;
   exclude?: string[];
+  /** It excludes more pods than a ticket can name. No slot is kept for it, since it might not take that one. */
+  excludesMore?: true;
   /** The one pod that it asks for. */
   uid?: string;
 }
@@ -21,7 +24,11 @@ export interface Ticket extends Wanted {
   holder?: string;
   /** Until then a slot is kept for it. Afterwards it is passed over, but has its place if it comes back. */
   activeUntil: number;
+  /** The latest request that sent it. No other is served on it. */
+  request?: string;
   ended?: true;
+  /** How often it has been served, and what it got the last time. */
+  served?: { times: number; pod: PodName; lease?: string };
   expiresAt: number;
 }
 

@@ -1,6 +1,6 @@
 export interface StatusRecord {
   /** The latest heartbeat. */
-  beat?: { at: number; epoch: number; connected: boolean };
+  heartbeat?: { at: number; epoch: number; connected: boolean };
   /** The namespaces that the latest heartbeats did not speak for, each with its own `contactAt`. */
   behind?: { namespace: string; reason: string; contactAt?: number }[];
   /** How far the watcher's host was ahead of the cluster. */
@@ -8,7 +8,7 @@ export interface StatusRecord {
   /** The last moment at which the table is known to have matched the cluster. */
   contactAt?: number;
   /** When the watcher first ran, for one that has never reached the cluster. */
-  firstBeatAt?: number;
+  firstHeartbeatAt?: number;
   nodes?: { at: number; total: number; notReady: number };
 }
 
@@ -39,4 +39,26 @@ export const isOfEarlierDeploy = (leader: Leader | undefined, build: string | un
 export interface WatcherRecord {
   leader?: Leader;
   checkpoint?: Checkpoint;
+}
+
+/** A backup's checkpoint may be ahead of the records that came with it or were there, so the next watcher lists the cluster. */
+export function listingAfresh(
+  { checkpoint }: WatcherRecord,
+  present: WatcherRecord | undefined,
+): WatcherRecord {
+  const epoch = Math.max(checkpoint?.epoch ?? 0, present?.checkpoint?.epoch ?? 0);
+  return { checkpoint: checkpoint && { ...checkpoint, epoch, relistAt: 0 } };
+}
+
+/** A walk through the pods that exist, in which each is judged again. */
+export interface ReviewRecord {
+  /** The pools that are still to be walked, and how far the first has come. Null is for the pods that are in none. */
+  pools: (string | null)[];
+  after?: string;
+  dueAt?: number;
+}
+
+/** For a task that has nothing to store but when it is next due. */
+export interface TimerRecord {
+  dueAt?: number;
 }

@@ -1,5 +1,5 @@
 import type { CauseKind, Verdict } from '../../contract.ts';
-import type { LeasesRecord } from '../records/lease.ts';
+import type { SlotsRecord } from '../records/lease.ts';
 import type { JudgedPodRecord, PodPlacement, PodRecord } from '../records/pod.ts';
 import { isOver } from '../verdict/judge.ts';
 
@@ -37,11 +37,11 @@ export const mayBeDeath = ({ pool, state, cause, placeholder }: Verdict): boolea
 /** Undefined for a plain delete of an idle pod. `slots` exists for a pod that has lately been leased. */
 export function deathTimeOf(
   { verdict, facts }: JudgedPodRecord,
-  slots: LeasesRecord | undefined,
+  slots: SlotsRecord | undefined,
   now: number,
 ): DeathTime | undefined {
   const at = Math.min(now, Date.parse(verdict.since));
-  const held = Object.values(slots?.holds ?? {}).map(({ grantedAt }) => Math.max(0, at - grantedAt));
+  const held = Object.values(slots?.leases ?? {}).map(({ grantedAt }) => Math.max(0, at - grantedAt));
   const leasedMs = held.reduce((sum, ms) => sum + ms, slots?.brokenMs ?? 0);
   const hadJob =
     facts.fromOwners?.job !== undefined || (verdict.owner?.kind === 'Job' && verdict.startedAt !== null);
@@ -52,7 +52,7 @@ export function deathTimeOf(
   return { at, ms: slots && !hadJob ? leasedMs : ranMs };
 }
 
-export function deathOf({ verdict, death }: PodRecord): Death | undefined {
+export function deathOf({ verdict, death }: Pick<PodRecord, 'verdict' | 'death'>): Death | undefined {
   if (!death || !verdict?.pool) return undefined;
   const { uid, namespace, node, labels, pool, team, job, cause, retryable, requests } = verdict;
   const { cpu = 0, gpu = 0 } = requests ?? {};

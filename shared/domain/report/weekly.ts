@@ -3,6 +3,7 @@ import { digest } from '../../lib/digest.ts';
 import { plural, truncate } from '../../lib/text.ts';
 import { DAY, HOUR, iso } from '../../lib/time.ts';
 import type { Alert } from '../alerts/alert.ts';
+import { alone } from '../alerts/alert.ts';
 import type { Config, SinkConfig } from '../settings/types.ts';
 
 /** The report that a sink gets each Monday, on the week before. */
@@ -10,21 +11,27 @@ import type { Config, SinkConfig } from '../settings/types.ts';
 export const WEEK = 7 * DAY;
 /** 1970 began on a Thursday. */
 const FIRST_MONDAY = 4 * DAY;
+export interface WeeklyRecord {
+  /** The end of the last week that was reported on, or passed over. */
+  lastWeek?: number;
+  dueAt?: number;
+}
+
 const TEAMS_NAMED = 5;
 const MAX_ROWS = 100;
 
-/** The end of the week to report on, from 08:00 UTC on a Monday until that day is over. */
-export function weekToReport(now: number): number | undefined {
-  const sinceMonday = (now - FIRST_MONDAY) % WEEK;
-  return sinceMonday >= 8 * HOUR && sinceMonday < DAY ? now - sinceMonday : undefined;
-}
+/** The end of the latest week whose report has fallen due, which it does at 08:00 UTC on the Monday after. */
+export const weekToReport = (now: number): number => nextReportAt(now) - WEEK - 8 * HOUR;
+
+/** The next Monday's 08:00 UTC. */
+export const nextReportAt = (now: number): number => now + WEEK - ((now - FIRST_MONDAY - 8 * HOUR) % WEEK);
 
 const figure = (hours: number) => String(Number(hours.toPrecision(3)));
 
 export function weeklyAlert(
   { cluster, publicUrl }: Config,
   sink: SinkConfig,
-  end: number,
+  { since, end }: { since: number; end: number },
   rows: ReportRow[],
   now: number,
 ): Alert {
@@ -35,14 +42,24 @@ export function weeklyAlert(
       ({ key, deaths, podHours }) =>
         `${truncate(key ?? 'no team', 60)} ${figure(podHours)} h in ${plural(deaths, 'death')}`,
     );
-  const week = `In the week from ${iso(end - WEEK).slice(0, 10)}`;
+  const isWhole = since === end - WEEK;
+  const week = isWhole
+    ? `In the week from ${iso(since).slice(0, 10)}`
+    : `In what is still kept of the week, from ${iso(since)}`;
+  const id = `report_${digest(sink.name, end)}`;
   return {
-    id: `report_${digest(sink.name, end)}`,
+    id,
+    thread: alone(id),
     type: 'dev.podvigil.report',
     time: iso(now),
     cluster,
     pool: null,
-    report: { since: iso(end - WEEK), by: 'team', rows: rows.slice(0, MAX_ROWS) },
+    report: {
+      since: iso(since),
+      truncated: !isWhole || rows.length > MAX_ROWS || undefined,
+      by: 'team',
+      rows: rows.slice(0, MAX_ROWS),
+    },
     cause: null,
     summary:
       rows.length === 0

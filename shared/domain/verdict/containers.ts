@@ -16,16 +16,22 @@ export const subject = ({ name, role }: Container): string =>
 
 export const hasFailed = ({ exit }: Container): boolean => exit !== undefined && !endedWell(exit);
 
-/** The container whose end is the pod's end. A guess may make a pod failed, but nothing more. */
-export function mainContainer(pod: PodSnapshot, declared: string[]): { main?: Container; guessed: boolean } {
+export interface MainContainer {
+  main?: Container;
+  /** Neither the pool nor the pod names it. */
+  guessed: boolean;
+  /** Those of which one does the work: the main one, or all if nothing says which that is. */
+  candidates: Container[];
+}
+
+/** The container whose end is the pod's end. If nothing names it, the first stands in for it where a verdict needs one. */
+export function mainContainer(pod: PodSnapshot, declared: string[]): MainContainer {
   const apps = pod.containers.filter(({ role }) => role === 'app');
   const first = (names: string[]) => names.map((name) => named(apps, name)).find(Boolean);
   const main = first([...declared, ...(pod.defaultContainer ? [pod.defaultContainer] : [])]);
-  if (main) return { main, guessed: false };
-  return {
-    main: first(kindsOf(pod.labels).flatMap((kind) => PRESETS[kind].containers)) ?? apps[0],
-    guessed: true,
-  };
+  if (main) return { main, guessed: false, candidates: [main] };
+  const ofTool = first(kindsOf(pod.labels).flatMap((kind) => PRESETS[kind].containers));
+  return { main: ofTool ?? apps[0], guessed: true, candidates: ofTool ? [ofTool] : apps };
 }
 
 /** Every container that may be doing the pod's work: with steps, all of them, and with no declared one, all there are. */

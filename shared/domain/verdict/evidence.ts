@@ -11,6 +11,7 @@ import type {
 } from '../facts/types.ts';
 import { compareVersions } from '../facts/version.ts';
 import type { JudgeRules } from '../settings/types.ts';
+import type { MainContainer } from './containers.ts';
 import { endedWell, hasFailed, mainContainer, wouldRestart } from './containers.ts';
 import { lastEvent, type NodeHealth, nodeHealth } from './node-health.ts';
 
@@ -21,14 +22,12 @@ export interface End {
 }
 
 /** The evidence on one pod, laid out once for every rule to read. */
-export interface Evidence {
+export interface Evidence extends MainContainer {
   facts: PodFacts;
   nodeFacts: NodeFacts | undefined;
   rules: JudgeRules;
   now: number;
   pod: PodSnapshot;
-  main?: Container;
-  guessed: boolean;
   nodeName: string | undefined;
   node: NodeHealth;
   ready: Condition | undefined;
@@ -60,22 +59,21 @@ export function collectEvidence(
 ): Evidence {
   const pod = facts.newest ? asSeenAt(facts.newest.pod, facts.newest.at) : UNSEEN;
   const { undisturbed, disruptions } = facts.memory;
-  const { main, guessed } = mainContainer(pod, rules.containers);
+  const work = mainContainer(pod, rules.containers);
   return {
     facts,
     nodeFacts,
     rules,
     now,
     pod,
-    main,
-    guessed,
+    ...work,
     nodeName: nodeNameIn(facts),
     node: nodeHealth(nodeFacts, pod, facts.events),
     ready: conditionOf(pod, 'Ready'),
     disruptions: disruptions.filter(
       (disruption) => !undisturbed || compareVersions(disruption, undisturbed) > 0,
     ),
-    end: endOf(facts, pod, main, guessed),
+    end: endOf(facts, pod, work),
     goneAt: isGone(facts) ? facts.tombstone?.at : undefined,
   };
 }
@@ -84,8 +82,7 @@ export function collectEvidence(
 function endOf(
   facts: PodFacts,
   pod: PodSnapshot,
-  main: Container | undefined,
-  guessed: boolean,
+  { main, guessed, candidates }: MainContainer,
 ): End | undefined {
   const terminal = isTerminal(pod);
   const isFinal = (container: Container) =>
@@ -106,7 +103,9 @@ function endOf(
     (each) => each.role === 'init' && isFinal(each) && hasFailed(each) && (terminal || each.exit?.code !== 0),
   );
   if (init && !main?.running && !main?.exit?.finishedAt) return endedBy(init);
-  if (main && isFinal(main) && (!guessed || hasFailed(main))) return endedBy(main);
+  // Whichever container fails for good, the pod cannot succeed. One that ends well may only have been a helper.
+  const decisive = candidates.find((each) => isFinal(each) && (!guessed || hasFailed(each)));
+  if (decisive) return endedBy(decisive);
   if (!terminal) return undefined;
 
   const ended = pod.containers.filter(({ role, exit }) => role === 'app' && exit);

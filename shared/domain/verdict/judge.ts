@@ -2,7 +2,7 @@ import type { Cause, CauseKind, State, Verdict } from '../../contract.ts';
 import { oneLine } from '../../lib/text.ts';
 import { earliest, iso, isoOrNull } from '../../lib/time.ts';
 import { isTerminal } from '../facts/snapshot.ts';
-import type { NodeFacts, PodFacts } from '../facts/types.ts';
+import type { Container, NodeFacts, PodFacts } from '../facts/types.ts';
 import type { JudgeRules } from '../settings/types.ts';
 import { toCause } from './cause.ts';
 import { exitCodeOf, explainExit } from './causes/exits.ts';
@@ -24,6 +24,8 @@ export interface Judgement {
   /** Its node is gone or out of service, so no kubelet will ever finish a delete. */
   abandoned: boolean;
   mainContainer: string | undefined;
+  /** The main container, or all that may be it. */
+  candidates: Container[];
   /** A container that is running and ready, and is the main one or may be. */
   atWork: string | undefined;
   /** Why the main container's previous run ended, once it runs again. */
@@ -98,6 +100,7 @@ export function judge(
     restsOnGuess: evidence.guessed && evidence.end !== undefined && !isTerminal(pod),
     abandoned: node.goneSince !== undefined || node.outOfService,
     mainContainer: main?.name,
+    candidates: evidence.candidates,
     atWork: possibleMains(pod, rules.containers).find(({ running, ready }) => running && ready)?.name,
     lastRun: explainLastRun(evidence),
   };
@@ -123,10 +126,11 @@ const causeOf = (finding: Finding, { end }: Evidence): Cause =>
   });
 
 /** A container last reported running is not known to have stopped, whatever became of the pod. */
-function hasStopped({ pod, main, end, facts }: Evidence): boolean {
-  if (!facts.newest || main?.running) return false;
-  if (end) return true;
-  if (main?.exit) return pod.deletion !== undefined || !wouldRestart(pod, main, main.exit);
+function hasStopped({ pod, candidates, end, facts }: Evidence): boolean {
+  if (!facts.newest || candidates.some(({ running }) => running)) return false;
+  if (isTerminal(pod) || (end && (candidates.length < 2 || end.container?.role === 'init'))) return true;
+  const isOver = (each: Container) => each.exit && (pod.deletion || !wouldRestart(pod, each, each.exit));
+  if (candidates.some(({ exit }) => exit)) return candidates.every(isOver);
   // Deleted before any node had it.
   return !pod.node && (pod.deletion !== undefined || facts.tombstone?.witnessed === true);
 }

@@ -1,6 +1,6 @@
 import type { State } from '../../contract.ts';
 import { earliest, latest, MINUTE, SECOND } from '../../lib/time.ts';
-import { isDisturbed } from '../facts/snapshot.ts';
+import { isDisturbed, isTerminal } from '../facts/snapshot.ts';
 import { beforeDelete } from './before-delete.ts';
 import { type Finding, firstFinding, lowerFirst } from './causes/finding.ts';
 import { loss, nodeRebooted } from './causes/node-loss.ts';
@@ -78,7 +78,22 @@ function ended(evidence: Evidence): PodStatus {
     end?.exit?.finishedAt ??
     latest(finding.kind === 'node-lost' ? undefined : finding.at, fellAt) ??
     facts.memory.endSeenAt;
-  return { state: finding.kind === 'completed' ? 'succeeded' : 'failed', since, finding };
+  return {
+    state: finding.kind === 'completed' ? 'succeeded' : 'failed',
+    since,
+    finding: withSurvivor(evidence, finding),
+  };
+}
+
+/** If nothing says which container does the work, it may be one that still runs. */
+function withSurvivor({ candidates, pod }: Evidence, finding: Finding): Finding {
+  const survivor = candidates.length > 1 && !isTerminal(pod) && candidates.find(({ running }) => running);
+  if (!survivor) return finding;
+  return {
+    ...finding,
+    summary: `${finding.summary} Container ${survivor.name} still runs.`,
+    hint: `${finding.hint ?? ''} podvigil does not know which container does the work; the pool's "container" names it.`,
+  };
 }
 
 function living(evidence: Evidence): PodStatus {

@@ -206,7 +206,7 @@ describe('the roles', () => {
     ['dynamodb:PutItem', arn('dynamodb', 'table/table'), ['watcher', 'classify', 'reap', 'notify', 'api']],
     ['dynamodb:DeleteItem', arn('dynamodb', 'table/table'), []],
     ['dynamodb:GetItem', arn('dynamodb', 'table/another'), []],
-    ['sqs:SendMessage', arn('sqs', `${STACK}-reap`), ['classify', 'reap', 'notify', 'api', 'sweep']],
+    ['sqs:SendMessage', arn('sqs', `${STACK}-reap`), ['classify', 'reap', 'api', 'sweep']],
     ['sqs:ReceiveMessage', arn('sqs', `${STACK}-alerts`), ['notify']],
     ['sqs:ChangeMessageVisibility', arn('sqs', `${STACK}-observations`), ['classify']],
     ['sqs:ReceiveMessage', arn('sqs', `${STACK}-interruptions`), ['interruptions']],

@@ -1,4 +1,4 @@
-import { EXPECTS_CAUSE_OF_OWN_REAP, EXPECTS_RECONCILING, LONG_TTL, SHORT_HOLD } from './scenarios.ts';
+import { LONG_TTL, SHORT_HOLD } from './scenarios.ts';
 
 const leased = (pool, ...steps) => ({
   processes: 1,
@@ -61,18 +61,14 @@ export const EXAMPLES = {
       { do: 'recover', opens: 0 },
     ),
   ),
-  ...(EXPECTS_CAUSE_OF_OWN_REAP && {
-    'a reload lists the pods at any step of a reap': range(16).map((opens) =>
-      scenario(
-        1,
-        1,
-        { do: 'die', place: 0, as: 'failed', opens: 100 },
-        { do: 'replace', place: 0, as: 'stuck', opens: opens + 8 },
-        { ...reload({ logTail: 10 }), on: 0, opens: 0 },
-      ),
+  'a reload lists the pods at any step of a reap': range(16).map((opens) =>
+    scenario(
+      1,
+      1,
+      { do: 'die', place: 0, as: 'failed', opens: 100 },
+      { do: 'replace', place: 0, as: 'stuck', opens: opens + 8 },
+      { ...reload({ logTail: 10 }), on: 0, opens: 0 },
     ),
-  }),
-  ...Object.fromEntries(
-    EXPECTS_RECONCILING ? Object.entries(RECONCILING).map(([name, one]) => [name, [one]]) : [],
   ),
+  ...Object.fromEntries(Object.entries(RECONCILING).map(([name, one]) => [name, [one]])),
 };

@@ -5,7 +5,7 @@ import { memoryDatabase } from '../memory-table.ts';
 import { createHolders } from './holders.ts';
 import { createPods, PLACES, START } from './pods.ts';
 import { startProcess } from './process.ts';
-import { EXPECTS_CAUSE_OF_OWN_REAP, LONG_TTL } from './scenarios.ts';
+import { LONG_TTL } from './scenarios.ts';
 import { createScheduler } from './scheduler.ts';
 
 /** Time for a dead leader to be replaced, a lease that nobody heard of to expire, and a lost message to be sent again. */
@@ -42,9 +42,7 @@ export async function runScenario(scenario, receiver, check) {
   const { list } = cluster;
   cluster.list = (scope, limit) => {
     if (scope.resource === 'pods' && limit > 1)
-      for (const life of pods.lives.values())
-        life.mayBeMissed ||=
-          life.wasRemoved || (!EXPECTS_CAUSE_OF_OWN_REAP && life.fate === 'stuck' && !pods.objectOf(life));
+      for (const life of pods.lives.values()) life.mayBeMissed ||= life.wasRemoved;
     return list(scope, limit);
   };
 

@@ -1,16 +1,6 @@
 import fc from 'fast-check';
 import { PLACES } from './pods.ts';
 
-/**
- * Turns on the actions after which labels, leases and demand have to be worked out again, which podvigil does not do
- * yet: a change of `holdDrains` or `protect`, a renamed pool, a dropped namespace, a busy label that is removed by hand,
- * and a hold that runs out in a pool with `protect`.
- */
-export const EXPECTS_RECONCILING = false;
-
-/** A stuck pod that podvigil reaps while no watch sees the delete goes with the cause `unknown`, unless this holds. */
-export const EXPECTS_CAUSE_OF_OWN_REAP = false;
-
 /** It has run out by the end of every run, and the long one never has. */
 export const SHORT_HOLD = '3s';
 
@@ -27,14 +17,11 @@ const actionOf = (name, fields = {}) =>
 
 const changes = [
   { logTail: fc.constantFrom(10, 20) },
-  ...(EXPECTS_RECONCILING
-    ? [
-        { holdDrains },
-        { protect: fc.boolean() },
-        { name: fc.constantFrom('renamed', 'runners') },
-        { namespace: fc.constantFrom(['ci'], ['ci', 'ml']) },
-      ]
-    : []),
+
+  { holdDrains },
+  { protect: fc.boolean() },
+  { name: fc.constantFrom('renamed', 'runners') },
+  { namespace: fc.constantFrom(['ci'], ['ci', 'ml']) },
 ];
 
 const ACTIONS = {
@@ -72,14 +59,9 @@ export const MIXES = {
     cordon: 2,
     wait: 1,
     restart: 1,
-    unlabel: Number(EXPECTS_RECONCILING),
+    unlabel: 1,
   },
-  everything: Object.fromEntries(
-    Object.keys(ACTIONS).map((name) => [
-      name,
-      name === 'unlabel' ? Number(EXPECTS_RECONCILING) : name === 'lease' ? 3 : 1,
-    ]),
-  ),
+  everything: Object.fromEntries(Object.keys(ACTIONS).map((name) => [name, name === 'lease' ? 3 : 1])),
 };
 
 /** After each action `opens` gates are opened, and the rest stay shut through the next. `order` seeds their ranks. */
@@ -88,12 +70,10 @@ export const scenarios = (mix, maxLength) =>
     {
       processes: fc.constantFrom(1, 2, 2),
       ttl: fc.constantFrom('12s', LONG_TTL),
-      pool: fc
-        .record(
-          { maxLeasesPerPod: fc.constantFrom(1, 2), holdDrains, protect: fc.boolean() },
-          { noNullPrototype: true },
-        )
-        .filter((pool) => EXPECTS_RECONCILING || !(pool.protect && pool.holdDrains === SHORT_HOLD)),
+      pool: fc.record(
+        { maxLeasesPerPod: fc.constantFrom(1, 2), holdDrains, protect: fc.boolean() },
+        { noNullPrototype: true },
+      ),
       steps: fc.array(
         fc
           .tuple(

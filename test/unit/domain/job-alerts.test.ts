@@ -101,9 +101,9 @@ describe('an Event on the owner', () => {
 
   test('waits for the evidence on a kill, and is owed under the corrected cause', () => {
     const pod = podRecord({ pool: { explainOnOwner: true } }).see(status.failed({ code: 137 }), owned);
-    expect(pod.record.ownerEvent.owedFrom).toBeGreaterThan(pod.now);
+    expect(pod.record.ownerEvent.dueAt).toBeGreaterThan(pod.now);
     pod.hear('Evicted', 'The node was low on resource: memory.');
-    expect(pod.record.ownerEvent).toEqual({ cause: 'evicted', owedFrom: pod.now });
+    expect(pod.record.ownerEvent).toEqual({ cause: 'evicted', dueAt: pod.now });
   });
 
   test("of a placeholder goes by the placeholder's own UID, and fits Kubernetes' limit", () => {

@@ -15,31 +15,31 @@ describe('folding', () => {
       pod.see(status.ready()).see(i === 50 ? status.waiting('InvalidImageName') : status.unready());
     }
     const total = (state) =>
-      pod.record.notices
+      pod.record.notifications
         .filter(({ verdict }) => verdict.state === state)
         .reduce((sum, { folded = 0 }) => sum + 1 + folded, 0);
     expect(['ready', 'unready', 'stuck'].map(total)).toEqual([100, 99, 1]);
-    expect(pod.record.notices).toHaveLength(40);
-    expect(pod.record.notices.at(-1).sequence).toBe(200);
+    expect(pod.record.notifications).toHaveLength(40);
+    expect(pod.record.notifications.at(-1).sequence).toBe(200);
   });
 
   test('where nothing repeats, a death is still kept', () => {
-    const notices = Array.from({ length: 41 }, (_, i) => ({
+    const notifications = Array.from({ length: 41 }, (_, i) => ({
       sequence: i,
       verdict: {
         state: i === 20 ? 'failed' : i % 2 ? 'stuck' : 'unready',
         cause: { kind: `cause-${i}` },
       },
     }));
-    expect(fold(notices).slice(20, 22)).toMatchObject([{ sequence: 20 }, { sequence: 22, folded: 1 }]);
+    expect(fold(notifications).slice(20, 22)).toMatchObject([{ sequence: 20 }, { sequence: 22, folded: 1 }]);
   });
 });
 
 describe('resolves', () => {
   const roles = ({ config, record }, open = undefined) =>
-    messagesFor(config.alerts[0], record.notices.at(-1), { open }).map(({ role }) => role);
+    messagesFor(config.alerts[0], record.notifications.at(-1), { open }).map(({ role }) => role);
 
-  test('an ordinary life raises no notice', () => {
+  test('an ordinary life raises no notification', () => {
     const pod = podRecord({ alerts: [pager] })
       .see(status.waiting())
       .see(status.ready())
@@ -74,9 +74,9 @@ describe('a log is owed', () => {
 
   test('once for a crash, and again for the failure', () => {
     const pod = podRecord().see(restarted(), ALWAYS);
-    expect(pod.record.log).toBe('owed');
-    expect(pod.update({ log: 'taken' }).see(restarted(), ALWAYS).record.log).toBe('taken');
-    expect(pod.see(status.failed()).record.log).toBe('owed');
+    expect(pod.record.log).toBe('pending');
+    expect(pod.update({ log: 'done' }).see(restarted(), ALWAYS).record.log).toBe('done');
+    expect(pod.see(status.failed()).record.log).toBe('pending');
   });
 
   test('not for a clean restart, nor for a container that a delete stopped', () => {
@@ -90,8 +90,8 @@ describe('a log is owed', () => {
   });
 
   test('not again for a failure that an earlier release saved', () => {
-    expect(podRecord().see(status.failed()).update({ log: 'taken', logOf: undefined }).record.log).toBe(
-      'taken',
+    expect(podRecord().see(status.failed()).update({ log: 'done', logOf: undefined }).record.log).toBe(
+      'done',
     );
   });
 });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { pendingWork, workToEnqueue } from '../../../shared/domain/pod/pending-work.ts';
+import { addedTasks, pendingTasks } from '../../../shared/domain/pod/pending-tasks.ts';
 import { HOUR, MINUTE, SECOND } from '../../../shared/lib/time.ts';
 import { status } from '../../support/kubelet.ts';
 import { podRecord } from '../../support/records.ts';
@@ -7,22 +7,21 @@ import { podRecord } from '../../support/records.ts';
 const alerts = [{ name: 'ops', type: 'webhook', url: 'http://127.0.0.1:9', per: 'pod' }];
 const LOW_ON_MEMORY = 'The node was low on resource: memory.';
 const enqueued = ({ before, record, now }, retry = false) =>
-  workToEnqueue(before, record, now, retry).map(({ type }) => type);
+  addedTasks(retry ? undefined : before, record, now).map(({ type }) => type);
 const notifications = ({ record }) =>
-  record.notices.map(({ type, verdict }) => `${type} ${verdict.cause?.kind}`);
+  record.notifications.map(({ type, verdict }) => `${type} ${verdict.cause?.kind}`);
 
 describe('pending work', () => {
   test('a ready pod has none, and is never due', () => {
     const { record } = podRecord().see(status.ready());
-    expect([pendingWork(record), record.dueAt, record.expiresAt]).toEqual([[], undefined, undefined]);
+    expect([pendingTasks(record), record.dueAt, record.expiresAt]).toEqual([[], undefined, undefined]);
   });
 
-  test('a failure enqueues its alert, its log and its reap delay once, and a retry only what is overdue', () => {
+  test('a failure enqueues its alert, its log and its reap delay once', () => {
     const pod = podRecord({ alerts }).see(status.ready()).see(status.failed());
-    expect(enqueued(pod)).toEqual(['notices', 'reap', 'recheck-pod']);
+    expect(enqueued(pod)).toEqual(['notifications', 'log', 'recheck-pod']);
     expect(pod.record.dueAt).toBe(pod.now + 2 * SECOND);
     expect(enqueued(pod.after(3 * SECOND))).toEqual([]);
-    expect(enqueued(pod, true)).toEqual(['notices', 'reap']);
   });
 
   test('the end of the reap delay enqueues the reap, and a place in line moves it', () => {
@@ -31,14 +30,16 @@ describe('pending work', () => {
     expect(enqueued(pod.after(5 * MINUTE))).toEqual(['reap']);
     const until = pod.now + 20 * SECOND;
     pod.update({ reap: { delayed: { until, reason: '' } } });
-    expect(workToEnqueue(pod.before, pod.record, pod.now, false)).toEqual([{ type: 'reap', at: until }]);
+    expect(addedTasks(pod.before, pod.record, pod.now)).toEqual([{ type: 'reap', at: until }]);
   });
 
   test('the next notification is enqueued when the one before it is cleared', () => {
     const pod = podRecord({ alerts, pool: { logTail: 0 } })
       .see(status.waiting('InvalidImageName'))
       .see(status.failed());
-    expect(enqueued(pod.update({ notices: pod.record.notices.slice(1) }))).toEqual(['notices']);
+    expect(enqueued(pod.update({ notifications: pod.record.notifications.slice(1) }))).toEqual([
+      'notifications',
+    ]);
   });
 
   test('time stands still while the table is behind, and the recheck is left to the sweep', () => {
@@ -55,7 +56,7 @@ describe('pending work', () => {
 describe('notifications', () => {
   test('a kill waits for its Event, which then replaces the first reading', () => {
     const pod = podRecord({ alerts }).see(status.failed({ code: 137 }));
-    expect(pod.record.notices).toMatchObject([{ notBefore: pod.now + 1500 }]);
+    expect(pod.record.notifications).toMatchObject([{ notBefore: pod.now + 1500 }]);
     expect(notifications(pod.after(SECOND).hear('Evicted', LOW_ON_MEMORY))).toEqual(['state evicted']);
   });
 
@@ -65,7 +66,7 @@ describe('notifications', () => {
       .after(2 * SECOND)
       .hear('Evicted', LOW_ON_MEMORY);
     expect(notifications(pod)).toEqual(['state exit-error', 'correction evicted']);
-    expect(pod.record.notices[1].replaces.cause.kind).toBe('exit-error');
+    expect(pod.record.notifications[1].replaces.cause.kind).toBe('exit-error');
   });
 
   test('one death is fresh once, through all its states', () => {
@@ -73,7 +74,7 @@ describe('notifications', () => {
     const pod = podRecord({ alerts })
       .see(preempted(status.ready()))
       .see(preempted(status.failed({ code: 143 })));
-    expect(pod.record.notices.map(({ verdict, fresh }) => [verdict.state, fresh])).toEqual([
+    expect(pod.record.notifications.map(({ verdict, fresh }) => [verdict.state, fresh])).toEqual([
       ['terminating', true],
       ['failed', false],
     ]);

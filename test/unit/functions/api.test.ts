@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { bestPod, selectableOf } from '../../../functions/api/picks/rank.ts';
-import { explainRefusal } from '../../../functions/api/picks/refusal.ts';
-import { fingerprintOf } from '../../../functions/api/picks/rendezvous.ts';
 import { resolvePod } from '../../../functions/api/pods/resolve.ts';
+import { bestPod, selectableOf } from '../../../functions/api/pools/rank.ts';
+import { fingerprintOf } from '../../../functions/api/pools/rendezvous.ts';
+import { explainRefusal } from '../../../shared/domain/verdict/causes/owners.ts';
 
 const cached = (name, { failedCheck = false, ...more } = {}) => ({
   pod: { uid: name, name, selectable: true, atRisk: false, ...more },

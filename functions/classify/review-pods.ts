@@ -1,0 +1,29 @@
+import type { ReviewRecord } from '../../shared/domain/records/watcher.ts';
+import { deathOf } from '../../shared/domain/report/death.ts';
+import type { Deps } from '../../shared/services/deps.ts';
+import { judgePods } from '../../shared/services/pods.ts';
+import { storeDeath } from '../../shared/services/report.ts';
+import { dueAgain } from '../../shared/services/tasks.ts';
+import { claimUnclaimedMarks, uncountedDeaths } from '../../shared/store/migrations/finish-1.ts';
+
+const PAGE = 200;
+
+/** Judges one page of the pods that exist, and is due again at once until it has been through them all. */
+export async function reviewPods(deps: Deps, id: string, record: ReviewRecord): Promise<number | undefined> {
+  const { store, clock } = deps;
+  const [pool = null, ...others] = record.pools;
+  const { rows, next } = await store.pods.liveIn(pool).page(record.after, PAGE);
+  const uids = rows.map((row) => row.id);
+  await judgePods(deps, uids);
+  await claimUnclaimedMarks(store, deps.cluster, (await deps.installation()).id, uids);
+
+  const pools = next === undefined ? others : record.pools;
+  if (pools.length === 0)
+    for await (const { at, pod } of uncountedDeaths(store))
+      await storeDeath(deps, pod.uid, deathOf({ verdict: pod, death: { at: Date.parse(at), ms: 0 } }));
+  const dueAt = pools.length > 0 ? dueAgain(record, clock.now()) : undefined;
+  await store.review.update(id, (latest) =>
+    latest?.dueAt === record.dueAt ? { pools, after: next, dueAt } : undefined,
+  );
+  return dueAt;
+}

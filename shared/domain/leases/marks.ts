@@ -1,0 +1,111 @@
+/** Which marks a pod is to bear, and the patch that gets it there. */
+
+import { earliest, iso, parseTime } from '../../lib/time.ts';
+import { BUSY_LABEL, CLAIM_PREFIX, PROTECTIONS } from '../facts/marks.ts';
+import { isGone } from '../facts/merge-pod.ts';
+import { isTerminal } from '../facts/snapshot.ts';
+import type { PodFacts, PodSnapshot } from '../facts/types.ts';
+import type { SlotsRecord } from '../records/lease.ts';
+import type { NodeRecord } from '../records/node.ts';
+import { poolFor, poolNamed } from '../settings/pools.ts';
+import type { Config, Pool } from '../settings/types.ts';
+import { isInterrupted, riskOf } from '../verdict/node-risk.ts';
+import { leasedSince } from './entries.ts';
+
+const VALUES: Readonly<Record<string, string>> = { [BUSY_LABEL]: 'true', ...PROTECTIONS };
+
+/** The marks that one installation has put on a pod. */
+export interface Claim {
+  /**
+   * When the pod became busy. One process may be about to take the marks off an idle pod while another grants a lease
+   * and finds them still there. The new time makes the second patch the pod all the same, and the first then conflicts.
+   */
+  since: number;
+  keys: string[];
+}
+
+export const usesMarks = (pool: Pool | undefined): boolean =>
+  pool?.protect === true || pool?.holdDrains !== undefined;
+
+function parseClaim(text: string): Claim {
+  const [since = '', keys = ''] = text.split(' ');
+  return { since: parseTime(since) ?? 0, keys: keys.split(',').filter((key) => Object.hasOwn(VALUES, key)) };
+}
+
+export const formatClaim = ({ since, keys }: Claim): string => `${iso(since)} ${keys.join(',')}`.trim();
+
+export function claimOn(pod: PodSnapshot | undefined, installation: string): Claim | undefined {
+  const text = pod?.marks?.[CLAIM_PREFIX + installation];
+  return text === undefined ? undefined : parseClaim(text);
+}
+
+export interface MarkingContext {
+  config: Config;
+  installation: string;
+  slots: SlotsRecord | undefined;
+  node: NodeRecord | undefined;
+  now: number;
+}
+
+/** `until` is when the answer could next change by time alone. */
+function wantedClaim(
+  facts: PodFacts,
+  pod: PodSnapshot,
+  { config, slots, node, now }: MarkingContext,
+): { claim?: Claim; until?: number } {
+  // Work goes on in a pod that has left its pool, and so does its hold.
+  const pool = poolFor(config.pools, facts.namespace, pod.labels) ?? poolNamed(config, slots?.pool);
+  const runsJob = pool?.holdDrains !== undefined && facts.fromOwners?.job !== undefined && !isTerminal(pod);
+  const since = leasedSince(slots) ?? (runsJob ? (pod.createdAt ?? 0) : undefined);
+  if (!pool || !usesMarks(pool) || since === undefined) return {};
+
+  const riskChangesAt = riskOf(node?.facts, now)?.until;
+  const holdEndsAt = pool.holdDrains && node?.drainingSince && node.drainingSince + pool.holdDrains;
+  // Nothing can save an interrupted node. Holding its drain would only cost the pod its SIGTERM.
+  if (isInterrupted(node?.facts, now) || (holdEndsAt ?? Infinity) <= now) return { until: riskChangesAt };
+  const keys = [...(pool.holdDrains ? [BUSY_LABEL] : []), ...(pool.protect ? Object.keys(PROTECTIONS) : [])];
+  return { claim: { since, keys }, until: earliest(holdEndsAt, riskChangesAt) };
+}
+
+/** A null value removes its key. */
+export type MetadataPatch = { [Part in 'labels' | 'annotations']?: Record<string, string | null> };
+
+/** A mark that nobody claims is someone else's, and stays as it is. One that several claim stays until the last lets go. */
+function patchFor(
+  pod: PodSnapshot,
+  installation: string,
+  wanted: Claim | undefined,
+): MetadataPatch | undefined {
+  const { marks = {} } = pod;
+  const name = CLAIM_PREFIX + installation;
+  const ours = claimOn(pod, installation)?.keys ?? [];
+  const theirs = Object.entries(marks).flatMap(([key, text]) =>
+    key.startsWith(CLAIM_PREFIX) && key !== name ? parseClaim(text).keys : [],
+  );
+  const keys =
+    wanted?.keys.filter((key) => !(key in marks) || ours.includes(key) || theirs.includes(key)) ?? [];
+
+  const changes: Record<string, string | null> = {};
+  for (const [key, value] of Object.entries(VALUES)) {
+    if (keys.includes(key)) {
+      if (!(key in marks)) changes[key] = value;
+    } else if (ours.includes(key) && !theirs.includes(key) && marks[key] === value) changes[key] = null;
+  }
+  const claim = wanted && formatClaim({ ...wanted, keys });
+  if (claim !== marks[name]) changes[name] = claim ?? null;
+
+  if (Object.keys(changes).length === 0) return undefined;
+  const { [BUSY_LABEL]: label, ...annotations } = changes;
+  return label === undefined ? { annotations } : { labels: { [BUSY_LABEL]: label }, annotations };
+}
+
+/** The difference between what a pod bears and what it should. No patch means that they agree. */
+export function planMarks(
+  facts: PodFacts,
+  context: MarkingContext,
+): { patch?: MetadataPatch; until?: number } {
+  const pod = facts.newest?.pod;
+  if (!pod || facts.placeholder || isGone(facts)) return {};
+  const { claim, until } = wantedClaim(facts, pod, context);
+  return { patch: claim || pod.marks ? patchFor(pod, context.installation, claim) : undefined, until };
+}

@@ -1,0 +1,8 @@
+/** What tells this podvigil from any other that watches the same cluster. It is written once, and moves with the data. */
+export interface InstallationRecord {
+  /** It signs the marks that podvigil puts on pods. */
+  id: string;
+  /** It seals what callers are to send back unread. */
+  key: string;
+  createdAt: number;
+}

@@ -1,0 +1,36 @@
+import type { PodFacts } from '../domain/facts/types.ts';
+import { usesMarks } from '../domain/leases/marks.ts';
+import { linkedOwnersOf } from '../domain/owners/links.ts';
+import type { OwnerFacts } from '../domain/owners/types.ts';
+import type { SlotsRecord } from '../domain/records/lease.ts';
+import type { NodeRecord } from '../domain/records/node.ts';
+import { changedLinks } from '../domain/records/owner.ts';
+import { poolFor } from '../domain/settings/pools.ts';
+import { nodeNameIn } from '../domain/verdict/evidence.ts';
+import type { Deps } from './deps.ts';
+
+/** The other records that a pod's record is derived from. Each has its pods judged again when it changes. */
+export interface PodInputs {
+  node: NodeRecord | undefined;
+  owners: OwnerFacts[];
+  /** Only for a pod that bears marks, or may have to. */
+  slots: SlotsRecord | undefined;
+}
+
+export async function readInputs({ config, store, nodes }: Deps, facts: PodFacts): Promise<PodInputs> {
+  const pod = facts.newest?.pod;
+  const ownerIds = linkedOwnersOf(facts);
+  const isMarked = pod && (pod.marks || usesMarks(poolFor(config.pools, facts.namespace, pod.labels)));
+  const [node, owners, slots] = await Promise.all([
+    nodes.read(nodeNameIn(facts)),
+    ownerIds.length > 0 ? store.owners.getMany(ownerIds) : [],
+    isMarked ? store.slots.get(facts.uid) : undefined,
+  ]);
+  return { node, owners: owners.map((owner) => owner.facts), slots };
+}
+
+/** It comes before the owners are read, so that one which changes afterwards finds the pod. */
+export function linkToOwners({ config, store, clock }: Deps, before: PodFacts | undefined, facts: PodFacts) {
+  const links = changedLinks(before, facts, clock.now(), config.historyFor);
+  return Promise.all(links.map(([owner, link]) => store.links.put(owner, link)));
+}

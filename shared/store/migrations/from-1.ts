@@ -1,0 +1,136 @@
+/**
+ * Turns a record of format 1 into one of format 2, as it is read. No Lambda role may scan, so a record is rewritten
+ * only by its next write. The earliest records of format 1 lack some fields that later ones have.
+ */
+
+import { maskStored } from '../../domain/secrets/stored.ts';
+import type { Json } from '../../lib/json.ts';
+import { isObject, object, objects } from '../../lib/json.ts';
+import { earliest } from '../../lib/time.ts';
+
+const mapped = (value: unknown, change: (item: Json) => unknown) =>
+  Array.isArray(value) ? objects(value).map(change) : undefined;
+
+function verdict(value: unknown): Json | undefined {
+  if (!isObject(value)) return undefined;
+  return {
+    job: null,
+    image: null,
+    startedAt: null,
+    requests: null,
+    ...value,
+    team: value.team ?? value.namespace,
+  };
+}
+
+const ABOUT = {
+  self: 'podvigil itself',
+  shortage: 'too few selectable pods',
+  suspect: 'a node is suspected of killing runners',
+};
+
+function alert(value: unknown): Json | undefined {
+  if (!isObject(value)) return undefined;
+  const { shortage, suspect, incident, thread, ...rest } = value;
+  const pods = mapped(value.pods, verdict);
+  if (!isObject(incident)) {
+    const { notice, ...place } = object(thread ?? { id: value.id, sequence: 1, role: 'event' });
+    return { ...rest, pods, thread: { ...place, notification: notice } };
+  }
+  const { sequence, ...about } = incident;
+  const kind = shortage ? 'shortage' : suspect ? 'suspect' : value.pool === null ? 'self' : undefined;
+  return {
+    job: null,
+    team: null,
+    ...rest,
+    pods,
+    incident: about,
+    thread: { id: incident.id, sequence, role: incident.status === 'resolved' ? 'resolve' : 'trigger' },
+    condition: kind && { kind, about: ABOUT[kind] },
+  };
+}
+
+/** Format 1 kept the reaper's answer, which has what was done about the decision worked in. */
+function reap({ answer, intent, ...progress }: Json): Json {
+  const { decision, reason, dueAt } = object(answer);
+  const plain = String(reason).replace(` ${object(progress.delayed).reason}`, '');
+  return {
+    ...progress,
+    intent: isObject(intent) ? { ...intent, verdict: verdict(intent.verdict) } : undefined,
+    decision: answer && { decision: decision === 'reaped' ? 'keep' : decision, reason: plain, dueAt },
+  };
+}
+
+function pod({ vouchedAt, notices, counted, log, ownerEvent, ...rest }: Json): Json {
+  const { cause, owedFrom } = object(ownerEvent);
+  return {
+    ...rest,
+    verdict: verdict(rest.verdict),
+    confirmedAt: vouchedAt,
+    notifications: mapped(notices, (each) => ({
+      ...each,
+      verdict: verdict(each.verdict),
+      replaces: verdict(each.replaces),
+    })),
+    countedAs: counted,
+    reap: reap(object(rest.reap)),
+    log: log && (log === 'owed' ? 'pending' : 'done'),
+    logOf: rest.logOf ?? (log && 'failure'),
+    ownerEvent: ownerEvent && { cause, dueAt: owedFrom },
+  };
+}
+
+/** A broken lease stays among the slots until its time is up, where its holder can still hear why it broke. */
+function slots({ holds, hasJob, protection, reviewAt, ...rest }: Json): Json {
+  const leases = objects(Object.values(object(holds)));
+  const first = (field: string) => earliest(...leases.map((lease) => Number(lease[field])));
+  return {
+    ...rest,
+    leases: holds,
+    leasedSince: first('grantedAt'),
+    hasUnclaimedMarks: protection ? true : undefined,
+
+    dueAt: protection ? rest.writtenAt : first('expiresAt'),
+  };
+}
+
+function incident({ self, shortage, suspect, ...rest }: Json): Json {
+  const [kind, subject] = self
+    ? ['self', self]
+    : suspect
+      ? ['suspect', suspect]
+      : shortage
+        ? ['shortage', rest.pool]
+        : [];
+  return { ...rest, outgoing: alert(rest.outgoing), condition: kind && { kind, subject } };
+}
+
+const BY_KIND: Record<string, (record: Json) => Json> = {
+  pod,
+  leases: slots,
+  lease: (lease) => ({ ...lease, ended: lease.ended && 'released' }),
+  history: ({ counted, ...entry }) => ({
+    ...entry,
+    pod: verdict(entry.pod),
+    mayLackDeath: counted ? undefined : true,
+  }),
+  incident,
+  member: (member) => ({ ...member, verdict: verdict(member.verdict) }),
+  delivery: (delivery) => ({ ...delivery, alert: alert(delivery.alert) }),
+  status: ({ beat, firstBeatAt, ...status }) => ({
+    ...status,
+    heartbeat: beat,
+    firstHeartbeatAt: firstBeatAt,
+  }),
+  budget: ({ maxPerMinute, ...budget }) => budget,
+  // The list brings the pods' marks, and has `finish-1.ts` run.
+  watcher: (watcher) => ({
+    ...watcher,
+    checkpoint: watcher.checkpoint && { ...object(watcher.checkpoint), relistAt: 0 },
+  }),
+};
+
+export function fromFormat1(kind: string, body: unknown): unknown {
+  const masked = maskStored(body);
+  return BY_KIND[kind]?.(object(masked)) ?? masked;
+}
