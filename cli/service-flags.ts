@@ -1,7 +1,7 @@
+import type { ServiceFlags } from '../server/settings.ts';
 import { LOG_LEVELS, type LogLevel } from '../shared/ports/log.ts';
 import type { FlagGroup } from './command.ts';
 import { asNumber } from './command.ts';
-import type { ServiceFlags } from './server/settings.ts';
 
 /** The flags of the commands that need the cluster or a backend. They load those lazily, so that the others start fast. */
 

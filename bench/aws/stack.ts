@@ -1,5 +1,4 @@
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
-import { PlaybackCluster } from '../../cli/commands/demo/playback-cluster.ts';
 import { createHandler as createApi } from '../../functions/api/handler.ts';
 import { createHandler as createClassify } from '../../functions/classify/handler.ts';
 import { createHandler as createNotify } from '../../functions/notify/handler.ts';
@@ -11,6 +10,7 @@ import { NodeSource } from '../../functions/watcher/sources/nodes.ts';
 import { OwnerSource } from '../../functions/watcher/sources/owners.ts';
 import { PodSource } from '../../functions/watcher/sources/pods.ts';
 import { awsCoordination } from '../../shared/adapters/aws/backend.ts';
+import { PlaybackCluster } from '../../shared/adapters/playback/playback-cluster.ts';
 import { configFrom } from '../../shared/config/load.ts';
 import { type Handler, withMetrics } from '../../shared/lambda/metric-lines.ts';
 import type { Json } from '../../shared/lib/json.ts';

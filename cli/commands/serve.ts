@@ -10,4 +10,4 @@ export const serveCommand = new CliCommand('serve', 'run the service in one proc
   .with(serviceFlags, logLevelFlag)
   .duration('--shutdown-delay <duration>', 'after SIGTERM, go on answering for this long, 10s at most')
   .option('--watch-config', 'reload the config when its file changes, as SIGHUP does')
-  .action(async (flags: ServeFlags) => (await import('../server/serve.ts')).serve(flags));
+  .action(async (flags: ServeFlags) => (await import('../../server/serve.ts')).serve(flags));

@@ -13,7 +13,7 @@ export const startCommand = new CliCommand(
 /** It reads no config unless given one, so a first try can delete nothing. */
 async function start(flags: ServeFlags): Promise<void> {
   const [{ serve }, { NoClusterError }] = await Promise.all([
-    import('../server/serve.ts'),
+    import('../../server/serve.ts'),
     import('../../shared/adapters/kubernetes/kubeconfig.ts'),
   ]);
   try {
@@ -21,6 +21,6 @@ async function start(flags: ServeFlags): Promise<void> {
   } catch (error) {
     if (!(error instanceof NoClusterError) || flags.kubeconfig) throw error;
     printError(`${error.message} There is no kubeconfig, so this is the demo.`);
-    await (await import('./demo/demo.ts')).demo([], { ...flags, speed: 1 });
+    await (await import('../../server/demo/demo.ts')).demo([], { ...flags, speed: 1 });
   }
 }

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { reloadConfig } from '../../cli/server/reload.ts';
+import { reloadConfig } from '../../server/reload.ts';
 import { configFrom } from '../../shared/config/load.ts';
 import { KubeError } from '../../shared/lib/errors.ts';
 import { SECOND } from '../../shared/lib/time.ts';

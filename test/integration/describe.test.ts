@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { explainFile } from '../../cli/commands/explain/explain-file.ts';
+import { explainFile } from '../../offline/explain-file.ts';
 import { saved } from '../support/cases.ts';
 import { ago, status } from '../support/kubelet.ts';
 import { tool } from '../support/tools.ts';

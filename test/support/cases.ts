@@ -2,8 +2,8 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
-import { type Explanation, explainFile } from '../../cli/commands/explain/explain-file.ts';
-import type { InputLine } from '../../cli/commands/explain/read-objects.ts';
+import { type Explanation, explainFile } from '../../offline/explain-file.ts';
+import type { InputLine } from '../../offline/read-objects.ts';
 import type { Verdict } from '../../shared/contract.ts';
 import type { Json } from '../../shared/lib/json.ts';
 

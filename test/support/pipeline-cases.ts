@@ -1,9 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { PlaybackCluster } from '../../cli/commands/demo/playback-cluster.ts';
 import { awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
 import { sqsBackend } from '../../shared/adapters/aws/sqs-poller.ts';
 import { embeddedBackend } from '../../shared/adapters/embedded/backend.ts';
+import { PlaybackCluster } from '../../shared/adapters/playback/playback-cluster.ts';
 import { configFrom } from '../../shared/config/load.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
 import { createLog } from '../../shared/ports/log.ts';

@@ -1,4 +1,4 @@
-import { startService } from '../../cli/server/service.ts';
+import { startService } from '../../server/service.ts';
 
 /** The service in this process, on a free loopback port and with no dashboard. */
 export const startOnLoopback = (options) =>

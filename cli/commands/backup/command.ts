@@ -1,5 +1,5 @@
+import type { ServiceFlags } from '../../../server/settings.ts';
 import { CliCommand, type FlagGroup } from '../../command.ts';
-import type { ServiceFlags } from '../../server/settings.ts';
 import { BACKENDS } from '../../service-flags.ts';
 
 export type TableFlags = Pick<ServiceFlags, 'backend' | 'data'>;

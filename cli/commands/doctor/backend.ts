@@ -1,12 +1,12 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { stderrLog } from '../../../server/lifetime.ts';
 import type { Config } from '../../../shared/domain/settings/types.ts';
 import { DamagedDataError, messageOf, NewerFormatError, UsageError } from '../../../shared/lib/errors.ts';
 import type { Backend } from '../../../shared/ports/backend.ts';
 import { systemClock } from '../../../shared/ports/clock.ts';
 import { SINGLETON_ID } from '../../../shared/store/keys.ts';
 import { openStore } from '../../../shared/store/store.ts';
-import { stderrLog } from '../../server/lifetime.ts';
 import { type Finding, fail, ok } from './check.ts';
 
 export const faultOf = (place: string, error: unknown, fix: string) =>

@@ -1,7 +1,7 @@
+import type { ServiceFlags } from '../../../server/settings.ts';
 import { CliCommand } from '../../command.ts';
 import type { ClientFlags } from '../../flags.ts';
 import { clientFlags } from '../../flags.ts';
-import type { ServiceFlags } from '../../server/settings.ts';
 import { serviceFlags } from '../../service-flags.ts';
 
 export const doctorCommand = new CliCommand(

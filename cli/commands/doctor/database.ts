@@ -1,10 +1,10 @@
+import { stderrLog } from '../../../server/lifetime.ts';
 import { addressFrom } from '../../../shared/adapters/postgres/address.ts';
 import { postgresBackend } from '../../../shared/adapters/postgres/backend.ts';
 import { Database } from '../../../shared/adapters/postgres/database.ts';
 import { SCHEMA_VERSION, survey } from '../../../shared/adapters/postgres/schema.ts';
 import type { Config } from '../../../shared/domain/settings/types.ts';
 import { systemClock } from '../../../shared/ports/clock.ts';
-import { stderrLog } from '../../server/lifetime.ts';
 import { faultOf, readOnce } from './backend.ts';
 import { type Finding, fail, ok } from './check.ts';
 

@@ -1,3 +1,5 @@
+import { defaultDataFolder } from '../../../server/data-folder.ts';
+import { configFileOf, configFromFlags, configInFile, type ServiceFlags } from '../../../server/settings.ts';
 import { findCluster, type Target } from '../../../shared/adapters/kubernetes/kubeconfig.ts';
 import type { Config } from '../../../shared/domain/settings/types.ts';
 import { messageOf } from '../../../shared/lib/errors.ts';
@@ -5,8 +7,6 @@ import { plainText, plural } from '../../../shared/lib/text.ts';
 import { EXIT } from '../../exit.ts';
 import type { ClientFlags } from '../../flags.ts';
 import { paint, show } from '../../output/terminal.ts';
-import { defaultDataFolder } from '../../server/data-folder.ts';
-import { configFileOf, configFromFlags, configInFile, type ServiceFlags } from '../../server/settings.ts';
 import { checkAws, checkFolder } from './backend.ts';
 import { checkBudgets, holdsDrains } from './budgets.ts';
 import { type Check, type Finding, fail, ok, skip } from './check.ts';

@@ -1,4 +1,4 @@
-import { reloadConfig } from '../../../cli/server/reload.ts';
+import { reloadConfig } from '../../../server/reload.ts';
 import { configFrom } from '../../../shared/config/load.ts';
 import { createLog } from '../../../shared/ports/log.ts';
 import { apiAt } from '../cli.ts';

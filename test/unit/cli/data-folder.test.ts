@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { defaultDataFolder, settleDataFolder } from '../../../cli/server/data-folder.ts';
+import { defaultDataFolder, settleDataFolder } from '../../../server/data-folder.ts';
 import { configFrom } from '../../../shared/config/load.ts';
 import { UsageError } from '../../../shared/lib/errors.ts';
 import { temporaryFolder } from '../../support/cli.ts';

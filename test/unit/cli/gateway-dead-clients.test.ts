@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { hasVanished, silenceAfter } from '../../../cli/commands/gateway/dead-clients.ts';
-import { unansweredIn } from '../../../cli/commands/gateway/kernel.ts';
+import { hasVanished, silenceAfter } from '../../../gateway/dead-clients.ts';
+import { unansweredIn } from '../../../gateway/kernel.ts';
 
 test("Linux's tables say which sockets wait for an answer", () => {
   const v6 = '0000000000000000FFFF00000100007F';

@@ -3,9 +3,9 @@ import { duplexPair } from 'node:stream';
 import { connect } from 'node:tls';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { serverNameIn } from '../../../cli/commands/gateway/client-hello.ts';
-import { authorityReader } from '../../../cli/commands/gateway/grpc.ts';
-import { Http2Hold, PREFACE } from '../../../cli/commands/gateway/http2-hold.ts';
+import { serverNameIn } from '../../../gateway/client-hello.ts';
+import { authorityReader } from '../../../gateway/grpc.ts';
+import { Http2Hold, PREFACE } from '../../../gateway/http2-hold.ts';
 
 const check = (property, numRuns = 500) => fc.assert(property, { seed: 16, numRuns });
 const bytes = (maxLength) => fc.uint8Array({ maxLength, size: 'max' }).map((array) => Buffer.from(array));

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { listen } from '../../../cli/server/http-server.ts';
+import { listen } from '../../../server/http-server.ts';
 import { sleep } from '../../../shared/lib/time.ts';
 
 test('closing waits for a request that is still tidying up after its client has hung up', async () => {

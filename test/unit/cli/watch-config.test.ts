@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { watchFile } from '../../../cli/server/reload-triggers.ts';
+import { watchFile } from '../../../server/reload-triggers.ts';
 import { temporaryFolder } from '../../support/cli.ts';
 
 test("--watch-config sees a ConfigMap's swap and a rename, and waits for a writer to finish", async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { explainFile } from '../../../cli/commands/explain/explain-file.ts';
 import { isOrderlyStop } from '../../../client/retry-policy.ts';
+import { explainFile } from '../../../offline/explain-file.ts';
 import { ROOT } from '../../support/tools.ts';
 
 test.each([

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { ObservationCollector } from '../../../../cli/commands/explain/gather.ts';
+import { ObservationCollector } from '../../../../offline/gather.ts';
 import { mergePod, noFacts } from '../../../../shared/domain/facts/merge-pod.ts';
 import { culpritAmong } from '../../../../shared/domain/owners/culprit.ts';
 import { eventsAbout } from '../../../../shared/domain/owners/events.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { explainFile } from '../../../../cli/commands/explain/explain-file.ts';
+import { explainFile } from '../../../../offline/explain-file.ts';
 import { saved } from '../../../support/cases.ts';
 import {
   ago,

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { ObservationCollector } from '../../../../cli/commands/explain/gather.ts';
+import { ObservationCollector } from '../../../../offline/gather.ts';
 import { CAUSE_KINDS, STATES } from '../../../../shared/contract.ts';
 import { mergeNode, noNodeFacts } from '../../../../shared/domain/facts/merge-node.ts';
 import { mergePod, noFacts } from '../../../../shared/domain/facts/merge-pod.ts';

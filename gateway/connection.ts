@@ -1,0 +1,75 @@
+import type { Socket } from 'node:net';
+import { podName } from '../cli/output/verdict.ts';
+import { messageOf } from '../shared/lib/errors.ts';
+import { SECOND } from '../shared/lib/time.ts';
+import type { Ending, GatewayContext } from './context.ts';
+import { explainEnd } from './ending.ts';
+import { failCalls } from './grpc.ts';
+import { Inbound } from './inbound.ts';
+import { keyOf, sourceOf } from './key.ts';
+import { relay } from './relay.ts';
+import { type Route, reachPod } from './route.ts';
+import { Abandoned, whileWaiting } from './waiting.ts';
+
+/** The life of one connection: find its key, get it a pod, carry its bytes, and log one line. */
+
+interface Report extends Ending {
+  key?: string;
+  pod?: string;
+  waitedMs?: number;
+  /** The pods that refused it. */
+  passedOver?: string;
+}
+
+export async function serveConnection(context: GatewayContext, socket: Socket): Promise<void> {
+  const { log, metrics } = context;
+  const [began, from] = [performance.now(), `${socket.remoteAddress}:${socket.remotePort}`];
+  let ms: number | undefined;
+  const age = () => Math.round(performance.now() - began);
+  metrics.count('gateway_open');
+  socket.on('error', () => {});
+  socket.on('close', () => {
+    ms = age();
+    metrics.count('gateway_open', {}, -1);
+  });
+  const report = await serve(context, new Inbound(socket), age).finally(() => socket.destroy());
+  metrics.count('gateway_connections_total', { outcome: report.outcome });
+  const traffic = { ms: ms ?? age(), bytesIn: socket.bytesRead, bytesOut: socket.bytesWritten };
+  log.info('connection', { from, ...report, ...traffic });
+}
+
+async function serve(context: GatewayContext, inbound: Inbound, age: () => number): Promise<Report> {
+  const source = sourceOf(inbound);
+  let key: string | undefined;
+  try {
+    key = await keyOf(inbound, context.flags);
+  } catch (error) {
+    return { outcome: inbound.hasEnded ? 'left' : 'bad-input', reason: `no key: ${messageOf(error)}` };
+  }
+
+  const refusals = new Map<string, string>();
+  const soFar = () => ({
+    key,
+    waitedMs: age(),
+    passedOver: Array.from(refusals, ([pod, error]) => `${pod} (${error})`).join(', ') || undefined,
+  });
+  let route: Route;
+  try {
+    route = await whileWaiting(context, inbound, (waiter) =>
+      reachPod(context, inbound.socket, { ...waiter, key, source }, refusals),
+    );
+  } catch (error) {
+    const outcome = error instanceof Abandoned ? error.outcome : 'no-pod';
+    const report = { outcome, reason: messageOf(error), ...soFar() };
+    const refusing = report.passedOver ? ` These pods refused the connection: ${report.passedOver}.` : '';
+    if (outcome === 'no-pod' && context.isGrpc())
+      await failCalls(inbound, `podvigil: ${report.reason}${refusing}`);
+    return report;
+  }
+
+  const waited = soFar();
+  context.metrics.observe('gateway_wait_seconds', waited.waitedMs / SECOND);
+  const relayed = await relay(inbound, route);
+  const { lease } = route.held;
+  return { ...(await explainEnd(context.client, lease, relayed)), pod: podName(lease.pod), ...waited };
+}

@@ -1,0 +1,51 @@
+import type { Socket } from 'node:net';
+import { podName } from '../cli/output/verdict.ts';
+import { isOutage } from '../client/errors.ts';
+import { messageOf } from '../shared/lib/errors.ts';
+import { SECOND } from '../shared/lib/time.ts';
+import type { GatewayContext } from './context.ts';
+import type { Caller, Taken } from './leases.ts';
+import { type Address, connectToPod } from './pod-socket.ts';
+
+/** A pod that refused is tried again after this long, if there is no other. */
+const RETRY_REFUSING_AFTER = 3 * SECOND;
+
+export interface Route extends Taken {
+  server: Socket;
+  address: Address;
+}
+
+/**
+ * Leases pods until one accepts a connection. Nothing is sent before that, so one that refuses costs the client no
+ * byte. Those are noted in `passedOver`, each with its error.
+ */
+export async function reachPod(
+  { flags, leases, podTls }: GatewayContext,
+  client: Socket,
+  caller: Caller,
+  passedOver: Map<string, string>,
+): Promise<Route> {
+  const deadline = performance.now() + flags.wait;
+  for (let exclude: string[] = []; ; ) {
+    const left = Math.max(0, deadline - performance.now());
+    const wait = exclude.length > 0 ? Math.min(left, RETRY_REFUSING_AFTER) : left;
+    const taken = await leases.take(caller, wait, exclude).catch((error) => {
+      if (wait === left || caller.signal.aborted) throw error;
+      // A ticket gets its place back only while the pod that it was given is excluded, so the service must see that first.
+      if (!isOutage(error)) exclude = [];
+    });
+    if (!taken) continue;
+    const { pod } = taken.held.lease;
+    const address = { host: pod.ip ?? '', port: flags.podPort ?? pod.port ?? 0 };
+    const server =
+      address.host && address.port
+        ? await connectToPod(address, client, podTls()).catch(messageOf)
+        : 'it has no IP or port';
+    if (typeof server !== 'string' && !caller.signal.aborted) return { ...taken, server, address };
+    if (typeof server === 'string') passedOver.set(podName(pod), server);
+    else server.destroy();
+    await taken.release();
+    caller.signal.throwIfAborted();
+    exclude.push(podName(pod));
+  }
+}

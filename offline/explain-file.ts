@@ -1,0 +1,129 @@
+import type { TimelineEntry, Verdict } from '../shared/contract.ts';
+import { mergeNode, noNodeFacts } from '../shared/domain/facts/merge-node.ts';
+import { mergePod, noFacts } from '../shared/domain/facts/merge-pod.ts';
+import type { NodeFacts, NodeObservation, PodFacts, PodObservation } from '../shared/domain/facts/types.ts';
+import { hasChanged } from '../shared/domain/pod/derive.ts';
+import { extendTimeline } from '../shared/domain/pod/timeline.ts';
+import { DEFAULT_RULES } from '../shared/domain/settings/pools.ts';
+import { nodeNameIn } from '../shared/domain/verdict/evidence.ts';
+import { type Judgement, judge } from '../shared/domain/verdict/judge.ts';
+import { iso, latest } from '../shared/lib/time.ts';
+import { systemClock } from '../shared/ports/clock.ts';
+import { ObservationCollector, type PodInput } from './gather.ts';
+import { consultOwners } from './owners.ts';
+import { type ReadOptions, readObjects } from './read-objects.ts';
+
+export interface Explanation {
+  verdict: Verdict;
+  history: TimelineEntry[];
+}
+
+type Rules = Parameters<typeof judge>[2];
+type Observation = PodObservation | NodeObservation;
+
+/** The verdict and timeline of each pod in a file, in order of first mention. */
+export async function explainFile(
+  file: string,
+  options: ReadOptions & { container?: string },
+): Promise<Explanation[]> {
+  const present = options.now ?? systemClock.now();
+  const collector = new ObservationCollector(present);
+  let recordedUntil: number | undefined;
+  for await (const line of readObjects(file, options)) {
+    if (line.at !== undefined && line.at > (options.now ?? Infinity)) continue;
+    recordedUntil = latest(recordedUntil, line.at);
+    collector.add(line);
+  }
+
+  const now = options.now ?? recordedUntil ?? present;
+  const containers = options.container ? [options.container] : DEFAULT_RULES.containers;
+  const rules = { ...DEFAULT_RULES, containers, cluster: 'default', pool: null };
+  const isRecording = recordedUntil !== undefined;
+  const nodes = new Map(
+    [...collector.nodes].map(([name, seen]) => [name, seen.reduce(mergeNode, noNodeFacts(name))]),
+  );
+  const verdictOf = (facts: PodFacts) =>
+    judge(isRecording ? facts : asFirstSeenAt(facts, now), nodes.get(nodeNameIn(facts) ?? ''), rules, now)
+      .verdict;
+
+  const inputs = new Map(collector.finish().map((podInput) => [podInput.uid, podInput]));
+  const pods = [...inputs.values()].map((podInput) => {
+    const missingAt = podInput.pod
+      ? isRecording && replacedAt(podInput, collector.sameNamePodsOf(podInput))
+      : now;
+    if (missingAt)
+      podInput.observations.push({
+        type: 'pod-missing',
+        ref: podInput,
+        stamp: { epoch: 0, rv: '0', at: missingAt },
+      });
+    return { facts: podInput.observations.reduce(mergePod, noFacts(podInput)), position: podInput.position };
+  });
+
+  return consultOwners(pods, collector.owners, verdictOf).map(({ facts }) => {
+    const verdict = verdictOf(facts);
+    const podInput = inputs.get(facts.uid);
+    // Nothing says when such a pod went, and its last Event is nearer to that than the present is.
+    if (podInput && !podInput.pod) verdict.since = iso(Math.min(podInput.goneAt ?? now, now));
+
+    const timeline = new Timeline();
+    const own = podInput?.observations ?? [];
+    if (own.filter(({ type }) => type === 'pod').length > 1 || (isRecording && podInput?.pod)) {
+      const ofNode = collector.nodes.get(nodeNameIn(facts) ?? '') ?? [];
+      timeline.replay({ ...noFacts(facts), fromOwners: facts.fromOwners }, [...own, ...ofNode], rules, now);
+    }
+    timeline.note(verdict, now);
+    return { verdict, history: timeline.entries };
+  });
+}
+
+/** A recording may miss a delete, but a name is only given again once its bearer is gone. */
+function replacedAt({ observations, createdAt = Infinity, goneAt }: PodInput, sameNamePods: PodInput[]) {
+  if (goneAt !== undefined) return undefined;
+  const seenAt = observations.findLast(({ type }) => type === 'pod')?.stamp.at ?? 0;
+  const born = sameNamePods.find((other) => other.pod && (other.createdAt ?? 0) > createdAt)?.createdAt;
+  return born && Math.max(born, seenAt);
+}
+
+/** The dates in a dump do not show when a scheduling gate was lifted. */
+function asFirstSeenAt(facts: PodFacts, now: number): PodFacts {
+  const { memory } = facts;
+  return { ...facts, memory: { ...memory, ungatedSeenAt: memory.ungatedSeenAt && now } };
+}
+
+class Timeline {
+  entries: TimelineEntry[] = [];
+  #last: Verdict | undefined;
+
+  note(verdict: Verdict, at: number): void {
+    const { state, since, cause, summary } = verdict;
+    if (hasChanged(this.#last, verdict))
+      this.entries = extendTimeline(this.entries, {
+        at: this.#last?.state === state ? iso(at) : since,
+        state,
+        cause,
+        summary,
+      });
+    this.#last = verdict;
+  }
+
+  /** Judges after each observation, and wherever time alone changes the verdict between two. */
+  replay(facts: PodFacts, observations: Observation[], rules: Rules, now: number): void {
+    let pod = facts;
+    let node: NodeFacts | undefined;
+    const ordered = observations.toSorted((a, b) => a.stamp.at - b.stamp.at);
+    for (const [index, observation] of ordered.entries()) {
+      if ('ref' in observation) pod = mergePod(pod, observation);
+      else node = mergeNode(node ?? noNodeFacts(observation.name), observation);
+      if (!pod.newest) continue;
+      const known = pod.newest.pod.node ? node : undefined;
+      const until = ordered[index + 1]?.stamp.at ?? now;
+      let at = observation.stamp.at;
+      do {
+        const { verdict, nextChangeAt }: Judgement = judge(pod, known, rules, at);
+        this.note(verdict, at);
+        at = nextChangeAt !== undefined && nextChangeAt > at ? nextChangeAt : until;
+      } while (at < until);
+    }
+  }
+}

@@ -1,0 +1,43 @@
+import { open } from 'node:fs/promises';
+import { stripVTControlCharacters } from 'node:util';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { messageOf } from '../shared/lib/errors.ts';
+import { checkHeapForInput } from './heap.ts';
+import { InputError, MAX_BYTES, tooLarge } from './limits.ts';
+
+const FAULTS: Record<string, string> = {
+  ENOENT: 'does not exist. Check the path, or pass - to read standard input.',
+  EISDIR: 'is a folder. Name one file, or join several: cat FOLDER/*.json | podvigil explain -f -',
+  EACCES: 'may not be read. Check its permissions.',
+};
+
+/** The text of a file or of standard input, with `\n` for line endings, and no terminal's colours or Markdown's quote marks. */
+export async function readText(file: string): Promise<string> {
+  const text = legacyHookDecode(await readBytes(file)).replace(/\r+\n?/g, '\n');
+  return (text.includes('\u001b') ? stripVTControlCharacters(text) : text).replace(/^(?:> ?){1,4}/gm, '');
+}
+
+async function readBytes(file: string): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let total = 0;
+  try {
+    for await (const chunk of file === '-' ? process.stdin : await openFile(file)) {
+      total += chunk.length;
+      if (total > MAX_BYTES) throw tooLarge();
+      checkHeapForInput(total);
+      chunks.push(chunk);
+    }
+    return Buffer.concat(chunks);
+  } catch (error) {
+    if (error instanceof InputError) throw error;
+    const code = error instanceof Error && 'code' in error ? String(error.code) : messageOf(error);
+    throw new InputError(FAULTS[code] ?? `cannot be read (${code}). Check the path.`);
+  }
+}
+
+async function openFile(file: string) {
+  const handle = await open(file);
+  if ((await handle.stat()).size <= MAX_BYTES) return handle.createReadStream();
+  await handle.close();
+  throw tooLarge();
+}

@@ -1,0 +1,104 @@
+import { setMaxListeners } from 'node:events';
+import { createHandler as createApi } from '../functions/api/handler.ts';
+import { createHandler as createClassify } from '../functions/classify/handler.ts';
+import { createHandler as createNotify } from '../functions/notify/handler.ts';
+import { createHandler as createReap } from '../functions/reap/handler.ts';
+import { createHandler as createSweep } from '../functions/sweep/handler.ts';
+import { createHandler as createWatcher } from '../functions/watcher/handler.ts';
+import { isCaughtUp } from '../shared/domain/freshness.ts';
+import type { Variables } from '../shared/domain/settings/variables.ts';
+import { UsageError } from '../shared/lib/errors.ts';
+import { isLoopback } from '../shared/lib/loopback.ts';
+import { SECOND } from '../shared/lib/time.ts';
+import type { Assets } from '../shared/ports/assets.ts';
+import type { HostedBackend } from '../shared/ports/backend.ts';
+import { invocation } from '../shared/ports/invocation.ts';
+import type { Deps, Host } from '../shared/services/deps.ts';
+import { createDeps } from '../shared/services/deps.ts';
+import { SINGLETON_ID } from '../shared/store/keys.ts';
+import { listen } from './http-server.ts';
+import { interruptionsReader } from './interruptions.ts';
+
+export interface ServiceOptions extends Omit<Host, 'secrets'> {
+  backend: HostedBackend;
+  host: string;
+  port: number;
+  variables: Variables;
+  assets(): Promise<Assets>;
+}
+
+export interface Service {
+  url: string;
+  deps: Deps;
+  /** Resolves with false if the table has not caught up in time. */
+  caughtUp(withinMs: number): Promise<boolean>;
+  /** It gives up the lead at once, and goes on answering for `delayMs`. */
+  stop(delayMs?: number): Promise<void>;
+}
+
+const DRAIN_WITHIN = 10 * SECOND;
+
+/** Hosts the seven functions in one process, playing the parts of the scheduler, the event sources and the gateway. */
+export async function startService(options: ServiceOptions): Promise<Service> {
+  const { backend, host, port, clock, log, variables, assets } = options;
+  if (!isLoopback(host) && !variables.PODVIGIL_TOKEN?.trim() && !options.config.audience) {
+    throw new UsageError(
+      `listening on ${host} needs PODVIGIL_TOKEN or auth.kubernetes; without a token podvigil listens on loopback only.`,
+    );
+  }
+  const deps = createDeps({ ...options, startedAt: clock.now(), secrets: async () => variables });
+  const readInterruptions = await interruptionsReader(deps, variables);
+  await deps.installation();
+  // These reads refuse data of a newer format. With no watcher leading, the last heartbeat speaks for nobody.
+  const { leader } = (await deps.store.watcher.get(SINGLETON_ID)) ?? {};
+  await deps.store.status.update(SINGLETON_ID, (status) =>
+    status?.heartbeat && backend.elector.isVacant(leader, clock.now())
+      ? { ...status, heartbeat: { ...status.heartbeat, connected: false } }
+      : undefined,
+  );
+
+  const server = await listen(createApi(deps, { withoutToken: 'loopback', assets }), host, port);
+  const [producing, consuming] = [new AbortController(), new AbortController()];
+  setMaxListeners(0, producing.signal, consuming.signal);
+  const repeat = async (name: string, everyMs: number, run: () => Promise<unknown>) => {
+    while (!producing.signal.aborted) {
+      await run().catch((error) => log.error(`the ${name} failed and will run again`, {}, error));
+      await clock.sleep(everyMs, producing.signal);
+    }
+  };
+  const [watcher, sweep] = [createWatcher(deps), createSweep(deps, backend.sweepEveryMs)];
+  const consumers = backend.consume(
+    { observations: createClassify(deps), reap: createReap(deps), alerts: createNotify(deps) },
+    consuming.signal,
+  );
+  const producers = Promise.all([
+    repeat('watcher', 2 * SECOND, () => watcher({}, invocation(producing.signal))),
+    repeat('sweep', backend.sweepEveryMs, () => sweep({}, invocation(producing.signal))),
+    readInterruptions?.(producing.signal),
+  ]);
+
+  return {
+    url: server.url,
+    deps,
+    async caughtUp(withinMs) {
+      for (
+        const deadline = clock.monotonic() + withinMs;
+        clock.monotonic() < deadline;
+        await clock.sleep(20)
+      ) {
+        if (isCaughtUp(await deps.status.read(), clock.now())) return true;
+      }
+      return false;
+    },
+    // The queues go on working until the watcher has saved its place.
+    async stop(delayMs = 0) {
+      producing.abort();
+      const impatience = setTimeout(() => consuming.abort(), delayMs + DRAIN_WITHIN);
+      await Promise.all([server.close(delayMs), producers]);
+      clearTimeout(impatience);
+      consuming.abort();
+      await consumers;
+      await backend.table.close();
+    },
+  };
+}
