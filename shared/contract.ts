@@ -1,5 +1,10 @@
 /** The shapes that users see in the API, the CLI, the client and the alerts. Imports nothing. */
 
+/** @asType integer */
+type Integer = number;
+/** @format date-time */
+type Time = string;
+
 /** In order of precedence: a pod's state is the first that holds. */
 export const STATES = [
   'gone',
@@ -52,7 +57,7 @@ export interface Cause {
   reason: string | null;
   message: string | null;
   container: string | null;
-  exitCode: number | null;
+  exitCode: Integer | null;
   /** For `peer-failed`: the pod that failed, where it is known. */
   peer?: { name: string; uid: string; kind: CauseKind };
 }
@@ -74,20 +79,20 @@ export interface Verdict {
   uid: string;
   node: string | null;
   ip: string | null;
-  port: number | null;
+  port: Integer | null;
   owner: { kind: string; name: string } | null;
   labels: Record<string, string>;
   team: string | null;
   job: JobIdentity | null;
   /** The main container's image and latest start. */
   image: string | null;
-  startedAt: string | null;
+  startedAt: Time | null;
   /** In cores, bytes and devices. */
   requests: { cpu: number; memory: number; gpu: number } | null;
   /** It stands for a pod that its owner cannot create, and bears the owner's name and UID. */
   placeholder?: true;
   state: State;
-  since: string;
+  since: Time;
   cause: Cause | null;
   /** New work may be sent to it. */
   selectable: boolean;
@@ -95,17 +100,17 @@ export interface Verdict {
   stopped: boolean;
   /** The same work may well succeed on another pod. */
   retryable: boolean;
-  restarts: number;
+  restarts: Integer;
   risk: { reason: string; message: string } | null;
   /** When a terminating pod will be killed. */
-  deadline: string | null;
+  deadline: Time | null;
   summary: string;
   lastKnown: string | null;
   hint: string | null;
 }
 
 export interface TimelineEntry {
-  at: string;
+  at: Time;
   state: State;
   cause: Cause | null;
   summary: string;
@@ -116,7 +121,7 @@ export const REAP_DECISIONS = ['keep', 'due', 'would-reap', 'reaped'] as const;
 export interface ReapAnswer {
   decision: (typeof REAP_DECISIONS)[number];
   reason: string;
-  dueAt: string | null;
+  dueAt: Time | null;
 }
 
 /** Why a pod has no `logTail`. */
@@ -132,20 +137,20 @@ export interface PodDetail extends Verdict {
   namesakes?: Verdict[];
 }
 
-export type Counts = Record<State, number>;
+export type Counts = Record<State, Integer>;
 
 export interface PoolSummary {
   name: string;
   namespace: string | string[];
   selector: string | null;
   preset: string | null;
-  port: number | null;
+  port: Integer | null;
   reapMode: 'off' | 'dry-run' | 'on';
   holdDrains: string | null;
   counts: Counts;
   /** More pods may have gone than `counts.gone` says. */
   goneTruncated: boolean;
-  observedAt: string | null;
+  observedAt: Time | null;
 }
 
 export interface PoolListing {
@@ -169,7 +174,7 @@ export interface Selection {
   pod: Verdict;
   /** The API server vouched for the pod during this request. */
   confirmed: boolean;
-  observedAt: string | null;
+  observedAt: Time | null;
 }
 
 export const OUTCOMES = ['met', 'doomed', 'timeout'] as const;
@@ -237,7 +242,7 @@ export interface Lease {
   cause: Cause | null;
   /** One sentence on why it drains or broke. The pod's own may read "Ready" again after a restart. */
   summary: string | null;
-  expiresAt: string;
+  expiresAt: Time;
   /** How long it lasts from its grant or its latest renewal. */
   ttl: string;
   /** It continues the expired lease that `rejoin` named, and breaks if the pod has restarted since that began. */
@@ -251,35 +256,35 @@ export interface ListedLease {
   holder: string | null;
   key: string | null;
   status: LeaseStatus;
-  grantedAt: string;
+  grantedAt: Time;
   pod: Verdict;
 }
 
 export interface LeaseListing {
   leases: ListedLease[];
   /** First come first. */
-  waiting: { holder: string | null; since: string }[];
+  waiting: { holder: string | null; since: Time }[];
   /** There are more of either than `limit`. */
   truncated: boolean;
 }
 
 export interface Demand {
-  leases: number;
-  waiting: number;
-  selectable: number;
-  desiredPods: number;
+  leases: Integer;
+  waiting: Integer;
+  selectable: Integer;
+  desiredPods: Integer;
 }
 
 export interface HistoryEntry {
-  at: string;
+  at: Time;
   /** `state` for a change of state, `reaped` for podvigil's own delete. */
   event: 'state' | 'reaped';
   pod: Verdict;
 }
 
 export interface DeathCounts {
-  bucketSeconds: number;
-  buckets: { at: string; counts: Partial<Record<CauseKind, number>> }[];
+  bucketSeconds: Integer;
+  buckets: { at: Time; counts: Partial<Record<CauseKind, Integer>> }[];
   /** More history was asked for than is kept or than one answer reads, so the oldest buckets are short. */
   truncated: boolean;
 }
@@ -291,9 +296,9 @@ export type ReportKey = (typeof REPORT_KEYS)[number];
 export interface ReportRow {
   /** Null for deaths that have no such thing, such as a project. */
   key: string | null;
-  deaths: number;
+  deaths: Integer;
   /** The platform's share of the deaths: those that another pod might have escaped. */
-  retryable: number;
+  retryable: Integer;
   podHours: number;
   cpuHours: number;
   gpuHours: number;
@@ -302,7 +307,7 @@ export interface ReportRow {
 }
 
 export interface Report {
-  since: string;
+  since: Time;
   /** More was asked for than is kept, so `since` is later than the request's; or an alert has left rows out. */
   truncated?: true;
   by: ReportKey;
@@ -318,15 +323,15 @@ export interface NodeStatus {
   evidence: string | null;
   /** Of the last 24 hours. Only deaths that can be the node's fault count, and each job or outage once.
    * They and the evidence are null for a caller that sees only some namespaces. */
-  deaths: number | null;
-  successes: number | null;
+  deaths: Integer | null;
+  successes: Integer | null;
 }
 
 export interface Brake {
   /** Null stands for every pool. */
   pool: string | null;
-  since: string;
-  until: string | null;
+  since: Time;
+  until: Time | null;
 }
 
 export interface ServiceStatus {
@@ -334,16 +339,16 @@ export interface ServiceStatus {
   version: string;
   caughtUp: boolean;
   /** The last moment at which the table is known to have matched the cluster. */
-  observedAt: string | null;
+  observedAt: Time | null;
   /** The namespaces that are not caught up while the others are. */
-  behind: { namespace: string; reason: string; observedAt: string | null }[];
+  behind: { namespace: string; reason: string; observedAt: Time | null }[];
   /** How far the service's host is ahead of the cluster. podvigil goes by the cluster's time. */
-  clockSkewSeconds: number | null;
+  clockSkewSeconds: Integer | null;
   /** Why nothing can be stored just now, such as a full disk. */
   storageFault: string | null;
   /** `error` says why the process that answers refused its latest config file. */
   config: { error: string | null };
-  nodes: { total: number; notReady: number } | null;
+  nodes: { total: Integer; notReady: Integer } | null;
   reaper: { paused: boolean; breaker: string | null; pauses: Brake[] };
   alerts: { sinks: { name: string; type: string }[]; silences: Brake[] };
 }
@@ -361,10 +366,10 @@ export interface IncidentSummary {
   scope: string;
   cause: Cause;
   summary: string;
-  count: number;
+  count: Integer;
   status: 'pending' | 'open' | 'resolved';
-  openedAt: string;
-  resolvedAt: string | null;
+  openedAt: Time;
+  resolvedAt: Time | null;
 }
 
 export const DELIVERY_STATUSES = ['pending', 'delivered', 'failed', 'silenced'] as const;
@@ -375,9 +380,9 @@ export interface DeliverySummary {
   type: string;
   summary: string;
   status: (typeof DELIVERY_STATUSES)[number];
-  attempts: number;
-  createdAt: string;
-  nextAttemptAt: string | null;
+  attempts: Integer;
+  createdAt: Time;
+  nextAttemptAt: Time | null;
   /** The receiver's last answer, or why there was none. */
   answer: string | null;
 }
@@ -385,12 +390,53 @@ export interface DeliverySummary {
 /** RFC 9457, with a stable `code`. */
 export interface Problem {
   title: string;
-  status: number;
+  status: Integer;
   code: string;
   detail: string;
   counts?: Counts;
   pod?: Verdict;
   /** For a request that waited: send `ticket` back to keep the place. The first in line has position 1. */
   ticket?: string;
-  position?: number;
+  position?: Integer;
+}
+
+interface Page {
+  cursor: string | null;
+}
+
+interface PageOfHistory extends Page {
+  /** Given if `since` reaches back further than records are kept. */
+  keptSince?: Time;
+}
+
+/** What routes answer with, by its name in the OpenAPI document. After a change, run `npm run schema`. */
+export interface Answers {
+  Cause: Cause;
+  Verdict: Verdict;
+  Problem: Problem;
+  Nothing: null;
+  Health: { status: 'ok' };
+  Status: ServiceStatus;
+  Pools: PoolListing;
+  Pods: { pods: Verdict[] } & Page;
+  Tiles: { tiles: Tile[]; truncated: boolean };
+  Selection: Selection;
+  PodDetail: PodDetail;
+  PodWait: PodWait;
+  GroupWait: GroupWait;
+  Job: JobVerdict;
+  JobWait: JobWait;
+  Lease: Lease;
+  Leases: LeaseListing;
+  Demand: Demand;
+  History: { entries: HistoryEntry[] } & PageOfHistory;
+  Deaths: DeathCounts;
+  DeathList: { deaths: { at: Time; pod: Verdict }[] } & PageOfHistory;
+  Report: Report;
+  Nodes: { nodes: NodeStatus[] } & Page;
+  Brakes: { brakes: Brake[] };
+  Plan: { plan: ReapPlanEntry[] } & Page;
+  Incidents: { incidents: IncidentSummary[] } & Page;
+  Deliveries: { deliveries: DeliverySummary[] } & Page;
+  Delivery: DeliverySummary;
 }

@@ -2,17 +2,14 @@ import * as z from 'zod';
 import { object } from '../../../shared/lib/json.ts';
 import { VERSION } from '../../../shared/lib/version.ts';
 import type { Need } from '../access/authorize.ts';
+import schemas from './answers.schema.json' with { type: 'json' };
 import { PROBLEMS } from './problem.ts';
 import type { Route } from './route.ts';
-import { SCHEMAS } from './schemas.ts';
 
 const ref = (name: string) => ({ $ref: `#/components/schemas/${name}` });
 
-/** Generated from the schemas that validate the input. Answers allow more fields, since later releases may add them. */
+/** Inputs are described by the schemas that validate them, and answers by what `npm run schema` makes of contract.ts. */
 export function openApi(routes: Route[]) {
-  const registry = z.registry<{ id: string }>();
-  for (const [id, schema] of Object.entries(SCHEMAS)) if (id !== 'Nothing') registry.add(schema, { id });
-  const { schemas } = z.toJSONSchema(registry, { io: 'input', uri: (id) => ref(id).$ref });
   const paths: Record<string, Record<string, unknown>> = {};
   for (const route of routes)
     paths[route.path] = { ...paths[route.path], [route.method.toLowerCase()]: operationOf(route) };
@@ -21,9 +18,7 @@ export function openApi(routes: Route[]) {
     info: { title: 'podvigil', version: VERSION, license: { name: 'MIT', identifier: 'MIT' } },
     paths,
     components: {
-      schemas: Object.fromEntries(
-        Object.entries(schemas).map(([id, { $id, $schema, ...schema }]) => [id, schema]),
-      ),
+      schemas,
       securitySchemes: { token: { type: 'http', scheme: 'bearer' } },
     },
   };

@@ -1,5 +1,6 @@
 import type { APIGatewayProxyStructuredResultV2 as Reply } from 'aws-lambda';
 import type * as z from 'zod';
+import type { Answers } from '../../../shared/contract.ts';
 import { poolNamed } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { object, string } from '../../../shared/lib/json.ts';
@@ -13,7 +14,6 @@ import type { PoolCaches } from '../pools/caches.ts';
 import type { Waiting } from '../waiting/wait.ts';
 import { ApiError } from './problem.ts';
 import { type Given, mergeRepeats } from './request.ts';
-import type { Responses, SchemaName } from './schemas.ts';
 import { seal, unseal } from './seal.ts';
 
 /** What the routes share for as long as the process lives. */
@@ -45,7 +45,7 @@ export interface Route extends Description {
   method: Method;
   path: string;
   input: z.ZodObject;
-  response: SchemaName;
+  response: keyof Answers;
   run(call: Call<Given>): Promise<Reply>;
 }
 
@@ -59,11 +59,11 @@ export const jsonReply = (body: unknown, statusCode = 200): Reply => ({
   body: JSON.stringify(body),
 });
 
-export function route<Schema extends z.ZodObject, Name extends SchemaName>(
+export function route<Schema extends z.ZodObject, Name extends keyof Answers>(
   declaration: Description & {
     input: Schema;
     response: Name;
-    handle(call: Call<z.output<Schema> & Scope>): Promise<Responses[Name]>;
+    handle(call: Call<z.output<Schema> & Scope>): Promise<Answers[Name]>;
   },
 ): Route {
   const { endpoint, input: schema, needs, status, handle } = declaration;
