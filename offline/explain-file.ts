@@ -10,7 +10,7 @@ import { type Judgement, judge } from '../shared/domain/verdict/judge.ts';
 import { iso, latest } from '../shared/lib/time.ts';
 import { systemClock } from '../shared/ports/clock.ts';
 import { ObservationCollector, type PodInput } from './gather.ts';
-import { consultOwners } from './owners.ts';
+import { judgeWithOwners } from './owners.ts';
 import { type ReadOptions, readObjects } from './read-objects.ts';
 
 export interface Explanation {
@@ -46,23 +46,18 @@ export async function explainFile(
     judge(isRecording ? facts : asFirstSeenAt(facts, now), nodes.get(nodeNameIn(facts) ?? ''), rules, now)
       .verdict;
 
-  const inputs = new Map(collector.finish().map((podInput) => [podInput.uid, podInput]));
-  const pods = [...inputs.values()].map((podInput) => {
-    const missingAt = podInput.pod
-      ? isRecording && replacedAt(podInput, collector.sameNamePodsOf(podInput))
-      : now;
+  const pods = collector.finish().map((input) => {
+    const missingAt = input.pod ? isRecording && replacedAt(input, collector.sameNamePodsOf(input)) : now;
     if (missingAt)
-      podInput.observations.push({
+      input.observations.push({
         type: 'pod-missing',
-        ref: podInput,
+        ref: input,
         stamp: { epoch: 0, rv: '0', at: missingAt },
       });
-    return { facts: podInput.observations.reduce(mergePod, noFacts(podInput)), position: podInput.position };
+    return { facts: input.observations.reduce(mergePod, noFacts(input)), position: input.position, input };
   });
 
-  return consultOwners(pods, collector.owners, verdictOf).map(({ facts }) => {
-    const verdict = verdictOf(facts);
-    const podInput = inputs.get(facts.uid);
+  return judgeWithOwners(pods, collector, verdictOf, now).map(({ facts, verdict, input: podInput }) => {
     // Nothing says when such a pod went, and its last Event is nearer to that than the present is.
     if (podInput && !podInput.pod) verdict.since = iso(Math.min(podInput.goneAt ?? now, now));
 

@@ -1,7 +1,7 @@
 import { boundPod } from '../shared/domain/facts/bound-pod.ts';
 import { ownerOf } from '../shared/domain/facts/event-owner.ts';
 import { resourceVersionOf } from '../shared/domain/facts/project-common.ts';
-import { isEvidence, type ProjectedEvent, projectEvent } from '../shared/domain/facts/project-event.ts';
+import { isEvidence, type ProjectedEvent } from '../shared/domain/facts/project-event.ts';
 import { nodeNameOf, projectNode } from '../shared/domain/facts/project-node.ts';
 import { podRefOf, projectPod } from '../shared/domain/facts/project-pod.ts';
 import { isTerminal, lastDateIn } from '../shared/domain/facts/snapshot.ts';
@@ -12,13 +12,14 @@ import type {
   PodSnapshot,
   Stamp,
 } from '../shared/domain/facts/types.ts';
-import { projectOwnerEvent, projectRemoval } from '../shared/domain/owners/events.ts';
+import { attributeEvent, projectOwnerEvent, subjectOf } from '../shared/domain/owners/events.ts';
 import { isWatchedKind, observeOwner } from '../shared/domain/owners/kinds.ts';
 import { mergeOwner, noOwnerFacts } from '../shared/domain/owners/merge-owner.ts';
 import type { OwnerFacts, OwnerObservation } from '../shared/domain/owners/types.ts';
 import type { Pool } from '../shared/domain/settings/types.ts';
-import { type Json, object, objects, time } from '../shared/lib/json.ts';
+import { type Json, object, objects, string, time } from '../shared/lib/json.ts';
 import { latest } from '../shared/lib/time.ts';
+import { type PastVerdict, pastVerdictIn } from './past-verdicts.ts';
 import type { InputLine } from './read-objects.ts';
 
 /** All that an input says of one pod. */
@@ -30,11 +31,14 @@ export interface PodInput extends PodRef {
   pod?: PodSnapshot;
   createdAt?: number;
   goneAt?: number;
+  /** The latest that podvigil wrote of it on its owner. */
+  past?: PastVerdict;
 }
 
 interface PendingEvent extends ProjectedEvent {
   stamp: Stamp;
   position: number;
+  past?: PastVerdict;
 }
 
 const NO_POOLS: Pool[] = [];
@@ -57,6 +61,8 @@ const lastHeardFrom = (node: Json) =>
 export class ObservationCollector {
   readonly nodes = new Map<string, NodeObservation[]>();
   readonly owners = new Map<string, { facts: OwnerFacts; position: number }>();
+  /** The names of the pods that each owner says it created. */
+  readonly created = new Map<string, string[]>();
   readonly #pods = new Map<string, PodInput>();
   readonly #sameNamePods = new Map<string, PodInput[]>();
   readonly #events: PendingEvent[] = [];
@@ -130,13 +136,17 @@ export class ObservationCollector {
   }
 
   #addEvent(line: InputLine): void {
+    const born = string(line.object.message ?? line.object.note)?.match(/^Created pod: (\S+)$/)?.[1];
+    const creator = born && subjectOf(line.object);
+    if (creator) append(this.created, creator.id, born);
+    const past = pastVerdictIn(line.object);
     const ofOwner = projectOwnerEvent(line.object, NO_POOLS);
     if (ofOwner) this.#addToOwner({ type: 'owner-event', ...ofOwner, stamp: this.#stamp(line, undefined) });
-    const projected = projectEvent(line.object, NO_POOLS) ?? projectRemoval(line.object, NO_POOLS);
+    const projected = past ?? attributeEvent(line.object, NO_POOLS);
     if (!projected) return;
     const { about, event } = projected;
     const stamp = this.#stamp(line, event.at || undefined);
-    if (about.kind === 'Pod') this.#events.push({ about, event, stamp, position: this.#position });
+    if (about.kind === 'Pod') this.#events.push({ about, event, stamp, position: this.#position, past });
     else if (isEvidence(projected))
       append(this.nodes, about.name, { type: 'node-event', name: about.name, stamp, event });
   }
@@ -177,7 +187,8 @@ export class ObservationCollector {
 
   #hand(pending: PendingEvent, owner: PodInput | undefined): void {
     if (!owner) return;
-    const { event, stamp, position } = pending;
+    const { event, stamp, position, past } = pending;
+    if (past && past.event.at >= (owner.past?.event.at ?? 0)) owner.past = past;
     // The scheduler may name a preemptor by its UID alone.
     const preemptor = this.#pods.get(event.message.match(/^Preempted by pod (\S+)/)?.[1] ?? '');
     if (preemptor) event.related ??= nameOf(preemptor);

@@ -1,58 +1,116 @@
 import type { Verdict } from '../shared/contract.ts';
 import type { PodFacts } from '../shared/domain/facts/types.ts';
-import { culpritAmong } from '../shared/domain/owners/culprit.ts';
-import { eventsAbout } from '../shared/domain/owners/events.ts';
+import { culpritAmong, type JudgedPod } from '../shared/domain/owners/culprit.ts';
+import { eventsAbout, hasGivenUp } from '../shared/domain/owners/events.ts';
 import { withOwners } from '../shared/domain/owners/evidence.ts';
-import { controllerOf, linkedOwnersOf } from '../shared/domain/owners/links.ts';
-import { placeholderFacts } from '../shared/domain/owners/placeholder.ts';
-import type { OwnerFacts } from '../shared/domain/owners/types.ts';
-import { append } from './gather.ts';
+import { judgeJob } from '../shared/domain/owners/job-verdict.ts';
+import { controllerOf, linkedOwnersOf, ownerRef } from '../shared/domain/owners/links.ts';
+import { mergeOwner } from '../shared/domain/owners/merge-owner.ts';
+import { placeholderFacts, standInFor } from '../shared/domain/owners/placeholder.ts';
+import type { OwnerFacts, OwnerSnapshot } from '../shared/domain/owners/types.ts';
+import { toCause } from '../shared/domain/verdict/cause.ts';
+import { iso } from '../shared/lib/time.ts';
+import { append, type ObservationCollector, type PodInput } from './gather.ts';
+import { withPastVerdict } from './past-verdicts.ts';
 
-/** Does for a file what the service does as owners change: finds the culprits and the missing pods. */
-
-export interface PlacedFacts {
+interface Placed {
   facts: PodFacts;
   position: number;
+  /** A placeholder has none. */
+  input?: PodInput;
 }
 
-type Owners = ReadonlyMap<string, { facts: OwnerFacts; position: number }>;
+type VerdictOf = (facts: PodFacts) => Verdict;
 
-/** The pods with their owners' evidence, and a placeholder for each that is missing, in order of first mention. */
-export function consultOwners(
-  pods: PlacedFacts[],
-  owners: Owners,
-  verdictOf: (facts: PodFacts) => Verdict,
-): PlacedFacts[] {
-  const podsOf = new Map<string, PodFacts[]>();
-  for (const { facts } of pods) {
-    const controller = facts.newest && controllerOf(facts.namespace, facts.newest.pod);
+/** Each pod in the light of its owners, and a placeholder for each that is missing, in order of first mention. */
+export function judgeWithOwners(
+  pods: Placed[],
+  { owners, created }: ObservationCollector,
+  verdictOf: VerdictOf,
+  now: number,
+): (Placed & JudgedPod)[] {
+  const known = new Map([...owners].map(([id, { facts }]) => [id, facts]));
+  const judged = (pod: Placed) => {
+    const linked = linkedOwnersOf(pod.facts).flatMap((id) => known.get(id) ?? []);
+    const facts = withOwners(pod.facts, linked);
+    const verdict = verdictOf(facts);
+    if (facts.newest) return { ...pod, facts, verdict };
+    const past = pod.input?.past;
+    const isOnlyPod = linked.some(({ id }) => created.get(id)?.join() === facts.name);
+    const own = isOnlyPod ? withNoPeer(verdict) : verdict;
+    return { ...pod, facts, verdict: past ? withPastVerdict(own, past) : own };
+  };
+
+  const podsOf = new Map<string, Placed[]>();
+  for (const pod of pods) {
+    const { facts, input } = pod;
+    const controller = input?.pod ? controllerOf(facts.namespace, input.pod) : input?.past?.owner;
     for (const id of new Set([...linkedOwnersOf(facts), ...(controller ? [controller.id] : [])]))
-      if (owners.has(id)) append(podsOf, id, facts);
+      append(podsOf, id, pod);
   }
 
-  const settled = new Map<string, OwnerFacts>();
-  const placeholders: PlacedFacts[] = [];
-  for (const [id, { facts: owner, position }] of owners) {
-    const own = podsOf.get(id) ?? [];
-    const judged =
-      eventsAbout(owner, 'failure').length > 0 ? own.map((facts) => withOwners(facts, [owner])) : [];
-    settled.set(id, {
-      ...owner,
-      culprit: culpritAmong(judged.map((facts) => ({ facts, verdict: verdictOf(facts) }))),
-    });
-
-    const bornAt = ({ newest }: PodFacts) => newest?.pod.createdAt ?? 0;
-    const newest = own.toSorted((a, b) => bornAt(b) - bornAt(a))[0];
-    const newestPod = newest && { uid: newest.uid, createdAt: bornAt(newest) };
-    const missing = placeholderFacts({ ...owner, newestPod }, newest?.newest?.pod);
-    if (missing) placeholders.push({ facts: missing, position });
+  const placeholders: (Placed & JudgedPod)[] = [];
+  for (const [id, { facts: seen, position }] of owners) {
+    // A described pod knows its owner only by name.
+    const own = podsOf.get(id) ?? podsOf.get(ownerRef(seen.namespace, seen.kind, seen.name).id) ?? [];
+    const owner = own.reduce((each, { facts }) => withPod(each, facts), seen);
+    if (hasGivenUp(owner)) known.set(id, { ...owner, culprit: culpritAmong(own.map(judged)) });
+    const sibling = own.find(({ facts }) => facts.uid === owner.newestPod?.uid)?.input?.pod;
+    const facts = placeholderFacts(owner, sibling);
+    const missing = facts
+      ? { facts, verdict: verdictOf(facts) }
+      : own.length === 0 && jobAlone(owner, verdictOf, now);
+    if (missing) placeholders.push({ ...missing, position });
   }
-  const consulted = pods.map(({ facts, position }) => ({
-    facts: withOwners(
-      facts,
-      linkedOwnersOf(facts).flatMap((id) => settled.get(id) ?? []),
-    ),
-    position,
-  }));
-  return [...consulted, ...placeholders].sort((a, b) => a.position - b.position);
+  return [...pods.map(judged), ...placeholders].sort((a, b) => a.position - b.position);
+}
+
+function withPod(owner: OwnerFacts, { uid, newest }: PodFacts): OwnerFacts {
+  if (!newest) return owner;
+  const newestPod = { uid, createdAt: newest.pod.createdAt ?? 0 };
+  return mergeOwner(owner, { type: 'owner-event', owner, stamp: newest, newestPod });
+}
+
+/** Under OnFailure a Job counts restarts, and deletes the pod that has used them up. */
+function withNoPeer(verdict: Verdict): Verdict {
+  const { cause } = verdict;
+  if (cause?.kind !== 'peer-failed' || cause.peer || cause.reason !== 'BackoffLimitExceeded') return verdict;
+  return {
+    ...verdict,
+    cause: { ...cause, kind: 'unknown' },
+    summary: `Removed by ${cause.by}, which reached its backoff limit. Its Events name no other pod, so this one probably kept failing.`,
+    hint: 'Its log went with it. With restartPolicy: Never, a Job keeps its failed pods and their logs.',
+  };
+}
+
+/** A Job's last Event repeats the condition that ended it. */
+function jobFromEvents(owner: OwnerFacts): OwnerSnapshot | undefined {
+  const end = [...eventsAbout(owner, 'failure'), ...eventsAbout(owner, 'deadline')].at(-1);
+  return end && owner.kind === 'Job'
+    ? { name: owner.name, conditions: [{ ...end, type: 'Failed', holds: true }] }
+    : undefined;
+}
+
+/** The verdict on a Job with no pod in the input, as a placeholder's. */
+function jobAlone(owner: OwnerFacts, verdictOf: VerdictOf, now: number): JudgedPod | undefined {
+  const job = owner.objects.Job?.snapshot ?? jobFromEvents(owner);
+  if (!job) return undefined;
+  const { state, cause, summary, hint, retryable } = judgeJob({ owner, job, pods: [], now }).verdict;
+  const since = job.conditions[0]?.at ?? job.createdAt ?? now;
+  const facts = standInFor(owner, since, since);
+  const verdict: Verdict = {
+    ...verdictOf(facts),
+    state: state === 'queued' || state === 'running' ? 'starting' : state,
+    since: iso(since),
+    lastKnown: null,
+    retryable,
+    ...(cause
+      ? { cause, summary, hint }
+      : {
+          cause: toCause({ kind: 'unknown' }),
+          summary: 'The Job has not ended, and the input has none of its pods.',
+          hint: `Add them: kubectl -n ${owner.namespace} get jobs,pods,events -o json`,
+        }),
+  };
+  return { facts, verdict };
 }

@@ -1,8 +1,16 @@
-import { createScanner } from 'jsonc-parser';
-import { checkHeap, checkHeapForMatches } from './heap.ts';
-import { cutOff, InputError, MAX_DEPTH, MAX_OBJECT_LENGTH, SAVE_AGAIN, tooDeep, tooLong } from './limits.ts';
-import { invalidJson, parseJson } from './parse-json.ts';
-import { lineBreaksIn, type Parsed } from './parsed.ts';
+import { createScanner, type ParseError, parse } from 'jsonc-parser';
+import { lineBreaksIn, type Parsed } from './cursor.ts';
+import {
+  checkHeap,
+  checkHeapForMatches,
+  cutOff,
+  InputError,
+  MAX_DEPTH,
+  MAX_OBJECT_LENGTH,
+  SAVE_AGAIN,
+  tooDeep,
+  tooLong,
+} from './limits.ts';
 
 /** The library's enums are `const`, so they cannot be imported. */
 const [LINE_COMMENT, BLOCK_COMMENT, UNKNOWN_TOKEN, END_OF_TEXT, UNENDED_STRING] = [12, 13, 16, 17, 2];
@@ -93,3 +101,20 @@ const stray = (line: number) =>
 
 const brokenString = (line: number) =>
   new InputError(`is cut off or wrapped at line ${line}, where a JSON string never ends. ${SAVE_AGAIN}`);
+
+const invalidJson = (line: number) =>
+  new InputError(`is not valid JSON at or after line ${line}. ${SAVE_AGAIN}`);
+
+/** The value of some JSON text that begins at `line` of its file. Comments and last commas are forgiven. */
+function parseJson(text: string, line: number): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    // The library builds escapes and white space a character at a time.
+    checkHeapForMatches(text, /[\\ \t]/g, 'character', line);
+    const errors: ParseError[] = [];
+    const value: unknown = parse(text, errors, { allowTrailingComma: true });
+    if (errors[0]) throw invalidJson(line + lineBreaksIn(text, errors[0].offset));
+    return value;
+  }
+}

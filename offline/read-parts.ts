@@ -1,6 +1,5 @@
+import type { Cursor, Parsed } from './cursor.ts';
 import { InputError, SAVE_AGAIN } from './limits.ts';
-import type { Parsed } from './parsed.ts';
-import type { Cursor } from './pasted/cursor.ts';
 import { hasOnlyEvents, recordingOf } from './pasted/described-objects.ts';
 import {
   anyOf,

@@ -2,8 +2,7 @@ import { open } from 'node:fs/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { messageOf } from '../shared/lib/errors.ts';
-import { checkHeapForInput } from './heap.ts';
-import { InputError, MAX_BYTES, tooLarge } from './limits.ts';
+import { checkHeapForInput, InputError, MAX_BYTES, tooLarge } from './limits.ts';
 
 const FAULTS: Record<string, string> = {
   ENOENT: 'does not exist. Check the path, or pass - to read standard input.',

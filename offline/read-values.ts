@@ -1,5 +1,4 @@
-import type { Parsed } from './parsed.ts';
-import type { Cursor } from './pasted/cursor.ts';
+import type { Cursor, Parsed } from './cursor.ts';
 import { anyOf, DESCRIBE_START, FENCE, JSON_MEMBER, PROMPT, TRAILING_FENCE } from './pasted/marks.ts';
 import { readJson } from './read-json.ts';
 import { readYaml } from './read-yaml.ts';

@@ -1,6 +1,5 @@
-import { checkHeap } from '../heap.ts';
-import { MAX_OBJECT_LENGTH, tooLong } from '../limits.ts';
-import type { Cursor } from './cursor.ts';
+import type { Cursor } from '../cursor.ts';
+import { checkHeap, MAX_OBJECT_LENGTH, tooLong } from '../limits.ts';
 import { anyOf, DESCRIBE_START, EVENTS_START, FENCE, PROMPT, TABLE, TRAILING_FENCE } from './marks.ts';
 import { type Described, DescribeParser } from './parse-describe.ts';
 import { parseEventRow } from './parse-events.ts';

@@ -1,6 +1,6 @@
 import type { JudgedPod } from '../domain/owners/culprit.ts';
 import { culpritAmong } from '../domain/owners/culprit.ts';
-import { eventsAbout } from '../domain/owners/events.ts';
+import { eventsAbout, hasGivenUp } from '../domain/owners/events.ts';
 import { seenByPods, withOwners } from '../domain/owners/evidence.ts';
 import { noOwnerFacts } from '../domain/owners/merge-owner.ts';
 import { placeholderFacts, REFUSAL_LASTS, withPlaceholder } from '../domain/owners/placeholder.ts';
@@ -54,7 +54,7 @@ export async function recheckOwner(
   { facts: owner }: OwnerRecord,
 ): Promise<number | undefined> {
   const pods = await podsOf(deps, owner.id);
-  if (eventsAbout(owner, 'failure').length > 0) await storeCulprit(deps, owner, pods);
+  if (hasGivenUp(owner)) await storeCulprit(deps, owner, pods);
   const goneSince = deps.clock.now() - LATE_EVIDENCE;
   const recent = pods.filter(({ facts }) => (facts.tombstone?.at ?? Infinity) > goneSince);
   await judgePods(

@@ -1,6 +1,6 @@
 import { resourceVersionOf } from '../../../shared/domain/facts/project-common.ts';
 import type { PodName } from '../../../shared/domain/facts/types.ts';
-import { eventsAbout } from '../../../shared/domain/owners/events.ts';
+import { hasGivenUp } from '../../../shared/domain/owners/events.ts';
 import { judgeJob } from '../../../shared/domain/owners/job-verdict.ts';
 import { observeOwner } from '../../../shared/domain/owners/kinds.ts';
 import { isJudged } from '../../../shared/domain/records/pod.ts';
@@ -77,10 +77,9 @@ export async function readJob(deps: Deps, ref: PodName, uid: string, isGone = fa
   // The UID may come from the caller, who was authorised only for the name.
   if (owner?.namespace !== ref.namespace || owner.name !== ref.name || !known?.snapshot) return undefined;
   const [stored, missing] = await Promise.all([podsOf(deps, uid), store.pods.get(uid)]);
-  const hasFailed = eventsAbout(owner, 'failure').length > 0;
   const blamed = {
     ...owner,
-    culprit: (hasFailed && (await findCulprit(deps, owner, stored))) || owner.culprit,
+    culprit: (hasGivenUp(owner) && (await findCulprit(deps, owner, stored))) || owner.culprit,
   };
   const pods = await judgeWithOwner(deps, blamed, stored);
   for (const { verdict } of pods)

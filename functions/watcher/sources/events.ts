@@ -5,13 +5,12 @@ import {
   isEvidence,
   isRoutine,
   type ProjectedEvent,
-  projectEvent,
   tellsOfEnding,
 } from '../../../shared/domain/facts/project-event.ts';
 import { podRefOf } from '../../../shared/domain/facts/project-pod.ts';
 import type { KubeEvent, PodRef, Stamp } from '../../../shared/domain/facts/types.ts';
 import { compareRv } from '../../../shared/domain/facts/version.ts';
-import { projectRemoval } from '../../../shared/domain/owners/events.ts';
+import { attributeEvent } from '../../../shared/domain/owners/events.ts';
 import { covers } from '../../../shared/domain/settings/pools.ts';
 import type { Json } from '../../../shared/lib/json.ts';
 import { MINUTE, SECOND } from '../../../shared/lib/time.ts';
@@ -70,7 +69,7 @@ export class KubeEventSource implements Source {
     if (deleted) return;
     this.#owners.seeEvent(raw, stamp);
     const { pools } = this.#deps.config;
-    const projected = projectEvent(raw, pools) ?? projectRemoval(raw, pools);
+    const projected = attributeEvent(raw, pools);
     if (!projected || !isEvidence(projected)) return;
     const { about, event } = projected;
     const owner = about.kind === 'Pod' && ownerOf(projected, this.#pods.sameNamePods(about));

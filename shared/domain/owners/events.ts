@@ -2,7 +2,7 @@ import type { Json } from '../../lib/json.ts';
 import { object } from '../../lib/json.ts';
 import { word } from '../facts/project-common.ts';
 import type { ProjectedEvent } from '../facts/project-event.ts';
-import { projectEventBody } from '../facts/project-event.ts';
+import { projectEvent, projectEventBody } from '../facts/project-event.ts';
 import { podRefOf } from '../facts/project-pod.ts';
 import type { KubeEvent } from '../facts/types.ts';
 import { patternsIn } from '../secrets/mask.ts';
@@ -59,7 +59,9 @@ export const topicOf = (kind: string, { reason, message, reporter = '' }: KubeEv
 export const eventsAbout = ({ kind, events }: OwnerFacts, topic: Topic): KubeEvent[] =>
   events.filter((event) => topicOf(kind, event) === topic);
 
-function subjectOf(raw: Json): OwnerRef | undefined {
+export const hasGivenUp = (owner: OwnerFacts): boolean => eventsAbout(owner, 'failure').length > 0;
+
+export function subjectOf(raw: Json): OwnerRef | undefined {
   const subject = object(raw.involvedObject ?? raw.regarding);
   const [kind, name] = [word(subject.kind), word(subject.name)];
   if (!kind || !name || /^(Pod|Node|Workload)$/.test(kind)) return undefined;
@@ -76,8 +78,12 @@ export function projectOwnerEvent(
   return owner && event && topicOf(owner.kind, event) ? { owner, event } : undefined;
 }
 
+/** What an Event says of a pod or a node, whichever object it is on. */
+export const attributeEvent = (raw: Json, pools: readonly Pool[]): ProjectedEvent | undefined =>
+  projectEvent(raw, pools) ?? projectRemoval(raw, pools);
+
 /** An owner's word that it deleted a pod, as an Event of that pod. */
-export function projectRemoval(raw: Json, pools: readonly Pool[]): ProjectedEvent | undefined {
+function projectRemoval(raw: Json, pools: readonly Pool[]): ProjectedEvent | undefined {
   const owner = /^SuccessfulDelete/.test(word(raw.reason) ?? '') ? subjectOf(raw) : undefined;
   if (!owner || keepsReplicas(owner.kind)) return undefined;
   const event = projectEventBody(raw, patternsIn(pools, owner.namespace));

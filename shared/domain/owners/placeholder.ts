@@ -28,6 +28,24 @@ export function placeholderFacts(owner: OwnerFacts, sibling: PodSnapshot | undef
   const refusals = standingRefusals(owner);
   const last = refusals.at(-1);
   if (!last) return undefined;
+  const createdAt = Math.max(
+    owner.newestPod?.createdAt ?? 0,
+    Math.min(...refusals.map(({ firstAt }) => firstAt)),
+  );
+  const { kind, name } = owner;
+  return {
+    ...standInFor(owner, createdAt, last.at, sibling),
+    fromOwners: { events: [{ ...last, on: { kind, name } }] },
+  };
+}
+
+/** A pod of the owner's that does not exist. */
+export function standInFor(
+  owner: OwnerFacts,
+  createdAt: number,
+  at: number,
+  sibling?: PodSnapshot,
+): PodFacts {
   const { id: uid, kind, namespace, name } = owner;
   const {
     labels = {},
@@ -36,10 +54,6 @@ export function placeholderFacts(owner: OwnerFacts, sibling: PodSnapshot | undef
     defaultContainer,
     containers = [],
   } = owner.objects.Job?.snapshot?.template ?? sibling ?? {};
-  const createdAt = Math.max(
-    owner.newestPod?.createdAt ?? 0,
-    Math.min(...refusals.map(({ firstAt }) => firstAt)),
-  );
   const pod: PodSnapshot = {
     ...UNSEEN,
     createdAt,
@@ -53,8 +67,7 @@ export function placeholderFacts(owner: OwnerFacts, sibling: PodSnapshot | undef
   return {
     ...noFacts({ uid, namespace, name }),
     placeholder: 'standing',
-    newest: { epoch: 0, rv: '0', at: last.at, pod, digest: '' },
-    fromOwners: { events: [{ ...last, on: { kind, name } }] },
+    newest: { epoch: 0, rv: '0', at, pod, digest: '' },
   };
 }
 

@@ -1,5 +1,6 @@
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { explainFile } from '../../../offline/explain-file.ts';
+import { ownerEventOf } from '../../../shared/domain/pod/owner-event.ts';
 import { explainObjects, saved, storyFile, storyLines } from '../../support/cases.ts';
 import { ago, condition, event, killed, NOW, pod, recorded, unscheduled } from '../../support/objects.ts';
 
@@ -89,4 +90,53 @@ it('keeps control characters and secrets out of the verdict', async () => {
   );
   expect(found[0]?.verdict.summary).toContain('oops');
   expect(JSON.stringify(found)).not.toMatch(/\\u00|\u009b|\u202e|hunter2/);
+});
+
+describe('a Job with no pod in the input', () => {
+  const ref = { kind: 'Job', namespace: 'ci', name: 'train', uid: 'job-1' };
+  const job = (conditions = [], spec = {}) => ({
+    kind: 'Job',
+    metadata: { ...ref, creationTimestamp: ago(900) },
+    spec,
+    status: { conditions },
+  });
+  const failed = (reason) => job([condition('Failed', 'True', reason, 'It gave up', 60)]);
+  const onJob = (reason, message) => ({
+    kind: 'Event',
+    involvedObject: ref,
+    reason,
+    message,
+    lastTimestamp: ago(60),
+  });
+  const brief = async (objects) =>
+    (await explainObjects(objects, NOW)).map(({ verdict: v }) => `${v.name} ${v.state} ${v.cause?.kind}`);
+
+  it.each([
+    [failed('DeadlineExceeded'), 'failed deadline-exceeded'],
+    [failed('BackoffLimitExceeded'), 'failed unknown'],
+    [job([condition('Complete', 'True')]), 'succeeded completed'],
+    [job([], { suspend: true }), 'starting gated'],
+    [job(), 'starting unknown'],
+    [onJob('DeadlineExceeded', 'Job was active longer than specified deadline'), 'failed deadline-exceeded'],
+  ])('is explained by itself (%#)', async (object, outcome) => {
+    expect(await brief([object])).toEqual([`train ${outcome}`]);
+  });
+
+  it.each([
+    'oom-killed',
+    'exit-1',
+    'preemption',
+    'evicted-emptydir-exit-0',
+    'evicted-node-memory-pressure',
+    'node-deleted',
+  ])("has in podvigil's own Event what became of %s", async (story) => {
+    const [{ verdict }] = await explainFile(storyFile(story), { container: 'runner' });
+    const record = { facts: { newest: { pod: { owner: ref } } } };
+    const written = ownerEventOf(record, { ...verdict, namespace: 'ci', owner: ref }, Date.parse(ago(70)));
+    const found = await explainObjects([failed('BackoffLimitExceeded'), { kind: 'Event', ...written }], NOW);
+    const { uid, summary, retryable, cause } = verdict;
+    expect(found).toMatchObject([
+      { verdict: { uid, summary, retryable, state: 'gone', cause: { kind: cause.kind } } },
+    ]);
+  });
 });

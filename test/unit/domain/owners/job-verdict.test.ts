@@ -18,6 +18,7 @@ async function verdictOn(objects, change = (input) => input) {
     collector.finish().map((pod) => [pod.uid, pod.observations.reduce(mergePod, noFacts(pod))]),
   );
   const pods = (await explainObjects(objects, NOW))
+    .filter(({ verdict }) => !verdict.placeholder || verdict.cause?.kind === 'not-created')
     .map(({ verdict }) => ({ verdict, facts: facts.get(verdict.uid) ?? noFacts(verdict) }))
     .sort((a, b) => Number(!!a.verdict.placeholder) - Number(!!b.verdict.placeholder));
   const owner = collector.owners.get('Job-1').facts;

@@ -1,5 +1,4 @@
-import { MAX_OBJECT_LENGTH, tooLong } from '../limits.ts';
-import { lineBreaksIn } from '../parsed.ts';
+import { MAX_OBJECT_LENGTH, tooLong } from './limits.ts';
 
 /** No pattern looks further ahead than this. */
 const WINDOW = 4096;
@@ -35,4 +34,17 @@ export class Cursor {
   takeUntil(end: RegExp): string {
     return this.take(this.#rest.search(end) + 1 || this.#rest.length);
   }
+}
+/** A large List is parsed in parts: its items first, then the document that is left without them. */
+export interface Parsed {
+  part: 'item' | 'document';
+  value: unknown;
+  /** Where it, or the batch that it was parsed in, begins. */
+  line: number;
+}
+
+export function lineBreaksIn(text: string, end = text.length): number {
+  let count = 0;
+  for (let at = text.indexOf('\n'); at !== -1 && at < end; at = text.indexOf('\n', at + 1)) count++;
+  return count;
 }

@@ -1,0 +1,50 @@
+import { CAUSE_KINDS, type CauseKind, type Verdict } from '../shared/contract.ts';
+import { type ProjectedEvent, projectEventBody } from '../shared/domain/facts/project-event.ts';
+import { subjectOf } from '../shared/domain/owners/events.ts';
+import type { OwnerRef } from '../shared/domain/owners/types.ts';
+import { toCause } from '../shared/domain/verdict/cause.ts';
+import type { Json } from '../shared/lib/json.ts';
+import { oneLine } from '../shared/lib/text.ts';
+
+/** Reads back the Events that `explainOnOwner` leaves on a pod's owner. */
+
+export interface PastVerdict extends ProjectedEvent {
+  owner: OwnerRef;
+  kind: CauseKind;
+  summary: string;
+  hint?: string;
+}
+
+export function pastVerdictIn(raw: Json): PastVerdict | undefined {
+  const owner = /^Pod(Failed|Stuck|Lost|Gone)$/.test(String(raw.reason)) ? subjectOf(raw) : undefined;
+  if (!owner) return undefined;
+  const event = projectEventBody(raw, []);
+  const [, name, summary, hint] = /^Pod (\S+): (.+?)(?: Hint: (.+))?$/.exec(oneLine(event.message)) ?? [];
+  // A table of Events names no reporter.
+  if (!name || !summary || (event.reporter ?? 'podvigil') !== 'podvigil') return undefined;
+  const [, written, uid] = /^podvigil-([a-z-]+)\.(.+)$/.exec(event.id) ?? [];
+  const kind = CAUSE_KINDS.find((each) => each === written) ?? 'unknown';
+  return { about: { kind: 'Pod', namespace: owner.namespace, name, uid }, event, owner, kind, summary, hint };
+}
+
+/** podvigil saw the pod itself, so it knew more than the Events that remain, unless the pod's end came later. */
+export function withPastVerdict(verdict: Verdict, past: PastVerdict): Verdict {
+  const { kind, summary, hint = null, event, owner } = past;
+  const isExplained = verdict.cause?.kind !== 'unknown' && verdict.cause?.kind !== 'peer-failed';
+  if (isExplained && (kind === 'unknown' || event.reason === 'PodStuck')) return verdict;
+  const exitCode = /exited with code (\d+)/.exec(summary)?.[1];
+  return {
+    ...verdict,
+    owner: { kind: owner.kind, name: owner.name },
+    cause: toCause({
+      kind,
+      reason: event.reason,
+      message: summary,
+      exitCode: exitCode ? Number(exitCode) : undefined,
+    }),
+    // The Event does not hold `retryable`, and an eviction may be the pod's own fault.
+    retryable: /^(preempted|evicted|rejected|node-)/.test(kind) && !/its own storage limit/.test(hint ?? ''),
+    summary,
+    hint,
+  };
+}
