@@ -24,7 +24,7 @@ import { ROOT } from '../support/tools.ts';
 // Each sample is what one release stored, on each backend, and what it answered from it. Never regenerate one.
 
 const SAMPLES = readdirSync(join(ROOT, 'test/fixtures')).filter((name) => name.startsWith('format-'));
-const ADDED = { team: null, job: null, image: null, startedAt: null, requests: null };
+const ADDED = { job: null, image: null, startedAt: null, requests: null };
 const log = createLog(() => {});
 const unreachable = new Proxy({}, { get: () => () => Promise.reject(new KubeError('there is no cluster')) });
 
@@ -56,7 +56,8 @@ const filesIn = (folder) => (file) => {
   return existsSync(path) ? readFileSync(path) : gunzipSync(readFileSync(`${path}.gz`));
 };
 
-test('the present format has a sample', () => expect(SAMPLES).toContain(`format-${FORMAT}`));
+test('every earlier format has a sample', () =>
+  expect(SAMPLES).toEqual(Array.from({ length: FORMAT - 1 }, (_, index) => `format-${index + 1}`)));
 
 describe.each(SAMPLES)('%s', (sample) => {
   test.each(['embedded', 'aws'])('opens whole on %s, and its pending work is done', async (name) => {
@@ -76,7 +77,7 @@ describe.each(SAMPLES)('%s', (sample) => {
     for (const [request, answer] of Object.entries(answers))
       expect((await apiAt(service.url)(request)).body, request).toMatchObject(answer);
 
-    // What later releases added to a verdict is null, wherever one was stored.
+    // What later releases added to a verdict has its default, wherever one was stored.
     const { store } = service.deps;
     const deliveries = await store.deliveries.getMany(
       (await store.deliveries.newestFirst().page(undefined, 100)).rows.map(({ id }) => id),
@@ -91,7 +92,7 @@ describe.each(SAMPLES)('%s', (sample) => {
       ...(await get('history')).entries.map(({ pod }) => pod),
       await get('pods/kueue-preempted/runner-0'),
     );
-    for (const verdict of verdicts) expect(verdict).toMatchObject(ADDED);
+    for (const verdict of verdicts) expect(verdict).toMatchObject({ ...ADDED, team: verdict.namespace });
 
     clock.advance(60_000);
     clock.resume();
@@ -203,14 +204,20 @@ describe('what 4e33079 stored', () => {
       const sorted = (events) => ['id', 'type'].map((field) => events.map((event) => event[field]).sort());
       const podNamed = (name) => cluster.all('Pod').find(({ metadata }) => metadata.name === name);
       const deleted = () => cluster.deleted.map(({ metadata }) => metadata.name);
+      const isForOthers = (key) => !key.startsWith('podvigil.dev/');
       const marks = () =>
         sample.leases
           .map(({ pod }) => podNamed(pod).metadata)
-          .map(({ labels, annotations }) => [labels, Object.keys(annotations).sort()]);
+          .map(({ labels, annotations }) => [labels, Object.keys(annotations).filter(isForOthers).sort()]);
       const [marksAsSaved, { namespace }] = [marks(), podNamed('nightly-untold').metadata];
 
-      for (const [request, { version: _, ...answer }] of Object.entries(sample.answers))
-        expect((await api(request)).body, request).toMatchObject(withSecretsOptional(answer, sample.secrets));
+      const leakedIn = (value) => sample.secrets.filter((secret) => JSON.stringify(value).includes(secret));
+      expect(leakedIn(sample.answers)).not.toEqual([]);
+      for (const [request, { version: _, ...answer }] of Object.entries(sample.answers)) {
+        const { body } = await api(request);
+        expect(body, request).toMatchObject(withSecretsOptional(answer, sample.secrets));
+        expect(leakedIn(body), request).toEqual([]);
+      }
 
       // The work that was pending: alerts, a log, an Event, a reap that had begun and one that waited its turn.
       carryOn();
@@ -237,6 +244,7 @@ describe('what 4e33079 stored', () => {
         expect((await api(`PUT /v1/leases/${id}`)).body.status).toBe('held');
       await api(`DELETE /v1/leases/${first.id}`);
       await expect.poll(() => marks()[0]).toEqual([{ app: 'builder' }, []]);
+      expect(podNamed(first.pod).metadata.annotations).toEqual({});
       expect((await api('POST /v1/pools/builders/leases', {})).body.code).toBe('no-pod-available');
       const served = await api('POST /v1/pools/builders/leases', { ticket: sample.ticket, wait: '10s' });
       expect(served.body.pod.name).toBe(first.pod);
@@ -252,6 +260,7 @@ describe('what 4e33079 stored', () => {
       await pass(60_000, 20_000);
       expect(sorted(webhook.events)).toEqual(all);
       expect(deleted()).toEqual(['reap-begun', 'reap-waiting', 'reap-paused']);
+      expect(leakedIn([webhook.events, pagerDuty.events])).toEqual([]);
       expect(pagerDuty.events).toMatchObject([{ event_action: 'resolve', dedup_key: sample.openPage }]);
     },
   );

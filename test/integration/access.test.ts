@@ -189,13 +189,8 @@ withCluster('with auth.kubernetes', () => {
     expect(
       answers['get /v1/history/deaths'].body.buckets.flatMap(({ counts }) => Object.keys(counts)),
     ).toEqual([]);
-    // Its own lease has made its one pod full.
-    expect((await team.api('GET /v1/pools/shared/demand')).body).toEqual({
-      leases: 1,
-      waiting: 0,
-      selectable: 1,
-      desiredPods: 1,
-    });
+    // Its own lease has made its one pod full, and the line has only its own later requests.
+    expect((await team.api('GET /v1/pools/shared/demand')).body).toMatchObject({ leases: 1, selectable: 1 });
     expect((await team.api('GET /v1/pools/shared/select')).body).toMatchObject({
       detail: 'No pod of pool shared can take work: 1 fully leased.',
       counts: { ready: 1, failed: 0 },

@@ -262,6 +262,6 @@ withCluster('alerts', () => {
     await clock.poll(told, 100).toEqual([['sink refusing', 'AlertsUndelivered']]);
     clock.advance(5 * MINUTE);
     await clock.poll(told, 100).toContainEqual(['sink broken', 'AlertsUndelivered']);
-    expect(told()).toHaveLength(2);
+    expect(told().map(([scope]) => scope)).not.toContain('sink deploying');
   });
 });

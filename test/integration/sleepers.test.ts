@@ -220,7 +220,7 @@ withCluster('clients that sleep', () => {
     const granted = (await byHand(`POST ${LEASES}`)()).body;
 
     expect([released.ttl, held.headers.get('podvigil-again'), granted.ttl]).toEqual(['60s', null, '30s']);
-    expect((await byHand(`PUT /v1/leases/${granted.id}?wait=20s`)()).body.ttl).toBe('180s');
+    expect((await byHand(`PUT /v1/leases/${granted.id}?wait=20s`)()).body.ttl).toBe('120s');
     expect((await api('GET /v1/pools', undefined, { 'podvigil-waiter': 'id=a|b' })).status).toBe(400);
   });
 

@@ -42,6 +42,10 @@ export function decideReap(
     return keep('It is behind a scheduling gate, and may yet be admitted.');
   if (pod.cut) return keep('It is too large to be read whole, so podvigil cannot be sure of it.');
   if (pod.finalizers.length > 0 && hasNoGraceLeft(pod)) return keep(`It is deleted, but ${heldBy(pod)}.`);
+  if (judgement.restsOnGuess)
+    return keep(
+      `Its phase is still ${pod.phase}, and ${judgement.mainContainer} is only guessed to be its main container.`,
+    );
   const needsForce =
     pod.deletion !== undefined ||
     state === 'lost' ||
@@ -54,10 +58,7 @@ export function decideReap(
     return keep('Its main container was last reported running.');
   }
   if (needsForce && !rules.force) return keep('Its node is gone or out of service, and reap.force is off.');
-  if (judgement.restsOnGuess)
-    return keep(
-      `Its phase is still ${pod.phase}, and ${judgement.mainContainer} is only guessed to be its main container.`,
-    );
+
   if (state === 'stuck' && conditionOf(pod, 'Ready')?.holds)
     return keep('It is Ready at this moment, and may have recovered.');
   const atWork = !needsForce && judgement.atWork;
