@@ -1,9 +1,9 @@
+import pLimit from 'p-limit';
 import { Client } from '../client/client.ts';
 import { type ConnectionOptions, pathTo, type RequestOptions } from '../client/connection.ts';
 import { isOutage, ProblemError } from '../client/errors.ts';
 import { retry } from '../client/outage.ts';
 import type { Lease } from '../shared/contract.ts';
-import { limiter } from '../shared/lib/concurrency.ts';
 import { MINUTE, SECOND } from '../shared/lib/time.ts';
 import { lightFetch } from './light-fetch.ts';
 
@@ -15,7 +15,7 @@ const GIVE_BACK_FOR = MINUTE;
 /** A client for a process that holds thousands of leases, and lives long enough to give back every one. */
 export class LeaseClient extends Client {
   /** When a pod or the service comes or goes, every lease has a request to make at once. */
-  readonly #inTurn = limiter(MAX_BRIEF_REQUESTS);
+  readonly #inTurn = pLimit(MAX_BRIEF_REQUESTS);
   readonly #finished: AbortSignal;
 
   protected override fetch = lightFetch;

@@ -1,6 +1,9 @@
 import http from 'node:http';
 import https from 'node:https';
 import type { Fetched, FetchOptions } from '../client/connection.ts';
+import { readAtMost } from '../shared/lib/streams.ts';
+
+const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
 
 /** `fetch` on Node's own client. Over thousands of renewals, the real one leaves too much garbage. */
 export const lightFetch = (url: string, { method, headers, body, signal }: FetchOptions): Promise<Fetched> =>
@@ -11,13 +14,11 @@ export const lightFetch = (url: string, { method, headers, body, signal }: Fetch
       { method, headers },
       (response) => {
         const { statusCode: status = 0 } = response;
-        let text = '';
-        response.setEncoding('utf8').on('error', fail);
-        response.on('data', (part) => {
-          text += part;
-        });
         const get = (name: string) => response.headers[name.toLowerCase()]?.toString() ?? null;
-        response.on('end', () => resolve({ status, headers: { get }, text: async () => text }));
+        readAtMost(response, MAX_ANSWER_BYTES).then(({ text, isWhole }) => {
+          if (isWhole) resolve({ status, headers: { get }, text: async () => text });
+          else fail(new Error('the answer is larger than 16 MB'));
+        }, fail);
       },
     );
     signal.addEventListener('abort', () => request.destroy(signal.reason));

@@ -1,6 +1,7 @@
 import { createServer, type Server } from 'node:http';
+import { prometheusMetrics } from '../shared/adapters/prometheus.ts';
 import { SECOND } from '../shared/lib/time.ts';
-import { Metrics } from '../shared/ports/metrics.ts';
+import type { Metrics } from '../shared/ports/metrics.ts';
 
 /** The gateway's probes and metrics, on a port of their own so that they take no lease. */
 
@@ -14,15 +15,15 @@ const METRICS = {
 export type GatewayMetrics = Metrics<keyof typeof METRICS>;
 
 export function gatewayMetrics(): GatewayMetrics {
-  const metrics: GatewayMetrics = new Metrics(METRICS);
+  const metrics = prometheusMetrics(METRICS);
   for (const gauge of ['gateway_open', 'gateway_waiting'] as const) metrics.set(gauge, 0);
   return metrics;
 }
 
 export const statusServer = (metrics: GatewayMetrics, isAccepting: () => boolean): Server =>
-  createServer({ requestTimeout: 10 * SECOND, headersTimeout: 10 * SECOND }, ({ url }, response) => {
+  createServer({ requestTimeout: 10 * SECOND, headersTimeout: 10 * SECOND }, async ({ url }, response) => {
     const status =
       url === '/readyz' ? (isAccepting() ? 200 : 503) : url === '/healthz' || url === '/metrics' ? 200 : 404;
     response.writeHead(status, { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' });
-    response.end(url === '/metrics' ? metrics.toPrometheus() : '');
+    response.end(url === '/metrics' ? await metrics.toPrometheus() : '');
   });

@@ -8,6 +8,7 @@ import { MAX_BODY_BYTES } from '../functions/api/http/request.ts';
 import { WAITER_HEADER } from '../shared/contract.ts';
 import { messageOf, UsageError } from '../shared/lib/errors.ts';
 import { isObject, tryParseJson } from '../shared/lib/json.ts';
+import { readAtMost } from '../shared/lib/streams.ts';
 import { SECOND, sleep } from '../shared/lib/time.ts';
 import { invocation, SERVICE_STOPPING } from '../shared/ports/invocation.ts';
 
@@ -112,14 +113,8 @@ const announcesTooMuch = ({ headers }: IncomingMessage) => Number(headers['conte
 async function readBody(request: IncomingMessage): Promise<string | undefined | typeof TOO_LARGE> {
   if (announcesTooMuch(request)) return TOO_LARGE;
   if (!request.headers['content-length'] && !request.headers['transfer-encoding']) return undefined;
-  const parts: Buffer[] = [];
-  let size = 0;
-  for await (const part of request.iterator({ destroyOnReturn: false })) {
-    size += part.length;
-    if (size > MAX_BODY_BYTES) return TOO_LARGE;
-    parts.push(part);
-  }
-  return size > 0 ? Buffer.concat(parts).toString() : undefined;
+  const { text, isWhole } = await readAtMost(request.iterator({ destroyOnReturn: false }), MAX_BODY_BYTES);
+  return isWhole ? text || undefined : TOO_LARGE;
 }
 
 /** The rest is never read, so closing resets the connection. That would cost the client an answer that it has yet to read. */

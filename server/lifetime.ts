@@ -1,6 +1,7 @@
+import { createLog } from '../shared/adapters/json-log.ts';
 import { DiskFullError, UnavailableError } from '../shared/lib/errors.ts';
 import { SECOND } from '../shared/lib/time.ts';
-import { createLog, type Log, type LogLevel } from '../shared/ports/log.ts';
+import type { Log, LogLevel } from '../shared/ports/log.ts';
 
 const EXIT_WITHIN = 25 * SECOND;
 

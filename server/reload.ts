@@ -36,7 +36,7 @@ export function reloadConfig(deps: Deps, read: () => Config): void {
   if (liveConfig.error === undefined && isSameJson(config, old)) return;
   liveConfig.error = undefined;
   liveConfig.replace(config);
-  forgetRemovedSeries(withNewestConfig(deps));
+  void forgetRemovedSeries(withNewestConfig(deps));
   void followReload(withNewestConfig(deps), old);
   metrics.count('config_reloads_total', { outcome: 'applied' });
   log.info('reloaded the config', { pools: config.pools.length, sinks: config.alerts.length });

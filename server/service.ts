@@ -5,6 +5,7 @@ import { createHandler as createNotify } from '../functions/notify/handler.ts';
 import { createHandler as createReap } from '../functions/reap/handler.ts';
 import { createHandler as createSweep } from '../functions/sweep/handler.ts';
 import { createHandler as createWatcher } from '../functions/watcher/handler.ts';
+import { prometheusMetrics } from '../shared/adapters/prometheus.ts';
 import { isCaughtUp } from '../shared/domain/freshness.ts';
 import type { Variables } from '../shared/domain/settings/variables.ts';
 import { UsageError } from '../shared/lib/errors.ts';
@@ -13,13 +14,14 @@ import { SECOND } from '../shared/lib/time.ts';
 import type { Assets } from '../shared/ports/assets.ts';
 import type { HostedBackend } from '../shared/ports/backend.ts';
 import { invocation } from '../shared/ports/invocation.ts';
+import { METRICS } from '../shared/ports/metrics.ts';
 import type { Deps, Host } from '../shared/services/deps.ts';
 import { createDeps } from '../shared/services/deps.ts';
 import { SINGLETON_ID } from '../shared/store/keys.ts';
 import { listen } from './http-server.ts';
 import { interruptionsReader } from './interruptions.ts';
 
-export interface ServiceOptions extends Omit<Host, 'secrets'> {
+export interface ServiceOptions extends Omit<Host, 'secrets' | 'metrics'> {
   backend: HostedBackend;
   host: string;
   port: number;
@@ -46,7 +48,12 @@ export async function startService(options: ServiceOptions): Promise<Service> {
       `listening on ${host} needs PODVIGIL_TOKEN or auth.kubernetes; without a token podvigil listens on loopback only.`,
     );
   }
-  const deps = createDeps({ ...options, startedAt: clock.now(), secrets: async () => variables });
+  const deps = createDeps({
+    ...options,
+    metrics: prometheusMetrics(METRICS),
+    startedAt: clock.now(),
+    secrets: async () => variables,
+  });
   const readInterruptions = await interruptionsReader(deps, variables);
   await deps.installation();
   // These reads refuse data of a newer format. With no watcher leading, the last heartbeat speaks for nobody.

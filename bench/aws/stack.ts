@@ -10,14 +10,14 @@ import { NodeSource } from '../../functions/watcher/sources/nodes.ts';
 import { OwnerSource } from '../../functions/watcher/sources/owners.ts';
 import { PodSource } from '../../functions/watcher/sources/pods.ts';
 import { awsCoordination } from '../../shared/adapters/aws/backend.ts';
+import { createLog } from '../../shared/adapters/json-log.ts';
 import { PlaybackCluster } from '../../shared/adapters/playback/playback-cluster.ts';
 import { configFrom } from '../../shared/config/load.ts';
-import { type Handler, withMetrics } from '../../shared/lambda/metric-lines.ts';
+import { cloudWatchMetrics, type Handler, withMetrics } from '../../shared/lambda/metric-lines.ts';
 import type { Json } from '../../shared/lib/json.ts';
 import { MINUTE, SECOND } from '../../shared/lib/time.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
 import { invocation, sqsEvent } from '../../shared/ports/invocation.ts';
-import { createLog } from '../../shared/ports/log.ts';
 import type { QueueName } from '../../shared/ports/queue.ts';
 import type { Sockets } from '../../shared/ports/sockets.ts';
 import type { Deps } from '../../shared/services/deps.ts';
@@ -59,7 +59,7 @@ export async function awsStack(run: Run, { pool, sockets }: StackOptions = {}) {
   });
   let messages: { queue: QueueName; body: string; at: number }[] = [];
 
-  function container(payer = meter): Deps {
+  function container(payer = meter, metrics = cloudWatchMetrics()): Deps {
     const queueOf = (queue: QueueName) => ({
       flush: async () => true,
       async send(tasks: unknown[], delayMs = 0) {
@@ -80,6 +80,7 @@ export async function awsStack(run: Run, { pool, sockets }: StackOptions = {}) {
       },
       cluster,
       clock,
+      metrics,
       log: createLog((line) => {
         payer.logged(line);
         if (/"level":"(warn|error)"/.test(line)) console.error(line);
@@ -89,9 +90,9 @@ export async function awsStack(run: Run, { pool, sockets }: StackOptions = {}) {
   }
   /** Metrics are log lines, which a function writes after each invocation. */
   function hosted<Event, Result>(create: (deps: Deps) => Handler<Event, Result>, payer = meter) {
-    const deps = container(payer);
-    return withMetrics(create(deps), () => {
-      for (const line of deps.metrics.drainToCloudWatch('podvigil-dev', clock.now())) payer.logged(line);
+    const metrics = cloudWatchMetrics();
+    return withMetrics(create(container(payer, metrics)), () => {
+      for (const line of metrics.drain('podvigil-dev', clock.now())) payer.logged(line);
     });
   }
   const consumers = {

@@ -1,4 +1,5 @@
 import { embeddedBackend } from '../../shared/adapters/embedded/backend.ts';
+import { createLog } from '../../shared/adapters/json-log.ts';
 import { addressFrom } from '../../shared/adapters/postgres/address.ts';
 import { postgresBackend } from '../../shared/adapters/postgres/backend.ts';
 import { REPORT_KEYS } from '../../shared/contract.ts';
@@ -6,7 +7,6 @@ import type { Death } from '../../shared/domain/report/death.ts';
 import { hourOf, totalsOf } from '../../shared/domain/report/totals.ts';
 import { DAY, HOUR, MINUTE } from '../../shared/lib/time.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
-import { createLog } from '../../shared/ports/log.ts';
 import { readReport } from '../../shared/services/report.ts';
 import { openStore, type Store } from '../../shared/store/store.ts';
 import { Meter } from '../aws/meter.ts';

@@ -1,5 +1,4 @@
-import { withEarlyRetries } from '../../shared/lambda/early-retries.ts';
-import { onLambda } from '../../shared/lambda/on-lambda.ts';
+import { consumerOnLambda } from '../../shared/lambda/on-lambda.ts';
 import { createHandler } from './handler.ts';
 
-export const handler = onLambda(withEarlyRetries(createHandler, process.env.PODVIGIL_ALERTS_QUEUE_URL));
+export const handler = consumerOnLambda(createHandler, process.env.PODVIGIL_ALERTS_QUEUE_URL);

@@ -1,7 +1,7 @@
+import type { LimitFunction } from 'p-limit';
 import { resourceVersionOf } from '../../shared/domain/facts/project-common.ts';
 import type { Stamp } from '../../shared/domain/facts/types.ts';
 import { compareRv } from '../../shared/domain/facts/version.ts';
-import type { Limiter } from '../../shared/lib/concurrency.ts';
 import { hasKubeStatus, KubeError, messageOf, PodvigilError } from '../../shared/lib/errors.ts';
 import { integer, type Json, string } from '../../shared/lib/json.ts';
 import { backOff, MINUTE, SECOND } from '../../shared/lib/time.ts';
@@ -35,7 +35,7 @@ export interface ReflectorOptions extends WatchPlan {
   buffer: SendBuffer;
   epoch: number;
   /** Shared by all reflectors, so that a thousand of them do not ask at once. */
-  inTurn: Limiter;
+  inTurn: LimitFunction;
 
   onStateChange(): void;
   onForbidden(error: KubeError): void;

@@ -1,9 +1,10 @@
 import { once, setMaxListeners } from 'node:events';
+import pLimit from 'p-limit';
 import type { OwnerResource } from '../../shared/domain/owners/kinds.ts';
 import { kindOfResource } from '../../shared/domain/owners/kinds.ts';
 import type { Checkpoint } from '../../shared/domain/records/watcher.ts';
 import { areSamePools } from '../../shared/domain/settings/pools.ts';
-import { limiter, Wakeup } from '../../shared/lib/concurrency.ts';
+import { Wakeup } from '../../shared/lib/concurrency.ts';
 import { KubeError } from '../../shared/lib/errors.ts';
 import { backOff, HOUR, MINUTE, SECOND } from '../../shared/lib/time.ts';
 import type { Scope } from '../../shared/ports/cluster.ts';
@@ -62,7 +63,7 @@ export class WatchSession {
     this.#needsReview =
       from !== undefined &&
       (from.relistAt === LIST_INCOMPLETE || !areSamePools(from.pools, checkpoint.pools));
-    const inTurn = limiter(CALLS_AT_ONCE);
+    const inTurn = pLimit(CALLS_AT_ONCE);
     this.#reflectors = watches.map(
       (watch) =>
         new Reflector(deps, {

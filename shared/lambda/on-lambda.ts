@@ -1,15 +1,18 @@
 import config from 'podvigil:config';
 import { awsBackend, awsNamesFrom } from '../adapters/aws/backend.ts';
 import { clusterAccess } from '../adapters/aws/cluster-access.ts';
+import { withEarlyRetries } from '../adapters/aws/early-retry.ts';
 import { secretVariables } from '../adapters/aws/secrets.ts';
 import { gatewaySockets } from '../adapters/aws/sockets.ts';
+import { createLog } from '../adapters/json-log.ts';
 import { apiServer } from '../adapters/kubernetes/api-server.ts';
 import { clusterClock } from '../adapters/kubernetes/cluster-clock.ts';
 import { systemClock } from '../ports/clock.ts';
-import { createLog, LOG_LEVELS } from '../ports/log.ts';
+import type { QueueHandler } from '../ports/invocation.ts';
+import { LOG_LEVELS } from '../ports/log.ts';
 import type { Deps } from '../services/deps.ts';
 import { createDeps } from '../services/deps.ts';
-import { type Handler, withMetrics } from './metric-lines.ts';
+import { cloudWatchMetrics, type Handler, withMetrics } from './metric-lines.ts';
 
 /** Hosts one function on Lambda. Nothing here touches the network before the function asks for it. */
 
@@ -26,6 +29,7 @@ export function onLambda<Event, Result>(
     write,
     LOG_LEVELS.find((level) => level === env.PODVIGIL_LOG_LEVEL),
   );
+  const metrics = cloudWatchMetrics();
   const deps = createDeps({
     config,
     backend: {
@@ -37,9 +41,14 @@ export function onLambda<Event, Result>(
     clock,
     skew,
     log,
+    metrics,
     secrets: secretVariables(env.PODVIGIL_SECRET, { clock, log }),
   });
   return withMetrics(create(deps), () =>
-    deps.metrics.drainToCloudWatch(env.PODVIGIL_STACK ?? 'podvigil', systemClock.now()).forEach(write),
+    metrics.drain(env.PODVIGIL_STACK ?? 'podvigil', systemClock.now()).forEach(write),
   );
 }
+
+/** Hosts the function that takes a queue's messages. */
+export const consumerOnLambda = (create: (deps: Deps) => QueueHandler, url: string | undefined) =>
+  onLambda((deps) => withEarlyRetries(create(deps), { url }, deps.log));

@@ -1,33 +1,16 @@
+import pMap from 'p-map';
+
 /** Runs `work` on every item, `concurrency` at a time. A failure is thrown once all have been tried. */
 export async function forEachLimited<T>(
   items: readonly T[],
   concurrency: number,
   work: (item: T) => Promise<unknown>,
 ): Promise<void> {
-  const remaining = items.values();
-  const errors: unknown[] = [];
-  const worker = async () => {
-    for (const item of remaining) await work(item).catch((error) => errors.push(error));
-  };
-  await Promise.all(Array.from({ length: Math.min(concurrency, items.length) }, worker));
-  if (errors.length > 0) throw errors[0];
-}
-
-export type Limiter = <T>(work: () => Promise<T>) => Promise<T>;
-
-/** Runs so many at once, and the rest in turn. */
-export function limiter(concurrency: number): Limiter {
-  const waiting: (() => void)[] = [];
-  let free = concurrency;
-  return async (work) => {
-    if (free-- <= 0) await new Promise<void>((resolve) => waiting.push(resolve));
-    try {
-      return await work();
-    } finally {
-      free++;
-      waiting.shift()?.();
-    }
-  };
+  await pMap(items, (item) => work(item), { concurrency, stopOnError: false }).catch(
+    (all: AggregateError) => {
+      throw all.errors[0];
+    },
+  );
 }
 
 export const chunks = <T>(items: readonly T[], size: number): T[][] =>
@@ -46,23 +29,15 @@ export class Wakeup {
   }
 }
 
-/** Keeps the result of `make` for so long. A failure is not kept, so the next call tries again. */
-export function cached<T>(ms: number, now: () => number, make: () => Promise<T>) {
-  let kept: { at: number; value: Promise<T> } | undefined;
-  const forget = () => {
-    kept = undefined;
-  };
-  const get = (): Promise<T> => {
-    if (kept && now() - kept.at < ms) return kept.value;
-    kept = { at: now(), value: make() };
-    kept.value.catch(forget);
-    return kept.value;
-  };
-  return { get, forget };
-}
-
 /** Calls `make` once it is needed, and again only if it failed. */
-export const lazy = <T>(make: () => Promise<T>) => cached(Infinity, () => 0, make).get;
+export function lazy<T>(make: () => Promise<T>): () => Promise<T> {
+  let made: Promise<T> | undefined;
+  return () =>
+    (made ??= make().catch((error) => {
+      made = undefined;
+      throw error;
+    }));
+}
 
 export type KeyedLock = <T>(key: string, work: () => Promise<T>) => Promise<T>;
 

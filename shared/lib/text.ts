@@ -1,3 +1,5 @@
+import { distance as editDistance } from 'fastest-levenshtein';
+
 /** Text from pods is untrusted. These keep it plain wherever it is written. */
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: removing them is the point
@@ -24,18 +26,6 @@ export function abridge(text: string, max: number): string {
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 export const compareText = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
-
-function editDistance(a: string, b: string): number {
-  let row = Array.from({ length: b.length + 1 }, (_, j) => j);
-  for (let i = 0; i < a.length; i++) {
-    const next = [i + 1];
-    for (let j = 0; j < b.length; j++) {
-      next.push(Math.min((row[j] ?? 0) + Number(a[i] !== b[j]), (row[j + 1] ?? 0) + 1, (next[j] ?? 0) + 1));
-    }
-    row = next;
-  }
-  return row[b.length] ?? 0;
-}
 
 export function nearest(word: string, names: readonly string[]): string | undefined {
   const distance = (name: string) => editDistance(word.slice(0, 64).toLowerCase(), name.toLowerCase());

@@ -1,6 +1,5 @@
-/** One registry with two outputs: Prometheus text, and CloudWatch's embedded format on Lambda. */
-
-const METRICS = {
+/** What the service measures. */
+export const METRICS = {
   observations_total: ['counter', 'Observations that the watcher sent.'],
   observation_lag_seconds: ['gauge', 'From the watcher to the table, for the latest observation.'],
   watcher_connected: ['gauge', '1 while every watch is open and caught up.'],
@@ -25,114 +24,17 @@ const METRICS = {
   tasks_dropped_total: ['counter', 'Queue messages that can never succeed, and are not tried again.'],
 } as const;
 
-/** In seconds, from a quick pick to a slow scale-up. */
-const BOUNDS = [
-  0.001,
-  0.0025,
-  0.005,
-  0.01,
-  0.025,
-  0.1,
-  0.25,
-  1,
-  2.5,
-  10,
-  30,
-  60,
-  120,
-  300,
-  600,
-  1800,
-  Infinity,
-];
+/** Their values come from the config and from fixed lists, never from pods, which bounds the series. */
+export const LABELS = ['pool', 'sink', 'state', 'cause', 'outcome', 'queue', 'resource'] as const;
 
-type ServiceMetric = keyof typeof METRICS;
-type Descriptions = Record<string, readonly [type: 'counter' | 'gauge' | 'histogram', help: string]>;
-type Labels = Record<string, string>;
+export type Labels = Partial<Record<(typeof LABELS)[number], string>>;
+export type MetricName = keyof typeof METRICS;
 
-interface Series {
-  name: string;
-  labels: Labels;
-  value: number;
-  /** For a histogram, whose `value` is the sum: how many were at most each bound. */
-  buckets?: number[];
-}
-
-function linesOf({ name, labels, value, buckets }: Series): string[] {
-  const line = (suffix: string, number: number | undefined, more: Labels = {}) => {
-    const pairs = Object.entries({ ...labels, ...more }).map(
-      ([key, text]) => `${key}=${JSON.stringify(text)}`,
-    );
-    return `podvigil_${name}${suffix}${pairs.length > 0 ? `{${pairs.join(',')}}` : ''} ${number}`;
-  };
-  if (!buckets) return [line('', value)];
-  const counts = BOUNDS.map((bound, i) =>
-    line('_bucket', buckets[i], { le: bound === Infinity ? '+Inf' : String(bound) }),
-  );
-  return [...counts, line('_sum', value), line('_count', buckets.at(-1))];
-}
-
-/** Label values come from the config and from fixed lists, never from pods, which bounds the series. */
-export class Metrics<Name extends string = ServiceMetric> {
-  readonly #series = new Map<string, Series>();
-  readonly #descriptions: Descriptions;
-
-  constructor(descriptions: Descriptions = METRICS) {
-    this.#descriptions = descriptions;
-  }
-
-  count(name: Name, labels: Labels = {}, by = 1): void {
-    this.#find(name, labels).value += by;
-  }
-
-  set(name: Name, value: number, labels: Labels = {}): void {
-    this.#find(name, labels).value = value;
-  }
-
-  observe(name: Name, value: number, labels: Labels = {}): void {
-    const series = this.#find(name, labels);
-    series.value += value;
-    series.buckets = BOUNDS.map((bound, i) => (series.buckets?.[i] ?? 0) + Number(value <= bound));
-  }
-
-  forget(isGone: (labels: Labels) => boolean): void {
-    for (const [key, { labels }] of this.#series) if (isGone(labels)) this.#series.delete(key);
-  }
-
-  toPrometheus(): string {
-    const all = [...this.#series.values()];
-    const lines = Object.entries(this.#descriptions).flatMap(([name, [type, help]]) => [
-      `# HELP podvigil_${name} ${help}`,
-      `# TYPE podvigil_${name} ${type}`,
-      ...all.filter((series) => series.name === name).flatMap(linesOf),
-    ]);
-    return `${lines.join('\n')}\n`;
-  }
-
-  /** Log lines for what was measured since the last call. CloudWatch bills by series, so of a counter's labels only `outcome` is a dimension, and histograms are left out. So is `open_waits`, which is 0 between requests. */
-  drainToCloudWatch(stack: string, now: number): string[] {
-    const lines = [...this.#series.values()]
-      .filter(({ name, buckets }) => !buckets && name !== 'open_waits')
-      .map(({ name, labels, value }) => {
-        // Counters add up over their labels, but gauges would be mixed.
-        const isGauge = this.#descriptions[name]?.[0] === 'gauge';
-        const Dimensions = [['stack', ...Object.keys(labels).filter((key) => isGauge || key === 'outcome')]];
-        const CloudWatchMetrics = [{ Namespace: 'podvigil', Dimensions, Metrics: [{ Name: name }] }];
-        return JSON.stringify({
-          _aws: { Timestamp: now, CloudWatchMetrics },
-          stack,
-          ...labels,
-          [name]: value,
-        });
-      });
-    this.#series.clear();
-    return lines;
-  }
-
-  #find(name: Name, labels: Labels): Series {
-    const key = `${name} ${Object.values(labels).join(' ')}`;
-    const series = this.#series.get(key) ?? { name, labels, value: 0 };
-    this.#series.set(key, series);
-    return series;
-  }
+export interface Metrics<Name extends string = MetricName> {
+  /** Adds to a counter or a gauge. */
+  count(name: Name, labels?: Labels, by?: number): void;
+  set(name: Name, value: number, labels?: Labels): void;
+  observe(name: Name, value: number, labels?: Labels): void;
+  forget(isGone: (labels: Labels) => boolean): Promise<void>;
+  toPrometheus(): Promise<string>;
 }

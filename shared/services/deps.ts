@@ -10,7 +10,7 @@ import type { Backend } from '../ports/backend.ts';
 import type { Clock, Skew } from '../ports/clock.ts';
 import type { Cluster } from '../ports/cluster.ts';
 import type { Log } from '../ports/log.ts';
-import { Metrics } from '../ports/metrics.ts';
+import type { Metrics } from '../ports/metrics.ts';
 import type { Store } from '../store/store.ts';
 import { openStore } from '../store/store.ts';
 import { installationOf } from './installation.ts';
@@ -31,6 +31,7 @@ export interface Host {
   /** When the service came up, if it can have been down. */
   startedAt?: number;
   log: Log;
+  metrics: Metrics;
   /** The tokens, and the values for any `${NAME}` left in the sinks' settings. */
   secrets(): Promise<Variables>;
 }
@@ -45,7 +46,6 @@ export interface Deps
   installation(): Promise<InstallationRecord>;
   status: StatusCache;
   nodes: NodeReader;
-  metrics: Metrics;
   /** Since when clients have been able to renew: the service's start, or the end of the table's last outage. */
   upSince(): number;
   /** Held, by pod, while its label and annotations are changed. */
@@ -72,7 +72,6 @@ export function createDeps({ backend, ...host }: Host): Deps {
     installation: installationOf(store, `${backend.place} ${config.cluster}`, clock),
     status,
     nodes,
-    metrics: new Metrics(),
     upSince: () => Math.max(host.startedAt ?? 0, backend.recoveredAt?.() ?? 0),
     marking: keyedLock(),
     staleReads: new LRUCache({ max: 1000, ttl: SECOND }),

@@ -12,7 +12,9 @@ export async function measureHealth(deps: Deps): Promise<void> {
 }
 
 /** A pool or a sink that a reload removed takes its series with it. */
-export function forgetRemovedSeries({ config, metrics }: Deps): void {
+export function forgetRemovedSeries({ config, metrics }: Deps): Promise<void> {
   const [pools, sinks] = [config.pools, config.alerts].map((all) => new Set(all.map(({ name }) => name)));
-  metrics.forget(({ pool, sink }) => Boolean((pool && !pools?.has(pool)) || (sink && !sinks?.has(sink))));
+  return metrics.forget(({ pool, sink }) =>
+    Boolean((pool && !pools?.has(pool)) || (sink && !sinks?.has(sink))),
+  );
 }

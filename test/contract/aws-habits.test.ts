@@ -7,14 +7,15 @@ import { createHandler as createSweep } from '../../functions/sweep/handler.ts';
 import { awsBackend, awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
 import { awsClientOptions } from '../../shared/adapters/aws/client-options.ts';
 import { pollQueues } from '../../shared/adapters/aws/sqs-poller.ts';
+import { createLog } from '../../shared/adapters/json-log.ts';
 import { agentsFor } from '../../shared/adapters/kubernetes/agents.ts';
 import { requestJson } from '../../shared/adapters/kubernetes/http.ts';
 import { configFrom } from '../../shared/config/load.ts';
 import { noNodeFacts } from '../../shared/domain/facts/merge-node.ts';
 import { buildStamp } from '../../shared/lambda/build-stamp.ts';
+import { cloudWatchMetrics } from '../../shared/lambda/metric-lines.ts';
 import { HOUR, MINUTE } from '../../shared/lib/time.ts';
 import { invocation } from '../../shared/ports/invocation.ts';
-import { createLog } from '../../shared/ports/log.ts';
 import { createDeps } from '../../shared/services/deps.ts';
 import { createAwsStack } from '../support/aws-stand-ins.ts';
 import { testClock } from '../support/clock.ts';
@@ -55,6 +56,7 @@ test('the sweep passes over an expired record that DynamoDB has yet to remove', 
     queues: { observations: queue, reap: queue },
   };
   const deps = createDeps({
+    metrics: cloudWatchMetrics(),
     config: configFrom({ pools: { runners: { namespace: 'ci' } } }),
     backend,
     clock,

@@ -4,10 +4,10 @@ import { hold } from '../../functions/api/waiting/hold.ts';
 import { awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
 import { sqsBackend } from '../../shared/adapters/aws/sqs-poller.ts';
 import { embeddedBackend } from '../../shared/adapters/embedded/backend.ts';
+import { createLog } from '../../shared/adapters/json-log.ts';
+import { cloudWatchMetrics } from '../../shared/lambda/metric-lines.ts';
 import { PermanentError } from '../../shared/lib/errors.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
-import { createLog } from '../../shared/ports/log.ts';
-import { Metrics } from '../../shared/ports/metrics.ts';
 import { sortableTime } from '../../shared/ports/table.ts';
 import { consumer } from '../../shared/services/consumer.ts';
 import { Query, summaryIn } from '../../shared/store/query.ts';
@@ -123,7 +123,7 @@ describe.each(['embedded', 'aws', 'memory', ...(hasPostgres ? ['postgres'] : [])
     test('a queue delivers everything, no sooner than its delay, and again only what failed', async () => {
       const { queues, consume } = await open();
       const seenAt = {};
-      const handler = consumer({ log, metrics: new Metrics() }, 'reap', async ({ id }) => {
+      const handler = consumer({ log, metrics: cloudWatchMetrics() }, 'reap', async ({ id }) => {
         seenAt[id] = [...(seenAt[id] ?? []), Date.now()];
         if (id === '3' && seenAt[id].length === 1) throw new Error('once');
       });

@@ -1,9 +1,9 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { hold } from '../../functions/api/waiting/hold.ts';
+import { createLog } from '../../shared/adapters/json-log.ts';
 import { addressFrom } from '../../shared/adapters/postgres/address.ts';
 import { NewerFormatError } from '../../shared/lib/errors.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
-import { createLog } from '../../shared/ports/log.ts';
 import { openStore } from '../../shared/store/store.ts';
 import { runCli } from '../support/cli.ts';
 import { times } from '../support/kubelet.ts';

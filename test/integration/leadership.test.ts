@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { createHandler } from '../../functions/watcher/handler.ts';
 import { awsBackend, awsCoordination, awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
+import { cloudWatchMetrics } from '../../shared/lambda/metric-lines.ts';
 import { MINUTE, SECOND } from '../../shared/lib/time.ts';
 import { createDeps } from '../../shared/services/deps.ts';
 import { SINGLETON_ID } from '../../shared/store/keys.ts';
@@ -45,6 +46,7 @@ withCluster('watchers on Lambda', () => {
         observations: { ...observations, send: (tasks) => guard(() => observations.send(tasks)) },
       };
       const deps = createDeps({
+        metrics: cloudWatchMetrics(),
         ...service.deps,
         clock,
         cluster: proxy.via().wrapCluster(),

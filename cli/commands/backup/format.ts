@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { NewerFormatError, UsageError } from '../../../shared/lib/errors.ts';
 import { object, tryParseJson } from '../../../shared/lib/json.ts';
+import { linesIn } from '../../../shared/lib/streams.ts';
 import { iso } from '../../../shared/lib/time.ts';
 import { VERSION } from '../../../shared/lib/version.ts';
 import type { PortableItem } from '../../../shared/store/backup.ts';
@@ -53,47 +54,35 @@ export async function* fromText(text: AsyncIterable<string>, name: string): Asyn
   let count = 0;
   let hasBegun = false;
   let hasEnded = false;
-  for await (const { line, isWhole } of linesOf(text)) {
-    number++;
-    if (!line.trim()) continue;
-    const value = object(tryParseJson(line));
-    if (!hasBegun) {
-      if (line.startsWith('\x1f')) throw fault('is compressed; pipe it through gunzip');
-      if (value.podvigil !== 'export') throw fault('does not begin as the output of podvigil export does');
-      if (value.layout !== LAYOUT) throw newer(`layout ${Number(value.layout)}`);
-      hasBegun = true;
-    } else if (hasEnded) {
-      throw fault(`goes on after its trailer, at line ${number}`);
-    } else if (value.podvigil === 'end') {
-      if (value.items !== count)
-        throw fault(`has ${count} records, but its trailer counts ${Number(value.items)}`);
-      if (value.sha256 !== hash.digest('hex')) throw fault('was changed or damaged: its checksum is wrong');
-      hasEnded = true;
-    } else if (isWhole) {
-      if (Number(value.format) > FORMAT) throw newer(`a record of format ${Number(value.format)}`);
-      const { data, error } = portableItem.safeParse(value);
-      if (!data)
-        throw fault(
-          `is damaged: line ${number} is not a record (see its ${error.issues[0]?.path.join('.') || 'keys'})`,
-        );
-      hash.update(line);
-      count++;
-      yield data;
+  for await (const lines of linesIn(text, LONGEST_LINE))
+    for (const { line, cutBy } of lines) {
+      number++;
+      if (!line.trim()) continue;
+      const value = object(tryParseJson(line));
+      if (!hasBegun) {
+        if (line.startsWith('\x1f')) throw fault('is compressed; pipe it through gunzip');
+        if (value.podvigil !== 'export') throw fault('does not begin as the output of podvigil export does');
+        if (value.layout !== LAYOUT) throw newer(`layout ${Number(value.layout)}`);
+        hasBegun = true;
+      } else if (hasEnded) {
+        throw fault(`goes on after its trailer, at line ${number}`);
+      } else if (value.podvigil === 'end') {
+        if (value.items !== count)
+          throw fault(`has ${count} records, but its trailer counts ${Number(value.items)}`);
+        if (value.sha256 !== hash.digest('hex')) throw fault('was changed or damaged: its checksum is wrong');
+        hasEnded = true;
+      } else if (cutBy !== 'end') {
+        if (Number(value.format) > FORMAT) throw newer(`a record of format ${Number(value.format)}`);
+        const { data, error } = portableItem.safeParse(value);
+        if (!data)
+          throw fault(
+            `is damaged: line ${number} is not a record (see its ${error.issues[0]?.path.join('.') || 'keys'})`,
+          );
+        hash.update(line);
+        count++;
+        yield data;
+      }
     }
-  }
   if (!hasEnded)
     throw fault(hasBegun ? `is cut short: it ends at line ${number}, with no trailer` : 'is empty');
-}
-
-/** Unlike readline, it gives up on a line that never ends. */
-async function* linesOf(text: AsyncIterable<string>) {
-  let rest = '';
-  for await (const chunk of text) {
-    const lines = chunk.split('\n');
-    lines[0] = rest + lines[0];
-    rest = lines.pop() ?? '';
-    for (const line of lines) yield { line: line.replace(/\r$/, ''), isWhole: true };
-    if (rest.length > LONGEST_LINE) break;
-  }
-  if (rest) yield { line: rest, isWhole: rest.length > LONGEST_LINE };
 }

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { apiServer } from '../../../shared/adapters/kubernetes/api-server.ts';
 import { requestJson } from '../../../shared/adapters/kubernetes/http.ts';
 import type { Target } from '../../../shared/adapters/kubernetes/kubeconfig.ts';
@@ -6,7 +7,6 @@ import { projectLabels } from '../../../shared/domain/facts/project-pod.ts';
 import { namespacesOf, poolFor } from '../../../shared/domain/settings/pools.ts';
 import { matches, type Requirement, type Selector } from '../../../shared/domain/settings/selector.ts';
 import type { Config, Pool } from '../../../shared/domain/settings/types.ts';
-import { limiter } from '../../../shared/lib/concurrency.ts';
 import { hasKubeStatus } from '../../../shared/lib/errors.ts';
 import { type Json, object, objects, string, strings } from '../../../shared/lib/json.ts';
 import { plural } from '../../../shared/lib/text.ts';
@@ -44,7 +44,7 @@ export async function checkBudgets({ pools }: Config, target: Target): Promise<F
   const named = holding.flatMap(({ namespaces }) => (namespaces === '*' ? [] : namespaces));
   const runners = new Map<string, Runner[]>(named.map((namespace) => [namespace, []]));
   const budgets: Budget[] = [];
-  const inTurn = limiter(NAMESPACES_AT_ONCE);
+  const inTurn = pLimit(NAMESPACES_AT_ONCE);
   try {
     await Promise.all(
       namespacesOf(holding).map((scope) =>

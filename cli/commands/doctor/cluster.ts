@@ -1,9 +1,9 @@
+import pLimit from 'p-limit';
 import { clusterClock } from '../../../shared/adapters/kubernetes/cluster-clock.ts';
 import { open, parseObject, readBody, requestJson } from '../../../shared/adapters/kubernetes/http.ts';
 import type { Target } from '../../../shared/adapters/kubernetes/kubeconfig.ts';
 import { namespacesOf } from '../../../shared/domain/settings/pools.ts';
 import type { Config } from '../../../shared/domain/settings/types.ts';
-import { limiter } from '../../../shared/lib/concurrency.ts';
 import { hasKubeStatus, messageOf } from '../../../shared/lib/errors.ts';
 import { object, objects, string, strings } from '../../../shared/lib/json.ts';
 import { formatDuration, SECOND } from '../../../shared/lib/time.ts';
@@ -39,7 +39,7 @@ export async function checkCluster(target: Target): Promise<Finding> {
 
 /** Listing the pods of a namespace that does not exist succeeds, so a misspelt one would go unnoticed. */
 export async function checkNamespaces({ pools }: Config, target: Target): Promise<Finding[]> {
-  const inTurn = limiter(CALLS_AT_ONCE);
+  const inTurn = pLimit(CALLS_AT_ONCE);
   const findings = strings(namespacesOf(pools)).map((name) =>
     inTurn(() => requestJson(target.connect, { path: `/api/v1/namespaces/${name}` })).then(
       () => [],
@@ -65,7 +65,7 @@ async function ofServedApis(rights: Right[], target: Target): Promise<Right[]> {
 
 export async function checkRights(config: Config, target: Target): Promise<Finding[]> {
   const rights = await ofServedApis(rightsFor(config), target);
-  const inTurn = limiter(CALLS_AT_ONCE);
+  const inTurn = pLimit(CALLS_AT_ONCE);
   const allowed = await Promise.all(rights.map((right) => inTurn(() => isAllowed(target, right))));
   const missing = rights.filter((_, i) => !allowed[i]);
   if (missing.length === 0) return [ok(`has all ${rights.length} that this config needs`)];

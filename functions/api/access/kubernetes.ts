@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { growingTo } from '../../../shared/lib/cache-size.ts';
-import { limiter } from '../../../shared/lib/concurrency.ts';
+import pLimit from 'p-limit';
+import { growingTo, keptFor, ttlOf } from '../../../shared/lib/cache-options.ts';
 import { digest } from '../../../shared/lib/digest.ts';
 import { strings } from '../../../shared/lib/json.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
@@ -30,36 +30,28 @@ const ACCESS: Record<Action, Access> = {
 
 /** Callers that ask the same at the same time share one review. A failure is not kept. */
 function reviewCache<T>({ clock, log }: Deps, max: number, maxUnderWay: number) {
-  const answers = new LRUCache<string, { answer: Promise<T>; until: number }>(growingTo(max));
-  const inTurn = limiter(16);
-  let underWay = 0;
-  return (key: string, review: () => Promise<T>): Promise<T> => {
-    const known = answers.get(key);
-    if (known && clock.monotonic() < known.until) return known.answer;
-    if (underWay >= maxUnderWay)
-      return Promise.reject(new ApiError('busy', 'Too many tokens and rights are being checked; try again.'));
-    const askedAt = clock.monotonic();
-    underWay++;
-    const answer: Promise<T> = inTurn(review)
-      .then(
-        (result) => {
-          entry.until = askedAt + (result ? YES_LASTS : NO_LASTS);
-          return result;
-        },
-        (error) => {
-          answers.delete(key);
-          log.warn('cannot ask Kubernetes about a caller', {}, error);
-          throw new ApiError(
-            'cannot-authorize',
-            "Kubernetes could not be asked what this token may do; the service's log says why.",
-          );
-        },
-      )
-      .finally(() => underWay--);
-    const entry = { answer, until: askedAt + YES_LASTS };
-    answers.set(key, entry);
-    return answer;
-  };
+  const inTurn = pLimit(16);
+  const answers = new LRUCache<string, { answer: T }, () => Promise<T>>({
+    ...growingTo(max),
+    ...keptFor(YES_LASTS, clock.monotonic),
+    async fetchMethod(_key, _last, { context: review, options }) {
+      if (inTurn.activeCount + inTurn.pendingCount >= maxUnderWay)
+        throw new ApiError('busy', 'Too many tokens and rights are being checked; try again.');
+      const askedAt = clock.monotonic();
+      const answer = await inTurn(review).catch((error) => {
+        log.warn('cannot ask Kubernetes about a caller', {}, error);
+        throw new ApiError(
+          'cannot-authorize',
+          "Kubernetes could not be asked what this token may do; the service's log says why.",
+        );
+      });
+      // An answer is as old as its question.
+      options.ttl = ttlOf(askedAt + (answer ? YES_LASTS : NO_LASTS) - clock.monotonic());
+      return { answer };
+    },
+  });
+  return async (key: string, review: () => Promise<T>): Promise<T> =>
+    (await answers.forceFetch(key, { context: review })).answer;
 }
 
 export type KubernetesCallers = (token: string, audience: string) => Promise<Caller | undefined>;

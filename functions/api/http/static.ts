@@ -35,10 +35,10 @@ export async function metricsReply(api: Api): Promise<Reply> {
     const { gone, ...counts } = countStates(await api.poolCaches.pods(pool));
     for (const [state, count] of Object.entries(counts)) api.metrics.set('pods', count, { pool, state });
   }
-  forgetRemovedSeries(api);
+  await forgetRemovedSeries(api);
   return {
     statusCode: 200,
     headers: { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' },
-    body: api.metrics.toPrometheus(),
+    body: await api.metrics.toPrometheus(),
   };
 }

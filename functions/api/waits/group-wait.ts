@@ -1,11 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import type { GroupWait, Outcome, Verdict } from '../../../shared/contract.ts';
 import type { PodSummary } from '../../../shared/domain/records/pod.ts';
 import { covers } from '../../../shared/domain/settings/pools.ts';
 import { excludeEachOther } from '../../../shared/domain/settings/selector.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { awaitsOwnersReason, outcomeOf } from '../../../shared/domain/waits.ts';
-import { limiter } from '../../../shared/lib/concurrency.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
 import type { Query } from '../../../shared/store/query.ts';
 import { fitting } from '../http/fitting.ts';
@@ -23,7 +23,7 @@ import { areStillReady } from './pod-wait.ts';
 const MAX_PODS_LISTED = 1000;
 
 /** One change can wake hundreds of waits on a large group. They take turns, and let other requests in between. */
-const limit = limiter(4);
+const limit = pLimit(4);
 const inTurn = <T>(work: () => Promise<T>) => limit(() => setImmediate().then(work));
 
 export interface GroupWaitRequest extends WaitRequest, Narrowing {

@@ -9,6 +9,7 @@ import { UsageError } from '../../../shared/lib/errors.ts';
 import { object, string, tryParseJson } from '../../../shared/lib/json.ts';
 import { agentFor, ProxyError } from '../../../shared/lib/proxy-agent.ts';
 import { proxyFor } from '../../../shared/lib/proxy-rules.ts';
+import { readAtMost } from '../../../shared/lib/streams.ts';
 import { truncate } from '../../../shared/lib/text.ts';
 import { formatDuration, retryAfterMs, SECOND } from '../../../shared/lib/time.ts';
 import { redact } from './redact.ts';
@@ -59,19 +60,15 @@ async function open(
 }
 
 async function readSome(response: IncomingMessage): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  try {
-    for await (const chunk of response as AsyncIterable<Buffer>) {
-      chunks.push(chunk);
-      size += chunk.length;
-      if (size > MAX_BYTES_READ) break;
+  async function* untilBroken(): AsyncGenerator<Buffer> {
+    try {
+      yield* response;
+    } catch {
+      // The status has already said how it went.
     }
-  } catch {
-    // The status has already said how it went.
   }
-  const text = Buffer.concat(chunks).toString('utf8', 0, MAX_BYTES_READ);
-  if (response.complete && size <= MAX_BYTES_READ) return text;
+  const { text, isWhole } = await readAtMost(untilBroken(), MAX_BYTES_READ);
+  if (response.complete && isWhole) return text;
   // The last word of a cut answer may be half a secret, which nothing would recognise.
   return text.slice(0, text.lastIndexOf(' ') + 1);
 }

@@ -6,7 +6,7 @@ import type { NewestPod, OwnerObservation, WatchedKind } from '../../../shared/d
 import type { OwnerSummary } from '../../../shared/domain/records/owner.ts';
 import type { PodSummary } from '../../../shared/domain/records/pod.ts';
 import { covers, poolFor } from '../../../shared/domain/settings/pools.ts';
-import { growingTo } from '../../../shared/lib/cache-size.ts';
+import { growingTo } from '../../../shared/lib/cache-options.ts';
 import type { Json } from '../../../shared/lib/json.ts';
 import { MINUTE } from '../../../shared/lib/time.ts';
 import type { Deps } from '../../../shared/services/deps.ts';

@@ -1,5 +1,7 @@
+import { LRUCache } from 'lru-cache';
 import type { Variables } from '../../domain/settings/variables.ts';
-import { cached, lazy } from '../../lib/concurrency.ts';
+import { keptFor } from '../../lib/cache-options.ts';
+import { lazy } from '../../lib/concurrency.ts';
 import { UsageError } from '../../lib/errors.ts';
 import { isObject, tryParseJson } from '../../lib/json.ts';
 import { MINUTE, SECOND } from '../../lib/time.ts';
@@ -34,16 +36,20 @@ async function fetchSecret(SecretId: string): Promise<string | undefined> {
 
 /** Resolves with undefined while the secret has no value. A failed refresh keeps the value before it. */
 export function secretText(id: string, { clock, log }: SecretsContext): () => Promise<string | undefined> {
-  let last: { text: string | undefined } | undefined;
-  return cached(FRESH_FOR, clock.now, async () => {
-    try {
-      last = { text: await fetchSecret(id) };
-    } catch (error) {
-      if (!last) throw error;
-      log.warn('cannot refresh a secret; its last value stays in use', { secret: id }, error);
-    }
-    return last.text;
-  }).get;
+  const cache = new LRUCache<string, { text: string | undefined }>({
+    ...keptFor(FRESH_FOR, clock.now),
+    max: 1,
+    async fetchMethod(_, last) {
+      try {
+        return { text: await fetchSecret(id) };
+      } catch (error) {
+        if (!last) throw error;
+        log.warn('cannot refresh a secret; its last value stays in use', { secret: id }, error);
+        return last;
+      }
+    },
+  });
+  return async () => (await cache.forceFetch(id)).text;
 }
 
 /** A JSON object of names and values. A function that is given no secret has no variables. */

@@ -1,21 +1,21 @@
 import {
-  ChangeMessageVisibilityBatchCommand,
   DeleteMessageBatchCommand,
   type Message,
   ReceiveMessageCommand,
   SQSClient,
 } from '@aws-sdk/client-sqs';
+import type { SQSEvent } from 'aws-lambda';
 import { backOff, SECOND, sleep } from '../../lib/time.ts';
 import type { HostedBackend } from '../../ports/backend.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { QueueHandler } from '../../ports/invocation.ts';
-import { invocation, sqsEvent } from '../../ports/invocation.ts';
+import { invocation } from '../../ports/invocation.ts';
 import type { Log } from '../../ports/log.ts';
 import type { QueueName } from '../../ports/queue.ts';
 import { QUEUE_NAMES } from '../../ports/queue.ts';
 import { type AwsNames, awsBackend } from './backend.ts';
 import { awsClientOptions } from './client-options.ts';
-import { retryEarly } from './early-retry.ts';
+import { withEarlyRetries } from './early-retry.ts';
 
 const LONG_POLL_SECONDS = 10;
 const BATCHES_AT_ONCE: Record<QueueName, number> = { observations: 16, reap: 8, alerts: 64 };
@@ -57,7 +57,12 @@ export async function pollQueues(
     ...awsClientOptions((LONG_POLL_SECONDS + 10) * SECOND),
     ...(region && { region }),
   });
-  await Promise.all(queues.map((queue) => poll({ ...queue, client, log }, signal)));
+  await Promise.all(
+    queues.map((queue) => {
+      const handler = withEarlyRetries(queue.handler, { url: queue.url, region }, log);
+      return poll({ ...queue, handler, client, log }, signal);
+    }),
+  );
   client.destroy();
 }
 
@@ -98,25 +103,17 @@ async function handle(
   messages: Message[],
 ): Promise<void> {
   try {
-    const { batchItemFailures } = await handler(
-      sqsEvent(messages.map(({ Body = '' }, i) => ({ id: String(i), body: Body }))),
-      invocation(),
-    );
-    const hasFailed = (_: unknown, i: number) =>
-      batchItemFailures.some(({ itemIdentifier }) => itemIdentifier === String(i));
-    const failed = messages.filter(hasFailed).map(({ ReceiptHandle, Attributes }) => ({
-      receipt: ReceiptHandle,
-      receives: Attributes?.ApproximateReceiveCount,
+    const Records = messages.map(({ Body = '', ReceiptHandle, Attributes }, i) => ({
+      messageId: String(i),
+      body: Body,
+      receiptHandle: ReceiptHandle,
+      attributes: Attributes,
+      eventSource: 'aws:sqs',
     }));
-    await retryEarly(
-      async () => ({ client, sdk: { ChangeMessageVisibilityBatchCommand } }),
-      url,
-      failed,
-      log,
-    );
-    const Entries = messages.flatMap((message, i) =>
-      hasFailed(message, i) ? [] : { Id: String(i), ReceiptHandle: message.ReceiptHandle },
-    );
+    const { batchItemFailures } = await handler({ Records } as SQSEvent, invocation());
+    const Entries = Records.filter(
+      ({ messageId }) => !batchItemFailures.some(({ itemIdentifier }) => itemIdentifier === messageId),
+    ).map(({ messageId, receiptHandle }) => ({ Id: messageId, ReceiptHandle: receiptHandle }));
     if (Entries.length > 0) await client.send(new DeleteMessageBatchCommand({ QueueUrl: url, Entries }));
   } catch (error) {
     log.warn('a batch will be handled again', { queue }, error);

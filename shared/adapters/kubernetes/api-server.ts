@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { hasKubeStatus, KubeError } from '../../lib/errors.ts';
 import { type Json, object, objects, string } from '../../lib/json.ts';
+import { linesIn } from '../../lib/streams.ts';
 import { MINUTE, SECOND } from '../../lib/time.ts';
 import type { Cluster, Scope, WatchEvent } from '../../ports/cluster.ts';
 import type { ClusterClock } from './cluster-clock.ts';
@@ -110,15 +111,12 @@ export function apiServer(
 }
 
 async function* eventsIn(response: IncomingMessage): AsyncGenerator<WatchEvent[]> {
-  let rest = '';
   try {
-    for await (const chunk of response.setEncoding('utf8')) {
-      const lines = `${rest}${chunk}`.split('\n');
-      rest = lines.pop() ?? '';
-      if (rest.length > MAX_LINE_LENGTH) throw new KubeError('a watch event is larger than 16 MB');
+    for await (const lines of linesIn(response.setEncoding('utf8'), MAX_LINE_LENGTH)) {
+      if (lines[0]?.cutBy === 'limit') throw new KubeError('a watch event is larger than 16 MB');
       yield lines
-        .filter((line) => line.trim())
-        .map((line) => {
+        .filter(({ line, cutBy }) => !cutBy && line.trim())
+        .map(({ line }) => {
           const event = parseObject(line);
           return { type: string(event.type) ?? '', object: object(event.object) };
         });

@@ -3,6 +3,7 @@ import { Socket } from 'node:net';
 import { isatty } from 'node:tty';
 import type { Variables } from '../../domain/settings/variables.ts';
 import { array, type Json, object, objects, string, time, tryParseJson } from '../../lib/json.ts';
+import { readAtMost } from '../../lib/streams.ts';
 import { oneLine } from '../../lib/text.ts';
 import { formatDuration, MINUTE } from '../../lib/time.ts';
 import type { Clock } from '../../ports/clock.ts';
@@ -58,18 +59,13 @@ function outputOf(command: string, exec: Json, env: Variables, interactive: bool
       // A process that the plugin started may still hold the pipe.
       child.stdout.destroy();
       if (problem) reject(new Error(`the plugin ${command} ${problem}`));
-      else resolve(Buffer.concat(parts).toString());
+      else resolve(output.then(({ text }) => text));
     };
     const cancelTimer = clock.setTimer(ANSWER_WITHIN, () =>
       finish(`did not answer within ${formatDuration(ANSWER_WITHIN)}`),
     );
-    const parts: Buffer[] = [];
-    let size = 0;
-    child.stdout.on('data', (part: Buffer) => {
-      size += part.length;
-      if (size > MAX_OUTPUT_BYTES) finish('printed more than 1 MB');
-      else parts.push(part);
-    });
+    const output = readAtMost(child.stdout, MAX_OUTPUT_BYTES);
+    output.then(({ isWhole }) => isWhole || finish('printed more than 1 MB')).catch(() => {});
     child.on('error', ({ code }: NodeJS.ErrnoException) =>
       finish(
         code === 'ENOENT'

@@ -2,6 +2,7 @@ import { type IncomingMessage, request as plainRequest } from 'node:http';
 import { request as secureRequest } from 'node:https';
 import { KubeError, messageOf } from '../../lib/errors.ts';
 import { type Json, object, string, tryParseJson } from '../../lib/json.ts';
+import { readAtMost } from '../../lib/streams.ts';
 import { oneLine, truncate } from '../../lib/text.ts';
 import { retryAfterMs, SECOND } from '../../lib/time.ts';
 import { type Agents, withoutIdleSockets } from './agents.ts';
@@ -111,19 +112,12 @@ export const brokenOff = (error: unknown): KubeError =>
     ? error
     : new KubeError(`the API server's answer broke off: ${messageOf(error)}`);
 
-export function readBody(response: IncomingMessage): Promise<string> {
-  return new Promise((resolve, reject) => {
-    const parts: Buffer[] = [];
-    let size = 0;
-    response.on('data', (part: Buffer) => {
-      size += part.length;
-      if (size > MAX_RESPONSE_BYTES)
-        response.destroy(new KubeError("the API server's answer is larger than 256 MB"));
-      else parts.push(part);
-    });
-    response.on('end', () => resolve(Buffer.concat(parts).toString()));
-    response.on('error', (error) => reject(brokenOff(error)));
+export async function readBody(response: IncomingMessage): Promise<string> {
+  const { text, isWhole } = await readAtMost(response, MAX_RESPONSE_BYTES).catch((error) => {
+    throw brokenOff(error);
   });
+  if (!isWhole) throw new KubeError("the API server's answer is larger than 256 MB");
+  return text;
 }
 
 export function parseObject(text: string): Json {

@@ -14,10 +14,10 @@ import {
 } from 'vitest';
 import { clusterAccess } from '../../../shared/adapters/aws/cluster-access.ts';
 import { secretVariables } from '../../../shared/adapters/aws/secrets.ts';
+import { createLog } from '../../../shared/adapters/json-log.ts';
 import { withMetrics } from '../../../shared/lambda/metric-lines.ts';
 import { KubeError } from '../../../shared/lib/errors.ts';
 import { MINUTE, sleep } from '../../../shared/lib/time.ts';
-import { createLog } from '../../../shared/ports/log.ts';
 import { makeCertificates } from '../../support/certificates.ts';
 import { serve } from './support/server.ts';
 

@@ -1,6 +1,6 @@
 import { reloadConfig } from '../../../server/reload.ts';
+import { createLog } from '../../../shared/adapters/json-log.ts';
 import { configFrom } from '../../../shared/config/load.ts';
-import { createLog } from '../../../shared/ports/log.ts';
 import { apiAt } from '../cli.ts';
 import { memoryBackend } from '../memory-table.ts';
 import { startOnLoopback } from '../service.ts';
