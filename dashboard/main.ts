@@ -4,7 +4,7 @@ import { onFeedChange } from './feeds.ts';
 import { keepingFocus, moveInGrid, moveTabStop } from './grid-focus.ts';
 import { enterPlace, leavePlace, settlePlace } from './place.ts';
 import { lastOverview } from './preferences.ts';
-import { overviewHref, parseRoute } from './route.ts';
+import { overviewHref, parsePlace } from './route.ts';
 import { page, titleOf } from './views/page.ts';
 import { applyTheme } from './views/theme-button.ts';
 
@@ -15,7 +15,7 @@ let hash = location.hash || '#/';
 let scheduled = false;
 
 function draw(): void {
-  const route = parseRoute(hash);
+  const route = parsePlace(hash);
   if (route.page === 'overview' && lastOverview.get() !== overviewHref(route.filters))
     lastOverview.set(overviewHref(route.filters));
   document.title = [titleOf(route), 'podvigil'].filter(Boolean).join(' · ');

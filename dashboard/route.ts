@@ -34,7 +34,7 @@ export interface Address {
   uid?: string;
 }
 
-export type Route =
+export type Place =
   | { page: 'overview'; filters: Filters }
   | { page: 'pod' | 'job'; address: Address }
   | { page: 'pool'; name: string }
@@ -50,7 +50,7 @@ function split(hash: string): [path: string, parameters: URLSearchParams] {
   return [path || '/', new URLSearchParams(search)];
 }
 
-export function parseRoute(hash: string): Route {
+export function parsePlace(hash: string): Place {
   const [path, parameters] = split(hash);
   const text = (name: string) => parameters.get(name) || undefined;
   const oneOf = <T>(name: string, values: readonly T[]) => values.find((value) => value === text(name));

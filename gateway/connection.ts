@@ -8,7 +8,7 @@ import { failCalls } from './grpc.ts';
 import { Inbound } from './inbound.ts';
 import { keyOf, sourceOf } from './key.ts';
 import { relay } from './relay.ts';
-import { type Route, reachPod } from './route.ts';
+import { type ReachedPod, reachPod } from './route.ts';
 import { Abandoned, whileWaiting } from './waiting.ts';
 
 /** The life of one connection: find its key, get it a pod, carry its bytes, and log one line. */
@@ -53,7 +53,7 @@ async function serve(context: GatewayContext, inbound: Inbound, age: () => numbe
     waitedMs: age(),
     passedOver: Array.from(refusals, ([pod, error]) => `${pod} (${error})`).join(', ') || undefined,
   });
-  let route: Route;
+  let route: ReachedPod;
   try {
     route = await whileWaiting(context, inbound, (waiter) =>
       reachPod(context, inbound.socket, { ...waiter, key, source }, refusals),

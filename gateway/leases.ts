@@ -19,7 +19,7 @@ import type { GatewayFlags } from './settings.ts';
 
 const HOST = hostname();
 
-export interface Caller {
+export interface Arrival {
   key: string | undefined;
   source: string;
   signal: AbortSignal;
@@ -62,7 +62,7 @@ export class GatewayLeases {
   }
 
   /** `wait` is also how long an outage of the service is sat out. */
-  async take(caller: Caller, wait: number, exclude: string[]): Promise<Taken> {
+  async take(caller: Arrival, wait: number, exclude: string[]): Promise<Taken> {
     const { key, source, signal, ticket } = caller;
     const { pool, namespace, selector } = this.#flags;
     const holder = `${source} via ${HOST}`;
@@ -105,7 +105,7 @@ export class GatewayLeases {
    * A lease of this key's open connections, and the client's own if it has one. A draining pod is only for a client
    * that was on it before, so that new work cannot keep it from ever falling idle.
    */
-  #sharedWith({ key, source }: Caller, exclude: string[]): { lease?: Lease; isOwn: boolean } {
+  #sharedWith({ key, source }: Arrival, exclude: string[]): { lease?: Lease; isOwn: boolean } {
     const open = [...((key !== undefined && this.#byKey.get(key)) || [])].filter(
       ({ held }) => !exclude.includes(podName(held.lease.pod)),
     );
@@ -114,7 +114,7 @@ export class GatewayLeases {
     return { lease: holding?.held.lease, isOwn: own !== undefined };
   }
 
-  #hold(lease: Lease, { key, source }: Caller, holder: string): Taken {
+  #hold(lease: Lease, { key, source }: Arrival, holder: string): Taken {
     const { uid } = lease.pod;
     const look = () => held.look();
     const watcherOfPod = () => this.#byPod.get(uid)?.values().next().value;

@@ -2,16 +2,11 @@ import { once } from 'node:events';
 import { connect, isIP, type Socket } from 'node:net';
 import { connect as connectTls, type SecureContext, TLSSocket } from 'node:tls';
 import { SECOND } from '../shared/lib/time.ts';
-import { KEEP_ALIVE } from './silence.ts';
+import { type Address, KEEP_ALIVE } from './silence.ts';
 
 /** The gateway's side of a connection to a pod. */
 
 const CONNECT_WITHIN = 3 * SECOND;
-
-export interface Address {
-  host: string;
-  port: number;
-}
 
 export interface PodTls {
   secureContext: SecureContext;

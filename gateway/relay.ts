@@ -5,7 +5,7 @@ import { messageOf } from '../shared/lib/errors.ts';
 import { SECOND } from '../shared/lib/time.ts';
 import type { Inbound } from './inbound.ts';
 import { isConnected, reset } from './kernel.ts';
-import type { Route } from './route.ts';
+import type { ReachedPod } from './route.ts';
 import { watchForSilence } from './silence.ts';
 
 /**
@@ -43,7 +43,10 @@ const endedInOrder = (lease: Lease) =>
   isOrderlyStop(lease) || lease.pod.state === 'succeeded' || lease.cause?.exitCode === 0;
 
 /** Resolves when both sockets are closed and the lease is released. */
-export async function relay(inbound: Inbound, { held, release, server, address }: Route): Promise<Relayed> {
+export async function relay(
+  inbound: Inbound,
+  { held, release, server, address }: ReachedPod,
+): Promise<Relayed> {
   const { socket: client } = inbound;
   const relayed: Relayed = { podEndedFirst: false };
   const resetBoth = () => [client, server].forEach(reset);

@@ -4,13 +4,14 @@ import { isOutage } from '../client/errors.ts';
 import { messageOf } from '../shared/lib/errors.ts';
 import { SECOND } from '../shared/lib/time.ts';
 import type { GatewayContext } from './context.ts';
-import type { Caller, Taken } from './leases.ts';
-import { type Address, connectToPod } from './pod-socket.ts';
+import type { Arrival, Taken } from './leases.ts';
+import { connectToPod } from './pod-socket.ts';
+import type { Address } from './silence.ts';
 
 /** A pod that refused is tried again after this long, if there is no other. */
 const RETRY_REFUSING_AFTER = 3 * SECOND;
 
-export interface Route extends Taken {
+export interface ReachedPod extends Taken {
   server: Socket;
   address: Address;
 }
@@ -22,9 +23,9 @@ export interface Route extends Taken {
 export async function reachPod(
   { flags, leases, podTls }: GatewayContext,
   client: Socket,
-  caller: Caller,
+  caller: Arrival,
   passedOver: Map<string, string>,
-): Promise<Route> {
+): Promise<ReachedPod> {
   const deadline = performance.now() + flags.wait;
   for (let exclude: string[] = []; ; ) {
     const left = Math.max(0, deadline - performance.now());

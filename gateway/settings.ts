@@ -1,6 +1,6 @@
 import type { ClientFlags, PodFilterFlags } from '../cli/flags.ts';
 import { UsageError } from '../shared/lib/errors.ts';
-import { isLoopback } from '../shared/lib/loopback.ts';
+import { isLoopback } from '../shared/lib/urls.ts';
 
 export interface GatewayFlags extends ClientFlags, PodFilterFlags {
   pool: string;

@@ -1,8 +1,12 @@
 import { connect, type Socket } from 'node:net';
 import { SECOND } from '../shared/lib/time.ts';
-import type { Address } from './pod-socket.ts';
 
 /** Notices within 30 s that a pod has vanished from the network. */
+
+export interface Address {
+  host: string;
+  port: number;
+}
 
 /** Node then probes ten times, a second apart, so an idle peer is given up after 18 s. */
 export const KEEP_ALIVE = { keepAlive: true, keepAliveInitialDelay: 8 * SECOND };

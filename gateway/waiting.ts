@@ -3,7 +3,7 @@ import { beginsLikeTls } from './client-hello.ts';
 import type { Ending, GatewayContext } from './context.ts';
 import { beginsLikeHttp2 } from './http2-hold.ts';
 import type { Inbound } from './inbound.ts';
-import type { Caller } from './leases.ts';
+import type { Arrival } from './leases.ts';
 
 /** Most leases come sooner, and their connections are then never spoken to. */
 const HOLD_AFTER = SECOND / 2;
@@ -21,7 +21,7 @@ export class Abandoned extends Error {
 export async function whileWaiting<T>(
   context: GatewayContext,
   inbound: Inbound,
-  work: (waiter: Pick<Caller, 'signal' | 'onDelay'>) => Promise<T>,
+  work: (waiter: Pick<Arrival, 'signal' | 'onDelay'>) => Promise<T>,
 ): Promise<T> {
   const { flags, metrics, isGrpc, inLine } = context;
   const { socket } = inbound;

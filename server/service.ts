@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import type { Assets } from 'podvigil:dashboard';
 import { createHandler as createApi } from '../functions/api/handler.ts';
 import { createHandler as createClassify } from '../functions/classify/handler.ts';
 import { createHandler as createNotify } from '../functions/notify/handler.ts';
@@ -9,9 +10,8 @@ import { prometheusMetrics } from '../shared/adapters/prometheus.ts';
 import { isCaughtUp } from '../shared/domain/freshness.ts';
 import type { Variables } from '../shared/domain/settings/variables.ts';
 import { UsageError } from '../shared/lib/errors.ts';
-import { isLoopback } from '../shared/lib/loopback.ts';
 import { SECOND } from '../shared/lib/time.ts';
-import type { Assets } from '../shared/ports/assets.ts';
+import { isLoopback } from '../shared/lib/urls.ts';
 import type { HostedBackend } from '../shared/ports/backend.ts';
 import { invocation } from '../shared/ports/invocation.ts';
 import { METRICS } from '../shared/ports/metrics.ts';

@@ -1,6 +1,6 @@
 import { Agent, type OutgoingHttpHeaders, request as plainRequest } from 'node:http';
 import { request as secureRequest } from 'node:https';
-import { isLoopback } from '../../shared/lib/loopback.ts';
+import { isLoopback } from '../../shared/lib/urls.ts';
 
 export type Send = (method: string, path: string, body?: unknown, accept?: string) => Promise<Buffer[]>;
 

@@ -21,7 +21,7 @@ export interface Step {
   text(pod: Identity): string;
 }
 
-interface Line {
+interface RecordedEvent {
   at: string;
   type: string;
   object: Json;
@@ -34,7 +34,7 @@ export function story(name: 'healthy' | 'exit-0' | 'exit-1', startAt = Date.now(
   const lines = readFileSync(join(ROOT, 'test/fixtures/cases/stories', `${name}.jsonl`), 'utf8')
     .trim()
     .split('\n')
-    .map((line): Line => JSON.parse(line));
+    .map((line): RecordedEvent => JSON.parse(line));
   const first = wholeSecond(Date.parse(lines[0]?.at ?? ''));
   const uid = String(object(lines[0]?.object.metadata).uid);
   return lines.map((line) => {

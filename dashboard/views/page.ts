@@ -4,7 +4,7 @@ import { api } from '../api.ts';
 import { type Content, h, type View } from '../dom.ts';
 import { withOutage } from '../feeds.ts';
 import { lastOverview, token } from '../preferences.ts';
-import type { Route } from '../route.ts';
+import type { Place } from '../route.ts';
 import { freshness, freshnessNotice } from './freshness.ts';
 import { jobPage } from './job.ts';
 import { loaded } from './loaded.ts';
@@ -17,13 +17,13 @@ import { reportPage } from './report.ts';
 import { themeButton } from './theme-button.ts';
 import { forgetTokenButton, tokenForm } from './token-form.ts';
 
-export function titleOf(route: Route): string | undefined {
+export function titleOf(route: Place): string | undefined {
   if ('address' in route) return route.address.name;
   if (route.page === 'pool') return `Pool ${route.name}`;
   return { nodes: 'Nodes', report: 'Report', overview: undefined, unknown: undefined }[route.page];
 }
 
-function content(route: Route, status: ServiceStatus, now: number): Content {
+function content(route: Place, status: ServiceStatus, now: number): Content {
   switch (route.page) {
     case 'overview':
       return overview(route.filters, status, now);
@@ -42,8 +42,8 @@ function content(route: Route, status: ServiceStatus, now: number): Content {
   }
 }
 
-function navigation({ page }: Route): View {
-  const tab = (target: Route['page'], href: string, text: string) =>
+function navigation({ page }: Place): View {
+  const tab = (target: Place['page'], href: string, text: string) =>
     h('a', { href, 'aria-current': page === target && 'page' }, text);
   return h(
     'nav',
@@ -54,7 +54,7 @@ function navigation({ page }: Route): View {
   );
 }
 
-export function page(route: Route): View {
+export function page(route: Place): View {
   const status = api.status();
   const { data, failure } = status;
   const locked = failure?.status === 401;

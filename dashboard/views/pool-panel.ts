@@ -16,7 +16,7 @@ function gridOf(pool: PoolSummary, tiles: Tile[]): View {
   return view;
 }
 
-export const scopeOf = ({ namespace, selector }: PoolSummary): View =>
+export const poolMatch = ({ namespace, selector }: PoolSummary): View =>
   code(
     `${namespace === '*' ? '-A' : `-n ${[namespace].flat().join(',')}`}${selector ? ` -l ${selector}` : ''}`,
   );
@@ -40,7 +40,7 @@ export const poolPods = (pool: PoolSummary, filters: Filters): View =>
     {},
     stateLinks(pool, filters),
     loaded(api.tiles(pool), ({ tiles, truncated }) => [
-      tiles.length > 0 ? gridOf(pool, tiles) : note('No pod matches ', scopeOf(pool), '.'),
+      tiles.length > 0 ? gridOf(pool, tiles) : note('No pod matches ', poolMatch(pool), '.'),
       truncated && note(`Only ${number(tiles.length)} pods are drawn, those in trouble first.`),
     ]),
   );

@@ -25,7 +25,7 @@ import {
   tag,
 } from './parts.ts';
 import { podLink, podRow, whoseWork } from './pod-row.ts';
-import { poolPods, scopeOf } from './pool-panel.ts';
+import { poolMatch, poolPods } from './pool-panel.ts';
 import { reaper } from './reaper.ts';
 import { relativeTime, sentence } from './time.ts';
 
@@ -124,7 +124,7 @@ export const poolPage = (name: string, status: ServiceStatus, now: number): Cont
       brakes(scene),
       demandFigures(pool),
       columns(
-        [panel('Pods', scopeOf(pool), poolPods(pool, scene.filters)), leasesAndQueue(pool, now)],
+        [panel('Pods', poolMatch(pool), poolPods(pool, scene.filters)), leasesAndQueue(pool, now)],
         [heldDrains(pool, now), mayOperate && reaper(scene, { withKept: true })],
       ),
     ];

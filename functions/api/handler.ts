@@ -1,9 +1,9 @@
+import type { Assets } from 'podvigil:dashboard';
 import middy from '@middy/core';
 import httpRouter from '@middy/http-router';
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 as Reply } from 'aws-lambda';
 import { lazy } from '../../shared/lib/concurrency.ts';
 import { ContentionError, DiskFullError, UnavailableError } from '../../shared/lib/errors.ts';
-import type { Assets } from '../../shared/ports/assets.ts';
 import type { Invocation } from '../../shared/ports/invocation.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { withNewestConfig } from '../../shared/services/deps.ts';
@@ -14,22 +14,23 @@ import { forbidden } from './access/authorize.ts';
 import type { Caller } from './access/caller.ts';
 import { ApiError, problemReply } from './http/problem.ts';
 import { inputOf } from './http/request.ts';
-import { type Api, jsonReply, type Route } from './http/route.ts';
-import { assetReply, metricsReply } from './http/static.ts';
 import { jobRoutes } from './jobs/routes.ts';
 import { leaseRoutes } from './leases/routes.ts';
 import { lineRoutes } from './line/routes.ts';
 import { alertRoutes } from './operations/alert-routes.ts';
 import { brakeRoutes } from './operations/brake-routes.ts';
 import { planRoutes } from './operations/plan-routes.ts';
+import { assetReply, metricsReply } from './operations/static.ts';
 import { statusRoutes } from './operations/status-routes.ts';
 import { pickRoutes } from './picks/routes.ts';
 import { historyRoutes } from './pods/history-routes.ts';
 import { poolRoutes } from './pods/pool-routes.ts';
 import { podRoutes } from './pods/routes.ts';
+import type { Api } from './pools/caches.ts';
 import { poolCaches } from './pools/caches.ts';
 import { nodeRoutes } from './report/node-routes.ts';
 import { reportRoutes } from './report/routes.ts';
+import { jsonReply, type Route } from './routing/route.ts';
 import { withWaiting } from './waiting/with-waiting.ts';
 import { waitRoutes } from './waits/routes.ts';
 
@@ -67,7 +68,7 @@ export function createHandler(deps: Deps, { withoutToken, assets }: ApiOptions):
     namespacesInUse: deps.store.namespaces.cacheAll(),
   };
   const authenticate = authenticator(deps, withoutToken);
-  const description = lazy(async () => jsonReply((await import('./http/openapi.ts')).openApi(ROUTES)));
+  const description = lazy(async () => jsonReply((await import('./routing/openapi.ts')).openApi(ROUTES)));
 
   const guarded = (
     method: Route['method'],

@@ -1,10 +1,10 @@
 import { digest } from '../../shared/lib/digest.ts';
 import { isObject, object, string } from '../../shared/lib/json.ts';
-import type { Line } from './player.ts';
+import type { RecordedEvent } from './player.ts';
 
 /** Gives a recording new names, so that one can be played several times. */
 
-const parse = (text: string): Line[] =>
+const parse = (text: string): RecordedEvent[] =>
   text
     .trim()
     .split('\n')
@@ -14,7 +14,7 @@ const parse = (text: string): Line[] =>
     });
 
 /** `subject` is the new `NAMESPACE/NAME` of the recording's Job, or else of its pod. */
-export function cast(text: string, subject: string, node: string): Line[] {
+export function cast(text: string, subject: string, node: string): RecordedEvent[] {
   const [namespace, name = ''] = subject.split('/');
   const first = parse(text).find(({ object: { kind } }) => kind === 'Job' || kind === 'Pod');
   const was = object(first?.object.metadata);
@@ -40,7 +40,7 @@ export interface Work {
 }
 
 /** Labels its pods with whose work they do, and has them ask for GPUs. */
-export const withWork = (lines: Line[], { gpus, ...labels }: Work): Line[] =>
+export const withWork = (lines: RecordedEvent[], { gpus, ...labels }: Work): RecordedEvent[] =>
   lines.map((line) => {
     if (line.object.kind !== 'Pod') return line;
     const [metadata, spec] = [object(line.object.metadata), object(line.object.spec)];

@@ -17,7 +17,7 @@ import { startService } from '../service.ts';
 import { holdLeases } from './holders.ts';
 import { narrate } from './narrator.ts';
 import { nodeLine } from './nodes.ts';
-import { type Line, play, shift, withoutPast } from './player.ts';
+import { play, type RecordedEvent, shift, withoutPast } from './player.ts';
 import { STORY_POOLS, standingPods, stories } from './stories.ts';
 
 const OWN_NODE = 'demo-node';
@@ -92,8 +92,8 @@ export async function demo(files: string[], { host, port, speed, container }: De
   }
 }
 
-async function readRecording(file: string): Promise<Line[]> {
-  const lines: Line[] = [];
+async function readRecording(file: string): Promise<RecordedEvent[]> {
+  const lines: RecordedEvent[] = [];
   for await (const { at, type = 'ADDED', object } of readObjects(file)) {
     if (at === undefined)
       throw new UsageError(

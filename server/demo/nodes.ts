@@ -1,6 +1,6 @@
 import { digest } from '../../shared/lib/digest.ts';
 import { DAY, iso, MINUTE } from '../../shared/lib/time.ts';
-import type { Line } from './player.ts';
+import type { RecordedEvent } from './player.ts';
 
 interface Trouble {
   /** A condition that node-problem-detector has set. */
@@ -9,7 +9,7 @@ interface Trouble {
 }
 
 /** A node that has long been Ready, for pods whose recordings do not bring their own. */
-export function nodeLine(name: string, now: number, { problem, cordoned }: Trouble = {}): Line {
+export function nodeLine(name: string, now: number, { problem, cordoned }: Trouble = {}): RecordedEvent {
   const upSince = iso(now - 30 * DAY);
   const conditions = [
     { type: 'Ready', status: 'True', lastTransitionTime: upSince },

@@ -2,14 +2,14 @@ import type { PlaybackCluster } from '../../shared/adapters/playback/playback-cl
 import { integer, isObject, type Json, object } from '../../shared/lib/json.ts';
 import { iso, parseTime, SECOND, sleep } from '../../shared/lib/time.ts';
 
-export interface Line {
+export interface RecordedEvent {
   at: number;
   type: string;
   object: Json;
 }
 
 /** Moves a recording to begin at `start`, with every time inside it, and makes it `speed` times as fast. */
-export function shift(lines: Line[], start: number, speed = 1): Line[] {
+export function shift(lines: RecordedEvent[], start: number, speed = 1): RecordedEvent[] {
   const first = lines[0]?.at ?? start;
   const last = lines.at(-1)?.at ?? first;
   // Only the recorded span is squeezed: a node that had been up for an hour still has.
@@ -40,7 +40,7 @@ export function shift(lines: Line[], start: number, speed = 1): Line[] {
 }
 
 /** Of the lines that are already past, only where they left each object matters. */
-export function withoutPast(lines: Line[], now: number): Line[] {
+export function withoutPast(lines: RecordedEvent[], now: number): RecordedEvent[] {
   const past = lines.filter(({ at }) => at < now).sort((a, b) => a.at - b.at);
   const latest = new Map(
     past.map((line) => [
@@ -52,7 +52,11 @@ export function withoutPast(lines: Line[], now: number): Line[] {
 }
 
 /** Plays each line when its time comes. */
-export async function play(cluster: PlaybackCluster, lines: Line[], signal: AbortSignal): Promise<void> {
+export async function play(
+  cluster: PlaybackCluster,
+  lines: RecordedEvent[],
+  signal: AbortSignal,
+): Promise<void> {
   for (const { at, type, object } of lines.toSorted((a, b) => a.at - b.at)) {
     if (at > Date.now()) await sleep(Math.min(at - Date.now(), 2 ** 31 - 1), signal);
     if (signal.aborted) return;

@@ -2,7 +2,7 @@ import { object } from '../../shared/lib/json.ts';
 import { HOUR, MINUTE, SECOND } from '../../shared/lib/time.ts';
 import { cast, type Work, withWork } from './cast.ts';
 import { nodeLine } from './nodes.ts';
-import { type Line, shift } from './player.ts';
+import { type RecordedEvent, shift } from './player.ts';
 import deleteLongPrestop from './recordings/delete-long-prestop.jsonl';
 import evicted from './recordings/evicted-node-memory-pressure.jsonl';
 import healthy from './recordings/healthy.jsonl';
@@ -46,7 +46,7 @@ export const LAUNCHES = ['ml/launch-0', 'ml/train-0'];
 export const REBOOTED_RUNNERS = ['infra/tf-network', 'infra/tf-database', 'infra/tf-dns'];
 
 /** Pods that are ready from the start, so that a pick always has an answer. */
-export const standingPods = (pods: string[], now: number, nodes = WORKERS): Line[] =>
+export const standingPods = (pods: string[], now: number, nodes = WORKERS): RecordedEvent[] =>
   pods.flatMap((pod, i) => shift(cast(healthy, pod, nodes[i % nodes.length] ?? ''), now - (30 + i) * MINUTE));
 
 /** Long runs that died and were cleared away, for the report. Each is a short recording, played slowly. */
@@ -98,10 +98,10 @@ const LOST_RUNS: (Work & { recording: string; hours: number; endedHoursAgo: numb
   },
 ];
 
-const isAboutNode = ({ object: raw }: Line) =>
+const isAboutNode = ({ object: raw }: RecordedEvent) =>
   raw.kind === 'Node' || object(raw.involvedObject).kind === 'Node';
 
-const lostRuns = (now: number): Line[] =>
+const lostRuns = (now: number): RecordedEvent[] =>
   LOST_RUNS.flatMap(({ recording, hours, endedHoursAgo, ...work }, i) => {
     const recorded = cast(recording, `ml/${work.run}`, `worker-${2 + (i % 4)}`).filter(
       (line) => !isAboutNode(line),
@@ -115,7 +115,7 @@ const lostRuns = (now: number): Line[] =>
     return [...lines, ...lines.slice(-1).map((last) => ({ ...last, type: 'DELETED', at: now + SECOND }))];
   });
 
-export function stories(now: number, speed: number): Line[] {
+export function stories(now: number, speed: number): RecordedEvent[] {
   const at = (seconds: number, text: string, pod: string, node: string, pace = 1) =>
     shift(cast(text, pod, node), now + (seconds * SECOND) / speed, pace * speed);
   return [

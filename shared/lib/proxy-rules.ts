@@ -1,6 +1,6 @@
 import { BlockList, isIP } from 'node:net';
 import { UsageError } from './errors.ts';
-import { isLoopback } from './loopback.ts';
+import { isLoopback } from './urls.ts';
 
 /** Which proxy a URL goes through. The rules are Go's, so that one environment serves kubectl and podvigil alike. */
 

@@ -2,7 +2,6 @@ import type { Leader } from '../domain/records/watcher.ts';
 import type { ChangeSource } from './changes.ts';
 import type { QueueHandler } from './invocation.ts';
 import type { QueueName, Queues } from './queue.ts';
-import type { Sockets } from './sockets.ts';
 import type { Table } from './table.ts';
 
 /** All that differs between the backends. No handler asks which of them it runs on. */
@@ -33,4 +32,11 @@ export interface HostedBackend extends Backend {
 export interface LeaderElector {
   /** Whether a new watcher may take the lead from the one on record. */
   isVacant(leader: Leader | undefined, now: number): boolean;
+}
+
+/** The WebSockets of clients that sleep. A backend has them where it is costly to hold a request open. */
+export interface Sockets {
+  url: string;
+  /** A socket that has closed is no error. */
+  post(socket: string, text: string): Promise<void>;
 }

@@ -48,5 +48,5 @@ export interface ChangeSource {
   /** Where the table itself tells of every write in order, this process's own among them. */
   follow?(follower: Follower): void;
   /** Resolves once all that was written before the call has been told. */
-  catchUp?(): Promise<void>;
+  allHeard?(): Promise<void>;
 }

@@ -1,7 +1,7 @@
 import { Client, ProblemError, type ServiceStatus, UnreachableError } from '../../../client/index.ts';
 import type { ServiceFlags } from '../../../server/settings.ts';
 import { messageOf } from '../../../shared/lib/errors.ts';
-import { isLoopback } from '../../../shared/lib/loopback.ts';
+import { isLoopback } from '../../../shared/lib/urls.ts';
 import type { ClientFlags } from '../../flags.ts';
 import { type Finding, fail, ok, warn } from './check.ts';
 

@@ -1,5 +1,5 @@
 import { hash, timingSafeEqual } from 'node:crypto';
-import { isLoopback } from '../../../shared/lib/loopback.ts';
+import { isLoopback } from '../../../shared/lib/urls.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import { ApiError } from '../http/problem.ts';
 import type { Caller } from './caller.ts';

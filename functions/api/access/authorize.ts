@@ -1,8 +1,9 @@
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { forEachLimited } from '../../../shared/lib/concurrency.ts';
+import type { Reach } from '../http/inputs.ts';
 import { podInPath } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
-import type { Api } from '../http/route.ts';
+import type { Api } from '../pools/caches.ts';
 import type { Action, Caller } from './caller.ts';
 import { CLIENT } from './caller.ts';
 
@@ -14,12 +15,7 @@ import { CLIENT } from './caller.ts';
 /** `token` is any caller; the route's own parameter, such as a lease's id, is then the right. */
 export type Need = 'anyone' | 'token' | 'read' | 'use' | 'operate';
 
-export interface Scope {
-  /** Undefined for all. */
-  namespaces: readonly string[] | undefined;
-}
-
-export const EVERYWHERE: Scope = { namespaces: undefined };
+export const EVERYWHERE: Reach = { namespaces: undefined };
 
 const WHAT_IT_TAKES: Record<Action, string> = {
   read: 'get on pods',
@@ -38,13 +34,13 @@ export function forbidden(caller: Caller, action: Action, where: string): ApiErr
 }
 
 /** The namespaces of these pools in which the caller may act. A named one spares asking about the others. */
-export async function scopeOf(
+export async function reachOf(
   api: Api,
   caller: Caller,
   action: 'read' | 'use',
   pools: Pool[],
   named?: string,
-): Promise<Scope> {
+): Promise<Reach> {
   const pool = action === 'use' ? pools[0]?.name : undefined;
   if (await caller.may(action, { pool })) return EVERYWHERE;
   const inUse =
@@ -74,7 +70,7 @@ export async function authorize(
   caller: Caller,
   need: Need,
   { path, params, input }: Request,
-): Promise<Scope & { uid?: string }> {
+): Promise<Reach & { uid?: string }> {
   if (need === 'anyone' || need === 'token') return EVERYWHERE;
   if (need === 'operate') {
     if (await caller.may('operate')) return EVERYWHERE;
@@ -91,18 +87,18 @@ export async function authorize(
   }
 
   const named = typeof input.namespace === 'string' ? input.namespace : undefined;
-  const scope = await scopeOf(
+  const reach = await reachOf(
     api,
     caller,
     need,
     api.config.pools.filter(({ name }) => name === (params.pool ?? name)),
     named,
   );
-  if (need === 'use' && scope.namespaces?.length === 0)
+  if (need === 'use' && reach.namespaces?.length === 0)
     throw forbidden(
       caller,
       'use',
       `named ${params.pool}, in ${named ? `namespace ${named}` : 'a namespace of that pool'}`,
     );
-  return scope;
+  return reach;
 }

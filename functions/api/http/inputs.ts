@@ -14,7 +14,6 @@ import { messageOf } from '../../../shared/lib/errors.ts';
 import { tryParseJson } from '../../../shared/lib/json.ts';
 import { oneLine, truncate } from '../../../shared/lib/text.ts';
 import { MINUTE, parseDuration, parseTime } from '../../../shared/lib/time.ts';
-import type { Scope } from '../access/authorize.ts';
 import { ApiError } from './problem.ts';
 
 /** The parameters that several routes share. */
@@ -126,17 +125,23 @@ export const picking = {
     .describe('Whether to read the pod live before answering.'),
 };
 
-export interface Narrowing extends Scope {
+/** The namespaces that a request may reach. */
+export interface Reach {
+  /** Undefined for all. */
+  namespaces: readonly string[] | undefined;
+}
+
+export interface Narrowing extends Reach {
   namespace?: string;
   selector?: Selector;
   node?: string;
 }
 
-export const isInScope = (namespaces: Scope['namespaces'], namespace: string): boolean =>
+export const isInReach = (namespaces: Reach['namespaces'], namespace: string): boolean =>
   !namespaces || namespaces.includes(namespace);
 
 export const isWithin = ({ namespace, namespaces, selector, node }: Narrowing, pod: PodPlacement): boolean =>
-  isInScope(namespaces, pod.namespace) &&
+  isInReach(namespaces, pod.namespace) &&
   (!namespace || pod.namespace === namespace) &&
   (!node || pod.node === node) &&
   (!selector || matches(selector, pod.labels));

@@ -13,7 +13,7 @@ import {
   judgeWithOwner,
   podsOf,
 } from '../../../shared/services/owners.ts';
-import { fitting } from '../http/fitting.ts';
+import { fitting } from '../http/paging.ts';
 import { ApiError } from '../http/problem.ts';
 import type { Listen } from '../waiting/wait.ts';
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { podInPath } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
-import { route } from '../http/route.ts';
+import { route } from '../routing/route.ts';
 import { waitInput } from '../waits/routes.ts';
 import { waitForJob } from './job-wait.ts';
 import { jobsNamed, readJob, readJobLive } from './lookup.ts';

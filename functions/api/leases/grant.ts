@@ -12,7 +12,7 @@ import { iso, SECOND } from '../../../shared/lib/time.ts';
 import { editSlots, releaseLease } from '../../../shared/services/leases.ts';
 import { markPod } from '../../../shared/services/marks.ts';
 import type { Current } from '../../../shared/services/verdicts.ts';
-import type { Api } from '../http/route.ts';
+import type { Api } from '../pools/caches.ts';
 
 export interface Terms {
   ttl: number;

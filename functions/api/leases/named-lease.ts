@@ -9,15 +9,15 @@ import { isDraining } from '../../../shared/domain/verdict/node-risk.ts';
 import { leasesOn } from '../../../shared/services/leases.ts';
 import type { Asking } from '../../../shared/services/verdicts.ts';
 import { currentVerdict } from '../../../shared/services/verdicts.ts';
-import { isInScope, isWithin } from '../http/inputs.ts';
+import { isInReach, isWithin } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
-import type { Api } from '../http/route.ts';
 import type { LineRequest } from '../line/tickets.ts';
 import type { Attempt } from '../line/wait-in-line.ts';
 import { waitInLine } from '../line/wait-in-line.ts';
 import { cannotLabel, staleError } from '../picks/refusal.ts';
 import { lookUpName } from '../pods/lookup.ts';
 import { resolvePod } from '../pods/resolve.ts';
+import type { Api } from '../pools/caches.ts';
 import { countStates } from '../pools/pool-cache.ts';
 import type { Waiting } from '../waiting/wait.ts';
 import type { Terms } from './grant.ts';
@@ -92,12 +92,12 @@ async function qualifyName(api: Api, pool: Pool, request: NamedLeaseRequest): Pr
     ? [given]
     : new Set(
         (await api.poolCaches.pods(pool.name, true)).flatMap((pod) =>
-          pod.name === name && isInScope(request.namespaces, pod.namespace) ? pod.namespace : [],
+          pod.name === name && isInReach(request.namespaces, pod.namespace) ? pod.namespace : [],
         ),
       );
   if (another)
     throw new ApiError('invalid-request', `Several namespaces have a pod ${name}; write NAMESPACE/NAME.`);
-  if (namespace && !isInScope(request.namespaces, namespace))
+  if (namespace && !isInReach(request.namespaces, namespace))
     throw new ApiError('forbidden', `This request may not use pool ${pool.name} in namespace ${namespace}.`);
   if (!namespace || !covers(pool, namespace))
     throw new ApiError('pod-not-found', `Pool ${pool.name} has no pod ${request.pod}.`);

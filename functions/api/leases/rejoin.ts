@@ -5,7 +5,7 @@ import { claimOn } from '../../../shared/domain/leases/marks.ts';
 import type { PodRecord } from '../../../shared/domain/records/pod.ts';
 import { MINUTE } from '../../../shared/lib/time.ts';
 import { findLease } from '../../../shared/services/leases.ts';
-import type { Api } from '../http/route.ts';
+import type { Api } from '../pools/caches.ts';
 import type { Resumed } from './grant.ts';
 import { successorOf } from './grant.ts';
 

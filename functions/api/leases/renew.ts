@@ -11,7 +11,7 @@ import { currentVerdict } from '../../../shared/services/verdicts.ts';
 import { forbidden } from '../access/authorize.ts';
 import type { Caller } from '../access/caller.ts';
 import { ApiError } from '../http/problem.ts';
-import type { Api } from '../http/route.ts';
+import type { Api } from '../pools/caches.ts';
 import type { Listen, Waiting } from '../waiting/wait.ts';
 import { whileStale } from '../waiting/wait.ts';
 

@@ -5,7 +5,7 @@ import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { EVERYWHERE } from '../access/authorize.ts';
 import type { Narrowing } from '../http/inputs.ts';
 import { isWithin } from '../http/inputs.ts';
-import type { Api } from '../http/route.ts';
+import type { Api } from '../pools/caches.ts';
 import type { Standing } from '../pools/line.ts';
 
 /** What a pool is asked for, from the caches alone. */

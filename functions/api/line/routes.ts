@@ -6,12 +6,12 @@ import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { iso } from '../../../shared/lib/time.ts';
 import { leasesIn } from '../../../shared/services/leases.ts';
 import { currentVerdict } from '../../../shared/services/verdicts.ts';
-import { fitting } from '../http/fitting.ts';
 import type { Narrowing } from '../http/inputs.ts';
 import { isWithin, narrowing, ticket, wholeNumber } from '../http/inputs.ts';
-import type { Api } from '../http/route.ts';
-import { poolOf, route } from '../http/route.ts';
+import { fitting } from '../http/paging.ts';
+import type { Api } from '../pools/caches.ts';
 import { isKnownListed, LISTED_WITHIN, notListed, untilListed } from '../pools/listed.ts';
+import { poolOf, route } from '../routing/route.ts';
 import { demandOf, waitingWithin } from './demand.ts';
 import { giveUpTicket } from './tickets.ts';
 

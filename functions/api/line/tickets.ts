@@ -6,11 +6,11 @@ import type { Ticket, Wanted } from '../../../shared/domain/records/ticket.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { MINUTE } from '../../../shared/lib/time.ts';
 import { findLease } from '../../../shared/services/leases.ts';
-import type { Scope } from '../access/authorize.ts';
-import type { Api } from '../http/route.ts';
+import type { Reach } from '../http/inputs.ts';
+import type { Api } from '../pools/caches.ts';
 
 export interface LineRequest extends Wanted {
-  namespaces: Scope['namespaces'];
+  namespaces: Reach['namespaces'];
   wait: number;
   ticket?: string;
   reuseTicket?: boolean;

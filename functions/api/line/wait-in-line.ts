@@ -8,7 +8,7 @@ import { SECOND } from '../../../shared/lib/time.ts';
 import { SERVICE_STOPPING } from '../../../shared/ports/invocation.ts';
 import { releaseLease } from '../../../shared/services/leases.ts';
 import { ApiError, PROBLEMS } from '../http/problem.ts';
-import type { Api } from '../http/route.ts';
+import type { Api } from '../pools/caches.ts';
 import type { Line, Standing } from '../pools/line.ts';
 import type { Listening, Wait, Waiting } from '../waiting/wait.ts';
 import { whileStale } from '../waiting/wait.ts';
@@ -66,7 +66,7 @@ export async function waitInLine<T extends Taken>(
   const backBy = api.clock.now() + (request.wait > 0 ? waiting.backWithin(request.wait) : 0);
   let ticket = request.ticket ? await renewTicket(api, pool, request, backBy) : undefined;
   // Whoever joined the line before this request, through any process, comes before it.
-  if (pool.maxLeasesPerPod) await api.store.changes.catchUp?.();
+  if (pool.maxLeasesPerPod) await api.store.changes.allHeard?.();
 
   if (!ticket) {
     const result = await attempt.run(api, shareOf(line, Infinity));

@@ -10,7 +10,7 @@ import { resend, storeAlert } from '../../../shared/services/deliveries.ts';
 import { causes, cursor, limit, name, since } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
 import { ApiError } from '../http/problem.ts';
-import { route } from '../http/route.ts';
+import { route } from '../routing/route.ts';
 import { sampleAlert } from './sample-alert.ts';
 
 export const alertRoutes = [

@@ -4,8 +4,8 @@ import type { BrakeName, Brakes } from '../../../shared/domain/pauses.ts';
 import { stillOn } from '../../../shared/domain/pauses.ts';
 import { duration } from '../../../shared/lib/duration-schema.ts';
 import { iso, isoOrNull } from '../../../shared/lib/time.ts';
-import type { Api } from '../http/route.ts';
-import { poolOf, route } from '../http/route.ts';
+import type { Api } from '../pools/caches.ts';
+import { poolOf, route } from '../routing/route.ts';
 
 const pool = z.string().optional().describe('One pool; all of them by default.');
 

@@ -6,8 +6,8 @@ import { isDoomed } from '../../../shared/domain/verdict/judge.ts';
 import { readReaperState } from '../../../shared/services/pauses.ts';
 import { causes, cursor, decisions, isWithin, limit, name, narrowing } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
-import { poolOf, route } from '../http/route.ts';
 import { hasCause } from '../pods/listing.ts';
+import { poolOf, route } from '../routing/route.ts';
 
 const MAX_RECORDS_READ = 1000;
 

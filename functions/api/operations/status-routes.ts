@@ -5,10 +5,10 @@ import { isPausedAnywhere } from '../../../shared/domain/pauses.ts';
 import { isoOrNull, SECOND } from '../../../shared/lib/time.ts';
 import { VERSION } from '../../../shared/lib/version.ts';
 import { readBrakes, readReaperState } from '../../../shared/services/pauses.ts';
-import { isInScope } from '../http/inputs.ts';
+import { isInReach } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
-import { route } from '../http/route.ts';
 import { poolsSeenBy } from '../pods/pool-routes.ts';
+import { route } from '../routing/route.ts';
 import { formatBrakes } from './brake-routes.ts';
 
 export const statusRoutes = [
@@ -28,7 +28,7 @@ export const statusRoutes = [
     input: z.object({}),
     response: 'Health',
     handle: async ({ api }) => {
-      await api.store.changes.catchUp?.();
+      await api.store.changes.allHeard?.();
       return { status: 'ok' as const };
     },
   }),
@@ -75,7 +75,7 @@ export const statusRoutes = [
         caughtUp: isCaughtUp(status, api.clock.now()),
         observedAt: isoOrNull(status.contactAt),
         behind: (status.behind ?? [])
-          .filter(({ namespace }) => seesAll || isInScope(input.namespaces, namespace))
+          .filter(({ namespace }) => seesAll || isInReach(input.namespaces, namespace))
           .map(({ namespace, reason, contactAt }) => ({
             namespace,
             reason,

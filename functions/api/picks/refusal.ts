@@ -7,7 +7,7 @@ import type { Wanted } from '../../../shared/domain/records/ticket.ts';
 import type { StatusRecord } from '../../../shared/domain/records/watcher.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { isoOrNull } from '../../../shared/lib/time.ts';
-import { isInScope } from '../http/inputs.ts';
+import { isInReach } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
 import { countStates, type PoolCache } from '../pools/pool-cache.ts';
 
@@ -35,7 +35,7 @@ export async function refusalOf(
   const explain = () =>
     whyNoPod(
       pool.name,
-      [...pods.values()].flatMap(({ pod }) => (isInScope(wanted.namespaces, pod.namespace) ? pod : [])),
+      [...pods.values()].flatMap(({ pod }) => (isInReach(wanted.namespaces, pod.namespace) ? pod : [])),
       reasonOf,
     );
   return isGeneral ? cache.refusal([cache.pods.version], explain) : explain();

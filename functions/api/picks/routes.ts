@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { statusOf } from '../../../shared/domain/freshness.ts';
 import { isoOrNull } from '../../../shared/lib/time.ts';
 import { picking } from '../http/inputs.ts';
-import { poolOf, route } from '../http/route.ts';
+import { poolOf, route } from '../routing/route.ts';
 import { pick } from './pick.ts';
 
 /** The POST is for an `exclude` that is too long for a URL. */

@@ -13,15 +13,14 @@ import { leasesOn } from '../../../shared/services/leases.ts';
 import { tryReadPodLive } from '../../../shared/services/live-read.ts';
 import type { Current } from '../../../shared/services/verdicts.ts';
 import { currentVerdict } from '../../../shared/services/verdicts.ts';
-import { isInScope } from '../http/inputs.ts';
+import { isInReach } from '../http/inputs.ts';
 import type { ApiError } from '../http/problem.ts';
-import type { Api } from '../http/route.ts';
 import type { LineRequest } from '../line/tickets.ts';
 import type { SearchResult, Share, Taken } from '../line/wait-in-line.ts';
+import type { Api } from '../pools/caches.ts';
 import type { PoolCache } from '../pools/pool-cache.ts';
 import type { CachedPod } from '../pools/rank.ts';
-import { bestPod } from '../pools/rank.ts';
-import { fingerprintOf } from '../pools/rendezvous.ts';
+import { bestPod, fingerprintOf } from '../pools/rank.ts';
 import type { SkipReason } from './refusal.ts';
 import { cannotLabel, refusalOf, staleError } from './refusal.ts';
 
@@ -149,7 +148,7 @@ export class Search<T extends Taken> {
       this.#status,
       (namespace) =>
         covers(pool, namespace) &&
-        isInScope(request.namespaces, namespace) &&
+        isInReach(request.namespaces, namespace) &&
         namespace === (request.namespace ?? namespace),
     );
     if (this.#isStale(searched)) return staleError(searched);

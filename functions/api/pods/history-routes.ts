@@ -3,8 +3,8 @@ import type { HistorySummary } from '../../../shared/domain/records/history.ts';
 import { iso } from '../../../shared/lib/time.ts';
 import { causes, cursor, isWithin, limit, name, narrowing, since, states } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
-import type { Api } from '../http/route.ts';
-import { poolOf, route } from '../http/route.ts';
+import type { Api } from '../pools/caches.ts';
+import { poolOf, route } from '../routing/route.ts';
 
 export const filters = {
   ...narrowing,

@@ -2,10 +2,10 @@ import * as z from 'zod';
 import type { CauseKind } from '../../../shared/contract.ts';
 import type { PodPlacement, PodSummary } from '../../../shared/domain/records/pod.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
-import type { Scope } from '../access/authorize.ts';
+import type { Reach } from '../http/inputs.ts';
 import { causes, cursor, flag, isWithin, limit, name, narrowing, since, states } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
-import type { Api } from '../http/route.ts';
+import type { Api } from '../pools/caches.ts';
 
 export const podFilters = z.strictObject({
   ...narrowing,
@@ -23,7 +23,7 @@ export const hasCause = (wanted: CauseKind[] | undefined, cause: CauseKind | nul
   !wanted || wanted.some((kind) => kind === cause);
 
 /** One page of the pods that exist, pool by pool, and then of those that are gone. */
-export async function listPods(api: Api, pools: Pool[], input: z.output<typeof podFilters> & Scope) {
+export async function listPods(api: Api, pools: Pool[], input: z.output<typeof podFilters> & Reach) {
   const { state, cause, search, atRisk } = input;
   const keep = (pod: PodPlacement & Pick<PodSummary, 'name' | 'state' | 'cause' | 'atRisk'>) =>
     isWithin(input, pod) &&

@@ -7,15 +7,14 @@ import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { isDoomed } from '../../../shared/domain/verdict/judge.ts';
 import { compareText } from '../../../shared/lib/text.ts';
 import { formatDuration, HOUR, isoOrNull } from '../../../shared/lib/time.ts';
-import type { Scope } from '../access/authorize.ts';
-import { scopeOf } from '../access/authorize.ts';
+import { reachOf } from '../access/authorize.ts';
 import type { Caller } from '../access/caller.ts';
-import { fitting } from '../http/fitting.ts';
-import type { Narrowing } from '../http/inputs.ts';
+import type { Narrowing, Reach } from '../http/inputs.ts';
 import { causes, isWithin, name, narrowing, since } from '../http/inputs.ts';
-import { pageOf } from '../http/paging.ts';
-import { type Api, poolOf, route } from '../http/route.ts';
+import { fitting, pageOf } from '../http/paging.ts';
+import type { Api } from '../pools/caches.ts';
 import { countStates } from '../pools/pool-cache.ts';
+import { poolOf, route } from '../routing/route.ts';
 import { hasCause, listPods, podFilters } from './listing.ts';
 
 const MAX_TILES = 20_000;
@@ -51,11 +50,11 @@ function troubleOf({ state, atRisk }: PodSummary): number {
 export async function poolsSeenBy(
   api: Api,
   caller: Caller,
-  { namespaces: readable }: Scope,
+  { namespaces: readable }: Reach,
 ): Promise<Pool[]> {
   if (!readable) return api.config.pools;
   const seen = api.config.pools.map(async (pool) => {
-    const { namespaces: usable } = await scopeOf(api, caller, 'use', [pool]);
+    const { namespaces: usable } = await reachOf(api, caller, 'use', [pool]);
     if (!usable) return pool;
     const namespaces = [...new Set([...readable, ...usable])].filter((namespace) => covers(pool, namespace));
     return namespaces.length > 0 ? { ...pool, namespaces } : [];

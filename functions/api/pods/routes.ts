@@ -8,7 +8,7 @@ import { readReaperState } from '../../../shared/services/pauses.ts';
 import { currentVerdict } from '../../../shared/services/verdicts.ts';
 import { flag, podInPath, uid } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
-import { route } from '../http/route.ts';
+import { route } from '../routing/route.ts';
 import { podsNamed } from './lookup.ts';
 
 /** Its record no longer follows it, and may read `ready` long after it has gone. */

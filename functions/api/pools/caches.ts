@@ -4,6 +4,7 @@ import { poolNamed } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { lazy } from '../../../shared/lib/concurrency.ts';
 import { MINUTE } from '../../../shared/lib/time.ts';
+import type { IndexCache } from '../../../shared/ports/changes.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import { Line } from './line.ts';
 import { PoolCache } from './pool-cache.ts';
@@ -12,7 +13,11 @@ const SHARED_FOR_MS = 100;
 /** Longer than any request, so that none is left with a cache that hears nothing. */
 const OUTLIVES_POOL_BY = MINUTE;
 
-export type PoolCaches = ReturnType<typeof poolCaches>;
+/** What the routes share for as long as the process lives. */
+export interface Api extends Deps {
+  poolCaches: ReturnType<typeof poolCaches>;
+  namespacesInUse: IndexCache<string>;
+}
 
 export function poolCaches(deps: Deps) {
   const { store } = deps;

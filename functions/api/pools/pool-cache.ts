@@ -6,8 +6,7 @@ import type { ListCache } from '../../../shared/store/query.ts';
 import type { Store } from '../../../shared/store/store.ts';
 import type { ApiError } from '../http/problem.ts';
 import type { CachedPod } from './rank.ts';
-import { type Selectable, selectableOf } from './rank.ts';
-import { fingerprintOf } from './rendezvous.ts';
+import { fingerprintOf, type Selectable, selectableOf } from './rank.ts';
 
 /** A pool's pods and their leases, in memory, which lets a steady pick read one pod and not the pool. */
 export class PoolCache {

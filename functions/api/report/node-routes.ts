@@ -7,8 +7,8 @@ import { historiesOf } from '../../../shared/services/suspects.ts';
 import { SINGLETON_ID } from '../../../shared/store/keys.ts';
 import type { Narrowing } from '../http/inputs.ts';
 import { isWithin, token, toToken, wholeNumber } from '../http/inputs.ts';
-import type { Api } from '../http/route.ts';
-import { route } from '../http/route.ts';
+import type { Api } from '../pools/caches.ts';
+import { route } from '../routing/route.ts';
 
 /** A caller that sees only some namespaces sees the nodes that their pods are on. */
 async function nodesSeenIn(api: Api, scope: Narrowing): Promise<Set<string | null> | undefined> {

@@ -5,12 +5,12 @@ import type { Death } from '../../../shared/domain/report/death.ts';
 import { DAY, HOUR, iso, MINUTE, SECOND } from '../../../shared/lib/time.ts';
 import { readReport, reportKeptFor } from '../../../shared/services/report.ts';
 import type { Narrowing } from '../http/inputs.ts';
-import { causes, cursor, isInScope, isWithin, limit, name, since } from '../http/inputs.ts';
+import { causes, cursor, isInReach, isWithin, limit, name, since } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
-import type { Api } from '../http/route.ts';
-import { poolOf, route } from '../http/route.ts';
 import { filters, keptSince } from '../pods/history-routes.ts';
 import { hasCause } from '../pods/listing.ts';
+import type { Api } from '../pools/caches.ts';
+import { poolOf, route } from '../routing/route.ts';
 
 const BUCKETS = [
   10 * SECOND,
@@ -101,7 +101,7 @@ export const reportRoutes = [
       const now = api.clock.now();
       const from = Math.max(input.since(now), now - Math.min(reportKeptFor(api.config), LONGEST_REPORT));
       const includes = (namespace: string, pool: string) =>
-        isInScope(namespaces, namespace) && namespace === (named ?? namespace) && pool === (only ?? pool);
+        isInReach(namespaces, namespace) && namespace === (named ?? namespace) && pool === (only ?? pool);
       return {
         since: iso(from),
         truncated: from > input.since(now) || undefined,

@@ -6,8 +6,8 @@ import type { Invocation } from '../../../shared/ports/invocation.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import { ApiError, problemReply } from '../http/problem.ts';
 import { holding } from './hold.ts';
-import { newPass } from './pass.ts';
 import { NoNews, Sleeper } from './sleeper.ts';
+import { newPass } from './socket-handler.ts';
 import type { Waiting } from './wait.ts';
 
 /** After its wait a request may still read a pod live and label it, at 3 s each. */

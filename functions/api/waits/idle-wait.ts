@@ -4,9 +4,9 @@ import type { PodName } from '../../../shared/domain/facts/types.ts';
 import { CLIENTS_RETURN_WITHIN } from '../../../shared/domain/leases/entries.ts';
 import { leasesOn } from '../../../shared/services/leases.ts';
 import { toToken } from '../http/inputs.ts';
-import type { Api } from '../http/route.ts';
 import { lookUpName } from '../pods/lookup.ts';
 import { resolvePod } from '../pods/resolve.ts';
+import type { Api } from '../pools/caches.ts';
 import type { Listen, Look, Waiting } from '../waiting/wait.ts';
 import type { WaitRequest } from './pod-wait.ts';
 

@@ -10,11 +10,11 @@ import { SECOND } from '../../../shared/lib/time.ts';
 import { currentVerdict } from '../../../shared/services/verdicts.ts';
 import { toToken } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
-import type { Api } from '../http/route.ts';
 import type { NameLookup } from '../pods/lookup.ts';
 import { lookUpName, podsNamed } from '../pods/lookup.ts';
 import type { ResumeToken } from '../pods/resolve.ts';
 import { beginWait, isCreatedAfter, isPredecessor } from '../pods/resolve.ts';
+import type { Api } from '../pools/caches.ts';
 import type { Listen, Look, Waiting } from '../waiting/wait.ts';
 import { whileStale } from '../waiting/wait.ts';
 

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { LONGEST_WAIT_MS } from '../../../shared/contract.ts';
 import { narrowing, podInPath, time, token, uid, waitTime, wholeNumber } from '../http/inputs.ts';
-import { poolOf, route } from '../http/route.ts';
 import { resumeToken } from '../pods/resolve.ts';
+import { poolOf, route } from '../routing/route.ts';
 import { waitForGroup } from './group-wait.ts';
 import { waitUntilIdle } from './idle-wait.ts';
 import { waitForPod } from './pod-wait.ts';

@@ -1,4 +1,4 @@
-import { basicCredentials } from '../../../shared/lib/basic-credentials.ts';
+import { basicCredentials } from '../../../shared/lib/urls.ts';
 
 // Not fetch: it refuses some ports and URLs with credentials, and quotes the URL in its errors.
 

@@ -1,7 +1,7 @@
 import { unescape as percentDecode } from 'node:querystring';
 import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
-import { basicCredentials } from '../../../shared/lib/basic-credentials.ts';
 import { oneLine } from '../../../shared/lib/text.ts';
+import { basicCredentials } from '../../../shared/lib/urls.ts';
 
 /** Anything shorter is hidden only as a whole word, or a path like `/a` would shred the answer. */
 const DISTINCT_LENGTH = 5;

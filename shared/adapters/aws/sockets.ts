@@ -2,7 +2,7 @@ import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { lazy } from '../../lib/concurrency.ts';
 import { PodvigilError } from '../../lib/errors.ts';
 import { SECOND } from '../../lib/time.ts';
-import type { Sockets } from '../../ports/sockets.ts';
+import type { Sockets } from '../../ports/backend.ts';
 import { awsClientOptions } from './client-options.ts';
 
 const TIMEOUT = 3 * SECOND;

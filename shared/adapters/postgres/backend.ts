@@ -23,7 +23,7 @@ export async function postgresBackend(address: Address, clock: Clock, log: Log):
   const table = new PostgresTable(database, () => listener.close());
   try {
     await migrate(database);
-    await listener.catchUp();
+    await listener.allHeard();
   } catch (error) {
     await table.close();
     throw error instanceof UsageError
@@ -63,7 +63,7 @@ export async function postgresBackend(address: Address, clock: Clock, log: Log):
   // This also finds out a listening connection that has died in silence.
   const probe = async (signal: AbortSignal) => {
     for (; !signal.aborted; await clock.sleep(SECOND, signal))
-      await listener.catchUp().then(resume, () => {});
+      await listener.allHeard().then(resume, () => {});
   };
   const expire = async (signal: AbortSignal) => {
     while (!signal.aborted) {
@@ -83,7 +83,7 @@ export async function postgresBackend(address: Address, clock: Clock, log: Log):
       pollDelay: () => Infinity,
       cache: (index) => new HeardIndexCache(index, listener),
       follow: (follower) => listener.follow(follower),
-      catchUp: () => listener.catchUp(),
+      allHeard: () => listener.allHeard(),
     },
     elector: { isVacant: (leader, now) => !leader || leader.expiresAt - TAKES_OVER_EARLY <= now },
     queueLagMs: 0,

@@ -13,11 +13,11 @@ export class HeardIndexCache<T> extends LocalIndexCache<T> {
   }
 
   override async read(urgent = false): Promise<ReadonlyMap<string, T>> {
-    await (urgent ? this.#listener.catchUp() : this.#listener.listening());
+    await (urgent ? this.#listener.allHeard() : this.#listener.listening());
     while (this.isOutdated()) {
       await super.read();
       // What was read may be ahead of what the other caches have heard.
-      await this.#listener.catchUp();
+      await this.#listener.allHeard();
     }
     return this.values;
   }

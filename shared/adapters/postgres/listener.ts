@@ -57,7 +57,7 @@ export class Listener {
   }
 
   /** An echo that is under way may have left before the caller's news, so callers share the one after it. */
-  catchUp(): Promise<void> {
+  allHeard(): Promise<void> {
     this.#nextEcho ??= this.#lastEcho.then(() => {
       this.#nextEcho = undefined;
       return this.#echo();

@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { resolvePod } from '../../../functions/api/pods/resolve.ts';
-import { bestPod, selectableOf } from '../../../functions/api/pools/rank.ts';
-import { fingerprintOf } from '../../../functions/api/pools/rendezvous.ts';
+import { bestPod, fingerprintOf, selectableOf } from '../../../functions/api/pools/rank.ts';
 import { explainRefusal } from '../../../shared/domain/verdict/causes/owners.ts';
 
 const cached = (name, { failedCheck = false, ...more } = {}) => ({

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fitting } from '../../../functions/api/http/fitting.ts';
+import { fitting } from '../../../functions/api/http/paging.ts';
 
 test("a list is cut to what Lambda's 6 MB can carry once it is escaped, and a small one is whole", () => {
   const pods = Array(5000).fill({

@@ -7,7 +7,7 @@ import {
 import { awsClientOptions } from '../../../../shared/adapters/aws/client-options.ts';
 import { type Finding, fail, ok, skip, warn } from '../check.ts';
 import { orMissing } from './aws.ts';
-import type { Route, Stack } from './stack.ts';
+import type { PathToCluster, Stack } from './stack.ts';
 
 const ROLES = ['Watcher', 'Classify', 'Reap', 'Api'];
 /** The group that infra/aws/rbac.yaml binds. */
@@ -42,7 +42,10 @@ export async function checkEks({ route, region }: Stack): Promise<Finding[]> {
   ];
 }
 
-function checkEndpoint({ name, resourcesVpcConfig: network = {} }: Cluster, vpc: Route['vpc']): Finding {
+function checkEndpoint(
+  { name, resourcesVpcConfig: network = {} }: Cluster,
+  vpc: PathToCluster['vpc'],
+): Finding {
   const { endpointPublicAccess, endpointPrivateAccess, publicAccessCidrs = [], vpcId } = network;
   const group = network.clusterSecurityGroupId ?? 'CLUSTER_GROUP';
   // In the cluster's own VPC, its name resolves to the private endpoint whenever there is one.

@@ -7,7 +7,7 @@ import { type Finding, fail, ok, warn } from '../check.ts';
 import { isNamed } from './aws.ts';
 
 /** How the functions reach the cluster. */
-export interface Route {
+export interface PathToCluster {
   eksCluster?: string;
   vpc?: { id: string; securityGroups: string[] };
 }
@@ -17,7 +17,7 @@ export interface Stack {
   region: string;
   status: string;
   outputs: Record<string, string | undefined>;
-  route(): Promise<Route>;
+  route(): Promise<PathToCluster>;
 }
 
 export async function readStack(name: string): Promise<Stack> {
@@ -48,7 +48,7 @@ export async function readStack(name: string): Promise<Stack> {
 }
 
 /** The parameters are not CloudFormation's, so they are read off the watcher. */
-async function readRoute(stack: string): Promise<Route> {
+async function readRoute(stack: string): Promise<PathToCluster> {
   const { Environment, VpcConfig } = await new LambdaClient(awsClientOptions()).send(
     new GetFunctionConfigurationCommand({ FunctionName: `${stack}-watcher` }),
   );

@@ -5,22 +5,15 @@ import { poolNamed } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { object, string } from '../../../shared/lib/json.ts';
 import { nearest, oneLine, truncate } from '../../../shared/lib/text.ts';
-import type { IndexCache } from '../../../shared/ports/changes.ts';
-import type { Deps } from '../../../shared/services/deps.ts';
-import type { Need, Scope } from '../access/authorize.ts';
+import type { Need } from '../access/authorize.ts';
 import { authorize } from '../access/authorize.ts';
 import type { Caller } from '../access/caller.ts';
-import type { PoolCaches } from '../pools/caches.ts';
+import type { Reach } from '../http/inputs.ts';
+import { ApiError } from '../http/problem.ts';
+import { type Given, mergeRepeats } from '../http/request.ts';
+import { seal, unseal } from '../http/seal.ts';
+import type { Api } from '../pools/caches.ts';
 import type { Waiting } from '../waiting/wait.ts';
-import { ApiError } from './problem.ts';
-import { type Given, mergeRepeats } from './request.ts';
-import { seal, unseal } from './seal.ts';
-
-/** What the routes share for as long as the process lives. */
-export interface Api extends Deps {
-  poolCaches: PoolCaches;
-  namespacesInUse: IndexCache<string>;
-}
 
 export interface Call<Input> {
   api: Api;
@@ -63,7 +56,7 @@ export function route<Schema extends z.ZodObject, Name extends keyof Answers>(
   declaration: Description & {
     input: Schema;
     response: Name;
-    handle(call: Call<z.output<Schema> & Scope>): Promise<Answers[Name]>;
+    handle(call: Call<z.output<Schema> & Reach>): Promise<Answers[Name]>;
   },
 ): Route {
   const { endpoint, input: schema, needs, status, handle } = declaration;
@@ -79,12 +72,12 @@ export function route<Schema extends z.ZodObject, Name extends keyof Answers>(
       if (key && typeof given.cursor === 'string') given.cursor = unseal(given.cursor, key, path);
       const parsed = schema.safeParse(given);
       if (!parsed.success) throw invalid(parsed.error.issues[0], names);
-      const scope = await authorize(call.api, call.caller, needs, {
+      const reach = await authorize(call.api, call.caller, needs, {
         path,
         params: call.params,
         input: parsed.data,
       });
-      const response = await handle({ ...call, input: Object.assign(parsed.data, scope) });
+      const response = await handle({ ...call, input: Object.assign(parsed.data, reach) });
       if (status === 204) return { statusCode: status };
       const cursor = key && string(object(response).cursor);
       return jsonReply(key && cursor ? { ...response, cursor: seal(cursor, key, path) } : response, status);

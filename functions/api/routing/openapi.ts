@@ -2,8 +2,8 @@ import * as z from 'zod';
 import { object } from '../../../shared/lib/json.ts';
 import { VERSION } from '../../../shared/lib/version.ts';
 import type { Need } from '../access/authorize.ts';
+import { PROBLEMS } from '../http/problem.ts';
 import schemas from './answers.schema.json' with { type: 'json' };
-import { PROBLEMS } from './problem.ts';
 import type { Route } from './route.ts';
 
 const ref = (name: string) => ({ $ref: `#/components/schemas/${name}` });

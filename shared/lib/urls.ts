@@ -5,3 +5,6 @@ export const basicCredentials = ({ username, password }: URL): string | undefine
   username || password
     ? Buffer.from(`${percentDecode(username)}:${percentDecode(password)}`).toString('base64')
     : undefined;
+
+export const isLoopback = (host: string): boolean =>
+  /^(localhost|127(\.\d{1,3}){3}|::1|\[::1\])$/i.test(host);

@@ -1,10 +1,10 @@
+import type { Assets } from 'podvigil:dashboard';
 import type { APIGatewayProxyStructuredResultV2 as Reply } from 'aws-lambda';
-import type { Assets } from '../../../shared/ports/assets.ts';
 import { forgetRemovedSeries, measureHealth } from '../../../shared/services/health.ts';
+import { ApiError } from '../http/problem.ts';
 import { demandOf } from '../line/demand.ts';
+import type { Api } from '../pools/caches.ts';
 import { countStates } from '../pools/pool-cache.ts';
-import { ApiError } from './problem.ts';
-import type { Api } from './route.ts';
 
 /** The answers that are not JSON. */
 
