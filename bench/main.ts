@@ -8,6 +8,7 @@ import { cost } from './scenarios/cost.ts';
 import { crowd } from './scenarios/crowd.ts';
 import { gateway } from './scenarios/gateway.ts';
 import { imports } from './scenarios/imports.ts';
+import { logs } from './scenarios/logs.ts';
 import { memory } from './scenarios/memory.ts';
 import { namespaces } from './scenarios/namespaces.ts';
 import { picks } from './scenarios/picks.ts';
@@ -42,6 +43,7 @@ const SCENARIOS: Record<string, (run: Run) => Promise<Result>> = {
   namespaces,
   report,
   imports,
+  logs,
   cost,
   sleepers,
   scale,
