@@ -32,13 +32,14 @@ export const RANKS = {
 export type RankName = keyof typeof RANKS;
 
 export const isFailedTest = anyOf(
-  /^(?:FAILED|ERROR) \S+(?:::|\.py - )|^\S+::\S+ FAILED|^_{3,} (?:ERROR at|test|Test).* _{3,}$/, // pytest
+  /^(?:FAILED|ERROR) \S+(?:::|\.py - )|^(?=\S+ FAILED)\S+::|^_{3,} (?:ERROR at|test|Test).* _{3,}$/, // pytest
   /^(?:FAIL|ERROR): \w+ \([\w.]+\)|^FAIL: \S+$/, // unittest, Automake
   /^--- FAIL: |^\[FAIL\] |^panic: test timed out/, // Go, Ginkgo
   /^● (?!Console|Validation|Deprecation|\S+\.service)|^FAIL +\S+(?: > |.*\.[cm]?[jt]sx?\b)|^not ok \d+(?!.*# TODO)/, // Jest, Vitest, TAP
   /^\d+\) (?:\[\w+\] › |[\w\\]+::\w|Failure:|Error:)/, // Playwright, PHPUnit, Minitest
   /^test \S+ \.\.\. FAILED|^---- \S+ stdout|^FAIL \[ *[\d.]+s\]/, // Cargo
-  /^\S+ > .* FAILED$|^\[ERROR\] {2,}[A-Z]\w*[.>]\w+\S*:\d|^(?!.*Tests run).*<<< (?:FAILURE|ERROR)!|^.*\*\*\* FAILED \*\*\*/, // the JVM
+  /^\S+ > .* FAILED$|^\[ERROR\] {2,}[A-Z]\w*[.>]\w+\S*:\d/, // Gradle, Maven
+  /<<< (?:FAILURE|ERROR)!(?<!Tests run.*)|\*\*\* FAILED \*\*\*/, // Surefire, ScalaTest
   /^rspec \S+ #|^cucumber \S+:\d|^\d+\) test .*\(\S+\)$/, // Ruby, Elixir
   /^\[ +FAILED +\] \w+[./]|^\d+ - \S+ \((?:Failed|SEGFAULT|Timeout)|^\/\/\S+ +FAILED in/, // GoogleTest, CTest, Bazel
   /^Failed \S+.* \[[<\d ]+m?s\]$|^\[xUnit.* \[FAIL\]$|^# +Failed test|^Test Case '.*' failed/, // .NET, Perl, XCTest
@@ -55,8 +56,9 @@ export const isCodeError = anyOf(
   /^\S+\.(?!go:)\w+:\d+(?::\d+)?:? (?:- )?(?:fatal )?(?:[Ee]rror(?::|\[| TS| -)|ERROR:)/, // GCC, Clang, javac, mypy, tsc
   /^\S+ ?\(\d+(?:,\d+)?\) ?: (?:fatal )?error\b|^error\[E\d+\]|^e: \S+\.kts?\b/, // MSBuild, nvcc, Rust, Kotlin
   /^(?:\[(?:ERROR|error)\]|Error:) +\S+\.(?:java|scala|kt):\[?\d/, // Maven, sbt
-  /^\S+\.go:\d+:\d+: |^\S+\.py:\d+:\d+: [A-Z]+\d|^\S+\.rb:\d+:\d+: [CWEF]: |^\d+:\d+ +error /, // Go, linters
-  /^(?:.{0,300}: undefined reference to|Undefined symbols for|ERROR in \S|Module not found: |Type error: )/,
+  /^\S+\.(?:go:\d+:\d+: |py:\d+:\d+: [A-Z]+\d|rb:\d+:\d+: [CWEF]: )|^\d+:\d+ +error /, // Go, linters
+  /^(?:ERROR in \S|Module not found: |Type error: )/, // webpack, Next.js
+  /: undefined reference to|Undefined symbols for/, // linkers
 );
 
 export const isCrash = anyOf(
