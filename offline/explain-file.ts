@@ -11,6 +11,7 @@ import { iso, latest } from '../shared/lib/time.ts';
 import { systemClock } from '../shared/ports/clock.ts';
 import { ObservationCollector, type PodInput } from './gather.ts';
 import { judgeWithOwners } from './owners.ts';
+import { asGlimpsed } from './pasted/glimpses.ts';
 import { type ReadOptions, readObjects } from './read-objects.ts';
 
 export interface Explanation {
@@ -57,19 +58,22 @@ export async function explainFile(
     return { facts: input.observations.reduce(mergePod, noFacts(input)), position: input.position, input };
   });
 
-  return judgeWithOwners(pods, collector, verdictOf, now).map(({ facts, verdict, input: podInput }) => {
-    // Nothing says when such a pod went, and its last Event is nearer to that than the present is.
-    if (podInput && !podInput.pod) verdict.since = iso(Math.min(podInput.goneAt ?? now, now));
+  return judgeWithOwners(pods, collector, verdictOf, now).map(
+    ({ facts, verdict: judged, input: podInput }) => {
+      const verdict = podInput?.isGlimpse ? asGlimpsed(judged) : judged;
+      // Nothing says when such a pod went, and its last Event is nearer to that than the present is.
+      if (podInput && !podInput.pod) verdict.since = iso(Math.min(podInput.goneAt ?? now, now));
 
-    const timeline = new Timeline();
-    const own = podInput?.observations ?? [];
-    if (own.filter(({ type }) => type === 'pod').length > 1 || (isRecording && podInput?.pod)) {
-      const ofNode = collector.nodes.get(nodeNameIn(facts) ?? '') ?? [];
-      timeline.replay({ ...noFacts(facts), fromOwners: facts.fromOwners }, [...own, ...ofNode], rules, now);
-    }
-    timeline.note(verdict, now);
-    return { verdict, history: timeline.entries };
-  });
+      const timeline = new Timeline();
+      const own = podInput?.observations ?? [];
+      if (own.filter(({ type }) => type === 'pod').length > 1 || (isRecording && podInput?.pod)) {
+        const ofNode = collector.nodes.get(nodeNameIn(facts) ?? '') ?? [];
+        timeline.replay({ ...noFacts(facts), fromOwners: facts.fromOwners }, [...own, ...ofNode], rules, now);
+      }
+      timeline.note(verdict, now);
+      return { verdict, history: timeline.entries };
+    },
+  );
 }
 
 /** A recording may miss a delete, but a name is only given again once its bearer is gone. */

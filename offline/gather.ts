@@ -31,6 +31,7 @@ export interface PodInput extends PodRef {
   pod?: PodSnapshot;
   createdAt?: number;
   goneAt?: number;
+  isGlimpse?: true;
   /** The latest that podvigil wrote of it on its owner. */
   past?: PastVerdict;
 }
@@ -123,6 +124,7 @@ export class ObservationCollector {
     const podInput = this.#mention(ref, this.#position);
     podInput.observations.push({ type: 'pod', ref, stamp, pod, digest: '', deleted });
     podInput.pod = pod;
+    podInput.isGlimpse = line.isGlimpse;
     podInput.createdAt = pod.createdAt;
     if (deleted) podInput.goneAt = stamp.at;
   }

@@ -34,12 +34,12 @@ export function judgeWithOwners(
     const linked = linkedOwnersOf(pod.facts).flatMap((id) => known.get(id) ?? []);
     const facts = withOwners(pod.facts, linked);
     const verdict = verdictOf(facts);
-    if (facts.newest) return { ...pod, facts, verdict };
-    const past = pod.input?.past;
-    const isOnlyPod = linked.some(({ id }) => created.get(id)?.join() === facts.name);
-    const own = isOnlyPod ? withNoPeer(verdict) : verdict;
-    return { ...pod, facts, verdict: past ? withPastVerdict(own, past) : own };
+    const past = facts.newest ? undefined : pod.input?.past;
+    return { ...pod, facts, verdict: past ? withPastVerdict(verdict, past) : verdict };
   };
+  const isOnlyPod = (facts: PodFacts) =>
+    !facts.newest &&
+    linkedOwnersOf(facts).some((id) => created.get(id)?.every((name) => name === facts.name));
 
   const podsOf = new Map<string, Placed[]>();
   for (const pod of pods) {
@@ -62,7 +62,10 @@ export function judgeWithOwners(
       : own.length === 0 && jobAlone(owner, verdictOf, now);
     if (missing) placeholders.push({ ...missing, position });
   }
-  return [...pods.map(judged), ...placeholders].sort((a, b) => a.position - b.position);
+  const real = pods
+    .map(judged)
+    .map((pod) => (isOnlyPod(pod.facts) ? { ...pod, verdict: withNoPeer(pod.verdict) } : pod));
+  return [...real, ...placeholders].sort((a, b) => a.position - b.position);
 }
 
 function withPod(owner: OwnerFacts, { uid, newest }: PodFacts): OwnerFacts {

@@ -1,10 +1,12 @@
+import { podRefOf } from '../shared/domain/facts/project-pod.ts';
 import { UsageError } from '../shared/lib/errors.ts';
 import { array, isObject, type Json, object, objects, string, time } from '../shared/lib/json.ts';
-import { oneLine } from '../shared/lib/text.ts';
+import { oneLine, plural } from '../shared/lib/text.ts';
 import { parseTime } from '../shared/lib/time.ts';
 import type { Parsed } from './cursor.ts';
 import { Cursor } from './cursor.ts';
 import { checkHeap, InputError, MAX_DEPTH, SAVE_AGAIN, tooDeep } from './limits.ts';
+import { kindNamed } from './pasted/glimpses.ts';
 import { Reading } from './pasted/reading.ts';
 import { type Part, readParts } from './read-parts.ts';
 import { readText } from './read-text.ts';
@@ -19,6 +21,8 @@ export interface InputLine {
   type?: (typeof CHANGES)[number];
   /** Set in a recording. */
   at?: number;
+  /** It was built from a row, an error line or Events. */
+  isGlimpse?: true;
 }
 
 export interface ReadOptions {
@@ -39,15 +43,28 @@ export async function* readObjects(file: string, { now, warn }: ReadOptions = {}
       try {
         for (const line of linesIn(values, reading)) {
           hasBegun = hasRead = true;
+          if (line.object.kind === 'Pod') reading.glimpses.noteShown(podRefOf(line.object));
           yield line;
         }
-        hasRead = true;
+        hasRead ||= reading.glimpses.isEmpty;
       } catch (error) {
         // Half of a List must not pass for all of it.
         if (!(error instanceof InputError) || !isPasted || hasBegun) throw error;
         reading.note(error.message);
       }
     }
+    let unclear = 0;
+    for (const object of reading.glimpses.objects(
+      reading.printedAt ?? now ?? reading.present,
+      () => unclear++,
+    )) {
+      hasRead = true;
+      yield { object, isGlimpse: true };
+    }
+    if (unclear > 0)
+      reading.note(
+        `has only the Events of ${plural(unclear, 'pod')}, and they show no present trouble. ${SAVE_AGAIN}`,
+      );
     if (!hasRead)
       throw reading.notes.length > 0 ? new InputError(reading.notes.join(' It also ')) : notKubernetes(1);
     for (const note of reading.notes) warn?.(named(note));
@@ -118,8 +135,15 @@ function changeOf({ type: rawType, at: rawAt }: Json, line: number): Omit<InputL
   return { type, at };
 }
 
+/** A kind that was retyped by hand must not pass for one that podvigil does not read. */
+function kindIn(value: Json): string | undefined {
+  const kind = string(value.kind);
+  if (value.apiVersion === 'v1' && object(value.spec).containers) return 'Pod';
+  return kind && (kindNamed(kind.replace(/\W/g, '').replace(/s$/, '')) ?? kind);
+}
+
 function checked(value: Json, listKind: string | undefined, line: number): Json {
-  const kind = string(value.kind) ?? listKind ?? kindByShape(value);
+  const kind = kindIn(value) ?? listKind ?? kindByShape(value);
   if (!kind) throw notKubernetes(line);
   if (kind === 'Table') throw new InputError(`holds a table, which leaves out the evidence. ${SAVE_AGAIN}`);
   if (kind === 'Status')

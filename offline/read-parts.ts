@@ -1,6 +1,7 @@
 import type { Cursor, Parsed } from './cursor.ts';
 import { InputError, SAVE_AGAIN } from './limits.ts';
 import { hasOnlyEvents, recordingOf } from './pasted/described-objects.ts';
+import { kindNamed } from './pasted/glimpses.ts';
 import {
   anyOf,
   DESCRIBE_START,
@@ -11,10 +12,14 @@ import {
   JSON_START,
   MISTAKES,
   PROMPT,
+  TABLE_HEAD,
+  TRAILING_FENCE,
   YAML_START,
 } from './pasted/marks.ts';
 import type { Described } from './pasted/parse-describe.ts';
-import { readDescribe } from './pasted/read-describe.ts';
+import { EVENT_ROW, parseEventRow } from './pasted/parse-events.ts';
+import { type Named, parseGitLabLine, parsePodRow, parsePrompt } from './pasted/parse-lines.ts';
+import { readDescribe, withPlainSpaces } from './pasted/read-describe.ts';
 import type { Reading } from './pasted/reading.ts';
 import { readValues } from './read-values.ts';
 
@@ -44,6 +49,7 @@ export function* readParts(cursor: Cursor, reading: Reading): Generator<Part> {
   let lastMistake: string | undefined;
   /** It waits in case its Events were pasted apart from it. */
   let held: Described | undefined;
+  let asked: Named = {};
 
   function* release(): Generator<Part> {
     if (held) yield { values: valuesOf(held, reading), isPasted: true };
@@ -65,10 +71,16 @@ export function* readParts(cursor: Cursor, reading: Reading): Generator<Part> {
       continue;
     }
     // The text may begin on the line of its fence.
-    const inner = start.replace(/^`{1,4} ?/, '');
-    if (inner !== start && (DATA.test(inner) || DESCRIPTION.test(inner))) {
+    const inner = start.replace(/^`{1,4}(?: (?! ))?/, '');
+    if (inner !== start && [DATA, DESCRIPTION, PROMPT].some((mark) => mark.test(inner.replace(/^ +/, '')))) {
       cursor.take(ahead.length - inner.length);
       isFenced = isPasted = true;
+      continue;
+    }
+    if (!DATA.test(start) && takeGlimpse(cursor, reading, asked)) {
+      enter('known');
+      isEmpty = false;
+      isPasted = true;
       continue;
     }
     const isFile =
@@ -84,7 +96,8 @@ export function* readParts(cursor: Cursor, reading: Reading): Generator<Part> {
       yield { values: readValues(cursor, isPasted), isPasted };
     } else if (DESCRIPTION.test(start)) {
       enter('known');
-      const described = readDescribe(cursor);
+      const described = { ...readDescribe(cursor), asked };
+      asked = { namespace: asked.namespace };
       if (held?.kind === 'pod' && held.events.length === 0 && hasOnlyEvents(described))
         held.events = described.events;
       else {
@@ -95,8 +108,10 @@ export function* readParts(cursor: Cursor, reading: Reading): Generator<Part> {
       if (FENCE.test(start)) {
         isFenced = !isFenced;
         enter(isFenced ? 'block' : 'prose');
-      } else if (PROMPT.test(start)) enter('block');
-      else if (mistake && mistake[1] !== lastMistake) {
+      } else if (PROMPT.test(start)) {
+        enter('block');
+        asked = parsePrompt(start.split('\n', 1).join());
+      } else if (mistake && mistake[1] !== lastMistake) {
         enter('known');
         reading.note(`has ${mistake[1]} at line ${cursor.line}. ${mistake[2]}`);
       } else if (place === 'block') unknownAt ??= cursor.line;
@@ -108,6 +123,25 @@ export function* readParts(cursor: Cursor, reading: Reading): Generator<Part> {
   enter('prose');
   yield* release();
   if (isEmpty) throw new InputError(`is empty. Check that the command that wrote it worked. ${SAVE_AGAIN}`);
+}
+
+/** Takes a line of a table, or GitLab's error, if that comes next. */
+function takeGlimpse(cursor: Cursor, { glimpses }: Reading, asked: Named): boolean {
+  const { line } = cursor;
+  const ahead = withPlainSpaces(cursor.peek());
+  const [first = ''] = ahead.split('\n', 1);
+  const text = first.replace(TRAILING_FENCE, '').trim().replace(/^`+ ?/, '');
+  const error = parseGitLabLine(ahead);
+  const row = error ?? parsePodRow(text);
+  const event = !row && EVENT_ROW.test(text) ? parseEventRow(text) : undefined;
+  const namespace = (row ?? event)?.namespace ?? asked.namespace;
+  if (row) glimpses.addRow({ ...row, namespace }, line);
+  else if (event?.kind)
+    glimpses.addEvents(kindNamed(event.kind) ?? event.kind, { ...event, namespace }, [event], line);
+  else if (!TABLE_HEAD.test(text)) return false;
+  cursor.take(error?.length ?? 0);
+  cursor.takeLine();
+  return true;
 }
 
 function* valuesOf(described: Described, reading: Reading): Generator<Parsed> {

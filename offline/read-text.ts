@@ -13,8 +13,21 @@ const FAULTS: Record<string, string> = {
 /** The text of a file or of standard input, with `\n` for line endings, and no terminal's colours or Markdown's quote marks. */
 export async function readText(file: string): Promise<string> {
   const text = legacyHookDecode(await readBytes(file)).replace(/\r+\n?/g, '\n');
-  return (text.includes('\u001b') ? stripVTControlCharacters(text) : text).replace(/^(?:> ?){1,4}/gm, '');
+  const plain = text.includes('\u001b') ? stripVTControlCharacters(text) : text;
+  const unquoted = plain.replace(/^(?:> ?){1,4}/gm, '');
+  return unquoted.includes('│') || unquoted.includes('`') ? withoutFrames(unquoted) : unquoted;
 }
+
+/** k9s draws a box round its views, and cuts a long line at the box's edge. In Markdown, each line may have its own backticks. */
+const withoutFrames = (text: string) =>
+  text
+    .replace(/(?<=\S) │\n {0,4}│ (?=\S)(?![A-Z][\w -]{0,30}:\s|\S+ +(?:\S+ +)?[●Ⓕ])/g, '')
+    .replace(
+      /^( {0,4}(?:```)?)│ ?(.*)│(```)? *$/gm,
+      (_, before, inner, after = '') => before + inner.trimEnd() + after,
+    )
+    .replace(/^ {0,4}[┌└]─.*$/gm, '')
+    .replace(/^( {0,6})(?:```)?`([^`\n]+)`(```)? *$/gm, '$1$2$3');
 
 async function readBytes(file: string): Promise<Buffer> {
   const chunks: Buffer[] = [];

@@ -1,5 +1,13 @@
 import type { Cursor, Parsed } from './cursor.ts';
-import { anyOf, DESCRIBE_START, FENCE, JSON_MEMBER, PROMPT, TRAILING_FENCE } from './pasted/marks.ts';
+import {
+  anyOf,
+  DESCRIBE_START,
+  FENCE,
+  JSON_MEMBER,
+  PROMPT,
+  STATE_KEY,
+  TRAILING_FENCE,
+} from './pasted/marks.ts';
 import { readJson } from './read-json.ts';
 import { readYaml } from './read-yaml.ts';
 
@@ -25,8 +33,13 @@ export function readValues(cursor: Cursor, isPasted: boolean): Iterable<Parsed> 
   // `kubectl -o kyaml` has braces too, but bare keys.
   const isJson = isMember || (/^([{[]|\/\*)/.test(start) && !/^[{[][{[\s]*\w+:/.test(start));
   const taken = cursor.takeUntil(endOf(head.length - start.length, isJson, isPasted));
-  const text = isPasted ? taken.replace(ELISION, '').replace(TRAILING_FENCE, '') : taken;
-  if (!isMember) return (isJson ? readJson : readYaml)(text, line);
+  const text = isPasted
+    ? taken
+        .replace(ELISION, '')
+        .replace(TRAILING_FENCE, '')
+        .replace(/\n {1,8}```\s*$/, '\n')
+    : taken;
+  if (!isMember) return isJson ? readJson(text, line) : readYaml(withFirstIndent(text), line);
   return firstOf(readJson(`{${text}\n}`, line));
 }
 
@@ -34,4 +47,13 @@ export function readValues(cursor: Cursor, isPasted: boolean): Iterable<Parsed> 
 function* firstOf(values: Iterable<Parsed>): Generator<Parsed> {
   const [first] = values;
   if (first) yield first;
+}
+
+const CUT_INDENT = new RegExp(`^${anyOf(STATE_KEY)}:(.*)\\n( {3,})`);
+
+/** A selection that begins at a key leaves that line's indentation behind. */
+function withFirstIndent(yaml: string): string {
+  const [, value, next] = CUT_INDENT.exec(yaml) ?? [];
+  if (!next || /\n\S/.test(yaml)) return yaml;
+  return (value?.trim() ? next : next.slice(2)) + yaml;
 }

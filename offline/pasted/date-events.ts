@@ -50,7 +50,10 @@ export function printedAt({ startedAt, containers, events }: Described): Moment 
   ]);
 }
 
-export function dateEvents({ startedAt, containers, events }: Described, now: number): DatedEvent[] {
+export function dateEvents(
+  { startedAt, containers, events }: Pick<Described, 'startedAt' | 'containers' | 'events'>,
+  now: number,
+): DatedEvent[] {
   const ends = containers
     .flatMap(runsOf)
     .flatMap(({ finishedAt }) => finishedAt ?? [])

@@ -1,9 +1,11 @@
 import type { Json } from '../../shared/lib/json.ts';
 import { iso } from '../../shared/lib/time.ts';
 import { InputError, SAVE_AGAIN } from '../limits.ts';
-import { type DatedEvent, dateEvents, printedAt } from './date-events.ts';
+import { dateEvents, printedAt } from './date-events.ts';
 import { podOf } from './described-pod.ts';
+import { eventOf, kindNamed } from './glimpses.ts';
 import type { Described } from './parse-describe.ts';
+import type { Named } from './parse-lines.ts';
 import type { Reading } from './reading.ts';
 
 const POD_EVENT =
@@ -18,7 +20,6 @@ const isUnexplained = (described: Described) => !described.fields.get('Reason') 
 
 /** Where the text lacks something that could change the verdict. */
 const GAPS: [(described: Described) => boolean, string][] = [
-  [hasOnlyEvents, 'by its Events alone, so it counts as gone. Paste all of kubectl describe pod.'],
   [
     ({ isWhole, events }) => !isWhole && events.length === 0,
     'without its Events, so the cause may be missing.',
@@ -57,56 +58,67 @@ function check(described: Described): void {
     containers.some((each) => each.fields.has('Ready') || (each.state ?? each.lastState)?.reason);
   // Events can tell what holds a pod back, but not whether one that runs is ready.
   const hasRun = status ? status === 'Running' : saw(described, /^(Started|Unhealthy|BackOff|Killing)$/);
-  if (!hasState && !hasOnlyEvents(described) && (hasRun || (events.length === 0 && !described.isWhole)))
+  if (!hasState && (hasRun || (events.length === 0 && !described.isWhole)))
     throw new InputError(
       `is cut off: the pod described at line ${line} lacks the state of its containers. Paste all of it. ${SAVE_AGAIN}`,
     );
 }
 
-/** Most versions of kubectl do not print which container an Event is about, but its message may name the image. */
-function eventOf(event: DatedEvent, index: number, ref: Json, byImage: Map<unknown, string>): Json {
-  const { type, reason, message, count, component, host } = event;
-  const container = byImage.get(/ image "([^"]+)"/.exec(message)?.[1] ?? '');
-  return {
-    kind: 'Event',
-    metadata: { name: `${ref.name}.${index}` },
-    involvedObject: {
-      kind: 'Pod',
-      ...ref,
-      fieldPath: event.fieldPath ?? (container && `spec.containers{${container}}`),
-    },
-    type,
-    reason,
-    message,
-    count,
-    source: { component, host },
-    firstTimestamp: iso(event.firstAt),
-    lastTimestamp: iso(event.at),
-  };
-}
-
-/** An excerpt may have lost the name, which the scheduler's Event repeats. */
-function refOf({ fields, events }: Described, reading: Reading): Json {
+/** An excerpt may have lost the name, which the scheduler's Event, the command or an earlier row repeats. */
+function refOf({ fields, events, asked }: Described, reading: Reading, only: Named | undefined) {
   const assigned = events.find(({ reason }) => reason === 'Scheduled')?.message ?? '';
   const [, inNamespace, named] = /^Successfully assigned (?:([\w-]+)\/)?(\S+) to/.exec(assigned) ?? [];
-  const namespace = fields.get('Namespace') || inNamespace || 'default';
-  const name = fields.get('Name') || named || reading.newName();
-  return { namespace, name, uid: `${namespace}/${name}` };
+  const name = fields.get('Name') || named || asked?.name || only?.name || reading.newName();
+  const namespace = fields.get('Namespace') || inNamespace || asked?.namespace;
+  return { namespace: namespace ?? (name === only?.name ? only.namespace : undefined), name };
+}
+
+/** The Events of an owner, if that is whose they are. Its pods' names begin with its own. */
+function ownerBehind({ kind, fields, events, asked }: Described): (Named & { kind: string }) | undefined {
+  const [written] = events.flatMap(({ component = '', reason }) =>
+    /^(BackoffLimitExceeded|Pod(Failed|Stuck|Lost|Gone))$/.test(reason)
+      ? 'Job'
+      : (kindNamed(component.replace(/-controller$/, '')) ?? []),
+  );
+  if (kind === 'pod' || !written || /^(Pod|Node)$/.test(written)) return undefined;
+  const [pod] = events.flatMap(
+    ({ message }) => /^(?:\w+ pod:|Pod) (\S+)-\w+(?::|$)/.exec(message)?.[1] ?? [],
+  );
+  const name = fields.get('Name') || asked?.name || pod || 'unnamed';
+  return { kind: written, namespace: fields.get('Namespace') || asked?.namespace, name };
 }
 
 /** A described pod and its Events, as the lines of a recording made when kubectl printed them. */
 export function recordingOf(described: Described, reading: Reading): Json[] {
-  check(described);
   const { line, containers } = described;
+  const { glimpses } = reading;
+  const only = glimpses.onlyPod();
+  const owner = ownerBehind(described);
+  if (owner || (hasOnlyEvents(described) && saw(described, POD_EVENT))) {
+    glimpses.addEvents(
+      owner?.kind ?? 'Pod',
+      owner ?? refOf(described, reading, only),
+      described.events,
+      line,
+    );
+    return [];
+  }
+  check(described);
   const now = reading.now ?? Math.min(printedAt(described) ?? Infinity, reading.present);
+  reading.printedAt = now;
   const events = dateEvents(described, now);
-  const ref = refOf(described, reading);
+  const { namespace = 'default', name } = refOf(described, reading, only?.isShown ? undefined : only);
+  const ref = { namespace, name, uid: `${namespace}/${name}` };
+  // Most versions of kubectl do not print which container an Event is about, but its message may name the image.
   const byImage = new Map<unknown, string>();
   for (const { name, fields } of containers)
-    byImage.set(fields.get('Image'), byImage.has(fields.get('Image')) ? '' : name);
-  const found = events.map((event, index) => eventOf(event, index, ref, byImage));
+    byImage.set(fields.get('Image'), byImage.has(fields.get('Image')) ? '' : `spec.containers{${name}}`);
+  const found = events.map((event, index) => {
+    const fieldPath = event.fieldPath ?? byImage.get(/ image "([^"]+)"/.exec(event.message)?.[1] ?? '');
+    return eventOf({ ...event, fieldPath }, index, { kind: 'Pod', ...ref });
+  });
 
-  if (!hasOnlyEvents(described)) found.unshift(podOf(described, ref, events, now));
+  found.unshift(podOf(described, ref, events, now));
   const gap = GAPS.find(([holds]) => holds(described));
   if (gap) reading.note(`describes a pod at line ${line} ${gap[1]}`);
   // Parsed strings are slices that would keep the whole file in memory; their copies are not.

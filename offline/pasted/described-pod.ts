@@ -71,6 +71,7 @@ export function podOf(described: Described, ref: Json, events: DatedEvent[], now
     .slice(-100);
   const statusOf = (container: DescribedContainer) => ({
     name: container.name,
+    image: container.fields.get('Image'),
     state: stateOf(container.state, waitingMessageOf(container, failures)),
     lastState: stateOf(container.lastState),
     ready: isReady(container),
@@ -118,7 +119,7 @@ export function podOf(described: Described, ref: Json, events: DatedEvent[], now
       nodeName: given(fields.get('Node')?.split('/')[0]),
       restartPolicy,
       initContainers: inits.map(specOf),
-      containers: apps.map(specOf),
+      containers: described.showsLimits ? apps.map(specOf) : [],
       volumes: described.claims.map((claimName) => ({ persistentVolumeClaim: { claimName } })),
     },
     status,

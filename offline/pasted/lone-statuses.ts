@@ -7,10 +7,26 @@ const isPodStatus = ({ phase, containerStatuses, initContainerStatuses, conditio
   objects(containerStatuses ?? initContainerStatuses).length > 0 ||
   objects(conditions).some(({ type }) => type === 'PodScheduled' || type === 'ContainersReady');
 
+const isState = ({ terminated, waiting }: Json) =>
+  (object(terminated).exitCode ?? object(terminated).reason ?? object(waiting).reason) !== undefined;
+
+/** One container's status, or only its state, as a pod's. */
+function statusAround(value: Json): Json | undefined {
+  const state =
+    value.exitCode !== undefined && value.finishedAt !== undefined ? { terminated: value } : value;
+  const container = isState(state) ? { state } : value;
+  if (![container.state, container.lastState].some((each) => isState(object(each)))) return undefined;
+  return {
+    conditions: container.ready === true ? [{ type: 'Ready', status: 'True' }] : [],
+    phase: object(container.state).waiting && !object(container.lastState).terminated ? 'Pending' : 'Running',
+    containerStatuses: [{ name: 'unnamed', ...container }],
+  };
+}
+
 /** The pod status that a value is, or holds, with nothing to say whose it is. */
 const loneStatusIn = (value: Json): Json | undefined =>
   value.kind === undefined && value.metadata === undefined
-    ? [object(value.status), value].find(isPodStatus)
+    ? ([object(value.status), value].find(isPodStatus) ?? statusAround(value))
     : undefined;
 
 function isStatusOf(manifest: Json, status: Json): boolean {

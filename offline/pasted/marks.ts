@@ -24,15 +24,17 @@ export const PROMPT = new RegExp(
 
 const STATUS_KEY =
   /status|phase|conditions|(?:init|ephemeral)ContainerStatuses|containerStatuses|hostIPs?|podIPs?|message|reason|qosClass|startTime|observedGeneration|allocatedResources|nominatedNodeName/;
+/** Where a copy of one container's status begins. */
+export const STATE_KEY = /state|lastState|terminated|waiting|containerID/;
 const OBJECT_KEY = /apiVersion|kind|metadata|items|spec|involvedObject|type|object/;
 
 export const JSON_START = startOf(/\{\s*(?:["}#]|\/[/*])/, /\[\s*(?:\{|\]\s*(?:\n|$))/);
 export const YAML_START = startOf(
-  new RegExp(`(?:- +)?["']?${anyOf(STATUS_KEY, OBJECT_KEY)}["']?:\\s`),
-  /[{[][{[\s]*\w+:/,
+  new RegExp(`(?:- +)?["']?${anyOf(STATUS_KEY, STATE_KEY, OBJECT_KEY)}["']?:\\s`),
+  /[{[][{[\s]*[a-z]\w*:/,
 );
 /** Part of a JSON object, copied without the braces around it. */
-export const JSON_MEMBER = new RegExp(`^"${anyOf(STATUS_KEY)}":\\s*(?:[{[]|[^\\n]*,[ \\t]*\\n)`);
+export const JSON_MEMBER = new RegExp(`^"${anyOf(STATUS_KEY, STATE_KEY)}":\\s*(?:[{[]|[^\\n]*,[ \\t]*\\n)`);
 
 export const DESCRIBE_START =
   /^Name:[^\S\n]+\S+\s+(?:Namespace|Roles?|Labels|Node|Priority|Status|Start Time):/;
@@ -53,6 +55,12 @@ export const EXCERPT_START = startOf(
   /Conditions:\s+Type\s+Status\s*\n/,
 );
 
+/** The head of a table whose rows can be read. */
+export const TABLE_HEAD = startOf(
+  /(?:EVENT\s+)?(?:NAMESPACE[↑↓]?\s+)?NAME[↑↓]?\s+(?:PF\s+)?READY[↑↓]?\s+STATUS[↑↓]?\s+RESTARTS/,
+  /(?:NAMESPACE\s+)?LAST SEEN\s+TYPE\s+REASON\s+OBJECT/,
+);
+
 export const TABLE = startOf(
   /(?:NAME|NAMESPACE|LAST SEEN)[ \t]+[A-Z]{3}/,
   /(?:[\w./-]{1,300}[ \t]+){1,2}\d+\/\d+[ \t]+[A-Z]/,
@@ -60,7 +68,7 @@ export const TABLE = startOf(
 
 /** What people pass by mistake. */
 export const MISTAKES: [RegExp, string, string][] = [
-  [TABLE, 'a kubectl table', `It leaves out the evidence. ${SAVE_AGAIN}`],
+  [TABLE, 'a kubectl table', `Only whole rows of kubectl get pods and get events are read. ${SAVE_AGAIN}`],
   [/^No resources found/, 'the message that kubectl found no resources', 'Check the namespace.'],
   [
     startOf(/error: |Error from server|Unable to connect|The connection to the server|[EW]\d{4} \d\d:/),

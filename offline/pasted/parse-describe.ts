@@ -1,6 +1,7 @@
 import { parseDate } from './describe-times.ts';
 import { EVENTS_START } from './marks.ts';
 import { type EventRow, parseEventRow } from './parse-events.ts';
+import type { Named } from './parse-lines.ts';
 
 export interface DescribedState {
   name: string;
@@ -37,6 +38,10 @@ export interface Described {
   events: EventRow[];
   /** It reaches its Events, which come last. */
   isWhole?: true;
+  /** It reaches the place where a container's limits are printed. */
+  showsLimits?: true;
+  /** What the command before it named. */
+  asked?: Named;
 }
 
 const keys = (list: string) => new Set(list.split(', '));
@@ -120,6 +125,7 @@ export class DescribeParser {
     const value = text.slice(head.length).trim();
     const field = value.replace(/\s+/g, ' ');
     this.described.kind ??= KINDS.find(([, known]) => known.has(key))?.[0];
+    if (/^(Limits|Requests|Environment|Mounts)/.test(key)) this.described.showsLimits = true;
     if (SECTIONS.has(key)) {
       this.#section = key;
       this.#container = undefined;

@@ -2,13 +2,13 @@ import type { Cursor } from '../cursor.ts';
 import { checkHeap, MAX_OBJECT_LENGTH, tooLong } from '../limits.ts';
 import { anyOf, DESCRIBE_START, EVENTS_START, FENCE, PROMPT, TABLE, TRAILING_FENCE } from './marks.ts';
 import { type Described, DescribeParser } from './parse-describe.ts';
-import { parseEventRow } from './parse-events.ts';
+import { EVENT_ROW, parseEventRow } from './parse-events.ts';
 
 const NEXT_PART = new RegExp(`^${anyOf(PROMPT, TABLE, /apiVersion: /, /\{\s*"apiVersion"/)}`);
 const ALWAYS_NEXT = new RegExp(`^${anyOf(FENCE, DESCRIBE_START)}`);
 
 /** A web page keeps its columns with no-break spaces. */
-const withPlainSpaces = (text: string) => text.replaceAll('\u00a0', ' ');
+export const withPlainSpaces = (text: string) => text.replaceAll('\u00a0', ' ');
 
 /** Reads one object's description, up to whatever comes after it. */
 export function readDescribe(cursor: Cursor): Described {
@@ -26,6 +26,7 @@ export function readDescribe(cursor: Cursor): Described {
     const at = cursor.line;
     if (!isFirst && ALWAYS_NEXT.test(start) && (!isQuoted || indent <= margin + 1)) break;
     if (!isFirst && !isQuoted && NEXT_PART.test(start) && !parseEventRow(start)) break;
+    if (!isFirst && !isQuoted && EVENT_ROW.test(start)) break;
     const taken = cursor.takeLine();
     const text = taken.replace(TRAILING_FENCE, '');
     length += text.length + 1;

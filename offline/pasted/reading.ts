@@ -1,4 +1,5 @@
 import { systemClock } from '../../shared/ports/clock.ts';
+import { Glimpses } from './glimpses.ts';
 import { LoneStatuses } from './lone-statuses.ts';
 
 const MAX_NOTES = 10;
@@ -11,6 +12,9 @@ export class Reading {
   /** What could not be read, or only in part. Each goes after the input's name. */
   readonly notes: string[] = [];
   readonly statuses = new LoneStatuses(() => this.newName());
+  readonly glimpses = new Glimpses();
+  /** When a description in the input was printed. */
+  printedAt: number | undefined;
   #unnamed = 0;
 
   constructor(now?: number) {

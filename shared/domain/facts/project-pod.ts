@@ -62,6 +62,7 @@ export function projectPod(
     node: word(spec.nodeName),
     scheduler: spec.schedulerName === 'default-scheduler' ? undefined : word(spec.schedulerName),
     memoryLimit: memoryLimitOf(spec),
+    noSpec: objects(spec.containers).length === 0 || undefined,
     gates: strings(objects(spec.schedulingGates).map((gate) => gate.name)),
     restartPolicy: word(spec.restartPolicy) ?? 'Always',
     graceMs: (whole(spec.terminationGracePeriodSeconds) ?? 30) * SECOND,

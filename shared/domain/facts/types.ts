@@ -100,6 +100,8 @@ export interface PodSnapshot {
   startedAt?: number;
   conditions: Condition[];
   containers: Container[];
+  /** It is an excerpt, which does not show its containers' limits. */
+  noSpec?: true;
   /** The pod was too large, so some containers, labels, finalizers or gates are left out. */
   cut?: true;
 }

@@ -128,7 +128,7 @@ describe('wrong input', () => {
     ['only comments', '\n# hunter2\n---\n', /is empty/],
     ['a table', 'NAME      READY   STATUS\nhunter2   1/1     Running\n', /kubectl table.*-o json/],
     ['a table of Events', utf16('\ufeffLAST SEEN   TYPE     REASON\r\n'), /kubectl table/],
-    ['a table with no header', 'hunter2   1/1     Running   0   5m\n', /kubectl table/],
+    ['a table with no header', 'hunter2   1/1     Running\n', /kubectl table/],
     ['describe', 'Name:         hunter2\nNamespace:    ci\n', /kubectl describe.*-o json/],
     ["kubectl's error", 'Error from server (Forbidden): hunter2', /error from kubectl/],
     ["the API server's error", '{"kind":"Status","message":"hunter2"}', /error from the API server/],

@@ -30,10 +30,7 @@ const during = (evidence: Evidence, container: Container, exit: Exit, reason: st
       event.firstAt <= (exit.finishedAt ?? Infinity) + 5 * SECOND,
   );
 
-function memoryLimitOf(
-  evidence: Evidence,
-  { memoryLimit, image }: Container,
-): { limit: string; hint: string } {
+function memoryLimitOf(evidence: Evidence, { memoryLimit }: Container): { limit: string; hint: string } {
   const shared = evidence.pod.memoryLimit;
   const raise = (field: string, limit: string) => `Raise ${field} above ${limit}, or make the work use less.`;
   if (memoryLimit)
@@ -44,8 +41,7 @@ function memoryLimitOf(
       hint: raise("the pod's spec.resources.limits.memory", shared),
     };
   return {
-    // An excerpt with no spec has no image either.
-    limit: image ? 'it has no limit' : 'its limit is not known',
+    limit: evidence.pod.noSpec ? 'its limit is not known' : 'it has no limit',
     hint: `Set a memory request and limit that match its use. Without a limit, it is usually the node that ran short: ${describeNode(evidence)}`,
   };
 }

@@ -100,8 +100,10 @@ export const setupFailing: Rule = (evidence) => {
   const { pod, facts } = evidence;
   const anyRan = pod.containers.some(({ running, exit }) => running || exit);
   if (anyRan || conditionOf(pod, 'PodReadyToStartContainers')?.holds) return undefined;
+  // A sandbox is tried only once the volumes are mounted, so a bare timeout after that is not what held the pod.
+  const hasMounted = facts.events.some(({ reason }) => reason === 'FailedCreatePodSandBox');
   const heard = facts.events
-    .filter((event) => stepOf(event) >= 0)
+    .filter((event) => stepOf(event) >= 0 && !(hasMounted && event.message.startsWith('Unable to')))
     .sort((a, b) => b.at - a.at || stepOf(b) - stepOf(a));
   const [last] = heard;
   if (!last) return undefined;
