@@ -3,7 +3,7 @@ import { type ProjectedEvent, projectEventBody } from '../shared/domain/facts/pr
 import { subjectOf } from '../shared/domain/owners/events.ts';
 import type { OwnerRef } from '../shared/domain/owners/types.ts';
 import { toCause } from '../shared/domain/verdict/cause.ts';
-import type { Json } from '../shared/lib/json.ts';
+import { type Json, string } from '../shared/lib/json.ts';
 import { oneLine } from '../shared/lib/text.ts';
 
 /** Reads back the Events that `explainOnOwner` leaves on a pod's owner. */
@@ -16,7 +16,7 @@ export interface PastVerdict extends ProjectedEvent {
 }
 
 export function pastVerdictIn(raw: Json): PastVerdict | undefined {
-  const owner = /^Pod(Failed|Stuck|Lost|Gone)$/.test(String(raw.reason)) ? subjectOf(raw) : undefined;
+  const owner = /^Pod(Failed|Stuck|Lost|Gone)$/.test(string(raw.reason) ?? '') ? subjectOf(raw) : undefined;
   if (!owner) return undefined;
   const event = projectEventBody(raw, []);
   const [, name, summary, hint] = /^Pod (\S+): (.+?)(?: Hint: (.+))?$/.exec(oneLine(event.message)) ?? [];
