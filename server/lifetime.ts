@@ -7,7 +7,7 @@ const EXIT_WITHIN = 25 * SECOND;
 
 export function stderrLog(level: LogLevel): Log {
   const log = createLog((line) => process.stderr.write(`${line}\n`), level);
-  // The backend reports a full disk, or a database that is away, once. Everything else that fails of it would bury that line.
+  // The backend reports a full disk, or a database that is away, once. Everything else that fails of it would drown that line.
   const at =
     (usual: LogLevel): Log[LogLevel] =>
     (message, fields, error) =>

@@ -85,7 +85,7 @@ export async function scale(run: Run): Promise<Result> {
     const record = () => JSON.parse(stored()?.S ?? '{}');
     const { id, expiresAt } = record().leader;
     // A first list is soon repeated, which would make a list of every change of watcher here.
-    const checkpoint = { ...record().checkpoint, relistAt: Date.now() + HOUR };
+    const checkpoint = { ...record().checkpoint, incomplete: false, relistAt: Date.now() + HOUR };
     Object.assign(stored() ?? {}, { S: JSON.stringify({ ...record(), checkpoint }) });
     await sleep(expiresAt - Date.now());
     aws.heardHeartbeat = false;

@@ -10,9 +10,6 @@ import type { WatchState } from './reflector.ts';
 
 /** The watcher's decisions: what to watch and from where, and what to say of itself. */
 
-/** As a checkpoint's `relistAt`: a list is unfinished, or some of what it found was lost. */
-export const LIST_INCOMPLETE = 0;
-
 export type RelistReason = 'config-changed' | 'incomplete' | 'scheduled';
 
 export interface WatchPlan {
@@ -46,7 +43,7 @@ function relistReason(
   now: number,
 ): RelistReason | undefined {
   if (!from || !areSamePools(from.pools, pools)) return 'config-changed';
-  if (from.relistAt === LIST_INCOMPLETE) return 'incomplete';
+  if (from.incomplete) return 'incomplete';
   return from.relistAt <= now || liesAhead(from.relistAt, now + HOUR) ? 'scheduled' : undefined;
 }
 

@@ -137,6 +137,11 @@ export class Reflector {
     return version;
   }
 
+  /**
+   * A resumed watch first replays what it missed, and the API server does not say where that ends. `head` is the cluster's
+   * version when the watch began. Reaching it proves that the watch is live, but a quiet namespace never does, so a short
+   * silence counts too. If a change older than `head` comes after all, the watch goes back to syncing.
+   */
   async #watch(head: string, signal: AbortSignal): Promise<void> {
     const { cluster, clock } = this.#deps;
     const openedAt = clock.monotonic();
@@ -155,7 +160,6 @@ export class Reflector {
         detector.busy();
         const before = this.position;
         for (const event of batch) this.#handle(event, head);
-        // The silence was only a pause: this is still the backlog.
         if (catchingUp && this.position !== before && isBehind() && this.state === 'live')
           this.#become('syncing');
         await this.#options.buffer.room();

@@ -12,7 +12,7 @@ import type { Deps } from '../../shared/services/deps.ts';
 import { requestReview } from '../../shared/services/review.ts';
 import { sendDeathsEarly } from './early-deaths.ts';
 import type { LeaderElection } from './leader-election.ts';
-import { isOfOwners, LIST_INCOMPLETE, nextStep, overallState, planSession, scopeKey } from './plan.ts';
+import { isOfOwners, nextStep, overallState, planSession, scopeKey } from './plan.ts';
 import type { Source, WatchState } from './reflector.ts';
 import { ClusterRestoredError, Reflector } from './reflector.ts';
 import type { SendBuffer } from './send-buffer.ts';
@@ -61,8 +61,7 @@ export class WatchSession {
     this.#checkpoint = checkpoint;
     this.#poolNames = Object.keys({ ...from?.pools, ...checkpoint.pools });
     this.#needsReview =
-      from !== undefined &&
-      (from.relistAt === LIST_INCOMPLETE || !areSamePools(from.pools, checkpoint.pools));
+      from !== undefined && (from.incomplete || !areSamePools(from.pools, checkpoint.pools));
     const inTurn = pLimit(CALLS_AT_ONCE);
     this.#reflectors = watches.map(
       (watch) =>
@@ -166,7 +165,11 @@ export class WatchSession {
     }
   }
 
-  /** Returns whether it reported that the table is caught up. */
+  /**
+   * A heartbeat tells the other functions that the table matched the cluster at `at`, and they let timeouts run on that.
+   * So the order is fixed: take the time, see that the watches are live, flush what they have sent, save the checkpoint,
+   * and only then send the heartbeat. Returns whether it reported that the table is caught up.
+   */
   async #heartbeat(wasSynced: boolean, signal: AbortSignal): Promise<boolean> {
     const { buffer } = this.#context;
     const { clock, skew, queueLagMs } = this.#deps;
@@ -177,7 +180,7 @@ export class WatchSession {
     const connected = step === 'report-synced';
     this.#deps.metrics.set('watcher_connected', Number(connected && behind.length === 0));
     if (connected) {
-      // The api takes a pool in the checkpoint to be in the table.
+      // The api picks from a new pool once the checkpoint names it, so its pods get time to pass the queue first.
       if (this.#needsReview && this.#syncedAt === undefined && queueLagMs > 0 && (await buffer.flush()))
         await clock.sleep(queueLagMs, signal);
       await this.#save();
@@ -205,28 +208,29 @@ export class WatchSession {
 
   /** A list is compared with the table, so it waits until this session's first heartbeat has come through the queue. */
   async #isTimeToRelist(): Promise<boolean> {
-    const { relistAt } = this.#checkpoint;
+    const { relistAt, incomplete } = this.#checkpoint;
+    if (incomplete) return true;
     if (relistAt > this.#deps.clock.now()) return false;
-    return (
-      relistAt === LIST_INCOMPLETE ||
-      ((await this.#deps.status.read()).contactAt ?? 0) >= (this.#syncedAt ?? 0)
-    );
+    return ((await this.#deps.status.read()).contactAt ?? 0) >= (this.#syncedAt ?? 0);
   }
 
-  /** Positions are read first, and saved only once all that came before them is safe. */
+  /**
+   * The watches go on during the flush. Positions read after it would cover changes that are still in the buffer, and a
+   * crash would lose those for good. So they are read before it, and saved only if it succeeds.
+   */
   async #save(): Promise<void> {
-    if (this.#syncedAt === undefined && this.#state() !== 'live') return this.#relistBy(LIST_INCOMPLETE);
+    if (this.#syncedAt === undefined && this.#state() !== 'live') return this.#markIncomplete();
     const positions = Object.fromEntries(
       this.#reflectors.flatMap(({ scope, resumeFrom }) =>
         resumeFrom ? [[scopeKey(scope), resumeFrom]] : [],
       ),
     );
-    if (!(await this.#context.buffer.flush())) this.#relistBy(LIST_INCOMPLETE);
-    if (this.#checkpoint.relistAt !== LIST_INCOMPLETE) this.#checkpoint = { ...this.#checkpoint, positions };
+    if (!(await this.#context.buffer.flush())) this.#markIncomplete();
+    if (!this.#checkpoint.incomplete) this.#checkpoint = { ...this.#checkpoint, positions };
     await this.#context.election.renew(this.#checkpoint);
   }
 
-  /** The cluster's versions soon pass the old checkpoint again, and then nothing would show the restore. So it insists. */
+  /** It retries until the new epoch is stored: the cluster's versions soon pass the old checkpoint, and hide the restore. */
   async #raiseEpoch(cause: ClusterRestoredError, stop: AbortSignal): Promise<Checkpoint> {
     const { clock, log } = this.#deps;
     log.warn('the cluster was restored to an earlier state; everything is read again', {}, cause);
@@ -234,7 +238,7 @@ export class WatchSession {
       ...this.#checkpoint,
       epoch: this.#checkpoint.epoch + 1,
       positions: {},
-      relistAt: LIST_INCOMPLETE,
+      incomplete: true,
     };
     for (let attempt = 0; ; attempt++) {
       try {
@@ -249,6 +253,10 @@ export class WatchSession {
 
   #state(): WatchState {
     return overallState(this.#reflectors).state;
+  }
+
+  #markIncomplete(): void {
+    this.#checkpoint = { ...this.#checkpoint, incomplete: true };
   }
 
   #relistBy(time: number): void {

@@ -7,14 +7,13 @@ import { liesAhead } from '../../../shared/lib/time.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import type { Source } from '../reflector.ts';
 import type { SendBuffer } from '../send-buffer.ts';
+import { SentIndex } from './sent-index.ts';
 
 /** Sends nodes that changed, and the count of those that are down, which the reaper's breaker reads. */
 export class NodeSource implements Source {
   readonly #deps: Deps;
   readonly #buffer: SendBuffer;
-  readonly #nodes = new Map<string, NodeSummary>();
-  /** Loaded from the table, while a newer observation may still have been in the queue. */
-  readonly #unsure = new Set<string>();
+  readonly #sent = new SentIndex<NodeSummary>();
   #lastCounts = '';
   #countedAt = 0;
 
@@ -24,51 +23,48 @@ export class NodeSource implements Source {
   }
 
   async loadFromStore(): Promise<void> {
-    for (const node of this.#nodes.values()) node.digest = '';
-    for await (const { value: node } of this.#deps.store.nodes.existing().scan()) {
-      this.#nodes.set(node.name, node);
-      this.#unsure.add(node.name);
-    }
+    for (const node of this.#sent.values()) node.digest = '';
+    for await (const { value: node } of this.#deps.store.nodes.existing().scan())
+      this.#sent.setFromTable(node.name, node);
   }
 
   beginList() {
-    const unseen = new Set(this.#nodes.keys());
+    const { unseen, see } = this.#sent.beginList();
     return {
       add: (raw: Json, stamp: Stamp) => {
-        unseen.delete(nodeNameOf(raw));
-        this.#unsure.delete(nodeNameOf(raw));
+        see(nodeNameOf(raw));
         this.#see(raw, stamp);
       },
       end: (stamp: Stamp) => {
-        for (const name of unseen) this.#lose(name, stamp);
+        for (const name of unseen.keys()) this.#sendGone(name, stamp);
         this.#sendCounts(stamp.at);
       },
     };
   }
 
   change(raw: Json, stamp: Stamp, { deleted }: { deleted?: true }): void {
-    if (deleted) this.#lose(nodeNameOf(raw), stamp);
+    if (deleted) this.#sendGone(nodeNameOf(raw), stamp);
     if (deleted || this.#see(raw, stamp)) this.#sendCounts(stamp.at);
   }
 
   #see(raw: Json, stamp: Stamp): boolean {
     const snapshot = observeNode(raw, stamp);
     const { name, digest, node } = snapshot;
-    if (!this.#unsure.delete(name) && this.#nodes.get(name)?.digest === digest) return false;
-    this.#nodes.set(name, { name, digest, down: node?.ready?.holds === false });
+    if (this.#sent.isRepeat(name, (sent) => sent.digest === digest)) return false;
+    this.#sent.set(name, { name, digest, down: node?.ready?.holds === false });
     this.#buffer.add(snapshot);
     return true;
   }
 
-  #lose(name: string, stamp: Stamp): void {
-    this.#nodes.delete(name);
-    this.#unsure.delete(name);
+  #sendGone(name: string, stamp: Stamp): void {
+    this.#sent.delete(name);
     this.#buffer.add(observeNodeGone(name, stamp));
   }
 
   #sendCounts(now: number): void {
-    const total = this.#nodes.size;
-    const notReady = [...this.#nodes.values()].filter(({ down }) => down).length;
+    const nodes = this.#sent.values();
+    const total = nodes.length;
+    const notReady = nodes.filter(({ down }) => down).length;
     if (this.#lastCounts === `${notReady}/${total}`) return;
     this.#lastCounts = `${notReady}/${total}`;
     // Two counts in one millisecond must still have an order.

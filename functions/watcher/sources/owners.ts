@@ -12,6 +12,7 @@ import { MINUTE } from '../../../shared/lib/time.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import type { Source } from '../reflector.ts';
 import type { SendBuffer } from '../send-buffer.ts';
+import { SentIndex } from './sent-index.ts';
 
 const MAX_WANTED = 300_000;
 const MAX_HELD = 10_000;
@@ -25,10 +26,7 @@ export class OwnerSource {
   readonly #buffer: SendBuffer;
   /** The owners that matter, each with its newest pod if it has one. */
   readonly #wanted = new LRUCache<string, { newestPod?: NewestPod }>(growingTo(MAX_WANTED));
-  /** What was last sent of each. The cluster's size bounds it. */
-  readonly #sent = new Map<string, OwnerSummary>();
-  /** Loaded from the table, while a newer observation may still have been in the queue. */
-  readonly #unsure = new Set<string>();
+  #sent = new SentIndex<OwnerSummary>();
   /** The latest word on owners that do not matter yet. Their pods come on another connection. */
   readonly #held = new LRUCache<string, Map<string, OwnerObservation>>({ max: MAX_HELD });
   readonly #lastEventAt = new LRUCache<string, number>({ max: MAX_HELD });
@@ -39,12 +37,9 @@ export class OwnerSource {
   }
 
   async loadFromStore(): Promise<void> {
-    this.#sent.clear();
-    this.#unsure.clear();
-    for await (const { value } of this.#deps.store.owners.existing().scan()) {
-      this.#sent.set(value.id, value);
-      this.#unsure.add(value.id);
-    }
+    this.#sent = new SentIndex();
+    for await (const { value } of this.#deps.store.owners.existing().scan())
+      this.#sent.setFromTable(value.id, value);
   }
 
   /** Told of each pod of a pool. `stamp` is absent for one that comes from the table. */
@@ -82,20 +77,17 @@ export class OwnerSource {
   }
 
   of(kind: WatchedKind): Source {
-    const see = (raw: Json, stamp: Stamp, gone?: true) =>
+    const observe = (raw: Json, stamp: Stamp, gone?: true) =>
       observeOwner(kind, raw, stamp, this.#deps.config.pools, gone);
     return {
       beginList: ({ namespace }) => {
-        const unseen = new Map(
-          [...this.#sent].filter(
-            ([, each]) => each.digests[kind] && (!namespace || each.namespace === namespace),
-          ),
+        const { unseen, see } = this.#sent.beginList(
+          (each) => Boolean(each.digests[kind]) && (!namespace || each.namespace === namespace),
         );
         return {
           add: (raw, stamp) => {
-            for (const observation of see(raw, stamp)) {
-              unseen.delete(observation.owner.id);
-              this.#unsure.delete(observation.owner.id);
+            for (const observation of observe(raw, stamp)) {
+              see(observation.owner.id);
               this.#offer(observation);
             }
           },
@@ -106,7 +98,7 @@ export class OwnerSource {
         };
       },
       change: (raw, stamp, { deleted }) => {
-        for (const observation of see(raw, stamp, deleted)) this.#offer(observation);
+        for (const observation of observe(raw, stamp, deleted)) this.#offer(observation);
       },
     };
   }
@@ -128,7 +120,7 @@ export class OwnerSource {
     const { id, namespace } = observation.owner;
     const template = observation.type === 'owner' ? observation.snapshot?.template : undefined;
     if (template && poolFor(this.#deps.config.pools, namespace, template.labels)) this.#want(id);
-    if (this.#wanted.has(id) || this.#sent.has(id)) this.#send(observation);
+    if (this.#wanted.has(id) || this.#sent.get(id)) this.#send(observation);
     else if (!template)
       this.#held.set(id, (this.#held.get(id) ?? new Map()).set(keyOf(observation), observation));
   }
@@ -138,7 +130,7 @@ export class OwnerSource {
     const sent = this.#sent.get(owner.id) ?? { ...owner, digests: {} };
     if (observation.type === 'owner') {
       const { kind, digest, gone } = observation;
-      if (!this.#unsure.delete(owner.id) && !gone && sent.digests[kind] === digest) return;
+      if (this.#sent.isRepeat(owner.id, ({ digests }) => !gone && digests[kind] === digest)) return;
       sent.digests[kind] = gone ? undefined : digest;
       if (gone && kind === 'Job') sent.refused = undefined;
     } else if (observation.event && topicOf(owner.kind, observation.event) === 'refusal') {

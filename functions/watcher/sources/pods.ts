@@ -16,14 +16,13 @@ import type { Deps } from '../../../shared/services/deps.ts';
 import { ClusterRestoredError, type Source } from '../reflector.ts';
 import type { SendBuffer } from '../send-buffer.ts';
 import type { OwnedPod } from './owners.ts';
+import { SentIndex } from './sent-index.ts';
 
 export interface KnownPod extends PodRef {
   createdAt?: number;
   goneAt?: number;
   /** Of what was last sent. */
   digest: string;
-  /** The digest is from the table, and a newer observation may still have been in the queue. */
-  unsure?: boolean;
 }
 
 type How = Pick<PodSnapshotObservation, 'deleted' | 'initial' | 'replayed'>;
@@ -44,8 +43,8 @@ export class PodSource implements Source {
   onOwners: (pod: OwnedPod, stamp?: Stamp) => void = () => {};
   readonly #deps: Deps;
   readonly #buffer: SendBuffer;
-  /** Every pod that is, or was, in a pool and still exists. The cluster's size bounds it. */
-  readonly #live = new Map<string, KnownPod>();
+  /** Every pod that is, or was, in a pool and still exists. */
+  readonly #sent = new SentIndex<KnownPod>();
   readonly #liveByName = new Map<string, KnownPod>();
   readonly #goneByName = new LRUCache<string, KnownPod[]>({ max: MAX_REMEMBERED });
   readonly #unmatchedPods = new LRUCache<string, true>({ max: MAX_REMEMBERED });
@@ -58,21 +57,17 @@ export class PodSource implements Source {
   /** Learns what the table holds, so that only what differs from it is sent. */
   async loadFromStore(poolNames: string[]): Promise<void> {
     const { store, config, clock } = this.#deps;
-    for (const pod of this.#live.values()) pod.digest = '';
+    for (const pod of this.#sent.values()) pod.digest = '';
     for (const pool of [...poolNames, null]) {
       for await (const { value } of store.pods.liveIn(pool).scan()) {
         const { uid, namespace, name, createdAt, digest } = value;
         this.onOwners(value);
-        if (config.pools.some((each) => covers(each, namespace)))
-          // The digest does not say whose rules judged it out of its pool, so such a pod is sent again.
-          this.#remember({
-            uid,
-            namespace,
-            name,
-            createdAt,
-            digest: pool === null ? '' : digest,
-            unsure: true,
-          });
+        // The digest does not say whose rules judged a pod out of its pool, so such a pod is sent again.
+        const pod = { uid, namespace, name, createdAt, digest: pool === null ? '' : digest };
+        if (config.pools.some((each) => covers(each, namespace))) {
+          this.#sent.setFromTable(uid, pod);
+          this.#rememberName(pod);
+        }
         // Its namespace is no longer watched; judging it again takes it out of the pool.
         else if (pool !== null) this.#buffer.add({ type: 'recheck-pod', id: uid });
       }
@@ -97,26 +92,21 @@ export class PodSource implements Source {
   }
 
   beginList({ namespace }: Scope, since: string | undefined) {
-    const unseen = new Set(
-      [...this.#live.values()].filter((pod) => !namespace || pod.namespace === namespace),
-    );
+    const { unseen, see } = this.#sent.beginList((pod) => !namespace || pod.namespace === namespace);
     const initial = (since === undefined && unseen.size === 0) || undefined;
     const beganAt = this.#deps.clock.now();
     return {
       add: (raw: Json, stamp: Stamp) => {
         const ref = podRefOf(raw);
-        const known = this.#live.get(ref.uid);
-        if (known) {
-          unseen.delete(known);
-          known.unsure = false;
-        } else if (since !== undefined && this.#wasGone(ref, beganAt)) {
-          // Versions that have passed the checkpoint again hide a restore. A UID that comes back does not.
+        see(ref.uid);
+        // After etcd is restored, its versions soon pass our checkpoint again, so they no longer show the restore.
+        // But a UID is never used twice: a pod that we saw go, and that is listed now, can only have been restored.
+        if (since !== undefined && !this.#sent.get(ref.uid) && this.#wasGone(ref, beganAt))
           throw new ClusterRestoredError(`the pod ${nameKey(ref)} is back after it had gone`);
-        }
         this.#see(raw, stamp, { initial }, false);
       },
       end: (stamp: Stamp) => {
-        for (const pod of unseen) this.missing(pod, stamp);
+        for (const pod of unseen.values()) this.missing(pod, stamp);
       },
     };
   }
@@ -129,24 +119,25 @@ export class PodSource implements Source {
     const { deleted } = how;
     const { pools } = this.#deps.config;
     const ref = podRefOf(raw);
-    const known = this.#live.get(ref.uid);
+    const known = this.#sent.get(ref.uid);
     if (!known && !poolFor(pools, ref.namespace, projectLabels(object(raw.metadata).labels))) {
       this.#unmatchedPods.set(ref.uid, true);
       return;
     }
     const snapshot = observePod(raw, stamp, pools);
-    if (!deleted && known && !known.unsure) {
-      if (known.digest === snapshot.digest) return;
-      if (watched && isAboutToVanish(snapshot.pod) && known.digest === digestBeforeDelete(snapshot, pools))
-        return;
-    }
+    const isSame = ({ digest }: KnownPod) =>
+      digest === snapshot.digest ||
+      (watched && isAboutToVanish(snapshot.pod) && digest === digestBeforeDelete(snapshot, pools));
+    if (!deleted && this.#sent.isRepeat(ref.uid, isSame)) return;
     this.#buffer.add(Object.assign(snapshot, how));
 
     const pod = known ?? { ...ref, createdAt: snapshot.pod.createdAt, digest: '' };
     pod.digest = snapshot.digest;
-    pod.unsure = false;
     if (deleted) this.#rememberGone(pod, stamp.at);
-    else this.#remember(pod);
+    else {
+      this.#sent.set(pod.uid, pod);
+      this.#rememberName(pod);
+    }
     if (!known) this.onArrival(pod);
     this.onOwners({ uid: ref.uid, createdAt: pod.createdAt, ...ownersInSummary(ref, snapshot.pod) }, stamp);
   }
@@ -160,20 +151,19 @@ export class PodSource implements Source {
     return this.sameNamePods(ref).some(({ uid, goneAt = Infinity }) => uid === ref.uid && goneAt < before);
   }
 
-  #remember(pod: KnownPod): void {
+  #rememberName(pod: KnownPod): void {
     const gone = this.#goneByName.get(nameKey(pod));
     if (gone)
       this.#goneByName.set(
         nameKey(pod),
         gone.filter(({ uid }) => uid !== pod.uid),
       );
-    this.#live.set(pod.uid, pod);
     this.#liveByName.set(nameKey(pod), pod);
   }
 
   #rememberGone(pod: KnownPod, goneAt: number): void {
     const key = nameKey(pod);
-    this.#live.delete(pod.uid);
+    this.#sent.delete(pod.uid);
     if (this.#liveByName.get(key)?.uid === pod.uid) this.#liveByName.delete(key);
     const others = this.#goneByName.get(key)?.filter(({ uid }) => uid !== pod.uid) ?? [];
     this.#goneByName.set(

@@ -18,7 +18,10 @@ export interface Checkpoint {
   positions: Record<string, string>;
   /** Pool names and their fingerprints. When these change, the positions no longer serve. */
   pools: Record<string, string>;
+  /** When everything is next listed. */
   relistAt: number;
+  /** A list is unfinished, or some of what it found was lost, so the positions do not describe the table. */
+  incomplete?: boolean;
 }
 
 export interface Leader {
@@ -47,7 +50,7 @@ export function listingAfresh(
   present: WatcherRecord | undefined,
 ): WatcherRecord {
   const epoch = Math.max(checkpoint?.epoch ?? 0, present?.checkpoint?.epoch ?? 0);
-  return { checkpoint: checkpoint && { ...checkpoint, epoch, relistAt: 0 } };
+  return { checkpoint: checkpoint && { ...checkpoint, epoch, incomplete: true } };
 }
 
 /** A walk through the pods that exist, in which each is judged again. */

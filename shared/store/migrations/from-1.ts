@@ -126,7 +126,7 @@ const BY_KIND: Record<string, (record: Json) => Json> = {
   // The list brings the pods' marks, and has `finish-1.ts` run.
   watcher: (watcher) => ({
     ...watcher,
-    checkpoint: watcher.checkpoint && { ...object(watcher.checkpoint), relistAt: 0 },
+    checkpoint: watcher.checkpoint && { ...object(watcher.checkpoint), incomplete: true },
   }),
 };
 

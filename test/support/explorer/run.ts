@@ -11,7 +11,7 @@ import { createScheduler } from './scheduler.ts';
 /** Time for a dead leader to be replaced, a lease that nobody heard of to expire, and a lost message to be sent again. */
 const SETTLES = { rounds: 14, everyMs: 2500 };
 
-const ROUTINE = /heartbeat|census|#status#|#watcher#/;
+const ROUTINE = /heartbeat|node-counts|#status#|#watcher#/;
 
 const settingsOf = ({ name, ...pool }, url) => ({
   pools: {

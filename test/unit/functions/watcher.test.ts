@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { catchUpDetector } from '../../../functions/watcher/catch-up-detector.ts';
-import { LIST_INCOMPLETE, nextStep, overallState, planSession } from '../../../functions/watcher/plan.ts';
+import { nextStep, overallState, planSession } from '../../../functions/watcher/plan.ts';
 import { configFrom } from '../../../shared/config/load.ts';
 import { HOUR, MINUTE } from '../../../shared/lib/time.ts';
 import { testClock } from '../../support/clock.ts';
@@ -39,7 +39,7 @@ describe('the plan of a session', () => {
     ],
     [
       'an unfinished list is made again, and soon repeated',
-      { ...saved, relistAt: LIST_INCOMPLETE },
+      { ...saved, incomplete: true },
       'ci',
       ['nodes', 'pods', ...OWNERS],
       MINUTE,
