@@ -62,9 +62,9 @@ withCluster('watchers on Lambda', () => {
     return { ...world, proxy, service, invoke, record };
   }
 
-  test('after a deploy the new watcher takes over at once, from a release with no stamp too', async () => {
+  test('after a deploy the new watcher takes over at once, from one with no build stamp too', async () => {
     const { clock, invoke, record } = await stack();
-    const released = invoke(15 * MINUTE);
+    const unstamped = invoke(15 * MINUTE);
     await expect.poll(async () => (await record())?.leader).toBeDefined();
     clock.stop();
 
@@ -75,7 +75,7 @@ withCluster('watchers on Lambda', () => {
     await expect.poll(async () => (await record()).leader.build).toBe('second');
 
     clock.resume();
-    await clock.poll(() => [released.outcome, first.outcome]).toEqual([{ led: true }, { led: true }]);
+    await clock.poll(() => [unstamped.outcome, first.outcome]).toEqual([{ led: true }, { led: true }]);
   });
 
   test('a leader near its time limit hands over, with nothing missed and no new list', async () => {

@@ -36,7 +36,11 @@ export async function checkService(flags: ServiceFlags & ClientFlags): Promise<F
   try {
     const client = new Client({ url, requestTimeout: '3s' });
     const status = await client.request<ServiceStatus>('GET', '/v1/status');
-    const { caughtUp, storageFault, behind: [trouble] = [] } = status;
+    const {
+      caughtUp,
+      storageFault,
+      behind: [trouble],
+    } = status;
     if (storageFault)
       return fail(`${client.url} can store nothing: ${storageFault}`, 'It carries on once there is room.');
     if (caughtUp && trouble)

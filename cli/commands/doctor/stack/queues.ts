@@ -8,7 +8,7 @@ import type { Stack } from './stack.ts';
 
 const BACKLOG = 1000;
 
-/** The queues are those among the stack's outputs, so a stack of any release can be checked. */
+/** The queues are those among the stack's outputs. */
 export async function checkQueues({ name: stack, outputs }: Stack): Promise<Finding[]> {
   const [sqs, lambda] = [new SQSClient(awsClientOptions()), new LambdaClient(awsClientOptions())];
 
