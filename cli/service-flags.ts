@@ -1,3 +1,4 @@
+import { ADAPTERS } from '../server/backends.ts';
 import type { ServiceFlags } from '../server/settings.ts';
 import { LOG_LEVELS, type LogLevel } from '../shared/ports/log.ts';
 import type { FlagGroup } from './command.ts';
@@ -7,7 +8,7 @@ import { asNumber } from './command.ts';
 
 export type ServeFlags = ServiceFlags & { logLevel: LogLevel; watchConfig?: boolean; shutdownDelay?: number };
 
-export const BACKENDS = ['embedded', 'aws', 'postgres'] as const;
+export const BACKENDS = Object.keys(ADAPTERS);
 
 export const addressFlags: FlagGroup = (command) =>
   command

@@ -5,9 +5,9 @@ import { findCluster } from '../shared/adapters/kubernetes/kubeconfig.ts';
 import { messageOf, UsageError } from '../shared/lib/errors.ts';
 import { SECOND } from '../shared/lib/time.ts';
 import { systemClock } from '../shared/ports/clock.ts';
+import { ADAPTERS } from './backends.ts';
 import { defaultDataFolder, settleDataFolder } from './data-folder.ts';
 import { bundledAssets, stderrLog, stopSignal } from './lifetime.ts';
-import { openBackend } from './open-backend.ts';
 import { reloadTriggers } from './reload-triggers.ts';
 import { startService } from './service.ts';
 import { configFileOf, configFromFlags, configInFile } from './settings.ts';
@@ -31,7 +31,7 @@ export async function serve(flags: ServeFlags, file = configFileOf(flags)): Prom
   // Nothing is read or written by the host's time, if the cluster can be asked for its own.
   await cluster.ping().catch(() => {});
 
-  const { backend, unlock } = await openBackend(flags.backend, data, clock, log);
+  const backend = await (await ADAPTERS[flags.backend]()).open({ data, variables: process.env }, clock, log);
   const { host, port } = flags;
   const service = await startService({
     config,
@@ -71,5 +71,4 @@ export async function serve(flags: ServeFlags, file = configFileOf(flags)): Prom
   await stopped;
   log.info('stopping');
   await service.stop(flags.shutdownDelay);
-  await unlock?.();
 }

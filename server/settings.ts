@@ -2,17 +2,16 @@ import { existsSync } from 'node:fs';
 import { configFrom, loadConfig } from '../shared/config/load.ts';
 import type { Config } from '../shared/domain/settings/types.ts';
 import { UsageError } from '../shared/lib/errors.ts';
+import type { BackendFlags } from './backends.ts';
 
 /** The flags that `serve` and `doctor` share, and what they come to. */
-export interface ServiceFlags {
+export interface ServiceFlags extends BackendFlags {
   config?: string;
   kubeconfig?: string;
   context?: string;
   namespace?: string;
   allNamespaces?: boolean;
   selector?: string;
-  backend: 'embedded' | 'aws' | 'postgres';
-  data?: string;
   host: string;
   port: number;
 }

@@ -1,6 +1,9 @@
 import type { Leader } from '../domain/records/watcher.ts';
+import type { Variables } from '../domain/settings/variables.ts';
 import type { ChangeSource } from './changes.ts';
+import type { Clock } from './clock.ts';
 import type { QueueHandler } from './invocation.ts';
+import type { Log } from './log.ts';
 import type { QueueName, Queues } from './queue.ts';
 import type { Table } from './table.ts';
 
@@ -27,6 +30,31 @@ export interface HostedBackend extends Backend {
   sweepEveryMs: number;
   /** Hands batches to the handlers until the signal fires, and resolves once those under way are done. */
   consume(handlers: Record<QueueName, QueueHandler>, signal: AbortSignal): Promise<void>;
+}
+
+/** What each adapter exports for the commands that run on a backend. */
+export interface BackendAdapter {
+  open(where: BackendLocation, clock: Clock, log: Log): Promise<HostedBackend>;
+  /** The table alone. To read takes no lock and makes nothing, so the service may be running. */
+  openTable(where: BackendLocation, use: 'read' | 'write'): Promise<Table>;
+  /** Says whether `open` would work, and changes nothing. */
+  check(where: BackendLocation, trial: Trial): Promise<Diagnosis[]>;
+}
+
+/** The embedded backend is in the folder `data`, and variables name the others. */
+export interface BackendLocation {
+  data?: string;
+  variables: Variables;
+}
+
+/** Opens a backend, reads a record from it, and closes it. */
+export type Trial = (open: (clock: Clock, log: Log) => Backend | Promise<Backend>) => Promise<void>;
+
+/** With a `fix`, it is a fault, and `error` is what showed it. */
+export interface Diagnosis {
+  detail: string;
+  fix?: string;
+  error?: unknown;
 }
 
 export interface LeaderElector {

@@ -1,8 +1,6 @@
-import type { ServiceFlags } from '../../../server/settings.ts';
+import type { BackendFlags } from '../../../server/backends.ts';
 import { CliCommand, type FlagGroup } from '../../command.ts';
 import { BACKENDS } from '../../service-flags.ts';
-
-export type TableFlags = Pick<ServiceFlags, 'backend' | 'data'>;
 
 const tableFlags: FlagGroup = (command) =>
   command
@@ -15,7 +13,7 @@ export const exportCommand = new CliCommand('export [file]', 'write all stored d
     'podvigil export --backend postgres | gzip > backup.jsonl.gz',
   )
   .with(tableFlags)
-  .action(async (file: string | undefined, flags: TableFlags) =>
+  .action(async (file: string | undefined, flags: BackendFlags) =>
     (await import('./export.ts')).exportTo(file ?? '-', flags),
   );
 
@@ -26,6 +24,6 @@ export const importCommand = new CliCommand('import <file>', 'store the data of 
   )
   .with(tableFlags)
   .option('--overwrite', 'mix with the data that is there; where both have a record, the export wins')
-  .action(async (file: string, flags: TableFlags & { overwrite?: boolean }) =>
+  .action(async (file: string, flags: BackendFlags & { overwrite?: boolean }) =>
     (await import('./import.ts')).importFrom(file, flags),
   );

@@ -1,15 +1,15 @@
 import { createWriteStream, statSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
+import type { BackendFlags } from '../../../server/backends.ts';
+import { withTable } from '../../../server/backends.ts';
 import { messageOf, UsageError } from '../../../shared/lib/errors.ts';
 import { plural } from '../../../shared/lib/text.ts';
 import { systemClock } from '../../../shared/ports/clock.ts';
 import { portableItems } from '../../../shared/store/backup.ts';
-import type { TableFlags } from './command.ts';
 import { toLines } from './format.ts';
-import { withTable } from './open-table.ts';
 
-export async function exportTo(file: string, flags: TableFlags): Promise<void> {
+export async function exportTo(file: string, flags: BackendFlags): Promise<void> {
   if (file !== '-' && statSync(file, { throwIfNoEntry: false })?.isFile() === false)
     throw new UsageError(`${file} is not a plain file. Leave it out to write to stdout.`);
   let total = 0;

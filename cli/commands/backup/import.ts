@@ -4,21 +4,21 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
+import type { BackendFlags } from '../../../server/backends.ts';
+import { withTable } from '../../../server/backends.ts';
 import { forEachLimited } from '../../../shared/lib/concurrency.ts';
 import { messageOf, PodvigilError, UsageError } from '../../../shared/lib/errors.ts';
 import { plural } from '../../../shared/lib/text.ts';
 import { systemClock } from '../../../shared/ports/clock.ts';
 import type { Table } from '../../../shared/ports/table.ts';
 import { type PortableItem, restorer } from '../../../shared/store/backup.ts';
-import type { TableFlags } from './command.ts';
 import { fromText } from './format.ts';
-import { withTable } from './open-table.ts';
 
 const BATCH = 256;
 const AT_ONCE = 32;
 
 /** The whole export is checked before anything is written. */
-export const importFrom = (file: string, flags: TableFlags & { overwrite?: boolean }): Promise<void> =>
+export const importFrom = (file: string, flags: BackendFlags & { overwrite?: boolean }): Promise<void> =>
   withPlainFile(file, async (path) => {
     const read = () => fromText(textOf(path), file === '-' ? 'the input' : file);
     let total = 0;

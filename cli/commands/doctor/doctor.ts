@@ -1,4 +1,3 @@
-import { defaultDataFolder } from '../../../server/data-folder.ts';
 import { configFileOf, configFromFlags, configInFile, type ServiceFlags } from '../../../server/settings.ts';
 import { findCluster, type Target } from '../../../shared/adapters/kubernetes/kubeconfig.ts';
 import type { Config } from '../../../shared/domain/settings/types.ts';
@@ -7,7 +6,7 @@ import { plainText, plural } from '../../../shared/lib/text.ts';
 import { EXIT } from '../../exit.ts';
 import type { ClientFlags } from '../../flags.ts';
 import { paint, show } from '../../output/terminal.ts';
-import { checkAws, checkFolder } from './backend.ts';
+import { checkBackend } from './backend.ts';
 import { checkBudgets, holdsDrains } from './budgets.ts';
 import { type Check, type Finding, fail, ok, skip } from './check.ts';
 import { checkCluster, checkNamespaces, checkRights, clusterFault } from './cluster.ts';
@@ -36,7 +35,7 @@ export async function doctor(flags: ServiceFlags & ClientFlags): Promise<void> {
         ? await checkBudgets(config, reached).catch(clusterFault)
         : [],
     ],
-    ['backend', config ? await checkBackend(flags, file, config, target) : skip('needs the config')],
+    ['backend', config ? await checkBackend(flags, file, config, target?.server) : skip('needs the config')],
     ['token', checkToken(flags, config?.audience)],
     ['service', await checkService(flags)],
   ];
@@ -72,27 +71,5 @@ function readConfig(flags: ServiceFlags, file?: string, target?: Target): [Confi
   } catch (error) {
     const fix = file ? 'Mend what is named above; podvigil.schema.json lists every key.' : 'Mend -n or -l.';
     return [undefined, fail(messageOf(error), fix)];
-  }
-}
-
-async function checkBackend(
-  flags: ServiceFlags,
-  file: string | undefined,
-  config: Config,
-  target?: Target,
-): Promise<Finding | Finding[]> {
-  if (flags.backend === 'postgres') return (await import('./database.ts')).checkDatabase(config);
-  if (flags.backend === 'aws')
-    return checkAws(config).catch((error) =>
-      fail(messageOf(error), "Set the variables from the stack's outputs, and AWS_REGION."),
-    );
-  if (flags.data !== undefined) return checkFolder(flags.data, config);
-  if (!target) return skip('needs the cluster, or --data');
-  try {
-    const { path, former } = defaultDataFolder(target.server, config, file);
-    const found = await checkFolder(former ?? path, config);
-    return former ? [found, ok(`serve will rename that folder to ${path}`)] : found;
-  } catch (error) {
-    return fail(messageOf(error), 'podvigil export --data FOLDER shows what each holds.');
   }
 }

@@ -52,12 +52,14 @@ export class LmdbTable implements Table {
     sizeCalculation: ({ text }) => text.length,
   });
 
+  readonly #onClose: () => Promise<void>;
   readonly #onFull: () => void;
   #isFull = false;
   #lastCommitFailed = false;
   #isClosed = false;
 
-  constructor(folder: string, onFull = () => {}) {
+  constructor(folder: string, onFull = () => {}, onClose = async () => {}) {
+    this.#onClose = onClose;
     this.#onFull = onFull;
     this.#root = open(tableOptions(folder));
     this.#items = this.#root.openDB({ name: 'items', encoding: 'string' });
@@ -145,6 +147,7 @@ export class LmdbTable implements Table {
     const closing = this.#root.close();
     // lmdb waits for its last commit to be flushed, which a failed one never is.
     if (!this.#lastCommitFailed) await closing;
+    await this.#onClose();
   }
 
   /** A read while lmdb is closing makes it throw from a timer, which ends the process. */

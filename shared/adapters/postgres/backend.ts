@@ -1,22 +1,20 @@
 import { messageOf, UsageError } from '../../lib/errors.ts';
-import { MINUTE, SECOND } from '../../lib/time.ts';
-import type { HostedBackend } from '../../ports/backend.ts';
+import { SECOND } from '../../lib/time.ts';
+import type { BackendAdapter, HostedBackend } from '../../ports/backend.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Log } from '../../ports/log.ts';
-import type { Messages } from '../../ports/queue.ts';
-import { QUEUE_NAMES } from '../../ports/queue.ts';
-import { MemoryQueue } from '../memory-queue.ts';
-import type { Address } from './address.ts';
+import { inProcessBackend } from '../in-process-backend.ts';
+import { type Address, addressFrom } from './address.ts';
 import { Database } from './database.ts';
 import { HeardIndexCache } from './heard-index-cache.ts';
 import { Listener } from './listener.ts';
 import { PostgresTable } from './postgres-table.ts';
-import { migrate } from './schema.ts';
+import { migrate, SCHEMA_VERSION, survey } from './schema.ts';
 
 /** An overlap of two watchers is harmless, so the leader is replaced after two missed renewals and not three. */
 const TAKES_OVER_EARLY = 5 * SECOND;
 
-/** A table that replicas share, and queues in each one's memory. What a crash takes from those is pending in the table. */
+/** A table that replicas share, and queues in each one's memory. */
 export async function postgresBackend(address: Address, clock: Clock, log: Log): Promise<HostedBackend> {
   const database = new Database(address);
   const listener = new Listener(database);
@@ -33,23 +31,25 @@ export async function postgresBackend(address: Address, clock: Clock, log: Log):
         );
   }
 
-  const queues = {
-    // Few at a time, since requests wait for the same connections.
-    observations: new MemoryQueue<Messages['observations']>({ batchSize: 8, concurrency: 8 }, clock, log),
-    reap: new MemoryQueue<Messages['reap']>({ batchSize: 1, concurrency: 32 }, clock, log),
-    alerts: new MemoryQueue<Messages['alerts']>({ batchSize: 1, concurrency: 1000 }, clock, log),
-  };
+  const { hosting, setPaused } = inProcessBackend(
+    {
+      // Few at a time, since requests wait for the same connections.
+      observationsPerBatch: 8,
+      reapsAtOnce: 32,
+      removeExpired: () => table.removeExpired(clock.now()),
+      // This also finds out a listening connection that has died in silence.
+      probe: () => listener.allHeard().then(resume, () => {}),
+    },
+    clock,
+    log,
+  );
   let isAway = false;
   let backAt = 0;
-  // Messages wait out an outage, and do not use up their attempts on it.
-  const setAway = (away: boolean) => {
-    isAway = away;
-    for (const name of QUEUE_NAMES) queues[name].setPaused(away);
-  };
   const fields = { database: address.place };
   database.onFailure = (error) => {
     if (isAway) return;
-    setAway(true);
+    isAway = true;
+    setPaused(true);
     // The open waits would hear nothing more. Their next read fails, and their clients can then ask another replica.
     listener.wakeAll();
     log.error('the database is away; nothing is stored, deleted or sent until it is back', fields, error);
@@ -57,27 +57,14 @@ export async function postgresBackend(address: Address, clock: Clock, log: Log):
   const resume = () => {
     if (!isAway) return;
     backAt = clock.now();
-    setAway(false);
+    isAway = false;
+    setPaused(false);
     log.info('the database is back', fields);
   };
-  // This also finds out a listening connection that has died in silence.
-  const probe = async (signal: AbortSignal) => {
-    for (; !signal.aborted; await clock.sleep(SECOND, signal))
-      await listener.allHeard().then(resume, () => {});
-  };
-  const expire = async (signal: AbortSignal) => {
-    while (!signal.aborted) {
-      const more = await table
-        .removeExpired(clock.now())
-        .catch((error) => log.warn('cannot remove expired records', {}, error));
-      if (!more) await clock.sleep(MINUTE, signal);
-    }
-  };
-
   return {
+    ...hosting,
     table,
     place: address.place,
-    queues,
     recoveredAt: () => (isAway ? clock.now() : backAt),
     changes: {
       pollDelay: () => Infinity,
@@ -86,14 +73,47 @@ export async function postgresBackend(address: Address, clock: Clock, log: Log):
       allHeard: () => listener.allHeard(),
     },
     elector: { isVacant: (leader, now) => !leader || leader.expiresAt - TAKES_OVER_EARLY <= now },
-    queueLagMs: 0,
-    sweepEveryMs: SECOND,
-    async consume(handlers, signal) {
-      await Promise.all([
-        ...QUEUE_NAMES.map((name) => queues[name].consume(handlers[name], signal)),
-        expire(signal),
-        probe(signal),
-      ]);
-    },
   };
 }
+
+export const open: BackendAdapter['open'] = async ({ variables }, clock, log) =>
+  postgresBackend(addressFrom(variables), clock, log);
+
+async function surveyOf(database: Database) {
+  const client = await database.connect();
+  return survey(client).finally(() => client.end());
+}
+
+export const openTable: BackendAdapter['openTable'] = async ({ variables }, use) => {
+  const address = addressFrom(variables);
+  const database = new Database(address);
+  try {
+    if (use === 'write') await migrate(database);
+    if ((await surveyOf(database)).version === 0) throw new UsageError("it holds no data of podvigil's");
+  } catch (error) {
+    throw new UsageError(`cannot use the database at ${address.place}: ${messageOf(error)}`);
+  }
+  return new PostgresTable(database);
+};
+
+export const check: BackendAdapter['check'] = async ({ variables }, trial) => {
+  let place = 'postgres';
+  try {
+    const address = addressFrom(variables);
+    place = `postgres at ${address.place}`;
+    const { server, version, mayWrite } = await surveyOf(new Database(address));
+    if (!mayWrite) {
+      const detail = `${place}: this user cannot ${version === 0 ? 'create tables' : 'write the table'}`;
+      return [{ detail, fix: 'Name the primary server, and a user that owns the database.' }];
+    }
+    const found = `${place}, PostgreSQL ${server}`;
+    if (version < SCHEMA_VERSION)
+      return [{ detail: `${found}; serve will ${version === 0 ? 'make' : 'migrate'} its schema` }];
+    // With nothing to migrate this changes nothing, and it proves that LISTEN works.
+    await trial((clock, log) => postgresBackend(address, clock, log));
+    return [{ detail: `${found}, schema ${version}` }];
+  } catch (error) {
+    const fix = 'Check PODVIGIL_DATABASE_URL, and that the server lets this machine in.';
+    return [{ detail: `${place}: ${messageOf(error)}`, fix, error }];
+  }
+};
