@@ -6,7 +6,6 @@ import { CliCommand } from './command.ts';
 import { alertsCommand } from './commands/alerts.ts';
 import { exportCommand, importCommand } from './commands/backup/command.ts';
 import { configCommand } from './commands/config.ts';
-import { demoCommand } from './commands/demo.ts';
 import { doctorCommand } from './commands/doctor/command.ts';
 import { explainCommand } from './commands/explain.ts';
 import { gatewayCommand } from './commands/gateway.ts';
@@ -20,8 +19,7 @@ import { releaseCommand } from './commands/release.ts';
 import { reportCommand } from './commands/report.ts';
 import { runCommand } from './commands/run/command.ts';
 import { selectCommand } from './commands/select.ts';
-import { serveCommand } from './commands/serve.ts';
-import { startCommand } from './commands/start.ts';
+import { demoCommand, serveCommand, startCommand } from './commands/serve.ts';
 import { waitCommand } from './commands/wait.ts';
 import { EXIT, report } from './exit.ts';
 

@@ -1,12 +1,9 @@
 import { ADAPTERS } from '../server/backends.ts';
-import type { ServiceFlags } from '../server/settings.ts';
-import { LOG_LEVELS, type LogLevel } from '../shared/ports/log.ts';
+import { LOG_LEVELS } from '../shared/ports/log.ts';
 import type { FlagGroup } from './command.ts';
 import { asNumber } from './command.ts';
 
 /** The flags of the commands that need the cluster or a backend. They load those lazily, so that the others start fast. */
-
-export type ServeFlags = ServiceFlags & { logLevel: LogLevel; watchConfig?: boolean; shutdownDelay?: number };
 
 export const BACKENDS = Object.keys(ADAPTERS);
 

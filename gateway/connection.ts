@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
-import { podName } from '../cli/output/verdict.ts';
 import { messageOf } from '../shared/lib/errors.ts';
+import { podName } from '../shared/lib/terminal.ts';
 import { SECOND } from '../shared/lib/time.ts';
 import type { Ending, GatewayContext } from './context.ts';
 import { explainEnd } from './ending.ts';

@@ -1,20 +1,18 @@
 import { once, setMaxListeners } from 'node:events';
 import { setFlagsFromString } from 'node:v8';
 import { LRUCache } from 'lru-cache';
-import { webSocket } from '../cli/client.ts';
-import { print, printStatus } from '../cli/output/terminal.ts';
 import { createLog } from '../shared/adapters/json-log.ts';
 import { messageOf } from '../shared/lib/errors.ts';
+import { print, printStatus } from '../shared/lib/terminal.ts';
 import { SECOND } from '../shared/lib/time.ts';
 import type { Log } from '../shared/ports/log.ts';
 import { followCertificates } from './certificates.ts';
 import { serveConnection } from './connection.ts';
 import type { GatewayContext } from './context.ts';
 import { watchForDeadClients } from './dead-clients.ts';
-import { LeaseClient } from './lease-client.ts';
+import { LeaseClient, learnPool } from './lease-client.ts';
 import { GatewayLeases } from './leases.ts';
 import { listen, listenerFor } from './listener.ts';
-import { learnPool } from './pool.ts';
 import { checkFlags, type GatewayFlags } from './settings.ts';
 import { gatewayMetrics, statusServer } from './status.ts';
 
@@ -79,7 +77,10 @@ async function contextFor(
 ): Promise<GatewayContext> {
   const { podCa: ca, podCert: cert, podKey: key, podServerName: servername } = flags;
   const certificates = ca ? followCertificates({ ca, cert, key }, log) : undefined;
-  const client = new LeaseClient({ url: flags.url, webSocket }, finished);
+  const client = new LeaseClient(
+    { url: flags.url, webSocket: async () => (await import('ws')).default },
+    finished,
+  );
   const pool = await learnPool(client, flags, warn, finished);
   return {
     flags,

@@ -1,5 +1,4 @@
 import { hostname } from 'node:os';
-import { podName } from '../cli/output/verdict.ts';
 import type { Client } from '../client/client.ts';
 import { pathTo } from '../client/connection.ts';
 import { ProblemError } from '../client/errors.ts';
@@ -7,6 +6,7 @@ import { HeldLease } from '../client/held-lease.ts';
 import type { SelectOptions } from '../client/polling.ts';
 import { requestPod } from '../client/polling.ts';
 import type { Lease } from '../shared/contract.ts';
+import { podName } from '../shared/lib/terminal.ts';
 import type { GatewayFlags } from './settings.ts';
 
 /**

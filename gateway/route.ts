@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
-import { podName } from '../cli/output/verdict.ts';
 import { isOutage } from '../client/errors.ts';
 import { messageOf } from '../shared/lib/errors.ts';
+import { podName } from '../shared/lib/terminal.ts';
 import { SECOND } from '../shared/lib/time.ts';
 import type { GatewayContext } from './context.ts';
 import type { Arrival, Taken } from './leases.ts';

@@ -1,8 +1,10 @@
-import type { ClientFlags, PodFilterFlags } from '../cli/flags.ts';
 import { UsageError } from '../shared/lib/errors.ts';
 import { isLoopback } from '../shared/lib/urls.ts';
 
-export interface GatewayFlags extends ClientFlags, PodFilterFlags {
+export interface GatewayFlags {
+  url?: string;
+  namespace?: string;
+  selector?: string;
   pool: string;
   host: string;
   port: number;

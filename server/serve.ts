@@ -1,4 +1,3 @@
-import type { ServeFlags } from '../cli/service-flags.ts';
 import { apiServer } from '../shared/adapters/kubernetes/api-server.ts';
 import { clusterClock } from '../shared/adapters/kubernetes/cluster-clock.ts';
 import { findCluster } from '../shared/adapters/kubernetes/kubeconfig.ts';
@@ -10,6 +9,7 @@ import { defaultDataFolder, settleDataFolder } from './data-folder.ts';
 import { bundledAssets, stderrLog, stopSignal } from './lifetime.ts';
 import { reloadTriggers } from './reload-triggers.ts';
 import { startService } from './service.ts';
+import type { ServeFlags } from './settings.ts';
 import { configFileOf, configFromFlags, configInFile } from './settings.ts';
 
 export async function serve(flags: ServeFlags, file = configFileOf(flags)): Promise<void> {

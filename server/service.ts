@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { Assets } from 'podvigil:dashboard';
 import { createHandler as createApi } from '../functions/api/handler.ts';
 import { createHandler as createClassify } from '../functions/classify/handler.ts';
+import { createHandler } from '../functions/interruptions/handler.ts';
 import { createHandler as createNotify } from '../functions/notify/handler.ts';
 import { createHandler as createReap } from '../functions/reap/handler.ts';
 import { createHandler as createSweep } from '../functions/sweep/handler.ts';
@@ -19,7 +20,6 @@ import type { Deps, Host } from '../shared/services/deps.ts';
 import { createDeps } from '../shared/services/deps.ts';
 import { SINGLETON_ID } from '../shared/store/keys.ts';
 import { listen } from './http-server.ts';
-import { interruptionsReader } from './interruptions.ts';
 
 export interface ServiceOptions extends Omit<Host, 'secrets' | 'metrics'> {
   backend: HostedBackend;
@@ -108,4 +108,24 @@ export async function startService(options: ServiceOptions): Promise<Service> {
       await backend.table.close();
     },
   };
+}
+
+const VARIABLE = 'PODVIGIL_INTERRUPTIONS_QUEUE_URL';
+
+/** What reads EC2's notices until its signal fires, if a queue of them is named. Only then is the SDK loaded. */
+async function interruptionsReader(
+  deps: Deps,
+  variables: Variables,
+): Promise<((signal: AbortSignal) => Promise<void>) | undefined> {
+  const url = variables[VARIABLE]?.trim();
+  if (!url) return undefined;
+  if (!/^https?:\/\/[^/\s]+\/\S+$/.test(url))
+    throw new UsageError(
+      `${VARIABLE} must be the URL of an SQS queue, such as https://sqs.us-east-1.amazonaws.com/123456789012/NAME`,
+    );
+  const { pollQueues } = await import('../shared/adapters/aws/sqs-poller.ts');
+  // A cluster on another backend has no other reason to set AWS_REGION.
+  const region = url.match(/^https:\/\/sqs\.([a-z0-9-]+)\.amazonaws\./)?.[1];
+  const queue = { name: 'interruptions', url, handler: createHandler(deps), batchesAtOnce: 2 };
+  return (signal) => pollQueues([queue], deps.log, signal, region);
 }

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { configFrom, loadConfig } from '../shared/config/load.ts';
 import type { Config } from '../shared/domain/settings/types.ts';
 import { UsageError } from '../shared/lib/errors.ts';
+import type { LogLevel } from '../shared/ports/log.ts';
 import type { BackendFlags } from './backends.ts';
 
 /** The flags that `serve` and `doctor` share, and what they come to. */
@@ -14,6 +15,12 @@ export interface ServiceFlags extends BackendFlags {
   selector?: string;
   host: string;
   port: number;
+}
+
+export interface ServeFlags extends ServiceFlags {
+  logLevel: LogLevel;
+  watchConfig?: boolean;
+  shutdownDelay?: number;
 }
 
 const DEFAULT_FILE = 'podvigil.yaml';

@@ -1,4 +1,5 @@
 import { UsageError } from '../../shared/lib/errors.ts';
+import { podName } from '../../shared/lib/terminal.ts';
 import { oneLine } from '../../shared/lib/text.ts';
 import { clientFor } from '../client.ts';
 import { asTime, CliCommand } from '../command.ts';
@@ -6,7 +7,7 @@ import type { ClientFlags } from '../flags.ts';
 import { clientFlags } from '../flags.ts';
 import { describeJob } from '../output/job.ts';
 import { printError, show } from '../output/terminal.ts';
-import { describeVerdict, podName } from '../output/verdict.ts';
+import { describeVerdict } from '../output/verdict.ts';
 
 export const explainCommand = new CliCommand(
   'explain [NAMESPACE/NAME]',

@@ -1,4 +1,5 @@
 import type { HistoryEntry } from '../../shared/contract.ts';
+import { podName } from '../../shared/lib/terminal.ts';
 import { clientFor, fetchAll } from '../client.ts';
 import { asNumber, CliCommand } from '../command.ts';
 import type { ListFlags } from '../flags.ts';
@@ -6,7 +7,7 @@ import { clientFlags, listFlags } from '../flags.ts';
 import type { Columns } from '../output/table.ts';
 import { age, tableOf } from '../output/table.ts';
 import { show } from '../output/terminal.ts';
-import { podName, stateCell } from '../output/verdict.ts';
+import { stateCell } from '../output/verdict.ts';
 
 const COLUMNS: Columns<HistoryEntry> = {
   AGE: ({ at }) => age(at),

@@ -1,13 +1,13 @@
 import { pathTo } from '../../client/connection.ts';
 import type { ListedLease } from '../../shared/contract.ts';
+import { podName, printStatus } from '../../shared/lib/terminal.ts';
 import { clientFor, poolNames } from '../client.ts';
 import { CliCommand } from '../command.ts';
 import type { ClientFlags, ListFlags } from '../flags.ts';
 import { clientFlags, podFilterFlags, urlFlag } from '../flags.ts';
 import type { Columns } from '../output/table.ts';
 import { age, tableOf } from '../output/table.ts';
-import { printError, printStatus, show } from '../output/terminal.ts';
-import { podName } from '../output/verdict.ts';
+import { printError, show } from '../output/terminal.ts';
 
 interface Row extends Pick<ListedLease, 'id' | 'holder'> {
   pool: string;

@@ -1,5 +1,6 @@
 import type { ReapPlanEntry } from '../../shared/contract.ts';
 import { UsageError } from '../../shared/lib/errors.ts';
+import { podName } from '../../shared/lib/terminal.ts';
 import { clientFor, fetchAll } from '../client.ts';
 import { CliCommand } from '../command.ts';
 import type { ClientFlags } from '../flags.ts';
@@ -7,7 +8,7 @@ import { clientFlags } from '../flags.ts';
 import type { Columns } from '../output/table.ts';
 import { tableOf } from '../output/table.ts';
 import { show } from '../output/terminal.ts';
-import { podName, stateCell } from '../output/verdict.ts';
+import { stateCell } from '../output/verdict.ts';
 import { pauseCommands } from '../pause-commands.ts';
 
 const COLUMNS: Columns<ReapPlanEntry> = {

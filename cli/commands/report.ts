@@ -1,12 +1,12 @@
 import type { Report, ReportKey, ReportRow } from '../../shared/contract.ts';
 import { REPORT_KEYS } from '../../shared/contract.ts';
+import { print, printStatus } from '../../shared/lib/terminal.ts';
 import { clientFor } from '../client.ts';
 import { CliCommand } from '../command.ts';
 import { urlFlag } from '../flags.ts';
-import { csvOf } from '../output/csv.ts';
 import type { Columns } from '../output/table.ts';
-import { tableOf } from '../output/table.ts';
-import { print, printError, printStatus, show } from '../output/terminal.ts';
+import { csvOf, tableOf } from '../output/table.ts';
+import { printError, show } from '../output/terminal.ts';
 
 interface Flags {
   url?: string;

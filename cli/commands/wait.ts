@@ -1,6 +1,7 @@
 import type { GroupWait, JobWait, Outcome, PodWait, Verdict } from '../../client/index.ts';
 import { outcomeOfPod } from '../../shared/domain/waits.ts';
 import { UsageError } from '../../shared/lib/errors.ts';
+import { podName, printStatus } from '../../shared/lib/terminal.ts';
 import { oneLine } from '../../shared/lib/text.ts';
 import { formatDuration, iso } from '../../shared/lib/time.ts';
 import { clientFor } from '../client.ts';
@@ -9,8 +10,8 @@ import { EXIT } from '../exit.ts';
 import type { ClientFlags, PodFilterFlags } from '../flags.ts';
 import { clientFlags, podFilterFlags } from '../flags.ts';
 import { jobLine } from '../output/job.ts';
-import { printError, printJson, printStatus, progressLine, progressReporter } from '../output/terminal.ts';
-import { podName, summaryWithHint } from '../output/verdict.ts';
+import { printError, printJson, progressLine, progressReporter } from '../output/terminal.ts';
+import { summaryWithHint } from '../output/verdict.ts';
 
 interface Flags extends ClientFlags, PodFilterFlags {
   for: 'ready' | 'stopped' | 'succeeded' | 'idle';

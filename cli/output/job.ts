@@ -1,7 +1,7 @@
 import type { JobState, JobVerdict } from '../../shared/contract.ts';
+import { paint } from '../../shared/lib/terminal.ts';
 import { oneLine } from '../../shared/lib/text.ts';
 import { formatTable } from './table.ts';
-import { paint } from './terminal.ts';
 import { stateCell } from './verdict.ts';
 
 const title = ({ namespace, name }: JobVerdict) => oneLine(`Job ${namespace}/${name}`);

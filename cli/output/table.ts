@@ -1,6 +1,6 @@
+import { paint, type Style } from '../../shared/lib/terminal.ts';
 import { oneLine, truncate } from '../../shared/lib/text.ts';
 import { formatDuration } from '../../shared/lib/time.ts';
-import { paint, type Style } from './terminal.ts';
 
 export type Cell = string | number | null | undefined | { text: string; style: Style };
 
@@ -49,3 +49,19 @@ export function formatTable(
     )
     .join('\n');
 }
+
+/** A spreadsheet runs a cell that begins with one of these, and a label may hold anything. */
+const FORMULA = /^[=+\-@＝＋－＠]/;
+
+function field(cell: Cell): string {
+  if (typeof cell === 'number') return String(cell);
+  const text = oneLine((typeof cell === 'object' ? cell?.text : cell) ?? '');
+  // Some spreadsheets split at a semicolon even within quotes.
+  const inert = text.replace(FORMULA, "'$&").replace(/;(?=\s*"*[=+\-@])/g, ";'");
+  return /[",;]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
+}
+
+export const csvOf = <Item>(items: Item[], columns: Columns<Item>): string =>
+  [Object.keys(columns), ...items.map((item) => Object.values(columns).map((cellOf) => cellOf(item)))]
+    .map((row) => row.map(field).join(','))
+    .join('\n');

@@ -1,9 +1,7 @@
-import { styleText } from 'node:util';
 import type { State } from '../../shared/contract.ts';
+import { print, printStatus, type Style } from '../../shared/lib/terminal.ts';
 import { oneLine, plainText } from '../../shared/lib/text.ts';
 import { formatDuration, SECOND } from '../../shared/lib/time.ts';
-
-export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow';
 
 export const STATE_STYLES: Record<State, Style> = {
   ready: 'green',
@@ -16,18 +14,6 @@ export const STATE_STYLES: Record<State, Style> = {
   lost: 'red',
   failed: 'red',
 };
-
-export function paint(style: Style, text: string, stream: 'stdout' | 'stderr' = 'stdout'): string {
-  // Node's own check of the stream differs between its versions.
-  const wanted = process[stream].isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
-  return wanted ? styleText(style, text, { validateStream: false }) : text;
-}
-
-/** Data goes to stdout. */
-export const print = (text: string): void => void process.stdout.write(`${text}\n`);
-
-/** Messages go to stderr. */
-export const printStatus = (text: string): void => void process.stderr.write(`${text}\n`);
 
 /** For text that may come from a pod or a file. */
 export const printError = (text: string): void => printStatus(`podvigil: ${plainText(text)}`);

@@ -1,11 +1,10 @@
 import type { PodDetail, State, TimelineEntry, Verdict } from '../../shared/contract.ts';
+import { paint, podName } from '../../shared/lib/terminal.ts';
 import { oneLine, plainText } from '../../shared/lib/text.ts';
 import { formatTable } from './table.ts';
-import { paint, STATE_STYLES } from './terminal.ts';
+import { STATE_STYLES } from './terminal.ts';
 
 export const stateCell = (state: State) => ({ text: state, style: STATE_STYLES[state] });
-
-export const podName = ({ namespace, name }: Verdict): string => oneLine(`${namespace}/${name}`);
 
 /** What someone who was depending on the pod needs to hear. */
 export const summaryWithHint = (

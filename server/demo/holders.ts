@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { Client } from '../../client/index.ts';
 import type { PlaybackCluster } from '../../shared/adapters/playback/playback-cluster.ts';
-import { nodeLine } from './nodes.ts';
+import { nodeLine } from './cast.ts';
 import { DRAINED_NODE, LEASED_POOL } from './stories.ts';
 
 const HOLDERS = ['sign app 4.2.0', 'sign cli 1.9.3', 'sign app 4.2.1', 'sign sdk 0.8.0'];

@@ -1,5 +1,5 @@
-import { paint, printStatus } from '../../cli/output/terminal.ts';
 import type { Client, Verdict } from '../../client/index.ts';
+import { paint, printStatus } from '../../shared/lib/terminal.ts';
 import { sleep } from '../../shared/lib/time.ts';
 import { DYING_BUILDER, LAUNCHES, REBOOTED_RUNNERS } from './stories.ts';
 

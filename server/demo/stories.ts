@@ -1,7 +1,6 @@
 import { object } from '../../shared/lib/json.ts';
 import { HOUR, MINUTE, SECOND } from '../../shared/lib/time.ts';
-import { cast, type Work, withWork } from './cast.ts';
-import { nodeLine } from './nodes.ts';
+import { cast, nodeLine, type Work, withWork } from './cast.ts';
 import { type RecordedEvent, shift } from './player.ts';
 import deleteLongPrestop from './recordings/delete-long-prestop.jsonl';
 import evicted from './recordings/evicted-node-memory-pressure.jsonl';

@@ -2,10 +2,11 @@ import { configFileOf, configFromFlags, configInFile, type ServiceFlags } from '
 import { findCluster, type Target } from '../../../shared/adapters/kubernetes/kubeconfig.ts';
 import type { Config } from '../../../shared/domain/settings/types.ts';
 import { messageOf } from '../../../shared/lib/errors.ts';
+import { paint } from '../../../shared/lib/terminal.ts';
 import { plainText, plural } from '../../../shared/lib/text.ts';
 import { EXIT } from '../../exit.ts';
 import type { ClientFlags } from '../../flags.ts';
-import { paint, show } from '../../output/terminal.ts';
+import { show } from '../../output/terminal.ts';
 import { checkBackend } from './backend.ts';
 import { checkBudgets, holdsDrains } from './budgets.ts';
 import { type Check, type Finding, fail, ok, skip } from './check.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { csvOf } from '../../../cli/output/csv.ts';
+import { csvOf } from '../../../cli/output/table.ts';
 
 test.each([
   ['ml', 'ml'],

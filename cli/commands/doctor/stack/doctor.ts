@@ -3,12 +3,11 @@ import type { ClientFlags } from '../../../flags.ts';
 import { show } from '../../../output/terminal.ts';
 import type { Check, Finding } from '../check.ts';
 import { format } from '../doctor.ts';
-import { cannotCheck } from './aws.ts';
 import { checkConcurrency } from './concurrency.ts';
 import { checkAccessEntries, checkEks } from './eks.ts';
 import { checkQueues } from './queues.ts';
 import { checkSecrets } from './secrets.ts';
-import { checkStatus, readStack, type Stack } from './stack.ts';
+import { cannotCheck, checkStatus, readStack, type Stack } from './stack.ts';
 import { checkWatcher } from './watcher.ts';
 
 const CHECKS: [Check['name'], (stack: Stack) => Promise<Finding | Finding[]>][] = [

@@ -6,8 +6,7 @@ import {
 } from '@aws-sdk/client-eks';
 import { awsClientOptions } from '../../../../shared/adapters/aws/client-options.ts';
 import { type Finding, fail, ok, skip, warn } from '../check.ts';
-import { orMissing } from './aws.ts';
-import type { PathToCluster, Stack } from './stack.ts';
+import { orMissing, type PathToCluster, type Stack } from './stack.ts';
 
 const ROLES = ['Watcher', 'Classify', 'Reap', 'Api'];
 /** The group that infra/aws/rbac.yaml binds. */

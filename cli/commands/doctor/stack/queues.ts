@@ -3,8 +3,8 @@ import { GetQueueAttributesCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { awsClientOptions } from '../../../../shared/adapters/aws/client-options.ts';
 import { plural } from '../../../../shared/lib/text.ts';
 import { type Finding, fail, ok, warn } from '../check.ts';
-import { orMissing } from './aws.ts';
 import type { Stack } from './stack.ts';
+import { orMissing } from './stack.ts';
 
 const BACKLOG = 1000;
 

@@ -4,8 +4,8 @@ import { clusterFromText } from '../../../../shared/adapters/kubernetes/kubeconf
 import { messageOf } from '../../../../shared/lib/errors.ts';
 import { isObject, string, tryParseJson } from '../../../../shared/lib/json.ts';
 import { type Finding, fail, ok } from '../check.ts';
-import { orMissing } from './aws.ts';
 import type { Stack } from './stack.ts';
+import { orMissing } from './stack.ts';
 
 /** What is wrong with a secret's text, in words that quote none of it. */
 type Fault = (text: string) => string | undefined;

@@ -4,7 +4,6 @@ import { awsClientOptions } from '../../../../shared/adapters/aws/client-options
 import { lazy } from '../../../../shared/lib/concurrency.ts';
 import { messageOf, UsageError } from '../../../../shared/lib/errors.ts';
 import { type Finding, fail, ok, warn } from '../check.ts';
-import { isNamed } from './aws.ts';
 
 /** How the functions reach the cluster. */
 export interface PathToCluster {
@@ -67,3 +66,20 @@ export function checkStatus({ name, region, status, outputs }: Stack): Finding {
   if (/ROLLBACK|FAILED/.test(status)) return warn(`${detail}: the last deploy did not go through`, events);
   return status.endsWith('IN_PROGRESS') ? warn(detail, 'Run doctor again when it has finished.') : ok(detail);
 }
+
+export const isNamed = (error: unknown, name: RegExp): boolean =>
+  error instanceof Error && name.test(error.name);
+
+export const orMissing = <T>(call: Promise<T>): Promise<T | undefined> =>
+  call.catch((error) =>
+    isNamed(error, /^(ResourceNotFoundException|QueueDoesNotExist)$/) ? undefined : Promise.reject(error),
+  );
+
+/** A right that the caller lacks says nothing against the stack. */
+export const cannotCheck = (error: unknown): Finding =>
+  isNamed(error, /AccessDenied/)
+    ? warn(`not checked: ${messageOf(error)}`, 'Run doctor with credentials that have that right.')
+    : fail(
+        `cannot check: ${messageOf(error)}`,
+        'Check AWS_REGION, the credentials and the network, and run it again.',
+      );
