@@ -143,6 +143,7 @@ function toEvent(
     headers: {
       host: headers.host,
       origin: headers.origin,
+      'sec-fetch-site': headers['sec-fetch-site'],
       authorization: headers.authorization,
       [WAITER_HEADER]: headers[WAITER_HEADER]?.toString(),
     },
