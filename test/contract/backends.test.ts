@@ -9,7 +9,7 @@ import { cloudWatchMetrics } from '../../shared/lambda/metric-lines.ts';
 import { PermanentError } from '../../shared/lib/errors.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
 import { sortableTime } from '../../shared/ports/table.ts';
-import { consumer } from '../../shared/services/consumer.ts';
+import { batchHandler } from '../../shared/services/consumer.ts';
 import { Query, summaryIn } from '../../shared/store/query.ts';
 import { openStore } from '../../shared/store/store.ts';
 import { createAwsStack } from '../support/aws-stand-ins.ts';
@@ -123,7 +123,8 @@ describe.each(['embedded', 'aws', 'memory', ...(hasPostgres ? ['postgres'] : [])
     test('a queue delivers everything, no sooner than its delay, and again only what failed', async () => {
       const { queues, consume } = await open();
       const seenAt = {};
-      const handler = consumer({ log, metrics: cloudWatchMetrics() }, 'reap', async ({ id }) => {
+      const deps = { log, metrics: cloudWatchMetrics(), liveConfig: {} };
+      const handler = batchHandler(deps, 'reap', async (_, { id }) => {
         seenAt[id] = [...(seenAt[id] ?? []), Date.now()];
         if (id === '3' && seenAt[id].length === 1) throw new Error('once');
       });

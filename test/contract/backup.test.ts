@@ -13,6 +13,7 @@ import { LmdbTable } from '../../shared/adapters/embedded/lmdb-table.ts';
 import { createLog } from '../../shared/adapters/json-log.ts';
 import { configFrom } from '../../shared/config/load.ts';
 import { KubeError } from '../../shared/lib/errors.ts';
+import { FORMAT } from '../../shared/store/collection.ts';
 import { createAwsStack } from '../support/aws-stand-ins.ts';
 import { apiAt, runCli, temporaryFolder } from '../support/cli.ts';
 import { stoppedClock } from '../support/clock.ts';
@@ -169,7 +170,7 @@ describe.skipIf(!hasPostgres)('export and import', () => {
       [whole.replace('runner-0', 'runner-1'), 'checksum'],
       [whole + whole, 'after its trailer'],
       [whole.replace('"layout":1', '"layout":2'), 'upgrade podvigil'],
-      [whole.replace('"format":1', '"format":2'), 'upgrade podvigil'],
+      [whole.replace(`"format":${FORMAT}`, `"format":${FORMAT + 1}`), 'upgrade podvigil'],
     ])
       await expect(check(text)).rejects.toThrow(why);
   });

@@ -91,7 +91,7 @@ describe.each(NODES)('the tarball, installed with %s', (node) => {
       .join('\n');
     return {
       code,
-      aws: /AWS4-HMAC-SHA256|\$metadata/.test(text),
+      aws: /aws4_request|\$metadata/.test(text),
       kubernetes: text.includes('client-certificate'),
     };
   }

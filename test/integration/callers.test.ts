@@ -3,7 +3,7 @@
 import { expect, test } from 'vitest';
 import { MINUTE, SECOND } from '../../shared/lib/time.ts';
 import { runCli } from '../support/cli.ts';
-import { times } from '../support/kubelet.ts';
+import { status, times } from '../support/kubelet.ts';
 import { newWorld, withCluster } from '../support/world.ts';
 
 const lease = async ({ api }, body = {}) => (await api('POST /v1/pools/runners/leases', body)).body;

@@ -3,7 +3,7 @@
 import { expect, test } from 'vitest';
 import { DAY, SECOND } from '../../shared/lib/time.ts';
 import { runCli } from '../support/cli.ts';
-import { ago, times } from '../support/kubelet.ts';
+import { ago, status, times } from '../support/kubelet.ts';
 import { newWorld, withCluster } from '../support/world.ts';
 
 const { container, exit } = status;

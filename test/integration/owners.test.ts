@@ -134,10 +134,14 @@ withCluster('owners on a real API server', () => {
     clock.advance(2 * HOUR);
     const after = await world.start();
     await expect.poll(storedIn(after)).toMatchObject({ gone: true });
-    expect(await new Client({ url: after.url }).waitForJob(`${kubelet.namespace}/train`)).toMatchObject({
-      outcome: 'doomed',
-      job: { cause: { kind: 'deleted' }, summary: expect.stringContaining('did not see') },
+    const [client, name] = [new Client({ url: after.url }), `${kubelet.namespace}/train`];
+    expect(await client.explainJob(name)).toMatchObject({
+      state: 'failed',
+      cause: { kind: 'deleted' },
+      summary: expect.stringContaining('did not see'),
     });
+    // It may have gone hours ago, so a wait that begins now is for the next Job of that name.
+    expect(await client.waitForJob(name, { timeout: 0 })).toMatchObject({ outcome: 'timeout', job: null });
   });
 
   test('a wait that passes over an old Job hears of its successor within the same request', async () => {

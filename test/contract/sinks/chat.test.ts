@@ -128,6 +128,7 @@ test.each(['slack', 'discord', 'teams'] as const)(
     await send(alert, { type, url });
     await send(
       incidentAlert('resolved', {
+        condition: { kind: 'self', about: 'podvigil itself' },
         pool: null,
         cause: null,
         count: 0,

@@ -1,6 +1,7 @@
 import { loadSink } from '../../../functions/notify/sinks/load.ts';
 import type { Cause, Verdict } from '../../../shared/contract.ts';
 import type { Alert } from '../../../shared/domain/alerts/alert.ts';
+import { alone } from '../../../shared/domain/alerts/alert.ts';
 import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
 
 export const cause: Cause = {
@@ -44,6 +45,7 @@ export const podAlert = (changes: Partial<Alert> = {}): Alert => ({
   time: '2026-03-01T10:00:10Z',
   cluster: 'prod',
   pool: 'builders',
+  thread: alone(changes.id ?? 'evt_1'),
   cause,
   summary: 'It ran out of memory.',
   action: 'It will be deleted in 5m.',
@@ -62,7 +64,8 @@ export const incidentAlert = (
   podAlert({
     id: `${id}-${status}`,
     type: `dev.podvigil.incident.${status}`,
-    incident: { id, status, sequence: 1, scope: 'Job ci/train', openedAt: '2026-03-01T10:00:00Z' },
+    incident: { id, status, scope: 'Job ci/train', openedAt: '2026-03-01T10:00:00Z' },
+    thread: { id, sequence: 1, role: status === 'resolved' ? 'resolve' : 'trigger' },
     count: 30,
     pods: Array.from({ length: 20 }, (_, i) => verdict({ name: `runner-${i}`, uid: `uid-${i}` })),
     ...changes,
