@@ -1,13 +1,13 @@
 import { awsClientOptions } from '../../../shared/adapters/aws/client-options.ts';
 import { messageOf } from '../../../shared/lib/errors.ts';
-import { integer, object, string } from '../../../shared/lib/json.ts';
+import { object, string } from '../../../shared/lib/json.ts';
 import { oneLine, truncate } from '../../../shared/lib/text.ts';
 import { formatDuration } from '../../../shared/lib/time.ts';
-import { isTransientStatus, MAX_ANSWER_LENGTH } from './post.ts';
+import { MAX_ANSWER_LENGTH } from './post.ts';
 import { SEND_TIMEOUT, type SendResult } from './sink.ts';
 
-/** AWS reports these with a 400, though they clear by themselves. */
-const TRANSIENT_ERRORS = /Throttl|^ExpiredToken|^RequestExpired|^RequestTimeout/;
+/** These refuse the message itself. The status says little: a missing right or a disabled key is a 400 too. */
+const FINAL_ERRORS = /^(InvalidParameter|InvalidArgument|MalformedDetail|Validation)/;
 
 /** One client for each region, taken from the target's ARN. A bare name is in podvigil's own. */
 export function regionalClients<Client>(create: (options: object) => Client): (target: string) => Client {
@@ -21,18 +21,12 @@ export function regionalClients<Client>(create: (options: object) => Client): (t
   };
 }
 
-export const failure = (transient: boolean, code: string, message: string): SendResult => ({
-  outcome: transient ? 'retry' : 'rejected',
+export const failure = (code: string, message: string): SendResult => ({
+  outcome: FINAL_ERRORS.test(code) ? 'rejected' : 'retry',
   answer: truncate(oneLine(`${code}: ${message}`), MAX_ANSWER_LENGTH),
 });
 
-function resultOf(error: unknown): SendResult {
-  const name = string(object(error).name) ?? 'Error';
-  const status = integer(object(object(error).$metadata).httpStatusCode);
-
-  const transient = status === undefined || isTransientStatus(status) || TRANSIENT_ERRORS.test(name);
-  return failure(transient, name, messageOf(error));
-}
+const resultOf = (error: unknown) => failure(string(object(error).name) ?? 'Error', messageOf(error));
 
 /** One call to AWS. Never throws. It races the deadline because the SDK's search for credentials ignores it. */
 export function awsCall(call: (abortSignal: AbortSignal) => Promise<SendResult>): Promise<SendResult> {

@@ -3,8 +3,6 @@ import { awsCall, failure, regionalClients } from './aws-call.ts';
 import { cloudEvent } from './event.ts';
 import type { Sink } from './sink.ts';
 
-const TRANSIENT_CODES = ['InternalFailure', 'InternalException', 'ThrottlingException'];
-
 const clientFor = regionalClients((options) => new EventBridgeClient(options));
 
 export const eventbridge: Sink = {
@@ -19,7 +17,6 @@ export const eventbridge: Sink = {
       const { EventId, ErrorCode, ErrorMessage } = Entries?.[0] ?? {};
       // A refused entry still comes back with a 200.
       if (!FailedEntryCount && !ErrorCode) return { outcome: 'delivered', answer: `accepted as ${EventId}` };
-      const code = ErrorCode ?? 'InternalFailure';
-      return failure(TRANSIENT_CODES.includes(code), code, ErrorMessage ?? 'the event was not accepted');
+      return failure(ErrorCode ?? 'InternalFailure', ErrorMessage ?? 'the event was not accepted');
     }),
 };

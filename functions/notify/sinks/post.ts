@@ -29,8 +29,6 @@ export interface Post {
 /** These refuse the message itself. Any other answer, such as a 404 during the receiver's deploy, may pass or be mended. */
 const FINAL_STATUSES = [400, 410, 413, 415, 422];
 
-export const isTransientStatus = (status: number): boolean => !FINAL_STATUSES.includes(status);
-
 async function open(
   url: URL,
   proxy: URL | undefined,
@@ -95,7 +93,7 @@ async function resultOf(
   const said = redact(text, settings, proxy?.href);
   const answer = truncate(said ? `HTTP ${status}: ${said}` : `HTTP ${status}`, MAX_ANSWER_LENGTH);
   if (status >= 200 && status < 300) return { outcome: 'delivered', answer };
-  if (!isTransientStatus(status)) return { outcome: 'rejected', answer };
+  if (FINAL_STATUSES.includes(status)) return { outcome: 'rejected', answer };
   const wait = retryAfterInBody(text) ?? retryAfterMs(response.headers['retry-after'], now);
   return { outcome: 'retry', answer, ...(wait !== undefined && { retryAfterMs: wait }) };
 }

@@ -24,8 +24,8 @@ test.each([
   [500, 'InternalError', 'retry'],
   [403, 'ExpiredToken', 'retry'],
   [400, 'InvalidParameter', 'rejected'],
-  [400, 'KMSDisabled', 'rejected'],
-  [403, 'AuthorizationError', 'rejected'],
+  [400, 'KMSDisabled', 'retry'],
+  [403, 'AuthorizationError', 'retry'],
 ])('SNS %i %s: %s', async (status, code, outcome) => {
   const xml = `<ErrorResponse><Error><Code>${code}</Code><Message>no</Message></Error></ErrorResponse>`;
   expect(await sendTo(SNS, (response) => response.writeHead(status).end(xml))).toEqual({
@@ -37,7 +37,8 @@ test.each([
 test.each([
   ['ThrottlingException', 'retry'],
   ['InternalFailure', 'retry'],
-  ['NotAuthorizedForSourceException', 'rejected'],
+  ['NotAuthorizedForSourceException', 'retry'],
+  ['MalformedDetail', 'rejected'],
 ])('EventBridge 200 that hides %s: %s', async (ErrorCode, outcome) => {
   const body = JSON.stringify({ FailedEntryCount: 1, Entries: [{ ErrorCode, ErrorMessage: 'no' }] });
   expect(await sendTo(EVENTBRIDGE, (response) => response.end(body))).toEqual({

@@ -83,12 +83,12 @@ describe.skipIf(!hasMoto)('on moto', () => {
     ]);
   });
 
-  test('a missing topic is given up on', async () => {
+  test('a missing topic is tried again', async () => {
     const result = await send(podAlert(), {
       type: 'sns',
       topicArn: `arn:aws:sns:${region}:123456789012:none`,
     });
-    expect(result).toEqual({ outcome: 'rejected', answer: expect.stringContaining('NotFound') });
+    expect(result).toEqual({ outcome: 'retry', answer: expect.stringContaining('NotFound') });
   });
 
   test('EventBridge delivers the event to the target of a matching rule', async ({ skip }) => {

@@ -13,8 +13,8 @@ async function receiptFrom(answer, timeoutMs = 10_000) {
 
 test.each([
   ['delivered', [200, 202, 204]],
-  ['retry', [408, 429, 500, 502, 503]],
-  ['rejected', [400, 401, 403, 404, 410, 413]],
+  ['retry', [401, 403, 404, 408, 429, 500, 502, 503]],
+  ['rejected', [400, 410, 413, 415, 422]],
 ])('%s: %j', async (outcome, statuses) => {
   for (const status of statuses)
     expect(await receiptFrom((response) => response.writeHead(status).end())).toEqual({
@@ -83,7 +83,7 @@ describe.each(HTTP_SINKS)('%s', (type) => {
       response.writeHead(307, { location: elsewhere.url }).end(),
     );
     expect(await send(podAlert(), { type, url })).toEqual({
-      outcome: 'rejected',
+      outcome: 'retry',
       answer: expect.stringContaining('redirects are not followed'),
     });
     expect(elsewhere.requests).toEqual([]);
