@@ -12,13 +12,19 @@ export default defineConfig({
       },
       {
         extends: true,
-        test: { name: 'soak', include: ['test/soak/**/*.test.ts'], globalSetup, testTimeout: 600_000 },
+        test: {
+          name: 'soak',
+          include: ['test/soak/**/*.test.ts'],
+          globalSetup,
+          testTimeout: 600_000,
+          expect: { poll: { timeout: 90_000 } },
+        },
       },
     ],
     testTimeout: 240_000,
     hookTimeout: 180_000,
     maxWorkers: 3,
-    expect: { poll: { timeout: 90_000, interval: 50 } },
+    expect: { poll: { timeout: 30_000, interval: 50 } },
     // No test can reach a real account or cluster.
     env: {
       AWS_EC2_METADATA_DISABLED: 'true',

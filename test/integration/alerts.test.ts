@@ -3,7 +3,7 @@ import { MINUTE, SECOND } from '../../shared/lib/time.ts';
 import { runCli } from '../support/cli.ts';
 import { ago, status, times } from '../support/kubelet.ts';
 import { startReceiver } from '../support/receiver.ts';
-import { BACKENDS, newWorld, withCluster } from '../support/world.ts';
+import { newWorld, withCluster } from '../support/world.ts';
 
 const sink = (receiver, more = {}) => ({
   name: 'ops',
@@ -49,32 +49,29 @@ withCluster('alerts', () => {
     });
   });
 
-  test.each(BACKENDS)(
-    'a pod that goes terminating, failed, gone counts once; after the resolve the next pod opens the next (%s)',
-    async (backend) => {
-      const [{ kubelet, clock, start }, receiver] = await setUp(backend);
-      const service = await start({ alerts: [sink(receiver, { groupWait: 0, self: false })] });
-      const preempted = (base) => status.disrupted(base, 'PreemptionByScheduler');
-      await kubelet.create('first', preempted(status.ready()));
-      await kubelet.delete('first', 30);
-      await kubelet.set('first', preempted(status.failed({ code: 143 })));
-      await service.sees('first', 'failed');
-      await expect.poll(() => told(receiver)).toEqual(['opened preempted 1']);
-      await clock
-        .poll(() => told(receiver), 10 * SECOND)
-        .toEqual(['opened preempted 1', 'resolved preempted 1']);
+  test('a pod that goes terminating, failed, gone counts once; after the resolve the next pod opens the next', async () => {
+    const [{ kubelet, clock, start }, receiver] = await setUp();
+    const service = await start({ alerts: [sink(receiver, { groupWait: 0, self: false })] });
+    const preempted = (base) => status.disrupted(base, 'PreemptionByScheduler');
+    await kubelet.create('first', preempted(status.ready()));
+    await kubelet.delete('first', 30);
+    await kubelet.set('first', preempted(status.failed({ code: 143 })));
+    await service.sees('first', 'failed');
+    await expect.poll(() => told(receiver)).toEqual(['opened preempted 1']);
+    await clock
+      .poll(() => told(receiver), 10 * SECOND)
+      .toEqual(['opened preempted 1', 'resolved preempted 1']);
 
-      await kubelet.delete('first');
-      await service.sees('first', 'gone');
-      await kubelet.create('second', preempted(status.ready()));
-      await expect.poll(() => told(receiver).slice(2)).toEqual(['opened preempted 1']);
-      await clock
-        .poll(() => told(receiver).slice(2), 10 * SECOND)
-        .toEqual(['opened preempted 1', 'resolved preempted 1']);
-      expect(receiver.ofType('incident.opened').at(-1).data.pods).toMatchObject([{ name: 'second' }]);
-      expect(new Set(receiver.events.map(({ data }) => data.incident)).size).toBe(2);
-    },
-  );
+    await kubelet.delete('first');
+    await service.sees('first', 'gone');
+    await kubelet.create('second', preempted(status.ready()));
+    await expect.poll(() => told(receiver).slice(2)).toEqual(['opened preempted 1']);
+    await clock
+      .poll(() => told(receiver).slice(2), 10 * SECOND)
+      .toEqual(['opened preempted 1', 'resolved preempted 1']);
+    expect(receiver.ofType('incident.opened').at(-1).data.pods).toMatchObject([{ name: 'second' }]);
+    expect(new Set(receiver.events.map(({ data }) => data.incident)).size).toBe(2);
+  });
 
   test('a flapping pod makes one incident, which stays open while it is stuck', async () => {
     const [{ kubelet, clock, start }, receiver] = await setUp();
@@ -134,34 +131,31 @@ withCluster('alerts', () => {
     ).toEqual(['machines', 'ops']);
   });
 
-  test.each(BACKENDS)(
-    'with the receiver answering 503 and the service killed twice, all of 60 failures arrive, each under one id (%s)',
-    async (backend) => {
-      const [{ kubelet, clock, spawn, start }, receiver] = await setUp(backend);
-      receiver.answer = 503;
-      const settings = { alerts: [sink(receiver, { per: 'pod' })] };
-      for (const round of [0, 1]) {
-        const service = await spawn(settings);
-        const before = receiver.attempts.length;
-        await times(30, (i) => kubelet.create(`runner-${round}-${i}`, status.failed()));
-        await expect.poll(() => receiver.attempts.length).toBeGreaterThan(before);
-        await service.kill();
-      }
-      receiver.answer = 200;
-      // Past the dead watcher's lease and every retry. A racing clock would bury the deliveries under the sweep's repeats.
-      clock.advance(60_000);
-      await start(settings, { waits: false });
+  test('with the receiver answering 503 and the service killed twice, all of 60 failures arrive, each under one id', async () => {
+    const [{ kubelet, clock, spawn, start }, receiver] = await setUp();
+    receiver.answer = 503;
+    const settings = { alerts: [sink(receiver, { per: 'pod' })] };
+    for (const round of [0, 1]) {
+      const service = await spawn(settings);
+      const before = receiver.attempts.length;
+      await times(30, (i) => kubelet.create(`runner-${round}-${i}`, status.failed()));
+      await expect.poll(() => receiver.attempts.length).toBeGreaterThan(before);
+      await service.kill();
+    }
+    receiver.answer = 200;
+    // Past the dead watcher's lease and every retry. A racing clock would bury the deliveries under the sweep's repeats.
+    clock.advance(60_000);
+    await start(settings, { waits: false });
 
-      await expect.poll(() => new Set(receiver.events.map(({ data }) => data.name)).size).toBe(60);
-      expect(
-        new Set(
-          receiver.attempts.map(
-            ({ event, headers }) => `${event.data.name} ${event.id} ${headers['webhook-id']}`,
-          ),
-        ).size,
-      ).toBe(60);
-    },
-  );
+    await expect.poll(() => new Set(receiver.events.map(({ data }) => data.name)).size).toBe(60);
+    expect(
+      new Set(
+        receiver.attempts.map(
+          ({ event, headers }) => `${event.data.name} ${event.id} ${headers['webhook-id']}`,
+        ),
+      ).size,
+    ).toBe(60);
+  });
 
   test('a resolve never overtakes its opening, Retry-After is honoured, and a hanging sink holds up no other', async () => {
     const [[{ kubelet, clock, start }, receiver], hanging, quick] = await Promise.all([

@@ -5,13 +5,13 @@ import { expect, test } from 'vitest';
 import { jobsIn } from '../support/jobs.ts';
 import { status } from '../support/kubelet.ts';
 import { startReceiver } from '../support/receiver.ts';
-import { BACKENDS, newWorld, withCluster } from '../support/world.ts';
+import { newWorld, withCluster } from '../support/world.ts';
 
 const bearer = (token) => ({ authorization: `Bearer ${token}` });
 
 withCluster('the HTTP API', () => {
-  test.each(BACKENDS)('a real answer of every route holds to the OpenAPI document (%s)', async (backend) => {
-    const [world, receiver] = await Promise.all([newWorld(backend), startReceiver()]);
+  test('a real answer of every route holds to the OpenAPI document', async () => {
+    const [world, receiver] = await Promise.all([newWorld(), startReceiver()]);
     const { kubelet, start } = world;
     const service = await start({
       alerts: [{ name: 'ops', type: 'webhook', url: receiver.url, groupWait: 0 }],

@@ -4,7 +4,7 @@ import { runCli } from '../support/cli.ts';
 import { skewedClock, skewedEnv } from '../support/clock.ts';
 import { readiness } from '../support/faults/spy.ts';
 import { ago, status } from '../support/kubelet.ts';
-import { BACKENDS, newWorld, withCluster } from '../support/world.ts';
+import { newWorld, withCluster } from '../support/world.ts';
 
 withCluster('clocks that disagree', () => {
   test('a host an hour ahead reaps no new pod, and says that it is ahead', async () => {
@@ -35,8 +35,8 @@ withCluster('clocks that disagree', () => {
     expect((await api(`${wait}?timeout=20s&resume=${resume}`)).body.outcome).toBe('met');
   });
 
-  test.each(BACKENDS)('what a clock wrote before it was put back holds nothing up (%s)', async (backend) => {
-    const { kubelet, clock, start } = await newWorld(backend);
+  test('what a clock wrote before it was put back holds nothing up', async () => {
+    const { kubelet, clock, start } = await newWorld();
     const settings = {
       pool: { logTail: 0, reap: { mode: 'on', failedAfter: 0 } },
       reaper: { maxPerMinute: 1 },

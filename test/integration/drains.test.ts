@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { KubeError } from '../../shared/lib/errors.ts';
 import { HOUR, MINUTE } from '../../shared/lib/time.ts';
 import { status, times } from '../support/kubelet.ts';
-import { BACKENDS, newWorld, withCluster } from '../support/world.ts';
+import { newWorld, withCluster } from '../support/world.ts';
 
 const HOLDING = { pool: { holdDrains: '1h', protect: true } };
 const lease = async (service, body = {}) =>
@@ -22,54 +22,51 @@ async function setUp(backend = 'embedded') {
 }
 
 withCluster('holdDrains', () => {
-  test.each(BACKENDS)(
-    'a budget refuses to evict a pod from its first lease to its last (%s)',
-    async (backend) => {
-      const { kubelet, plane, start, isBusy } = await setUp(backend);
-      const budgets = `/apis/policy/v1/namespaces/${kubelet.namespace}/poddisruptionbudgets`;
-      const spec = { minAvailable: 1_000_000, selector: { matchLabels: { 'podvigil.dev/busy': 'true' } } };
-      await plane.kube('POST', budgets, { metadata: { name: 'busy' }, spec });
-      const evict = () =>
-        plane
-          .kube('POST', `${kubelet.pods}/runner/eviction`, {
-            apiVersion: 'policy/v1',
-            kind: 'Eviction',
-            metadata: { name: 'runner' },
-          })
-          .then(
-            () => 'evicted',
-            ({ status }) => status,
-          );
-      const service = await start(HOLDING);
-      await service.counts({ ready: 1 });
+  test('a budget refuses to evict a pod from its first lease to its last', async () => {
+    const { kubelet, plane, start, isBusy } = await setUp();
+    const budgets = `/apis/policy/v1/namespaces/${kubelet.namespace}/poddisruptionbudgets`;
+    const spec = { minAvailable: 1_000_000, selector: { matchLabels: { 'podvigil.dev/busy': 'true' } } };
+    await plane.kube('POST', budgets, { metadata: { name: 'busy' }, spec });
+    const evict = () =>
+      plane
+        .kube('POST', `${kubelet.pods}/runner/eviction`, {
+          apiVersion: 'policy/v1',
+          kind: 'Eviction',
+          metadata: { name: 'runner' },
+        })
+        .then(
+          () => 'evicted',
+          ({ status }) => status,
+        );
+    const service = await start(HOLDING);
+    await service.counts({ ready: 1 });
 
-      // Grants and releases that overlap must never leave a holder without the label.
-      const labelled = await times(
-        30,
-        async () => {
-          const held = await lease(service);
-          const busy = await isBusy();
-          await release(service, held);
-          return held.status === 'held' && busy;
-        },
-        3,
-      );
-      expect(labelled).not.toContain(false);
-      expect(await isBusy()).toBe(false);
+    // Grants and releases that overlap must never leave a holder without the label.
+    const labelled = await times(
+      30,
+      async () => {
+        const held = await lease(service);
+        const busy = await isBusy();
+        await release(service, held);
+        return held.status === 'held' && busy;
+      },
+      3,
+    );
+    expect(labelled).not.toContain(false);
+    expect(await isBusy()).toBe(false);
 
-      const [first, second] = await times(2, () => lease(service), 1);
-      expect(await evict()).toBe(429);
-      const idle = service.api(`GET /v1/pods/${kubelet.namespace}/runner/wait?for=idle`);
-      await release(service, first);
-      expect(await evict()).toBe(429);
-      expect(await service.pod('runner', '/wait?for=idle&timeout=0')).toMatchObject({ outcome: 'timeout' });
-      await release(service, second);
-      expect((await idle).body).toMatchObject({ outcome: 'met', pod: { name: 'runner' } });
-      expect((await kubelet.get('runner')).metadata.annotations).toBeUndefined();
-      expect(await evict()).toBe('evicted');
-      expect(await service.pod('nobody', '/wait?for=idle')).toMatchObject({ outcome: 'met', pod: null });
-    },
-  );
+    const [first, second] = await times(2, () => lease(service), 1);
+    expect(await evict()).toBe(429);
+    const idle = service.api(`GET /v1/pods/${kubelet.namespace}/runner/wait?for=idle`);
+    await release(service, first);
+    expect(await evict()).toBe(429);
+    expect(await service.pod('runner', '/wait?for=idle&timeout=0')).toMatchObject({ outcome: 'timeout' });
+    await release(service, second);
+    expect((await idle).body).toMatchObject({ outcome: 'met', pod: { name: 'runner' } });
+    expect((await kubelet.get('runner')).metadata.annotations).toBeUndefined();
+    expect(await evict()).toBe('evicted');
+    expect(await service.pod('nobody', '/wait?for=idle')).toMatchObject({ outcome: 'met', pod: null });
+  });
 
   test('a cordoned node takes no new work, and its hold is counted from the cordon', async () => {
     const { kubelet, clock, start, isBusy, cordon } = await setUp();

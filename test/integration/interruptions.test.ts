@@ -10,14 +10,14 @@ import { iso, MINUTE } from '../../shared/lib/time.ts';
 import { createAwsStack } from '../support/aws-stand-ins.ts';
 import { ec2 } from '../support/ec2.ts';
 import { status, unique } from '../support/kubelet.ts';
-import { BACKENDS, newWorld, withCluster } from '../support/world.ts';
+import { newWorld, withCluster } from '../support/world.ts';
 
 const ID = 'i-0457d1e6522ad899c';
 
-async function setUp(backend, pool) {
-  const world = await newWorld(backend);
+async function setUp(pool) {
+  const world = await newWorld();
   const { kubelet } = world;
-  if (backend !== 'aws') await createAwsStack();
+  await createAwsStack();
   const sqs = new SQSClient(awsClientOptions());
   const { QueueUrl } = await sqs.send(new CreateQueueCommand({ QueueName: unique('interruptions') }));
   await kubelet.patchNode(kubelet.node, { spec: { providerID: `aws:///us-east-1d/${ID}` } });
@@ -34,9 +34,9 @@ async function setUp(backend, pool) {
 }
 
 withCluster("EC2's notices", () => {
-  test.each(BACKENDS)('a spot warning drains a pod, and later explains its end (%s)', async (backend) => {
+  test('a spot warning drains a pod, and later explains its end', async () => {
     const reap = { mode: 'on', force: true, failedAfter: '0' };
-    const { kubelet, clock, service, send } = await setUp(backend, { holdDrains: '1h', reap });
+    const { kubelet, clock, service, send } = await setUp({ holdDrains: '1h', reap });
     const lease = (await service.api('POST /v1/pools/runners/leases', { pod: 'runner', ttl: '1h' })).body;
     const isBusy = async () => 'podvigil.dev/busy' in (await kubelet.get('runner')).metadata.labels;
     const renew = async () => (await service.api(`PUT /v1/leases/${lease.id}`)).body;
@@ -57,7 +57,7 @@ withCluster("EC2's notices", () => {
   });
 
   test('a stranger is passed over quietly, rubbish is dropped, and a notice that outlives its node still explains', async () => {
-    const { kubelet, clock, service, send, unread } = await setUp('embedded', {});
+    const { kubelet, clock, service, send, unread } = await setUp({});
     const warning = ec2.spot(ID, clock.now());
     await send(ec2.spot('i-0fffffffffffffff0', clock.now()));
     await send('rubbish');

@@ -8,7 +8,7 @@ import { spyOnObservations } from '../support/faults/spy.ts';
 import { jobsIn } from '../support/jobs.ts';
 import { status } from '../support/kubelet.ts';
 import { startReceiver } from '../support/receiver.ts';
-import { BACKENDS, newWorld, withCluster } from '../support/world.ts';
+import { newWorld, withCluster } from '../support/world.ts';
 
 const OOM = status.failed({ code: 137, reason: 'OOMKilled' });
 
@@ -34,9 +34,9 @@ async function setUp(backend = 'embedded', settings = {}, options = {}) {
 }
 
 withCluster('Jobs under the real Job controller', () => {
-  test.each(BACKENDS)('a gang falls with its first member, in one incident (%s)', async (backend) => {
+  test('a gang falls with its first member, in one incident', async () => {
     const receiver = await startReceiver();
-    const { kubelet, service, client, nameOf, succeeds, jobs } = await setUp(backend, {
+    const { kubelet, service, client, nameOf, succeeds, jobs } = await setUp('embedded', {
       alerts: [{ name: 'ops', type: 'webhook', url: receiver.url, groupWait: 0 }],
     });
     const [first, culprit, last] = await jobs.start('train', {

@@ -124,7 +124,7 @@ withCluster('leases', () => {
       const { kubelet, start, spawn } = await newWorld(backend);
       await times(10, (i) => kubelet.create(`runner-${i}`, status.ready()));
       const settings = { pool: { maxLeasesPerPod: 1 } };
-      const services = [await start(settings), ...(backend === 'aws' ? [await spawn(settings)] : [])];
+      const services = [await start(settings), ...(backend === 'embedded' ? [] : [await spawn(settings)])];
       for (const service of services) await service.counts({ ready: 10 });
 
       const answers = await times(
@@ -148,60 +148,54 @@ withCluster('leases', () => {
     },
   );
 
-  test.each(BACKENDS)(
-    'least-loaded evens out, a full sticky pod spills to its next, and an abandoned lease expires (%s)',
-    async (backend) => {
-      const { kubelet, clock, start } = await newWorld(backend);
-      await times(4, (i) => kubelet.create(`runner-${i}`, status.ready()));
-      const service = await start({ pool: { maxLeasesPerPod: 2 } });
-      await service.counts({ ready: 4 });
-      const select = async (query) =>
-        (await service.api(`GET /v1/pools/runners/select?key=k${query}`)).body.pod.name;
-      const own = await select('');
-      const next = await select(`&exclude=${own}`);
+  test('least-loaded evens out, a full sticky pod spills to its next, and an abandoned lease expires', async () => {
+    const { kubelet, clock, start } = await newWorld();
+    await times(4, (i) => kubelet.create(`runner-${i}`, status.ready()));
+    const service = await start({ pool: { maxLeasesPerPod: 2 } });
+    await service.counts({ ready: 4 });
+    const select = async (query) =>
+      (await service.api(`GET /v1/pools/runners/select?key=k${query}`)).body.pod.name;
+    const own = await select('');
+    const next = await select(`&exclude=${own}`);
 
-      const sticky = await times(3, () => lease(service, { key: 'k' }), 1);
-      expect(sticky.map(({ pod }) => pod.name)).toEqual([own, own, next]);
-      const spread = await times(2, () => lease(service, { strategy: 'least-loaded' }), 1);
-      expect(new Set([own, next, ...spread.map(({ pod }) => pod.name)]).size).toBe(4);
+    const sticky = await times(3, () => lease(service, { key: 'k' }), 1);
+    expect(sticky.map(({ pod }) => pod.name)).toEqual([own, own, next]);
+    const spread = await times(2, () => lease(service, { strategy: 'least-loaded' }), 1);
+    expect(new Set([own, next, ...spread.map(({ pod }) => pod.name)]).size).toBe(4);
 
-      const abandoned = await lease(service, { pod: next, ttl: '30s' });
-      expect((await lease(service, { pod: next })).code).toBe('no-pod-available');
-      clock.advance(30 * SECOND);
-      expect((await lease(service, { pod: next })).status).toBe('held');
-      expect((await service.api(`PUT /v1/leases/${abandoned.id}`)).body.code).toBe('lease-not-found');
-    },
-  );
+    const abandoned = await lease(service, { pod: next, ttl: '30s' });
+    expect((await lease(service, { pod: next })).code).toBe('no-pod-available');
+    clock.advance(30 * SECOND);
+    expect((await lease(service, { pod: next })).status).toBe('held');
+    expect((await service.api(`PUT /v1/leases/${abandoned.id}`)).body.code).toBe('lease-not-found');
+  });
 
-  test.each(BACKENDS)(
-    'protect annotates a leased pod and undoes only its own work, also after a crash (%s)',
-    async (backend) => {
-      const { kubelet, clock, spawn, start } = await newWorld(backend);
-      const theirs = { 'karpenter.sh/do-not-disrupt': '30m' };
-      await kubelet.create('runner', status.ready(), { metadata: { annotations: theirs } });
-      const annotations = async () => (await kubelet.get('runner')).metadata.annotations;
-      const settings = { pool: { protect: true } };
-      const service = await spawn(settings);
+  test('protect annotates a leased pod and undoes only its own work, also after a crash', async () => {
+    const { kubelet, clock, spawn, start } = await newWorld();
+    const theirs = { 'karpenter.sh/do-not-disrupt': '30m' };
+    await kubelet.create('runner', status.ready(), { metadata: { annotations: theirs } });
+    const annotations = async () => (await kubelet.get('runner')).metadata.annotations;
+    const settings = { pool: { protect: true } };
+    const service = await spawn(settings);
 
-      const [first, second] = await times(2, () => lease(service, { pod: 'runner' }), 1);
-      const guarded = {
-        ...theirs,
-        'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
-        'controller.kubernetes.io/pod-deletion-cost': '2147483647',
-      };
-      await service.api(`DELETE /v1/leases/${first.id}`);
-      expect(await annotations()).toMatchObject(guarded);
-      await service.api(`DELETE /v1/leases/${second.id}`);
-      expect(await annotations()).toEqual(theirs);
+    const [first, second] = await times(2, () => lease(service, { pod: 'runner' }), 1);
+    const guarded = {
+      ...theirs,
+      'cluster-autoscaler.kubernetes.io/safe-to-evict': 'false',
+      'controller.kubernetes.io/pod-deletion-cost': '2147483647',
+    };
+    await service.api(`DELETE /v1/leases/${first.id}`);
+    expect(await annotations()).toMatchObject(guarded);
+    await service.api(`DELETE /v1/leases/${second.id}`);
+    expect(await annotations()).toEqual(theirs);
 
-      await lease(service, { pod: 'runner' });
-      await service.kill();
-      expect(await annotations()).toMatchObject(guarded);
-      clock.advance(2 * MINUTE);
-      await start(settings);
-      await expect.poll(annotations).toEqual(theirs);
-    },
-  );
+    await lease(service, { pod: 'runner' });
+    await service.kill();
+    expect(await annotations()).toMatchObject(guarded);
+    clock.advance(2 * MINUTE);
+    await start(settings);
+    await expect.poll(annotations).toEqual(theirs);
+  });
 
   test('protect is lifted when the node is interrupted, and not when it is only being replaced', async () => {
     const { kubelet, plane, start } = await newWorld();

@@ -23,35 +23,31 @@ const routed = ({ deps }, { metadata }) =>
   expect.poll(async () => (await deps.store.pods.get(metadata.uid)).notifications).toEqual([]);
 
 withCluster('per: pod events', () => {
-  test.each(BACKENDS)(
-    'each of 200 changes is sent or counted, in order, and the death comes last (%s)',
-    async (backend) => {
-      const [{ kubelet, clock, start }, receiver] = await setUp(backend);
-      const alerts = [hook(receiver, { states: ['ready', 'unready', 'failed'] })];
-      const service = await start({ alerts, pool: { logTail: 0 } });
-      clock.stop();
-      // An unexplained unreadiness waits for its Event, and with the clock stopped all the rest waits behind it.
-      const pod = await kubelet.create('flapper', status.unready());
-      const record = () => service.deps.store.pods.get(pod.metadata.uid);
-      await kubelet.set('flapper', status.ready());
-      await service.sees('flapper', 'ready');
-      for (let i = 2; i <= 198; i++) await kubelet.set('flapper', i % 2 ? status.ready() : status.unready());
-      await kubelet.set('flapper', status.failed());
-      await service.sees('flapper', 'failed');
-      const { notifications, sequence } = await record();
-      expect(notifications).toHaveLength(40);
-      // SQS may swap two changes, and then the older one is no change at all.
-      if (backend === 'embedded') expect(sequence).toBe(200);
+  test('each of 200 changes is sent or counted, in order, and the death comes last', async () => {
+    const [{ kubelet, clock, start }, receiver] = await setUp();
+    const alerts = [hook(receiver, { states: ['ready', 'unready', 'failed'] })];
+    const service = await start({ alerts, pool: { logTail: 0 } });
+    clock.stop();
+    // An unexplained unreadiness waits for its Event, and with the clock stopped all the rest waits behind it.
+    const pod = await kubelet.create('flapper', status.unready());
+    const record = () => service.deps.store.pods.get(pod.metadata.uid);
+    await kubelet.set('flapper', status.ready());
+    await service.sees('flapper', 'ready');
+    for (let i = 2; i <= 198; i++) await kubelet.set('flapper', i % 2 ? status.ready() : status.unready());
+    await kubelet.set('flapper', status.failed());
+    await service.sees('flapper', 'failed');
+    const { notifications, sequence } = await record();
+    expect(notifications).toHaveLength(40);
+    expect(sequence).toBe(200);
 
-      // A racing clock would have every waiting event ask for its turn over and over, and crowd out the first.
-      clock.advance(2 * SECOND);
-      clock.resume();
-      await expect.poll(() => states(receiver).at(-1)).toBe('failed');
-      const events = [...new Map(receiver.events.map((event) => [event.id, event])).values()];
-      expect(events.reduce((sum, { data }) => sum + 1 + (data.folded ?? 0), 0)).toBe(sequence);
-      expect(events.map(({ id }) => Number(id.split('-').at(-1)))).toEqual(events.map((_, i) => i + 1));
-    },
-  );
+    // A racing clock would have every waiting event ask for its turn over and over, and crowd out the first.
+    clock.advance(2 * SECOND);
+    clock.resume();
+    await expect.poll(() => states(receiver).at(-1)).toBe('failed');
+    const events = [...new Map(receiver.events.map((event) => [event.id, event])).values()];
+    expect(events.reduce((sum, { data }) => sum + 1 + (data.folded ?? 0), 0)).toBe(sequence);
+    expect(events.map(({ id }) => Number(id.split('-').at(-1)))).toEqual(events.map((_, i) => i + 1));
+  });
 
   test.each(BACKENDS)(
     'no event overtakes one that is being retried, across a silence and a restart (%s)',
@@ -78,21 +74,18 @@ withCluster('per: pod events', () => {
     },
   );
 
-  test.each(BACKENDS)(
-    'a page is resolved when its pod is well again, also after a restart (%s)',
-    async (backend) => {
-      const [{ kubelet, clock, start }, receiver] = await setUp(backend);
-      const first = await start({ alerts: [pager(receiver)] });
-      const pod = await kubelet.create('runner', status.ready());
-      await kubelet.setNodeReady(kubelet.node, 'Unknown');
-      await expect.poll(() => deliveries(first, 'delivered')).toHaveLength(1);
-      await first.stop();
+  test('a page is resolved when its pod is well again, also after a restart', async () => {
+    const [{ kubelet, clock, start }, receiver] = await setUp();
+    const first = await start({ alerts: [pager(receiver)] });
+    const pod = await kubelet.create('runner', status.ready());
+    await kubelet.setNodeReady(kubelet.node, 'Unknown');
+    await expect.poll(() => deliveries(first, 'delivered')).toHaveLength(1);
+    await first.stop();
 
-      await kubelet.setNodeReady(kubelet.node, 'True');
-      await start({ alerts: [pager(receiver)] }, { waits: false });
-      await clock.poll(() => actions(receiver, pod)).toEqual(['trigger', 'resolve']);
-    },
-  );
+    await kubelet.setNodeReady(kubelet.node, 'True');
+    await start({ alerts: [pager(receiver)] }, { waits: false });
+    await clock.poll(() => actions(receiver, pod)).toEqual(['trigger', 'resolve']);
+  });
 
   test('a page outlasts its pod by resolveAfter, and a pod that never paged sends nothing', async () => {
     const [{ kubelet, clock, start }, receiver] = await setUp();

@@ -19,7 +19,7 @@ withCluster('the line of a full pool', () => {
       const { kubelet, start, spawn } = await newWorld(backend);
       await kubelet.create('runner', status.ready());
       let crashing = await spawn(ONE_EACH);
-      const services = backend === 'aws' ? [crashing, await start(ONE_EACH)] : [crashing];
+      const services = backend === 'embedded' ? [crashing] : [crashing, await start(ONE_EACH)];
       const first = await lease(crashing, { wait: '20s', ttl: '5m' });
 
       const [order, holders] = [[], [...'01234567']];

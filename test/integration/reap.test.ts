@@ -4,7 +4,7 @@ import { MINUTE } from '../../shared/lib/time.ts';
 import { runCli } from '../support/cli.ts';
 import { status, times } from '../support/kubelet.ts';
 import { startReceiver } from '../support/receiver.ts';
-import { BACKENDS, holdableWatches, newWorld, withCluster } from '../support/world.ts';
+import { holdableWatches, newWorld, withCluster } from '../support/world.ts';
 
 const reaping = (reap = {}, more = {}) => ({
   pool: { reap: { mode: 'on', failedAfter: 0, ...reap } },
@@ -84,41 +84,38 @@ const DEAD = {
 };
 
 withCluster('reaping', () => {
-  test.each(BACKENDS)(
-    'every pod that must survive does, and the dead beside them go; the default mode deletes nothing (%s)',
-    async (backend) => {
-      const { kubelet, start } = await newWorld(backend);
-      const all = Object.entries({
-        ...SURVIVORS,
-        ...DEAD,
-        stranger: [status.failed(), labelled({ app: 'web' })],
-      });
-      await Promise.all(all.map(([name, [state, shape]]) => kubelet.create(name, state, shape)));
-      await kubelet.create('terminating', status.ready());
-      await kubelet.delete('terminating', 900);
-      const touched = async () => {
-        const pods = await Promise.all(all.map(async ([name]) => [name, await kubelet.get(name)]));
-        return pods.filter(([, pod]) => !pod || pod.metadata.deletionTimestamp).map(([name]) => name);
-      };
+  test('every pod that must survive does, and the dead beside them go; the default mode deletes nothing', async () => {
+    const { kubelet, start } = await newWorld();
+    const all = Object.entries({
+      ...SURVIVORS,
+      ...DEAD,
+      stranger: [status.failed(), labelled({ app: 'web' })],
+    });
+    await Promise.all(all.map(([name, [state, shape]]) => kubelet.create(name, state, shape)));
+    await kubelet.create('terminating', status.ready());
+    await kubelet.delete('terminating', 900);
+    const touched = async () => {
+      const pods = await Promise.all(all.map(async ([name]) => [name, await kubelet.get(name)]));
+      return pods.filter(([, pod]) => !pod || pod.metadata.deletionTimestamp).map(([name]) => name);
+    };
 
-      const dryRun = await start({ pool: { reap: { failedAfter: 0 } } });
-      for (const name of Object.keys(DEAD)) await dryRun.sees(name, { reap: { decision: 'would-reap' } });
-      const plan = await runCli(['reap', '--plan', '--url', dryRun.url]);
-      expect(plan.stdout).toMatch(/\/plain +failed +would-reap/);
-      expect(plan.stdout).toMatch(/\/kept +failed +keep +.*podvigil.dev\/keep/);
-      await dryRun.stop();
-      expect(await touched()).toEqual([]);
+    const dryRun = await start({ pool: { reap: { failedAfter: 0 } } });
+    for (const name of Object.keys(DEAD)) await dryRun.sees(name, { reap: { decision: 'would-reap' } });
+    const plan = await runCli(['reap', '--plan', '--url', dryRun.url]);
+    expect(plan.stdout).toMatch(/\/plain +failed +would-reap/);
+    expect(plan.stdout).toMatch(/\/kept +failed +keep +.*podvigil.dev\/keep/);
+    await dryRun.stop();
+    expect(await touched()).toEqual([]);
 
-      const service = await start(reaping());
-      for (const name of Object.keys(DEAD)) await service.sees(name, reaped);
-      for (const [name, [, , reason]] of Object.entries(SURVIVORS))
-        await service.sees(name, { reap: { decision: 'keep', reason: expect.stringContaining(reason) } });
-      expect(await touched()).toEqual(Object.keys(DEAD));
-      expect((await kubelet.get('terminating')).metadata.deletionGracePeriodSeconds).toBe(900);
-      expect((await kubelet.get('held')).metadata.finalizers).toEqual(['example.com/hold']);
-      await service.sees('held', { reap: { reason: expect.stringContaining('example.com/hold') } });
-    },
-  );
+    const service = await start(reaping());
+    for (const name of Object.keys(DEAD)) await service.sees(name, reaped);
+    for (const [name, [, , reason]] of Object.entries(SURVIVORS))
+      await service.sees(name, { reap: { decision: 'keep', reason: expect.stringContaining(reason) } });
+    expect(await touched()).toEqual(Object.keys(DEAD));
+    expect((await kubelet.get('terminating')).metadata.deletionGracePeriodSeconds).toBe(900);
+    expect((await kubelet.get('held')).metadata.finalizers).toEqual(['example.com/hold']);
+    await service.sees('held', { reap: { reason: expect.stringContaining('example.com/hold') } });
+  });
 
   test('the delay counts from the failure, and the log is saved long before it ends', async () => {
     const { kubelet, clock, start } = await newWorld();
@@ -176,12 +173,10 @@ withCluster('reaping', () => {
     expect(await kubelet.events()).toEqual([]);
   });
 
-  test.each(
-    BACKENDS.flatMap((backend) => [
-      ['before', backend],
-      ['after', backend],
-    ]),
-  )(
+  test.each([
+    ['before', 'embedded'],
+    ['after', 'aws'],
+  ])(
     'repeated messages and a crash %s the delete give one reap and one record (%s)',
     async (when, backend) => {
       const [{ kubelet, start }, receiver] = await Promise.all([newWorld(backend), startReceiver()]);

@@ -7,7 +7,7 @@ import { HOUR } from '../../shared/lib/time.ts';
 import { runCli } from '../support/cli.ts';
 import { createKubelet, status } from '../support/kubelet.ts';
 import { startReceiver } from '../support/receiver.ts';
-import { BACKENDS, newWorld, withCluster } from '../support/world.ts';
+import { newWorld, withCluster } from '../support/world.ts';
 
 const runners = ({ namespace }, more = {}) => ({
   namespace,
@@ -19,37 +19,34 @@ const reload = ({ deps }, settings) => reloadConfig(deps, () => configFrom(setti
 const configError = async ({ api }) => (await api('GET /v1/status')).body.config.error;
 
 withCluster('reloading the config', () => {
-  test.each(BACKENDS)(
-    'waits, tickets and leases go on, and a new pool can be picked from at once (%s)',
-    async (backend) => {
-      const { plane, kubelet, start } = await newWorld(backend);
-      const other = await createKubelet(plane.kube);
-      await Promise.all([kubelet.create('a', status.ready()), other.create('b', status.ready())]);
-      const service = await start({ pool: { maxLeasesPerPod: 1 } });
-      const { api } = service;
-      const lease = (await api('POST /v1/pools/runners/leases', { wait: '25s' })).body;
-      const queued = api('POST /v1/pools/runners/leases', { wait: '25s' });
-      const wait = api(`GET /v1/pods/${kubelet.namespace}/late/wait?timeout=25s`);
-      await expect.poll(async () => (await api('GET /v1/pools/runners/demand')).body.waiting).toBe(1);
+  test('waits, tickets and leases go on, and a new pool can be picked from at once', async () => {
+    const { plane, kubelet, start } = await newWorld('aws');
+    const other = await createKubelet(plane.kube);
+    await Promise.all([kubelet.create('a', status.ready()), other.create('b', status.ready())]);
+    const service = await start({ pool: { maxLeasesPerPod: 1 } });
+    const { api } = service;
+    const lease = (await api('POST /v1/pools/runners/leases', { wait: '25s' })).body;
+    const queued = api('POST /v1/pools/runners/leases', { wait: '25s' });
+    const wait = api(`GET /v1/pods/${kubelet.namespace}/late/wait?timeout=25s`);
+    await expect.poll(async () => (await api('GET /v1/pools/runners/demand')).body.waiting).toBe(1);
 
-      reload(service, {
-        pools: { runners: runners(kubelet, { maxLeasesPerPod: 2 }), added: runners(other) },
-      });
-      const [picked, ready] = await Promise.all([api('GET /v1/pools/added/select'), api('GET /readyz')]);
-      // On a slow machine the first list may outlast the pick.
-      expect(picked.body.pod?.name ?? picked.body.code).toMatch(/^(b|stale)$/);
-      expect(ready.status).toBe(200);
-      expect((await queued).body).toMatchObject({ status: 'held', pod: { name: 'a' } });
-      expect((await api(`PUT /v1/leases/${lease.id}`)).body.status).toBe('held');
-      await kubelet.create('late', status.ready());
-      expect((await wait).body.outcome).toBe('met');
-      expect((await api('GET /v1/pools/added/select?wait=25s')).body.pod.name).toBe('b');
+    reload(service, {
+      pools: { runners: runners(kubelet, { maxLeasesPerPod: 2 }), added: runners(other) },
+    });
+    const [picked, ready] = await Promise.all([api('GET /v1/pools/added/select'), api('GET /readyz')]);
+    // On a slow machine the first list may outlast the pick.
+    expect(picked.body.pod?.name ?? picked.body.code).toMatch(/^(b|stale)$/);
+    expect(ready.status).toBe(200);
+    expect((await queued).body).toMatchObject({ status: 'held', pod: { name: 'a' } });
+    expect((await api(`PUT /v1/leases/${lease.id}`)).body.status).toBe('held');
+    await kubelet.create('late', status.ready());
+    expect((await wait).body.outcome).toBe('met');
+    expect((await api('GET /v1/pools/added/select?wait=25s')).body.pod.name).toBe('b');
 
-      reload(service, { pools: { runners: runners(kubelet) } });
-      expect((await api('GET /v1/pools/added/select')).status).toBe(404);
-      expect((await api('GET /metrics')).body).not.toContain('pool="added"');
-    },
-  );
+    reload(service, { pools: { runners: runners(kubelet) } });
+    expect((await api('GET /v1/pools/added/select')).status).toBe(404);
+    expect((await api('GET /metrics')).body).not.toContain('pool="added"');
+  });
 
   test('a new pool that cannot be listed is not called empty, and one that is empty is', async () => {
     const { kubelet, start, clock } = await newWorld();

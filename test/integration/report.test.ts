@@ -4,7 +4,7 @@ import { HOUR, MINUTE, SECOND } from '../../shared/lib/time.ts';
 import { runCli } from '../support/cli.ts';
 import { ago, status, times } from '../support/kubelet.ts';
 import { startReceiver } from '../support/receiver.ts';
-import { BACKENDS, newWorld, withCluster } from '../support/world.ts';
+import { newWorld, withCluster } from '../support/world.ts';
 
 const ranFor = (ms, how = {}) => ({
   ...status.failed(),
@@ -17,8 +17,8 @@ const ranFor = (ms, how = {}) => ({
 const about = (hours) => expect.closeTo(hours, 1);
 
 withCluster('the report', () => {
-  test.each(BACKENDS)('counts each death once, with the hours that it interrupted (%s)', async (backend) => {
-    const { kubelet, clock, start } = await newWorld(backend);
+  test('counts each death once, with the hours that it interrupted', async () => {
+    const { kubelet, clock, start } = await newWorld();
     const receiver = await startReceiver();
     const weekly = {
       name: 'weekly',

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { status } from '../support/kubelet.ts';
 import { serveLogs } from '../support/kubelet-logs.ts';
-import { BACKENDS, newWorld, withCluster } from '../support/world.ts';
+import { newWorld, withCluster } from '../support/world.ts';
 
 const ALWAYS = { spec: { restartPolicy: 'Always' } };
 const restarted = (restartCount, how = {}) => status.ready({ restartCount, lastState: status.exit(how) });
@@ -69,12 +69,9 @@ withCluster('saved logs', () => {
     expect(await Promise.all(pods.map(saved))).toEqual([null, null, logs.own]);
   });
 
-  test.each(BACKENDS)('the run that crashed is saved, at each crash of a loop (%s)', async (backend) => {
+  test('the run that crashed is saved, at each crash of a loop', async () => {
     let crash = 'first crash\n';
-    const { kubelet, service, saved } = await setUp(
-      ({ previous }) => (previous ? crash : 'a new run\n'),
-      backend,
-    );
+    const { kubelet, service, saved } = await setUp(({ previous }) => (previous ? crash : 'a new run\n'));
     const pod = await kubelet.create('runner', status.ready(), ALWAYS);
     await kubelet.set('runner', restarted(1));
     await service.sees('runner', { state: 'ready', logTail: crash });

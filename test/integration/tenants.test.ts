@@ -4,11 +4,11 @@ import { MINUTE, SECOND } from '../../shared/lib/time.ts';
 import { refuse, startKubeProxy } from '../support/faults/kube-proxy.ts';
 import { readiness, withTable } from '../support/faults/spy.ts';
 import { createKubelet, status } from '../support/kubelet.ts';
-import { BACKENDS, newWorld, withCluster } from '../support/world.ts';
+import { newWorld, withCluster } from '../support/world.ts';
 
 withCluster("one tenant's trouble", () => {
-  test.each(BACKENDS)('a 403 stays in its namespace, which catches up afterwards (%s)', async (backend) => {
-    const world = await newWorld(backend);
+  test('a 403 stays in its namespace, which catches up afterwards', async () => {
+    const world = await newWorld();
     const { kubelet, clock, start } = world;
     const [other, proxy] = [await createKubelet(world.plane.kube), await startKubeProxy(world)];
     await other.create('theirs', status.ready());

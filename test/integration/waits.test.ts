@@ -51,44 +51,41 @@ withCluster('waiting', () => {
     ).toBe(124);
   });
 
-  test.each(BACKENDS)(
-    'a dead predecessor dooms nothing if it was gone at the start, or is ruled out (%s)',
-    async (backend) => {
-      const { kubelet, start } = await newWorld(backend);
-      const watches = holdableWatches();
-      const service = await start({}, watches);
-      const client = new Client({ url: service.url });
-      const name = `${kubelet.namespace}/runner`;
-      const { metadata } = await kubelet.create('runner', status.failed());
-      await service.sees('runner', 'failed');
+  test('a dead predecessor dooms nothing if it was gone at the start, or is ruled out', async () => {
+    const { kubelet, start } = await newWorld();
+    const watches = holdableWatches();
+    const service = await start({}, watches);
+    const client = new Client({ url: service.url });
+    const name = `${kubelet.namespace}/runner`;
+    const { metadata } = await kubelet.create('runner', status.failed());
+    await service.sees('runner', 'failed');
 
-      await expect(client.waitUntilReady(name)).rejects.toThrow(DoomedError);
-      for (const ruledOut of [
-        { notUid: metadata.uid },
-        { createdAfter: new Date() },
-        { createdAfter: metadata.creationTimestamp },
-      ]) {
-        await expect(client.waitUntilReady(name, { ...ruledOut, timeout: 200 })).rejects.toThrow(
-          WaitTimeoutError,
-        );
-      }
+    await expect(client.waitUntilReady(name)).rejects.toThrow(DoomedError);
+    for (const ruledOut of [
+      { notUid: metadata.uid },
+      { createdAfter: new Date() },
+      { createdAfter: metadata.creationTimestamp },
+    ]) {
+      await expect(client.waitUntilReady(name, { ...ruledOut, timeout: 200 })).rejects.toThrow(
+        WaitTimeoutError,
+      );
+    }
 
-      // The table has not heard of the delete when the wait begins.
-      watches.hold();
-      await kubelet.delete('runner');
-      const waiting = client.waitUntilReady(name);
-      await expect.poll(() => openWaits(service)).toBe(1);
-      watches.release();
-      const successor = await kubelet.create('runner', status.ready());
-      expect((await waiting).uid).toBe(successor.metadata.uid);
-      await expect
-        .poll(() => client.wait(name, { uid: metadata.uid }))
-        .toMatchObject({
-          outcome: 'doomed',
-          pod: { state: 'gone' },
-        });
-    },
-  );
+    // The table has not heard of the delete when the wait begins.
+    watches.hold();
+    await kubelet.delete('runner');
+    const waiting = client.waitUntilReady(name);
+    await expect.poll(() => openWaits(service)).toBe(1);
+    watches.release();
+    const successor = await kubelet.create('runner', status.ready());
+    expect((await waiting).uid).toBe(successor.metadata.uid);
+    await expect
+      .poll(() => client.wait(name, { uid: metadata.uid }))
+      .toMatchObject({
+        outcome: 'doomed',
+        pod: { state: 'gone' },
+      });
+  });
 
   test.each(BACKENDS)(
     'a pod that comes and goes between two requests of one wait is not missed (%s)',

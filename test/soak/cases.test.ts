@@ -1,4 +1,6 @@
 import { describe } from 'vitest';
-import { testEveryCase } from '../support/pipeline-cases.ts';
+import { testCases } from '../support/pipeline-cases.ts';
 
-describe('every case, through the whole pipeline on aws', () => testEveryCase('aws'));
+describe.each(['embedded', 'aws'])('every case, through the whole pipeline on %s', (backend) =>
+  testCases(backend),
+);

@@ -67,9 +67,9 @@ async function startPipeline(backendName, start, { alerts = [], selector = 'app=
   };
 }
 
-/** Declares a test for every recorded case, through the whole pipeline. */
-export function testEveryCase(backend) {
-  test.each(STORIES)('%s', async (story) => {
+/** Declares a test for each recorded case that is wanted, through the whole pipeline. */
+export function testCases(backend, isWanted = (_name) => true) {
+  test.each(STORIES.filter(isWanted))('%s', async (story) => {
     const lines = storyLines(story);
     const pipeline = await startPipeline(backend, lines[0].at);
     let played = '';
@@ -81,7 +81,7 @@ export function testEveryCase(backend) {
     }
   });
 
-  test.each(REPORTS)('$id', async ({ objects, now, expect: expected }) => {
+  test.each(REPORTS.filter(({ id }) => isWanted(id)))('$id', async ({ objects, now, expect: expected }) => {
     // A report's Job may have lost its labels, and then only a pool of the whole namespace takes it.
     const pipeline = await startPipeline(backend, now, objects[0].kind === 'Job' ? { selector: '' } : {});
     await pipeline.play(objects.map((object) => ({ at: now, type: 'ADDED', object })));

@@ -16,9 +16,11 @@ import { testClock } from './clock.ts';
 import { hasCluster, startControlPlane } from './control-plane.ts';
 import { createKubelet } from './kubelet.ts';
 import { createDatabase, openPostgres } from './postgres.ts';
+import { hasPostgres } from './postgres-server.ts';
 import { startOnLoopback } from './service.ts';
 
-export const BACKENDS = ['embedded', 'aws'];
+/** For the tests of waking, ordering and limits, which each backend does in its own way. The others run once. */
+export const BACKENDS = ['embedded', 'aws', ...(hasPostgres ? ['postgres'] : [])];
 
 /** For tests that need a real API server. */
 export const withCluster = describe.skipIf(!hasCluster);
