@@ -56,7 +56,7 @@ test.each([
   [['live', 'syncing'], true, true, 'wait'],
   [['failing', 'syncing'], true, true, 'report-outage'],
   [['live', 'forbidden'], true, true, 'report-synced'],
-  [['live'], true, false, 'resync'],
+  [['live'], true, false, 'report-synced'],
   [['live'], false, true, 'reconnect'],
   [['live'], false, false, 'report-outage'],
 ])('with watches %j, ping %s and synced %s, the next step is %s', (states, answered, wasSynced, step) => {
