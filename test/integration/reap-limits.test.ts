@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { MINUTE } from '../../shared/lib/time.ts';
 import { startKubeProxy } from '../support/faults/kube-proxy.ts';
 import { status, times } from '../support/kubelet.ts';
 import { BACKENDS, newWorld, withCluster } from '../support/world.ts';
@@ -66,7 +67,7 @@ withCluster('the reaper', () => {
   });
 
   test.each(BACKENDS)('speeds up a waiting backlog when maxPerMinute is raised (%s)', async (backend) => {
-    const { kubelet, start } = await newWorld(backend);
+    const { kubelet, clock, start } = await newWorld(backend);
     const at = (maxPerMinute) => start({ pool: { logTail: 0, reap }, reaper: { maxPerMinute } });
     await times(8, (i) => kubelet.create(`dead-${i}`, status.failed()));
     const slow = await at(1);
@@ -75,6 +76,8 @@ withCluster('the reaper', () => {
     await expect.poll(waiting).toHaveLength(7);
     await slow.stop();
 
+    // A waiting pod asks again within five minutes. At the old rate, the last would need seven.
+    clock.advance(5 * MINUTE);
     await at(100);
     await expect.poll(kubelet.names).toEqual([]);
   });
