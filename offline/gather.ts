@@ -13,7 +13,7 @@ import type {
   Stamp,
 } from '../shared/domain/facts/types.ts';
 import { attributeEvent, projectOwnerEvent, subjectOf } from '../shared/domain/owners/events.ts';
-import { isWatchedKind, observeOwner } from '../shared/domain/owners/kinds.ts';
+import { isWatchedKind, observeOwner } from '../shared/domain/owners/kinds/all.ts';
 import { mergeOwner, noOwnerFacts } from '../shared/domain/owners/merge-owner.ts';
 import type { OwnerFacts, OwnerObservation } from '../shared/domain/owners/types.ts';
 import type { Pool } from '../shared/domain/settings/types.ts';

@@ -1,11 +1,12 @@
-import type { Verdict } from '../shared/contract.ts';
+import type { JobVerdict, Verdict, Work } from '../shared/contract.ts';
 import type { PodFacts } from '../shared/domain/facts/types.ts';
 import { culpritAmong, type JudgedPod } from '../shared/domain/owners/culprit.ts';
 import { eventsAbout, hasGivenUp } from '../shared/domain/owners/events.ts';
 import { withOwners } from '../shared/domain/owners/evidence.ts';
+import { gangOf, isGang } from '../shared/domain/owners/gangs.ts';
 import { judgeJob } from '../shared/domain/owners/job-verdict.ts';
 import { controllerOf, linkedOwnersOf, ownerRef } from '../shared/domain/owners/links.ts';
-import { mergeOwner } from '../shared/domain/owners/merge-owner.ts';
+import { mergeOwner, noOwnerFacts } from '../shared/domain/owners/merge-owner.ts';
 import { placeholderFacts, standInFor } from '../shared/domain/owners/placeholder.ts';
 import type { OwnerFacts, OwnerSnapshot } from '../shared/domain/owners/types.ts';
 import { toCause } from '../shared/domain/verdict/cause.ts';
@@ -29,6 +30,10 @@ export function judgeWithOwners(
   verdictOf: VerdictOf,
   now: number,
 ): (Placed & JudgedPod)[] {
+  for (const { facts, position } of pods) {
+    const gang = facts.newest && gangOf(facts.namespace, facts.newest.pod);
+    if (gang && !owners.has(gang.id)) owners.set(gang.id, { facts: noOwnerFacts(gang), position });
+  }
   const known = new Map([...owners].map(([id, { facts }]) => [id, facts]));
   const judged = (pod: Placed) => {
     const linked = linkedOwnersOf(pod.facts).flatMap((id) => known.get(id) ?? []);
@@ -54,7 +59,8 @@ export function judgeWithOwners(
     // A described pod knows its owner only by name.
     const own = podsOf.get(id) ?? podsOf.get(ownerRef(seen.namespace, seen.kind, seen.name).id) ?? [];
     const owner = own.reduce((each, { facts }) => withPod(each, facts), seen);
-    if (hasGivenUp(owner)) known.set(id, { ...owner, culprit: culpritAmong(own.map(judged)) });
+    if (hasGivenUp(owner) || isGang(owner))
+      known.set(id, { ...owner, culprit: culpritAmong(own.map(judged), owner) });
     const sibling = own.find(({ facts }) => facts.uid === owner.newestPod?.uid)?.input?.pod;
     const facts = placeholderFacts(owner, sibling);
     const missing = facts
@@ -81,6 +87,7 @@ function withNoPeer(verdict: Verdict): Verdict {
   return {
     ...verdict,
     cause: { ...cause, kind: 'unknown' },
+    work: 'unknown',
     summary: `Removed by ${cause.by}, which reached its backoff limit. Its Events name no other pod, so this one probably kept failing.`,
     hint: 'Its log went with it. With restartPolicy: Never, a Job keeps its failed pods and their logs.',
   };
@@ -92,6 +99,13 @@ function jobFromEvents(owner: OwnerFacts): OwnerSnapshot | undefined {
   return end && owner.kind === 'Job'
     ? { name: owner.name, conditions: [{ ...end, type: 'Failed', holds: true }] }
     : undefined;
+}
+
+function workOfJob({ state, cause, retryable }: Pick<JobVerdict, 'state' | 'cause' | 'retryable'>): Work {
+  if (state === 'succeeded') return state;
+  if (state !== 'failed') return cause ? 'waiting' : 'unknown';
+  if (cause?.kind === 'deleted') return 'cancelled';
+  return cause?.kind === 'not-created' ? 'not-started' : retryable ? 'interrupted' : 'failed';
 }
 
 /** The verdict on a Job with no pod in the input, as a placeholder's. */
@@ -106,6 +120,7 @@ function jobAlone(owner: OwnerFacts, verdictOf: VerdictOf, now: number): JudgedP
     state: state === 'queued' || state === 'running' ? 'starting' : state,
     since: iso(since),
     lastKnown: null,
+    work: workOfJob({ state, cause, retryable }),
     retryable,
     ...(cause
       ? { cause, summary, hint }

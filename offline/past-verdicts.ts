@@ -3,6 +3,7 @@ import { type ProjectedEvent, projectEventBody } from '../shared/domain/facts/pr
 import { subjectOf } from '../shared/domain/owners/events.ts';
 import type { OwnerRef } from '../shared/domain/owners/types.ts';
 import { toCause } from '../shared/domain/verdict/cause.ts';
+import { RUN_IT_AGAIN } from '../shared/domain/verdict/work.ts';
 import { type Json, string } from '../shared/lib/json.ts';
 import { oneLine } from '../shared/lib/text.ts';
 
@@ -32,6 +33,8 @@ export function withPastVerdict(verdict: Verdict, past: PastVerdict): Verdict {
   const { kind, summary, hint = null, event, owner } = past;
   const isExplained = verdict.cause?.kind !== 'unknown' && verdict.cause?.kind !== 'peer-failed';
   if (isExplained && (kind === 'unknown' || event.reason === 'PodStuck')) return verdict;
+  // The Event holds neither `work` nor `retryable`, but its hint begins with podvigil's advice.
+  const retryable = hint?.startsWith(RUN_IT_AGAIN) === true || kind === 'node-lost';
   const exitCode = /exited with code (\d+)/.exec(summary)?.[1];
   return {
     ...verdict,
@@ -42,8 +45,14 @@ export function withPastVerdict(verdict: Verdict, past: PastVerdict): Verdict {
       message: summary,
       exitCode: exitCode ? Number(exitCode) : undefined,
     }),
-    // The Event does not hold `retryable`, and an eviction may be the pod's own fault.
-    retryable: /^(preempted|evicted|rejected|node-)/.test(kind) && !/its own storage limit/.test(hint ?? ''),
+    work: retryable
+      ? 'interrupted'
+      : event.reason === 'PodStuck'
+        ? 'not-started'
+        : kind === 'unknown'
+          ? 'unknown'
+          : 'failed',
+    retryable,
     summary,
     hint,
   };

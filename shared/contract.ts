@@ -45,6 +45,21 @@ export const CAUSE_KINDS = [
 ] as const;
 export type CauseKind = (typeof CAUSE_KINDS)[number];
 
+/** What became of the job on a pod. `state` and `cause` say only what happened to the pod. */
+export const WORKS = [
+  'none',
+  'waiting',
+  'running',
+  'succeeded',
+  'ended',
+  'failed',
+  'cancelled',
+  'interrupted',
+  'not-started',
+  'unknown',
+] as const;
+export type Work = (typeof WORKS)[number];
+
 export const STRATEGIES = ['random', 'sticky', 'least-loaded'] as const;
 export type Strategy = (typeof STRATEGIES)[number];
 
@@ -94,6 +109,7 @@ export interface Verdict {
   state: State;
   since: Time;
   cause: Cause | null;
+  work: Work;
   /** New work may be sent to it. */
   selectable: boolean;
   /** Its main container is known not to run, and never will again. */
@@ -132,6 +148,8 @@ export interface PodDetail extends Verdict {
   history: TimelineEntry[];
   reap: ReapAnswer;
   logTail: string | null;
+  /** The one line of `logTail` that best says why it failed. */
+  logLine: string | null;
   logAbsence: LogAbsence | null;
   /** Only when asked for: the latest other pods of the same name, newest first. */
   namesakes?: Verdict[];
@@ -297,6 +315,8 @@ export interface ReportRow {
   /** Null for deaths that have no such thing, such as a project. */
   key: string | null;
   deaths: Integer;
+  /** The jobs that ended, well or not. Each lease counts as one. */
+  finished: Integer;
   /** The platform's share of the deaths: those that another pod might have escaped. */
   retryable: Integer;
   podHours: number;

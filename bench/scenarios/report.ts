@@ -3,9 +3,9 @@ import { createLog } from '../../shared/adapters/json-log.ts';
 import { addressFrom } from '../../shared/adapters/postgres/address.ts';
 import { postgresBackend } from '../../shared/adapters/postgres/backend.ts';
 import { REPORT_KEYS } from '../../shared/contract.ts';
-import type { Death } from '../../shared/domain/report/death.ts';
-import { hourOf, totalsOf } from '../../shared/domain/report/totals.ts';
-import { DAY, HOUR, MINUTE } from '../../shared/lib/time.ts';
+import type { Death } from '../../shared/domain/report/ending.ts';
+import { totalsOf } from '../../shared/domain/report/totals.ts';
+import { DAY, HOUR, hourOf, MINUTE } from '../../shared/lib/time.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
 import { readReport } from '../../shared/services/report.ts';
 import { openStore, type Store } from '../../shared/store/store.ts';
@@ -49,7 +49,7 @@ async function fill(store: Store, since: number): Promise<void> {
     await store.hours.update(String(hour), () => ({ expiresAt, dueAt: isOpen ? expiresAt : undefined }));
     if (isOpen || index === 0)
       await times(deaths.length, 16, (i) =>
-        store.deaths.update(`${hour}-${i}`, () => ({ death: deaths[i], expiresAt })),
+        store.endings.update(`${hour}-${i}`, () => ({ death: deaths[i], expiresAt })),
       );
     else
       await Promise.all(

@@ -17,12 +17,22 @@ interface Flags {
   namespace?: string;
 }
 
-const FIELDS = ['deaths', 'retryable', 'podHours', 'cpuHours', 'gpuHours', 'platformHours'] as const;
+const FIELDS = [
+  'deaths',
+  'retryable',
+  'podHours',
+  'cpuHours',
+  'gpuHours',
+  'platformHours',
+  'finished',
+] as const;
 
 const tableColumns = (by: ReportKey): Columns<ReportRow> => ({
   [by.toUpperCase()]: (row) => row.key,
+  FINISHED: (row) => row.finished,
   DEATHS: (row) => row.deaths,
   'BY PLATFORM': (row) => row.retryable,
+  'LOST TO PLATFORM': (row) => `${((100 * row.retryable) / row.finished).toFixed(1)}%`,
   'POD HOURS': (row) => row.podHours.toFixed(2),
   'OF THOSE BY PLATFORM': (row) => row.platformHours.toFixed(2),
   'CPU HOURS': (row) => row.cpuHours.toFixed(2),
@@ -55,7 +65,7 @@ export const reportCommand = new CliCommand(
         { output },
         report,
         () => tableOf(rows, tableColumns(by)),
-        `Nothing has died since ${report.since}.`,
+        `No job has ended since ${report.since}.`,
       );
     if (report.truncated)
       printError(`the report begins at ${report.since}; historyFor sets how long deaths are kept`);

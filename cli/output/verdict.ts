@@ -23,7 +23,9 @@ const indent = (text: string) => text.replace(/^/gm, '    ');
 export function describeVerdict(pod: Verdict & { history: TimelineEntry[] } & Partial<PodDetail>): string {
   const { state, cause, reap, history, logTail } = pod;
   const facts = Object.entries({
+    'Log says': pod.logLine,
     Hint: pod.hint,
+    Work: pod.work === 'none' ? null : pod.work,
     Job:
       pod.job &&
       [pod.job.project, pod.job.name, pod.job.user && `by ${pod.job.user}`, pod.job.url]

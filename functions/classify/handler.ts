@@ -17,7 +17,7 @@ import {
   LATE_EVIDENCE,
   recheckPod,
 } from '../../shared/services/pods.ts';
-import { addUpHour } from '../../shared/services/report.ts';
+import { addUpHour, countReleases } from '../../shared/services/report.ts';
 import { ring } from '../../shared/services/rings.ts';
 import { reviewNodes, reviewSoon } from '../../shared/services/suspects.ts';
 import { editAndSchedule } from '../../shared/services/tasks.ts';
@@ -77,5 +77,6 @@ async function recheckSlots(deps: Deps, uid: string, record: SlotsRecord): Promi
   const slots = await freeExpired(deps, record);
   const verdict = (await judgePod(deps, uid))?.verdict;
   if (verdict && verdict.pool !== record.pool) await moveSlotsTo(deps, verdict);
+  if (verdict && slots?.released?.countAt !== undefined) return countReleases(deps, verdict, slots.released);
   return firstExpiryIn(slots);
 }

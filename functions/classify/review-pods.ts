@@ -1,8 +1,8 @@
 import type { ReviewRecord } from '../../shared/domain/records/watcher.ts';
-import { deathOf } from '../../shared/domain/report/death.ts';
+import { deathOf } from '../../shared/domain/report/ending.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { judgePods } from '../../shared/services/pods.ts';
-import { storeDeath } from '../../shared/services/report.ts';
+import { storeEnding } from '../../shared/services/report.ts';
 import { dueAgain } from '../../shared/services/tasks.ts';
 import { claimUnclaimedMarks, uncountedDeaths } from '../../shared/store/migrations/finish-1.ts';
 
@@ -20,7 +20,7 @@ export async function reviewPods(deps: Deps, id: string, record: ReviewRecord): 
   const pools = next === undefined ? others : record.pools;
   if (pools.length === 0)
     for await (const { at, pod } of uncountedDeaths(store))
-      await storeDeath(deps, pod.uid, deathOf({ verdict: pod, death: { at: Date.parse(at), ms: 0 } }));
+      await storeEnding(deps, pod.uid, { death: deathOf(pod, { at: Date.parse(at), ms: 0 }) });
   const dueAt = pools.length > 0 ? dueAgain(record, clock.now()) : undefined;
   await store.review.update(id, (latest) =>
     latest?.dueAt === record.dueAt ? { pools, after: next, dueAt } : undefined,

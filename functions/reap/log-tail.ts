@@ -1,50 +1,74 @@
+import type { LogEvidence } from '../../shared/domain/facts/types.ts';
 import { judgeInPool } from '../../shared/domain/pod/judge-in-pool.ts';
 import { logSource } from '../../shared/domain/pod/saved-log.ts';
 import type { PodRecord } from '../../shared/domain/records/pod.ts';
 import { maskedTail } from '../../shared/domain/secrets/mask.ts';
 import { poolNamed } from '../../shared/domain/settings/pools.ts';
+import { whatLogShows } from '../../shared/domain/verdict/causes/meaning.ts';
 import { DAY } from '../../shared/lib/time.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { readPodLive } from '../../shared/services/live-read.ts';
-import { notePod } from '../../shared/services/pods.ts';
+import { judgePod } from '../../shared/services/pods.ts';
 
-/** Saves the end of the log of the run that failed. A log that cannot be had blocks nothing. */
-export async function saveLogTail(deps: Deps, { facts, verdict }: PodRecord): Promise<void> {
+/** Enough for a tool's marker to be found behind the output of what follows the script. */
+const LINES_FOR_MARKER = 200;
+
+/** Saves the end of the log of the run that failed, and returns what it shows. A log that cannot be had blocks nothing. */
+export async function saveLogTail(
+  deps: Deps,
+  { facts, verdict }: PodRecord,
+): Promise<LogEvidence | undefined> {
   const { config, cluster, store, clock, log } = deps;
-  const lines = poolNamed(config, verdict?.pool)?.logTail;
-  const source = logSource(facts, verdict, judgeInPool(config, facts, undefined, clock.now()).mainContainer);
-  if (!lines || !source) return;
+  const judgement = judgeInPool(config, facts, undefined, clock.now());
+  const { pool, runner } = judgement;
+  const source = verdict && logSource(facts, { ...judgement, verdict });
+  const lines = Math.max(pool?.logTail ?? 0, runner?.readScript ? LINES_FOR_MARKER : 0);
+  if (!pool || !lines || !source) return undefined;
 
+  const { container, previous } = source;
+  const run = {
+    container: container.name,
+    endedAt: (previous ? container.lastExit : container.exit)?.finishedAt,
+  };
+  const where = { pod: `${facts.namespace}/${facts.name}`, pool: pool.name };
   let text: string;
   try {
-    text = await cluster.readLog(facts, {
-      container: source.container.name,
-      previous: source.previous,
-      lines,
-    });
+    text = await cluster.readLog(facts, { container: container.name, previous, lines });
+    // Most jobs pass, and then neither the log nor a second request is needed.
+    if (runner?.readScript?.(text) === 0) return { ...run, script: 0 };
     // A log is asked for by name, so make sure that it was not a namesake's.
-    if (!text || ((await readPodLive(deps, facts))?.ref.uid ?? facts.uid) !== facts.uid) return;
+    if (!text || ((await readPodLive(deps, facts))?.ref.uid ?? facts.uid) !== facts.uid) return undefined;
   } catch (error) {
-    return log.debug('cannot read a log', { pod: `${facts.namespace}/${facts.name}` }, error);
+    log.debug('cannot read a log', where, error);
+    return undefined;
   }
+
   // A reload may have come while the log was read.
   const patterns = [config, deps.liveConfig.current].flatMap(
-    (each) => poolNamed(each, verdict?.pool)?.redact ?? [],
+    (each) => poolNamed(each, pool.name)?.redact ?? [],
   );
-  const tail = maskedTail(text, lines, [...new Set(patterns)]);
+  const tail = pool.logTail ? maskedTail(text, pool.logTail, [...new Set(patterns)]) : '';
   if (tail === undefined)
-    return log.warn("a log is not saved, since the pool's redact patterns ran out of time", {
-      pod: `${facts.namespace}/${facts.name}`,
-      pool: verdict?.pool,
-    });
-  await store.logs.update(facts.uid, () => ({
-    text: tail,
-    expiresAt: clock.now() + config.historyFor + DAY,
-  }));
+    log.warn("a log is not saved, since the pool's redact patterns ran out of time", where);
+  if (tail)
+    await store.logs.update(facts.uid, () => ({
+      text: tail,
+      expiresAt: clock.now() + config.historyFor + DAY,
+    }));
+  return { ...run, ...whatLogShows(tail ?? '', pool), script: runner?.readScript?.(text) };
 }
 
-export async function saveLog(deps: Deps, uid: string, record: PodRecord): Promise<void> {
-  await saveLogTail(deps, record);
-  // The log of a crash that came in the meantime is still to be saved.
-  await notePod(deps, uid, ({ logOf }) => (logOf === record.logOf ? { log: 'done' } : undefined));
+export async function saveLog(deps: Deps, uid: string, asked: PodRecord): Promise<void> {
+  const fromLog = await saveLogTail(deps, asked);
+  await judgePod(
+    deps,
+    uid,
+    (record) =>
+      record && {
+        ...record,
+        facts: fromLog ? { ...record.facts, fromLog } : record.facts,
+        // The log of a crash that came in the meantime is still to be saved.
+        log: record.logOf === asked.logOf ? 'done' : record.log,
+      },
+  );
 }

@@ -1,5 +1,5 @@
 import type { NamespaceTrouble } from '../../shared/domain/freshness.ts';
-import { kindOfResource, WATCHED_KINDS } from '../../shared/domain/owners/kinds.ts';
+import { kindOfResource, WATCHED_KINDS } from '../../shared/domain/owners/kinds/all.ts';
 import type { Checkpoint } from '../../shared/domain/records/watcher.ts';
 import { areSamePools, fingerprintsOf, namespacesOf } from '../../shared/domain/settings/pools.ts';
 import type { Config } from '../../shared/domain/settings/types.ts';

@@ -1,7 +1,7 @@
 import { once, setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
-import type { OwnerResource } from '../../shared/domain/owners/kinds.ts';
-import { kindOfResource } from '../../shared/domain/owners/kinds.ts';
+import type { OwnerResource } from '../../shared/domain/owners/kinds/all.ts';
+import { kindOfResource } from '../../shared/domain/owners/kinds/all.ts';
 import type { Checkpoint } from '../../shared/domain/records/watcher.ts';
 import { areSamePools } from '../../shared/domain/settings/pools.ts';
 import { Wakeup } from '../../shared/lib/concurrency.ts';

@@ -139,6 +139,7 @@ export function asGlimpsed(verdict: Verdict): Verdict {
     // A drain or a preemption looks the same, and so does the clearing away of finished work.
     ...(isDelete && {
       summary: 'Being deleted. The text does not show why, or since when.',
+      work: 'unknown',
       retryable: false,
     }),
     hint: advice ? `${advice.replace(/\.?$/, '.')} ${next}` : next,

@@ -1,5 +1,5 @@
 import { CAUSE_KINDS, type CauseKind } from '../contract.ts';
-import { PRESETS } from '../domain/settings/presets.ts';
+import { RUNNERS } from '../domain/runners/all.ts';
 import { parseSelector } from '../domain/settings/selector.ts';
 import type { Config, Pool, SinkConfig } from '../domain/settings/types.ts';
 import { digest } from '../lib/digest.ts';
@@ -41,7 +41,7 @@ export function resolveConfig(file: ConfigFile, poolOrder: string[]): Config {
 }
 
 function resolvePool(name: string, settings: ConfigFile['pools'][string]): Pool {
-  const preset = settings.preset && PRESETS[settings.preset];
+  const preset = settings.preset && RUNNERS[settings.preset];
   const selectors = (
     settings.selector === undefined ? (preset?.selectors ?? []) : [settings.selector]
   ).filter((text) => text.trim());
@@ -60,6 +60,8 @@ function resolvePool(name: string, settings: ConfigFile['pools'][string]): Pool 
     maxLeasesPerPod: settings.maxLeasesPerPod ?? null,
     protect: settings.protect,
     holdDrains: settings.holdDrains || undefined,
+    work: settings.work,
+    rules: settings.rules,
     team: settings.team,
     job: settings.job,
     reap: {
@@ -86,6 +88,7 @@ function resolveSink(sink: ConfigFile['alerts'][number]): SinkConfig {
     ...sink,
     selector,
     causes: causes ?? defaultCauses(sink),
+    interruptions: !causes && sink.type !== 'pagerduty',
     self: sink.self ?? (takesAnyTrouble && !pools && !namespaces && !teams),
     shortages: sink.shortages ?? takesAnyTrouble,
     suspects:

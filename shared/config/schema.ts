@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { CAUSE_KINDS, STATES } from '../contract.ts';
-import { PRESET_NAMES, PRESETS } from '../domain/settings/presets.ts';
+import { PRESET_NAMES, RUNNERS } from '../domain/runners/all.ts';
 import { parseSelector } from '../domain/settings/selector.ts';
 import { sinkProblems } from '../domain/settings/sink-settings.ts';
 import { unknownPlaceholderIn } from '../domain/settings/template.ts';
@@ -61,6 +61,28 @@ const reap = z.strictObject({
   force: z.boolean().default(false).describe('Force-delete pods whose node is gone or out of service.'),
 });
 
+const exitCode = z
+  .int()
+  .min(-(2 ** 31))
+  .max(2 ** 32);
+const rule = z
+  .strictObject({
+    log: pattern.optional().describe('A regular expression that the saved log matches.'),
+    message: pattern.optional().describe('A regular expression that the termination message matches.'),
+    exitCode: z
+      .union([exitCode, z.array(exitCode).min(1).max(50)], {
+        error: 'expected an exit code, or a list of up to 50',
+      })
+      .optional(),
+    summary: z.string().min(1).max(300),
+    hint: z.string().min(1).max(500).optional(),
+    retryable: z.boolean().default(false).describe('The platform is at fault, so the work was interrupted.'),
+  })
+  .refine(
+    ({ log, message, exitCode }) => (log ?? message ?? exitCode) !== undefined,
+    'a rule needs log, message or exitCode',
+  );
+
 const pool = z
   .strictObject({
     namespace: z.union([z.literal('*'), namespace, z.array(namespace).min(1).max(1000)], {
@@ -78,6 +100,15 @@ const pool = z
       .describe(
         'Regular expressions that are masked in logs, messages and Events, beside the usual secrets.',
       ),
+    rules: z
+      .array(rule)
+      .max(50)
+      .optional()
+      .describe("Explanations of a plain exit. The first that matches wins, ahead of podvigil's own."),
+    work: z
+      .enum(['pod', 'leases'])
+      .optional()
+      .describe('pod: each pod runs one job. leases: a pod has work while it is leased.'),
     startTimeout: duration.prefault('10m'),
     lostAfter: duration.prefault('5m'),
     maxLeasesPerPod: z.int().min(1).max(1000).optional(),
@@ -112,7 +143,7 @@ const pool = z
   .refine(
     ({ reap, selector, preset }) =>
       reap.mode !== 'on' ||
-      (selector === undefined ? preset && PRESETS[preset].selectors.length > 0 : selector.trim()),
+      (selector === undefined ? preset && RUNNERS[preset].selectors.length > 0 : selector.trim()),
     {
       path: ['reap', 'mode'],
       message: '"on" needs a selector, so that reaping is limited to the pods you mean',

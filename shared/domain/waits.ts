@@ -1,7 +1,7 @@
 import type { CauseKind, Outcome, State, Verdict } from '../contract.ts';
 import { latest, MINUTE, SECOND } from '../lib/time.ts';
 import type { JudgedPodRecord } from './records/pod.ts';
-import { isDoomed, isOver } from './verdict/judge.ts';
+import { isDoomed, isOver } from './verdict/outcome.ts';
 
 /** Whether a pod has got to what is waited for, or never will. */
 
@@ -39,7 +39,7 @@ export const endedLately = (endedAt: number, waitBeganAt: number): boolean =>
   endedAt > waitBeganAt - 5 * MINUTE;
 
 /** When a pod's work ended, which may be long before the pod went. */
-export function endOfWork({ facts, timeline, verdict }: JudgedPodRecord): number {
+export function endedAtOf({ facts, timeline, verdict }: JudgedPodRecord): number {
   const exits = facts.newest?.pod.containers.map(({ exit }) => exit?.finishedAt) ?? [];
   const firstOver = Date.parse(timeline.find(({ state }) => isOver(state))?.at ?? verdict.since);
   return Math.min(firstOver, (verdict.stopped && latest(...exits)) || Infinity);

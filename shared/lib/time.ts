@@ -80,3 +80,5 @@ export function retryAfterMs(header: string | null | undefined, now: number): nu
 const CLOCK_SLACK = 5 * SECOND;
 
 export const liesAhead = (time: number, now: number): boolean => time > now + CLOCK_SLACK;
+
+export const hourOf = (time: number): number => Math.floor(time / HOUR) * HOUR;

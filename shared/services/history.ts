@@ -1,7 +1,6 @@
 import type { HistoryEntry, Verdict } from '../contract.ts';
-import { hasChanged } from '../domain/pod/derive.ts';
 import type { PodWrite } from '../domain/records/pod.ts';
-import { isDoomed } from '../domain/verdict/judge.ts';
+import { hasChanged, isDoomed } from '../domain/verdict/outcome.ts';
 import { iso } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
 

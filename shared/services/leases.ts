@@ -7,13 +7,14 @@ import {
   leaseCount,
   leaseId,
   partsOfLeaseId,
-  without,
+  withSlotFreed,
 } from '../domain/leases/entries.ts';
 import { usesMarks } from '../domain/leases/marks.ts';
 import type { LeaseRecord, SlotsRecord } from '../domain/records/lease.ts';
 import { poolNamed } from '../domain/settings/pools.ts';
+import { whileLeased } from '../domain/verdict/outcome.ts';
 import { forEachLimited } from '../lib/concurrency.ts';
-import { SECOND } from '../lib/time.ts';
+import { earliest, SECOND } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
 import { markPod } from './marks.ts';
 import { ringForSlots } from './rings.ts';
@@ -21,7 +22,7 @@ import { ringForSlots } from './rings.ts';
 /** Whoever frees a pod's last slot takes its marks off. If we crash in between, the pod is judged after this long. */
 const MARKS_CHECKED_AFTER = 3 * SECOND;
 
-type SlotsChange = Partial<Pick<SlotsRecord, 'leases' | 'brokenMs' | 'pool' | 'leasedSince'>>;
+type SlotsChange = Partial<Pick<SlotsRecord, 'leases' | 'lost' | 'released' | 'pool' | 'leasedSince'>>;
 
 /** `edit` returns what changes, or undefined for nothing. `empty` stands for a record that does not exist yet. */
 export async function editSlots(
@@ -40,7 +41,7 @@ export async function editSlots(
     if (isLeased && !wasLeased)
       next.leasedSince = change.leasedSince ?? Math.max(Math.round(now), (slots.leasedSince ?? 0) + 1);
     const checkAt = usesMarks(poolNamed(config, next.pool)) ? now + MARKS_CHECKED_AFTER : undefined;
-    return { ...next, dueAt: firstExpiryIn(next) ?? checkAt };
+    return { ...next, dueAt: earliest(firstExpiryIn(next) ?? checkAt, next.released?.countAt) };
   });
   await ringForSlots(deps, before, after);
   return after;
@@ -105,38 +106,41 @@ export async function freeExpired(
 export const leasesOn = async (deps: Deps, uid: string): Promise<number> =>
   leaseCount(await freeExpired(deps, await deps.store.slots.get(uid)));
 
-/** `lostMs` is the work that was lost with the lease. Returns the slots, which a pod that never had a lease lacks. */
+/** Returns the slots, which a pod that never had a lease lacks. */
 export async function freeSlot(
   deps: Deps,
   uid: string,
   key: string,
-  lostMs?: number,
+  how: 'released' | 'broken' | 'ended',
 ): Promise<SlotsRecord | undefined> {
-  const slots = await editSlots(
-    deps,
-    uid,
-    ({ leases, brokenMs }) =>
-      leases[key] && {
-        leases: without(leases, key),
-        brokenMs: lostMs === undefined ? brokenMs : (brokenMs ?? 0) + lostMs,
-      },
-  );
+  const slots = await editSlots(deps, uid, (old) => withSlotFreed(old, key, how, deps.clock.now()));
   if (slots && leaseCount(slots) === 0 && usesMarks(poolNamed(deps.config, slots.pool)))
     await markPod(deps, uid);
   return slots;
 }
 
 /** Releasing twice is fine, as a retry would. False if the id is of no pod that has had a lease. */
-export async function releaseLease(deps: Deps, id: string): Promise<boolean> {
+export async function releaseLease(
+  deps: Deps,
+  id: string,
+  how: 'released' | 'ended' = 'released',
+): Promise<boolean> {
   const parts = partsOfLeaseId(id);
   if (!parts) return false;
   const found = await findLease(deps, id);
   const [slots] = await Promise.all([
-    freeSlot(deps, parts.uid, parts.key),
+    freeSlot(deps, parts.uid, parts.key, how),
     found &&
       deps.store.leases.update(id, (own = found) =>
         own.ended === 'released' ? undefined : { ...own, ended: 'released' },
       ),
   ]);
   return slots !== undefined;
+}
+
+/** The verdicts, with `running` as the work of each pod that is leased. */
+export async function withLeases({ store }: Deps, verdicts: Verdict[]): Promise<Verdict[]> {
+  const mayBeLeased = verdicts.filter((verdict) => whileLeased(verdict) !== verdict);
+  const slots = await store.slots.getEach(mayBeLeased.map(({ uid }) => uid));
+  return verdicts.map((verdict) => (leaseCount(slots.get(verdict.uid)) > 0 ? whileLeased(verdict) : verdict));
 }

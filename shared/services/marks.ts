@@ -2,6 +2,7 @@ import { withLiveRead } from '../domain/facts/merge-pod.ts';
 import type { PodSnapshotObservation } from '../domain/facts/observe.ts';
 import type { PodFacts } from '../domain/facts/types.ts';
 import { planMarks } from '../domain/leases/marks.ts';
+import { judgeInPool } from '../domain/pod/judge-in-pool.ts';
 import { hasKubeStatus, KubeError } from '../lib/errors.ts';
 import type { Deps } from './deps.ts';
 import { readPodLive } from './live-read.ts';
@@ -38,7 +39,9 @@ async function patchFor(deps: Deps, facts: PodFacts, seen: PodSnapshotObservatio
     store.slots.get(facts.uid),
     seen.pod.node ? store.nodes.get(seen.pod.node) : undefined,
   ]);
-  return planMarks(withLiveRead(facts, seen), { config, installation, slots, node, now: clock.now() }).patch;
+  const [live, now] = [withLiveRead(facts, seen), clock.now()];
+  const { verdict } = judgeInPool(config, live, node?.facts, now);
+  return planMarks(live, verdict, { config, installation, slots, node, now }).patch;
 }
 
 async function patchUntilRight(deps: Deps, facts: PodFacts): Promise<void> {

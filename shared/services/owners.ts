@@ -2,6 +2,7 @@ import type { JudgedPod } from '../domain/owners/culprit.ts';
 import { culpritAmong } from '../domain/owners/culprit.ts';
 import { eventsAbout, hasGivenUp } from '../domain/owners/events.ts';
 import { seenByPods, withOwners } from '../domain/owners/evidence.ts';
+import { isGang } from '../domain/owners/gangs.ts';
 import { noOwnerFacts } from '../domain/owners/merge-owner.ts';
 import { placeholderFacts, REFUSAL_LASTS, withPlaceholder } from '../domain/owners/placeholder.ts';
 import type { Culprit, OwnerFacts, OwnerObservation } from '../domain/owners/types.ts';
@@ -54,7 +55,7 @@ export async function recheckOwner(
   { facts: owner }: OwnerRecord,
 ): Promise<number | undefined> {
   const pods = await podsOf(deps, owner.id);
-  if (hasGivenUp(owner)) await storeCulprit(deps, owner, pods);
+  if (hasGivenUp(owner) || isGang(owner)) await storeCulprit(deps, owner, pods);
   const goneSince = deps.clock.now() - LATE_EVIDENCE;
   const recent = pods.filter(({ facts }) => (facts.tombstone?.at ?? Infinity) > goneSince);
   await judgePods(
@@ -84,7 +85,7 @@ export const findCulprit = async (
   owner: OwnerFacts,
   pods: JudgedPod[],
 ): Promise<Culprit | undefined> =>
-  culpritAmong(await judgeWithOwner(deps, { ...owner, culprit: undefined }, pods));
+  culpritAmong(await judgeWithOwner(deps, { ...owner, culprit: undefined }, pods), owner);
 
 /** It is stored before any peer is judged, so that the peers' alerts can name it. */
 async function storeCulprit(deps: Deps, owner: OwnerFacts, pods: JudgedPod[]): Promise<void> {

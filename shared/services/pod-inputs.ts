@@ -1,5 +1,6 @@
 import type { PodFacts } from '../domain/facts/types.ts';
 import { usesMarks } from '../domain/leases/marks.ts';
+import { mayHaveLostLeases } from '../domain/leases/status.ts';
 import { linkedOwnersOf } from '../domain/owners/links.ts';
 import type { OwnerFacts } from '../domain/owners/types.ts';
 import type { SlotsRecord } from '../domain/records/lease.ts';
@@ -13,7 +14,7 @@ import type { Deps } from './deps.ts';
 export interface PodInputs {
   node: NodeRecord | undefined;
   owners: OwnerFacts[];
-  /** Only for a pod that bears marks, or may have to. */
+  /** Only for a pod that bears marks or may have to, and for one whose leases may have broken. */
   slots: SlotsRecord | undefined;
 }
 
@@ -21,10 +22,10 @@ export async function readInputs({ config, store, nodes }: Deps, facts: PodFacts
   const pod = facts.newest?.pod;
   const ownerIds = linkedOwnersOf(facts);
   const isMarked = pod && (pod.marks || usesMarks(poolFor(config.pools, facts.namespace, pod.labels)));
-  const [node, owners, slots] = await Promise.all([
-    nodes.read(nodeNameIn(facts)),
+  const node = await nodes.read(nodeNameIn(facts));
+  const [owners, slots] = await Promise.all([
     ownerIds.length > 0 ? store.owners.getMany(ownerIds) : [],
-    isMarked ? store.slots.get(facts.uid) : undefined,
+    isMarked || mayHaveLostLeases(facts, node?.facts) ? store.slots.get(facts.uid) : undefined,
   ]);
   return { node, owners: owners.map((owner) => owner.facts), slots };
 }

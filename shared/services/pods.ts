@@ -4,25 +4,28 @@ import { mergePod } from '../domain/facts/merge-pod.ts';
 import type { PodObservation } from '../domain/facts/types.ts';
 import { trustedTime } from '../domain/freshness.ts';
 import { withOwners } from '../domain/owners/evidence.ts';
-import { derivePodState, hasChanged, isNewlyTimedOut, newRecord } from '../domain/pod/derive.ts';
+import { gangOf } from '../domain/owners/gangs.ts';
+import { noOwnerFacts } from '../domain/owners/merge-owner.ts';
+import { derivePodState, isNewlyTimedOut, newRecord } from '../domain/pod/derive.ts';
 import { addedTasks, pendingTasks, withDueTimes } from '../domain/pod/pending-tasks.ts';
 import { timeToReady } from '../domain/pod/time-to-ready.ts';
 import type { PodRecord, PodWrite } from '../domain/records/pod.ts';
 import { isJudged } from '../domain/records/pod.ts';
 import { poolNamed } from '../domain/settings/pools.ts';
+import { hasChanged, isDeath } from '../domain/verdict/outcome.ts';
 import { forEachLimited } from '../lib/concurrency.ts';
 import { isSameJson } from '../lib/json.ts';
-import { DAY, MINUTE, SECOND } from '../lib/time.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
 import { writeStateHistory } from './history.ts';
 import { moveSlotsTo } from './leases.ts';
 import { tryReadPodLive } from './live-read.ts';
 import type { PodInputs } from './pod-inputs.ts';
 import { linkToOwners, readInputs } from './pod-inputs.ts';
-import { withDeathTime, writeDeath } from './report.ts';
+import { writeEnding } from './report.ts';
 import { ringForPod } from './rings.ts';
 import { tallyOutcome } from './suspects.ts';
-import { schedule } from './tasks.ts';
+import { editAndSchedule, schedule } from './tasks.ts';
 
 /** For this long, news of a node or an owner can still explain a pod that has gone. */
 export const LATE_EVIDENCE = 10 * MINUTE;
@@ -30,9 +33,9 @@ export const LATE_EVIDENCE = 10 * MINUTE;
 type Step = (deps: Deps, write: PodWrite) => unknown;
 
 /** If we crash between these and the pod's write, the message is delivered again. They are then repeated, not lost. */
-const BEFORE_WRITE: Step[] = [writeStateHistory, writeDeath, keepNamespace];
+const BEFORE_WRITE: Step[] = [writeStateHistory, writeEnding, keepNamespace];
 /** A crash may lose these, and never doubles them. */
-const AFTER_WRITE: Step[] = [scheduleTasks, ringForPod, moveSlots, tallyOutcome, announce];
+const AFTER_WRITE: Step[] = [scheduleTasks, ringForPod, moveSlots, tallyOutcome, tellGang, announce];
 
 /** An etcd restore can bring back a pod that was reaped. */
 const undoesDelete = ({ facts }: PodRecord, observation: PodObservation) =>
@@ -77,7 +80,7 @@ export async function judgePod(
       await linkToOwners(deps, old?.facts, changed.facts);
       const derived = await deriveConfirmed(deps, changed, initial);
       inputs = derived.inputs;
-      const record = await withDeathTime(deps, old, derived.record);
+      const { record } = derived;
       if (isJudged(record))
         for (const step of BEFORE_WRITE) await step(deps, { before: old, after: record, isRetry });
       return isSameJson(record, old) ? undefined : record;
@@ -177,6 +180,22 @@ function scheduleTasks(deps: Deps, { before, after }: { before: PodRecord | unde
 /** A pool counts the leases of the pods that are in it now. */
 async function moveSlots(deps: Deps, { before, after: { verdict } }: PodWrite): Promise<void> {
   if (isJudged(before) && before.verdict.pool !== verdict.pool) await moveSlotsTo(deps, verdict);
+}
+
+/** Its peers may be falling too, so the first of them is looked for a moment later. */
+async function tellGang(deps: Deps, { before, after: { verdict } }: PodWrite): Promise<void> {
+  const gang =
+    isDeath(verdict) &&
+    !verdict.cause?.peer &&
+    hasChanged(before?.verdict, verdict) &&
+    gangOf(verdict.namespace, verdict);
+  if (!gang) return;
+  const now = deps.clock.now();
+  await editAndSchedule(deps, 'recheck-owner', gang.id, (record = { facts: noOwnerFacts(gang) }) =>
+    (record.dueAt ?? 0) > now
+      ? undefined
+      : { ...record, dueAt: now + SECOND, expiresAt: now + Math.max(deps.config.historyFor, HOUR) },
+  );
 }
 
 function announce({ metrics, log, clock }: Deps, { before, after }: PodWrite): void {

@@ -1,18 +1,20 @@
-import type { ReportKey, ReportRow } from '../contract.ts';
+import type { ReportKey, ReportRow, Verdict } from '../contract.ts';
 import { REPORT_KEYS } from '../contract.ts';
-import type { PodRecord, PodWrite } from '../domain/records/pod.ts';
-import { isJudged } from '../domain/records/pod.ts';
-import type { Death } from '../domain/report/death.ts';
-import { deathOf, deathTimeOf, mayBeDeath } from '../domain/report/death.ts';
+import type { SlotsRecord } from '../domain/records/lease.ts';
+import type { PodWrite } from '../domain/records/pod.ts';
+import type { Counted, Death, Finish } from '../domain/report/ending.ts';
+import { countedFor, finishOf } from '../domain/report/ending.ts';
 import type { HourRecord, Total } from '../domain/report/totals.ts';
-import { addTotal, hourOf, rowsOf, totalOf, totalsOf } from '../domain/report/totals.ts';
+import { addTotal, rowsOf, totalOf, totalsOf } from '../domain/report/totals.ts';
 import type { Config } from '../domain/settings/types.ts';
 import { chunks, forEachLimited } from '../lib/concurrency.ts';
 import { isSameJson } from '../lib/json.ts';
-import { DAY, HOUR, MINUTE } from '../lib/time.ts';
+import { DAY, HOUR, hourOf, MINUTE } from '../lib/time.ts';
+import type { Store } from '../store/store.ts';
 import type { Deps } from './deps.ts';
+import { editSlots } from './leases.ts';
 
-/** Records each death once, keeps the hours' totals, and reads reports from them. */
+/** Records each end of work once, keeps the hours' totals, and reads reports from them. */
 
 /** An index lags, so totals wait this long after the last change that they are known to miss. */
 const SETTLES_WITHIN = MINUTE;
@@ -22,37 +24,48 @@ export const reportKeptFor = ({ historyFor }: Config): number => historyFor + DA
 
 const expiryOf = ({ config }: Deps, time: number) => time + reportKeptFor(config);
 
-/** The record with the time of its death, if its end is one. */
-export async function withDeathTime(
-  { store, clock }: Deps,
-  old: PodRecord | undefined,
-  record: PodRecord,
-): Promise<PodRecord> {
-  const { uid } = record.facts;
-  // A pod that leaves its pool, such as one that is relabelled to be kept, has not come back to life.
-  if (record.verdict?.pool === null) return record;
-  const hasEnded = isJudged(record) && mayBeDeath(record.verdict);
-  const isCorrected = old?.verdict?.cause?.kind !== record.verdict?.cause?.kind;
-  const isNew = hasEnded && (!old?.verdict || !mayBeDeath(old.verdict) || isCorrected);
-  const time = isNew ? deathTimeOf(record, await store.slots.get(uid), clock.now()) : undefined;
-  // A pod that was lost while idle, and turns out to have been plainly deleted, has not died after all.
-  const death = isNew ? time && (old?.death ?? time) : hasEnded ? old?.death : undefined;
-  return { ...record, death };
+export async function writeEnding(deps: Deps, { before, after, isRetry }: PodWrite): Promise<void> {
+  const counted = countedFor(after);
+  if (after.verdict.pool !== null && (isRetry || !isSameJson(before ? countedFor(before) : {}, counted)))
+    await storeEnding(deps, after.ended?.ofLeases?.id ?? after.facts.uid, counted);
 }
 
-export async function writeDeath(deps: Deps, write: PodWrite): Promise<void> {
-  const [before, after] = [write.before && deathOf(write.before), deathOf(write.after)];
-  if (write.after.verdict.pool !== null && (write.isRetry || !isSameJson(before, after)))
-    await storeDeath(deps, write.after.facts.uid, after);
-}
-
-export async function storeDeath(deps: Deps, uid: string, after: Death | undefined): Promise<void> {
-  const { store, clock } = deps;
-  await store.deaths.update(uid, async (stored) => {
-    if (isSameJson(stored?.death, after)) return undefined;
-    for (const each of [stored?.death, after]) if (each) await outdate(deps, hourOf(each.at));
-    return { death: after, expiresAt: expiryOf(deps, hourOf(after?.at ?? clock.now()) + HOUR) };
+export async function storeEnding(deps: Deps, id: string, counted: Counted): Promise<void> {
+  const timeOf = ({ death, finish }: Counted = {}) => (death ?? finish)?.at;
+  await deps.store.endings.update(id, async (stored) => {
+    if (isSameJson(stored?.death, counted.death) && isSameJson(stored?.finish, counted.finish))
+      return undefined;
+    for (const at of new Set([timeOf(stored), timeOf(counted)]))
+      if (at !== undefined) await outdate(deps, hourOf(at));
+    return { ...counted, expiresAt: expiryOf(deps, hourOf(timeOf(counted) ?? deps.clock.now()) + HOUR) };
   });
+}
+
+/** Each lease that was released is a job that finished. Returns when the pod's slots are next due. */
+export async function countReleases(
+  deps: Deps,
+  verdict: Verdict,
+  released: NonNullable<SlotsRecord['released']>,
+): Promise<number | undefined> {
+  for (const [hour, jobs] of Object.entries(released.byHour)) {
+    const at = Math.min(deps.clock.now(), Number(hour) + HOUR - 1);
+    const id = `${verdict.uid}.released.${hour}`;
+    if (verdict.pool !== null && (await deps.store.endings.get(id))?.finish?.jobs !== jobs)
+      await storeEnding(deps, id, { finish: { ...finishOf(verdict, at), cause: 'completed', jobs } });
+  }
+  const slots = await editSlots(deps, verdict.uid, (latest) =>
+    isSameJson(latest.released, released) ? { released: { byHour: released.byHour } } : undefined,
+  );
+  return slots?.dueAt;
+}
+
+async function* endingsBetween(
+  { endings }: Store,
+  since: number,
+  before: number,
+): AsyncGenerator<Death | Finish> {
+  for (const query of [endings.deaths(since, before), endings.finishes(since, before)])
+    for await (const { value } of query.scan()) yield value;
 }
 
 async function outdate(deps: Deps, hour: number): Promise<void> {
@@ -67,12 +80,12 @@ async function outdate(deps: Deps, hour: number): Promise<void> {
 
 /** The totals are worked out afresh from the deaths, so a repeat, a correction or a recovery cannot add up wrongly. */
 export async function addUpHour({ store }: Deps, id: string, { expiresAt }: HourRecord): Promise<void> {
-  const deaths: Death[] = [];
-  for await (const { value } of store.deaths.between(Number(id), Number(id) + HOUR).scan())
-    deaths.push({ ...value, labels: {} });
+  const endings: (Death | Finish)[] = [];
+  for await (const each of endingsBetween(store, Number(id), Number(id) + HOUR))
+    endings.push({ ...each, labels: {} });
   await Promise.all(
     REPORT_KEYS.map((by) =>
-      store.totals.update(`${id}-${by}`, () => ({ totals: totalsOf(deaths, by), expiresAt })),
+      store.totals.update(`${id}-${by}`, () => ({ totals: totalsOf(endings, by), expiresAt })),
     ),
   );
 }
@@ -106,10 +119,8 @@ export async function readReport(
     known.filter((each) => !isWhole(each)),
     4,
     async ([hour]) => {
-      for await (const { value } of store.deaths
-        .between(Math.max(since, Number(hour)), Number(hour) + HOUR)
-        .scan())
-        add(totalOf(value, by));
+      for await (const each of endingsBetween(store, Math.max(since, Number(hour)), Number(hour) + HOUR))
+        add(totalOf(each, by));
     },
   );
   return rowsOf(sums.values());

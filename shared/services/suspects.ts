@@ -1,10 +1,8 @@
 import type { NodeHistory, SuspectsRecord } from '../domain/nodes/suspects.ts';
 import { findSuspects, MIN_DEATHS } from '../domain/nodes/suspects.ts';
-import { blameIn, recent, WINDOW, withDeath, withSuccess } from '../domain/nodes/tally.ts';
-import { hasChanged } from '../domain/pod/derive.ts';
+import { blameIn, isSuccess, recent, WINDOW, withDeath, withSuccess } from '../domain/nodes/tally.ts';
 import type { NodeSummary } from '../domain/records/node.ts';
 import type { PodWrite } from '../domain/records/pod.ts';
-import { isOver } from '../domain/verdict/judge.ts';
 import { forEachLimited } from '../lib/concurrency.ts';
 import { isSameJson } from '../lib/json.ts';
 import { HOUR, MINUTE, SECOND } from '../lib/time.ts';
@@ -22,10 +20,10 @@ const SUSPICION_LASTS = 2 * HOUR;
 export async function tallyOutcome(deps: Deps, write: PodWrite): Promise<void> {
   const { store, clock } = deps;
   const [was, { verdict }] = [write.before?.verdict, write.after];
-  const { node, pool, cause, since } = verdict;
+  const { node, pool, since } = verdict;
   const at = Math.min(clock.now(), Date.parse(since));
-  if (!node || pool === null || !hasChanged(was, verdict) || at < clock.now() - WINDOW) return;
-  if (cause?.kind === 'completed' && was?.cause?.kind !== 'completed' && isOver(verdict.state))
+  if (!node || pool === null || at < clock.now() - WINDOW) return;
+  if (isSuccess(verdict) && !(was && isSuccess(was)))
     await store.tallies.update(node, (tally) => withSuccess(tally, clock.now()));
   const blame = !(was && blameIn(was, at)) && blameIn(verdict, at);
   if (!blame) return;

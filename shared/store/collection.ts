@@ -23,7 +23,7 @@ export interface IndexSpec<T> {
   kind: string;
   /** Its lists are cached in memory, so other processes need to hear of its changes. */
   hasChangeFeed?: true;
-  indexKeys?(record: T): IndexKeys;
+  indexKeys?(record: T, id: string): IndexKeys;
   /** What a backup's record becomes beside the table's own. By default it replaces that. */
   restored?(record: T, present: T | undefined): T;
 }
@@ -169,7 +169,7 @@ export class Collection<T> {
   #toItem(id: string, record: T, old: Item | undefined): Item {
     const { table, scopedKey, clock } = this.#context;
     const { kind, hasChangeFeed, indexKeys } = this.#spec;
-    const { list, name, node, dueAt, expiresAt } = indexKeys?.(record) ?? {};
+    const { list, name, node, dueAt, expiresAt } = indexKeys?.(record, id) ?? {};
     const scoped = (key: IndexKey | undefined) =>
       key && { partition: scopedKey(key.partition), sort: key.sort };
     const { pk, sk } = this.#key(id);

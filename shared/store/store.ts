@@ -17,7 +17,7 @@ import type { Entry, Table } from '../ports/table.ts';
 import { deliveryStore, incidentLogStore } from './alerts.ts';
 import { Collection } from './collection.ts';
 import type { StoreContext } from './context.ts';
-import { deathStore } from './deaths.ts';
+import { endingStore } from './endings.ts';
 import { historyStore } from './history.ts';
 import { DUE, expiryIn, idOf, kindOf, timeIn } from './keys.ts';
 import { leaseStore, slotStore } from './leases.ts';
@@ -85,7 +85,7 @@ export function openStore(
     namespaces: namespaceStore(context),
     history: historyStore(context),
     logs: timed<LogRecord>('log'),
-    deaths: deathStore(context),
+    endings: endingStore(context),
     hours: timed<HourRecord>('hour'),
     totals: timed<TotalsRecord>('totals'),
     tallies: timed<Tally>('tally'),

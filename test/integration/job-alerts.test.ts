@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { notifyChange } from '../../shared/domain/pod/notifications.ts';
+import { withNotifications } from '../../shared/domain/pod/notifications.ts';
 import { toCause } from '../../shared/domain/verdict/cause.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import { status, times } from '../support/kubelet.ts';
@@ -125,7 +125,14 @@ withCluster('alerts about jobs', () => {
         };
         await store.pods.update(uid, (record) => {
           const verdict = { ...record.verdict, cause, summary: 'Its peer failed.' };
-          return notifyChange(record, record.verdict, verdict, record.reap.decision, config, clock.now());
+          return withNotifications(
+            record,
+            record.verdict,
+            verdict,
+            record.reap.decision,
+            config,
+            clock.now(),
+          );
         });
         await queues.alerts.send([{ type: 'notifications', id: uid }]);
       }

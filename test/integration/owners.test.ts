@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Client } from '../../client/index.ts';
-import { observeOwner } from '../../shared/domain/owners/kinds.ts';
+import { observeOwner } from '../../shared/domain/owners/kinds/all.ts';
 import { lazy } from '../../shared/lib/concurrency.ts';
 import { HOUR, MINUTE } from '../../shared/lib/time.ts';
 import { applyOwnerObservation } from '../../shared/services/owners.ts';

@@ -31,6 +31,7 @@ export const storyLines = (story: string) =>
 export const MOMENTS = readLines<Answer & { story: string; now: string; uid: string }>(
   join(CASES, 'stories-expected.jsonl'),
 );
+export const GITLAB_ENDINGS = readLines<(typeof MOMENTS)[number]>(join(CASES, 'gitlab-expected.jsonl'));
 export const STORIES = [...new Set(MOMENTS.map(({ story }) => story))];
 export const REPORTS = readLines<Answer & { id: string; objects: Json[]; now: string }>(
   join(CASES, 'reports.jsonl'),

@@ -22,6 +22,7 @@ export function podRecord(settings = {}) {
     /** The record before the last step. */
     before: undefined,
     node: undefined,
+    slots: undefined,
     caughtUp: true,
     update(change, initial = false) {
       const status = { heartbeat: { at: pod.now, epoch: 0, connected: pod.caughtUp } };
@@ -32,6 +33,7 @@ export function podRecord(settings = {}) {
       pod.record = derivePodState(record, {
         config,
         node,
+        slots: pod.slots,
         installation: 'test',
         judgedAt,
         now: pod.now,

@@ -2,7 +2,7 @@ import { resourceVersionOf } from '../../../shared/domain/facts/project-common.t
 import type { PodName } from '../../../shared/domain/facts/types.ts';
 import { hasGivenUp } from '../../../shared/domain/owners/events.ts';
 import { judgeJob } from '../../../shared/domain/owners/job-verdict.ts';
-import { observeOwner } from '../../../shared/domain/owners/kinds.ts';
+import { observeOwner } from '../../../shared/domain/owners/kinds/all.ts';
 import { isJudged } from '../../../shared/domain/records/pod.ts';
 import { covers, poolFor } from '../../../shared/domain/settings/pools.ts';
 import { hasKubeStatus, KubeError } from '../../../shared/lib/errors.ts';

@@ -7,6 +7,7 @@ import type { PoolJudgement } from '../../../shared/domain/pod/judge-in-pool.ts'
 import type { LeaseEntry, SlotsRecord } from '../../../shared/domain/records/lease.ts';
 import { currentPool } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
+import { whileLeased } from '../../../shared/domain/verdict/outcome.ts';
 import { digest } from '../../../shared/lib/digest.ts';
 import { iso, SECOND } from '../../../shared/lib/time.ts';
 import { editSlots, releaseLease } from '../../../shared/services/leases.ts';
@@ -77,7 +78,7 @@ export async function grant(
   const slots = await editSlots(api, uid, add, noSlots({ uid, namespace, name }, pool.name));
   if (!slots?.leases[key]) return 'full';
   if (usesMarks(pool) && !(await markPod(api, uid, snapshot)) && pool.holdDrains && !resumed) {
-    await releaseLease(api, id);
+    await releaseLease(api, id, 'ended');
     return 'cannot-label';
   }
   // Without a record of its own the lease is as the pod's slots say, so only these two need one yet.
@@ -94,6 +95,6 @@ export async function grant(
     expiresAt: iso(entry.expiresAt),
     ttl: `${firstTtl / SECOND}s`,
     rejoined: resumed?.entry && true,
-    pod: verdict,
+    pod: whileLeased(verdict),
   };
 }

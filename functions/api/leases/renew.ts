@@ -4,6 +4,7 @@ import { leaseStatus } from '../../../shared/domain/leases/status.ts';
 import type { LeaseRecord } from '../../../shared/domain/records/lease.ts';
 import { poolNamed } from '../../../shared/domain/settings/pools.ts';
 import { toCause } from '../../../shared/domain/verdict/cause.ts';
+import { underLease } from '../../../shared/domain/verdict/outcome.ts';
 import { iso, SECOND } from '../../../shared/lib/time.ts';
 import { findLease, freeSlot } from '../../../shared/services/leases.ts';
 import { ring } from '../../../shared/services/rings.ts';
@@ -75,13 +76,17 @@ async function readAndRenew(api: Api, caller: Caller, id: string, mustRenew: boo
     if (!lease || !isLive(lease, askedAt)) throw leaseNotFound();
   }
   listen(store.leases.channel(id), { local: true });
-  // A restart breaks a lease too, but only the pod's end is a death for the report.
-  const hasDied = verdict.stopped || verdict.state === 'gone' || verdict.state === 'lost';
-  if (broke) await freeSlot(api, parts.uid, parts.key, hasDied ? clock.now() - lease.grantedAt : undefined);
+  if (broke) await freeSlot(api, parts.uid, parts.key, 'broken');
 
   const state = lease.broken ? { status: 'broken' as const, ...lease.broken } : { status, cause, summary };
   return {
-    lease: { id, ...state, expiresAt: iso(lease.expiresAt), ttl: `${lease.ttl / SECOND}s`, pod: verdict },
+    lease: {
+      id,
+      ...state,
+      expiresAt: iso(lease.expiresAt),
+      ttl: `${lease.ttl / SECOND}s`,
+      pod: underLease(verdict, state.status),
+    },
     isUnheard: current.isUnheard,
   };
 }
@@ -104,7 +109,7 @@ export async function endListedLease(api: Api, caller: Caller, listedId: string)
     ...own,
     broken: own.broken ?? broken,
   }));
-  await Promise.all([freeSlot(api, uid, key), ring(api, api.store.pods.channel(uid))]);
+  await Promise.all([freeSlot(api, uid, key, 'ended'), ring(api, api.store.pods.channel(uid))]);
   api.log.info('Ends a lease.', {
     pod: `${slots.pod.namespace}/${slots.pod.name}`,
     holder: found.holder,

@@ -3,6 +3,7 @@ import type { ListedLease } from '../../../shared/contract.ts';
 import { isLive, leaseId, listedKey } from '../../../shared/domain/leases/entries.ts';
 import { leaseStatus } from '../../../shared/domain/leases/status.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
+import { whileLeased } from '../../../shared/domain/verdict/outcome.ts';
 import { iso } from '../../../shared/lib/time.ts';
 import { leasesIn } from '../../../shared/services/leases.ts';
 import { currentVerdict } from '../../../shared/services/verdicts.ts';
@@ -37,7 +38,7 @@ async function listLeases(
         key,
         status,
         grantedAt: iso(grantedAt),
-        pod: current.verdict,
+        pod: whileLeased(current.verdict),
       });
     }
     if (listed.length > limit) break;

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { withPause } from '../../../shared/domain/pauses.ts';
 import { reapAnswerOf } from '../../../shared/domain/reaping/decide.ts';
 import { isJudged } from '../../../shared/domain/records/pod.ts';
-import { isDoomed } from '../../../shared/domain/verdict/judge.ts';
+import { isDoomed } from '../../../shared/domain/verdict/outcome.ts';
 import { readReaperState } from '../../../shared/services/pauses.ts';
 import { causes, cursor, decisions, isWithin, limit, name, narrowing } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';

@@ -32,6 +32,7 @@ export function sampleAlert({ cluster, pools, publicUrl }: Config, sink: SinkCon
     selectable: false,
     stopped: true,
     retryable: false,
+    work: 'failed',
     restarts: 0,
     risk: null,
     deadline: null,

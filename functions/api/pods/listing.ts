@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { CauseKind } from '../../../shared/contract.ts';
 import type { PodPlacement, PodSummary } from '../../../shared/domain/records/pod.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
+import { withLeases } from '../../../shared/services/leases.ts';
 import type { Reach } from '../http/inputs.ts';
 import { causes, cursor, flag, isWithin, limit, name, narrowing, since, states } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
@@ -42,7 +43,10 @@ export async function listPods(api: Api, pools: Pool[], input: z.output<typeof p
     ...(state?.includes('gone') ? names.map((pool) => pods.goneSince(pool, from)) : []),
   ];
   const page = await pageOf<PodSummary>(queries, { ...input, keep });
-  const verdicts = (await pods.getMany(page.ids)).flatMap(({ verdict }) => verdict ?? []);
+  const verdicts = await withLeases(
+    api,
+    (await pods.getMany(page.ids)).flatMap(({ verdict }) => verdict ?? []),
+  );
   // The index may lag behind the records.
   return {
     pods: verdicts.filter(

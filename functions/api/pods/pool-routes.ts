@@ -4,7 +4,7 @@ import { statusIn } from '../../../shared/domain/freshness.ts';
 import type { PodSummary } from '../../../shared/domain/records/pod.ts';
 import { covers, onlyNamespaceOf } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
-import { isDoomed } from '../../../shared/domain/verdict/judge.ts';
+import { isDoomed } from '../../../shared/domain/verdict/outcome.ts';
 import { compareText } from '../../../shared/lib/text.ts';
 import { formatDuration, HOUR, isoOrNull } from '../../../shared/lib/time.ts';
 import { reachOf } from '../access/authorize.ts';

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { JudgedPodRecord } from '../../../shared/domain/records/pod.ts';
 import { createdAtOf } from '../../../shared/domain/records/pod.ts';
-import { isDoomed } from '../../../shared/domain/verdict/judge.ts';
+import { isDoomed } from '../../../shared/domain/verdict/outcome.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
 import type { NameLookup } from './lookup.ts';
 

@@ -1,9 +1,11 @@
 import * as z from 'zod';
 import type { LogAbsence, Verdict } from '../../../shared/contract.ts';
+import { readLog } from '../../../shared/domain/logs/read-log.ts';
 import { withPause } from '../../../shared/domain/pauses.ts';
 import { decideReap, reapAnswer } from '../../../shared/domain/reaping/decide.ts';
 import type { PodRecord } from '../../../shared/domain/records/pod.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
+import { withLeases } from '../../../shared/services/leases.ts';
 import { readReaperState } from '../../../shared/services/pauses.ts';
 import { currentVerdict } from '../../../shared/services/verdicts.ts';
 import { flag, podInPath, uid } from '../http/inputs.ts';
@@ -14,8 +16,9 @@ import { podsNamed } from './lookup.ts';
 /** Its record no longer follows it, and may read `ready` long after it has gone. */
 const hasLeftItsPool = ({ pool, state }: Verdict) => pool === null && state !== 'gone';
 
-function whyNoLog({ log }: PodRecord, pool: Pool | undefined, mayRead: boolean): LogAbsence {
-  if (!log) return pool?.logTail === 0 ? 'off' : 'no-failure';
+function whyNoLog({ log, facts }: PodRecord, pool: Pool | undefined, mayRead: boolean): LogAbsence {
+  if (pool?.logTail === 0) return 'off';
+  if (!log || facts.fromLog?.script === 0) return 'no-failure';
   if (!mayRead) return 'forbidden';
   return log === 'pending' ? 'pending' : 'unavailable';
 }
@@ -52,20 +55,22 @@ export const podRoutes = [
       const mayReadLog = record.log !== undefined && (await caller.may('read-logs', ref));
       // A pod's own token may ask about that pod, but not about earlier ones.
       const listsNamesakes = input.namesakes && (await caller.may('read', ref));
-      const [log, named] = await Promise.all([
+      const [[verdict = judgement.verdict], log, named] = await Promise.all([
+        withLeases(api, [judgement.verdict]),
         mayReadLog ? api.store.logs.get(record.facts.uid) : undefined,
         listsNamesakes ? podsNamed(api, ref) : undefined,
       ]);
       const decision = decideReap(record.facts.newest?.pod, judgement, judgement.pool, api.clock.now());
       const reap = reapAnswer(decision, record);
       return {
-        ...judgement.verdict,
+        ...verdict,
         history: record.timeline,
         reap:
           reap.decision === 'due'
             ? withPause(reap, await readReaperState(api), judgement.verdict.pool)
             : reap,
         logTail: log?.text ?? null,
+        logLine: log ? readLog(log.text).line : null,
         logAbsence: log ? null : whyNoLog(record, judgement.pool, mayReadLog),
         namesakes: named
           ?.flatMap(({ verdict }) =>

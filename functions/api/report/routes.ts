@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import type { CauseKind, DeathCounts } from '../../../shared/contract.ts';
 import { REPORT_KEYS } from '../../../shared/contract.ts';
-import type { Death } from '../../../shared/domain/report/death.ts';
+import type { Death } from '../../../shared/domain/report/ending.ts';
+import { verdictAt } from '../../../shared/domain/report/ending.ts';
 import { DAY, HOUR, iso, MINUTE, SECOND } from '../../../shared/lib/time.ts';
 import { readReport, reportKeptFor } from '../../../shared/services/report.ts';
 import type { Narrowing } from '../http/inputs.ts';
@@ -42,12 +43,12 @@ export const reportRoutes = [
     input: z.strictObject({ ...filters, cause: causes.optional(), limit, cursor }),
     response: 'DeathList',
     handle: async ({ api, input }) => {
-      const query = api.store.deaths.between(input.since?.(api.clock.now()));
+      const query = api.store.endings.deaths(input.since?.(api.clock.now()));
       const page = await pageOf([query], { ...input, keep: filterOf(api, input) });
-      const records = await api.store.pods.getEach(page.ids);
-      const deaths = page.values.flatMap(({ uid, at }) => {
-        const pod = records.get(uid)?.verdict;
-        return pod ? { at: iso(at), pod } : [];
+      const records = await api.store.pods.getEach(page.values.map(({ uid }) => uid));
+      const deaths = page.values.flatMap((death) => {
+        const pod = records.get(death.uid)?.verdict;
+        return pod ? { at: iso(death.at), pod: verdictAt(pod, death) } : [];
       });
       return { deaths, keptSince: keptSince(api, input, api.config.historyFor), cursor: page.cursor };
     },
@@ -71,7 +72,7 @@ export const reportRoutes = [
       );
 
       const keep = filterOf(api, input);
-      const page = await pageOf([api.store.deaths.between(from)], { limit: MAX_COUNTED, keep });
+      const page = await pageOf([api.store.endings.deaths(from)], { limit: MAX_COUNTED, keep });
       for (const { at, cause } of page.values) {
         const counts = buckets[Math.floor(at / width) - first]?.counts;
         if (counts) counts[cause] = (counts[cause] ?? 0) + 1;

@@ -2,9 +2,9 @@ import type { Outcome, PodWait, Verdict } from '../../../shared/contract.ts';
 import type { PodName } from '../../../shared/domain/facts/types.ts';
 import { isStale, statusOf } from '../../../shared/domain/freshness.ts';
 import { covers } from '../../../shared/domain/settings/pools.ts';
-import { isDoomed, isOver } from '../../../shared/domain/verdict/judge.ts';
+import { isDoomed, isOver } from '../../../shared/domain/verdict/outcome.ts';
 import type { Goal } from '../../../shared/domain/waits.ts';
-import { awaitsOwnersReason, endedLately, endOfWork, outcomeOfPod } from '../../../shared/domain/waits.ts';
+import { awaitsOwnersReason, endedAtOf, endedLately, outcomeOfPod } from '../../../shared/domain/waits.ts';
 import { chunks } from '../../../shared/lib/concurrency.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
 import { currentVerdict } from '../../../shared/services/verdicts.ts';
@@ -76,7 +76,7 @@ export async function waitForPod(
         if (verdict.state !== 'gone') listen(store.pods.channel(verdict.uid));
       // With no successor in sight, a pod that has just ended and gone is what a wait for its end was after.
       const last = !began.live && request.for !== 'ready' ? records.at(-1) : undefined;
-      if (last && isOver(last.verdict.state) && endedLately(endOfWork(last), began.at))
+      if (last && isOver(last.verdict.state) && endedLately(endedAtOf(last), began.at))
         return result(outcomeOfPod(request.for, last.verdict), last.verdict);
       refuseIfInNoPool(api, ref, request, (await ask(api)).lookup);
       return result('timeout', null);

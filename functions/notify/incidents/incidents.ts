@@ -5,6 +5,7 @@ import { messageId } from '../../../shared/domain/alerts/alert.ts';
 import { isInScope, rootKindOf } from '../../../shared/domain/alerts/filter.ts';
 import {
   advance,
+  audienceOf,
   isActive,
   LONGEST_MEMBERSHIP,
   memberLife,
@@ -44,7 +45,7 @@ async function placeOf({ store }: Deps, sink: SinkConfig, verdict: Verdict) {
   const peer = peerUid ? (await store.pods.get(peerUid))?.verdict : undefined;
   const root = peer && peer.cause?.kind === kind && isInScope(sink, peer) ? peer : verdict;
   const [pool, scope] = [root.pool, scopeOf(root)];
-  return { key: digest(sink.name, pool, kind, scope), pool, scope };
+  return { key: digest(sink.name, pool, kind, scope, ...audienceOf(root)), pool, scope };
 }
 
 async function begin(
@@ -222,7 +223,7 @@ async function repeatIntervalOf(
 async function enqueueDelivery(deps: Deps, incident: IncidentRecord): Promise<void> {
   const { id, sink, pool, scope, cause, summary, count, outgoing, openedAt, resolvedAt } = incident;
   if (!outgoing) return;
-  await storeAlert(deps, sink, outgoing);
+  if (!incident.endsUntold) await storeAlert(deps, sink, outgoing);
   const status = isActive(incident) ? 'open' : 'resolved';
   await deps.store.incidentLog.update(id, (old) =>
     old?.incident.status === 'resolved'

@@ -2,6 +2,7 @@ import { type Common, narrow, summaryOf } from '../../../shared/domain/alerts/co
 import { isOngoing } from '../../../shared/domain/alerts/filter.ts';
 import type { IncidentStats } from '../../../shared/domain/alerts/incident.ts';
 import { isActive, memberExpiry } from '../../../shared/domain/alerts/incident.ts';
+import { isWell } from '../../../shared/domain/alerts/pod-thread.ts';
 import type { IncidentRecord, MemberRecord } from '../../../shared/domain/records/alert.ts';
 import { chunks } from '../../../shared/lib/concurrency.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
@@ -37,7 +38,7 @@ async function memberStats(deps: Deps, incident: IncidentRecord): Promise<Incide
     else roots = narrow(roots, member);
     shown = [...shown, member].sort(byInterest).slice(0, PODS_SHOWN);
     joinedAt = Math.max(joinedAt, member.at);
-    if (isOngoing(member.verdict)) troubled.push(member.verdict.uid);
+    if (isOngoing(member.verdict) || member.verdict.state === 'unready') troubled.push(member.verdict.uid);
   }
   // Peers speak only where the pod that failed is not a member, and the cause is still that pod's.
   const common = roots ?? peers;
@@ -46,17 +47,22 @@ async function memberStats(deps: Deps, incident: IncidentRecord): Promise<Incide
     pods: shown.map(({ verdict }) => verdict),
     words: common && { ...common, cause: roots?.cause, summary: summaryOf(common), peers: peers?.count },
     joinedAt,
-    ongoing: await isAnyOngoing(deps, troubled),
+    ...(await howTheyAre(deps, troubled)),
   };
 }
 
 /** A recovery sends no notification, so the pods themselves are asked. */
-async function isAnyOngoing({ store }: Deps, uids: string[]): Promise<boolean> {
+async function howTheyAre(
+  { store }: Deps,
+  uids: string[],
+): Promise<Pick<IncidentStats, 'ongoing' | 'recovered'>> {
+  let recovered = false;
   for (const some of chunks(uids, 25)) {
-    const records = await store.pods.getMany(some);
-    if (records.some(({ verdict }) => verdict && isOngoing(verdict) && verdict.pool !== null)) return true;
+    const verdicts = (await store.pods.getMany(some)).flatMap(({ verdict }) => verdict ?? []);
+    if (verdicts.some((verdict) => isOngoing(verdict) && verdict.pool !== null)) return { ongoing: true };
+    recovered ||= verdicts.some(isWell);
   }
-  return false;
+  return { ongoing: false, recovered };
 }
 
 /** Moves a member's expiry if it must move, which it seldom does. */

@@ -1,4 +1,5 @@
 import type { Alert } from '../../../shared/domain/alerts/alert.ts';
+import { readLog } from '../../../shared/domain/logs/read-log.ts';
 import { plainText } from '../../../shared/lib/text.ts';
 
 /** The size that every CloudEvents intermediary must forward; SNS, EventBridge and PagerDuty take more. */
@@ -18,7 +19,8 @@ function fitLog(log: string): string {
 /** The event's `data`, fullest form first. */
 function* forms(alert: Alert): Generator<object> {
   const { incident, pool, cause, summary, count, pods, action, hint, link, test, folded } = alert;
-  const extras = { action, link, logTail: alert.logTail && fitLog(alert.logTail), test, folded };
+  const log = alert.logTail && { logTail: fitLog(alert.logTail), logLine: readLog(alert.logTail).line };
+  const extras = { action, link, ...log, test, folded };
   if (alert.report) {
     yield { ...alert.report, summary, hint, link };
     return;

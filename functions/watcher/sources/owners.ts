@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Stamp } from '../../../shared/domain/facts/types.ts';
 import { projectOwnerEvent, topicOf } from '../../../shared/domain/owners/events.ts';
-import { observeOwner } from '../../../shared/domain/owners/kinds.ts';
+import { observeOwner } from '../../../shared/domain/owners/kinds/all.ts';
 import type { NewestPod, OwnerObservation, WatchedKind } from '../../../shared/domain/owners/types.ts';
 import type { OwnerSummary } from '../../../shared/domain/records/owner.ts';
 import type { PodSummary } from '../../../shared/domain/records/pod.ts';

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { kindOfResource, WATCHED_KINDS } from '../../domain/owners/kinds.ts';
+import { kindOfResource, WATCHED_KINDS } from '../../domain/owners/kinds/all.ts';
 import { KubeError } from '../../lib/errors.ts';
 import type { Json } from '../../lib/json.ts';
 import { object, objects, string } from '../../lib/json.ts';

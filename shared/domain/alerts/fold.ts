@@ -1,5 +1,5 @@
 import type { PendingNotification } from '../records/pod.ts';
-import { isOver } from '../verdict/judge.ts';
+import { isOver } from '../verdict/outcome.ts';
 import { rootKindOf } from './filter.ts';
 
 /** Keeps a pod's record small when it changes faster than its notifications are routed. */
@@ -12,7 +12,7 @@ export const ROUTED_AT_ONCE = 20;
 const kindOf = ({ type, verdict, replaces, onlyResolves }: PendingNotification) =>
   JSON.stringify([
     [type, onlyResolves, verdict.pool, verdict.team, verdict.labels, verdict.state],
-    [verdict.cause?.kind, rootKindOf(verdict), rootKindOf(replaces)],
+    [verdict.work, verdict.cause?.kind, rootKindOf(verdict), rootKindOf(replaces)],
   ]);
 
 const isDeath = ({ type, verdict }: PendingNotification) => type === 'reaped' || isOver(verdict.state);

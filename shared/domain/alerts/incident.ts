@@ -1,8 +1,10 @@
 import type { Verdict } from '../../contract.ts';
 import { DAY, iso, MINUTE, SECOND } from '../../lib/time.ts';
+import { gangOf } from '../owners/gangs.ts';
 import type { IncidentRecord, MemberRecord } from '../records/alert.ts';
 import type { Config, SinkConfig } from '../settings/types.ts';
 import { type Alert, messageId } from './alert.ts';
+import { isChat } from './filter.ts';
 
 /** When an incident opens, is updated and resolves. */
 
@@ -14,6 +16,8 @@ export interface IncidentStats {
   words?: Partial<Pick<Alert, 'cause' | 'summary' | 'hint' | 'action' | 'job' | 'team' | 'peers'>>;
   /** When the latest pod joined. */
   joinedAt?: number;
+  /** One of its pods is well again. */
+  recovered?: boolean;
   /** One of its pods is still stuck or lost, or the trouble of a pool or of podvigil goes on. */
   ongoing: boolean;
 }
@@ -34,8 +38,8 @@ export const isActive = (
 ): incident is IncidentRecord & { status: 'pending' | 'open' } =>
   incident?.status === 'pending' || incident?.status === 'open';
 
-/** By node where the node is at fault, otherwise by JobSet or owner, or by namespace for bare pods. */
-export function scopeOf({ cause, node, owner, namespace, labels, retryable }: Verdict): string {
+/** By node where the node is at fault, otherwise by gang or owner, or by team and namespace for bare pods. */
+export function scopeOf({ cause, node, owner, namespace, labels, retryable, team }: Verdict): string {
   const kind = cause?.kind;
   const nodeAtFault =
     kind === 'node-lost' ||
@@ -44,10 +48,17 @@ export function scopeOf({ cause, node, owner, namespace, labels, retryable }: Ve
     kind === 'rejected' ||
     (kind === 'evicted' && cause?.by === 'kubelet' && retryable);
   if (nodeAtFault && node) return `node ${node}`;
-  const jobSet = labels['jobset.sigs.k8s.io/jobset-name'] ?? labels['jobset.sigs.k8s.io/jobset-uid'];
-  if (jobSet) return `JobSet ${namespace}/${jobSet}`;
-  return owner ? `${owner.kind} ${namespace}/${owner.name}` : `namespace ${namespace}`;
+  const whole = gangOf(namespace, { labels }) ?? owner;
+  if (whole) return `${whole.kind} ${namespace}/${whole.name}`;
+  return team === namespace ? `namespace ${namespace}` : `team ${team} in namespace ${namespace}`;
 }
+
+/** Pods of one cause and scope are still kept apart if they are different people's, or need different remedies. */
+export const audienceOf = ({ team, retryable, cause }: Verdict): unknown[] => [
+  team,
+  retryable,
+  cause?.kind === 'evicted' && cause.by === 'kubelet',
+];
 
 export const LONGEST_MEMBERSHIP = 90 * DAY;
 
@@ -128,7 +139,11 @@ export function advance(old: IncidentRecord, stats: IncidentStats, context: Inci
   const incident = { ...old, count: stats.count, ongoing: stats.ongoing, activeAt };
   const action = nextAction(incident, context);
   if (action === 'drop') return close(incident, 'dropped', now);
-  if (action === 'resolve') return close(withMessage(incident, 'resolved', stats, context), 'resolved', now);
+  if (action === 'resolve') {
+    // To a person, "Resolved" says that the job is well again.
+    const endsUntold = (isChat(context.sink) && !incident.condition && !stats.recovered) || undefined;
+    return close({ ...withMessage(incident, 'resolved', stats, context), endsUntold }, 'resolved', now);
+  }
   const next =
     action === 'wait'
       ? incident

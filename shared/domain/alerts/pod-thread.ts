@@ -2,13 +2,11 @@ import type { Verdict } from '../../contract.ts';
 import type { DeliveryRecord } from '../records/alert.ts';
 import type { PendingNotification, PodRecord, PodThread } from '../records/pod.ts';
 import type { SinkConfig } from '../settings/types.ts';
-import { isInScope, matchesSink } from './filter.ts';
+import { isInScope, isPager, matchesSink } from './filter.ts';
 
 /** What a `per: pod` sink is sent about one pod, given what it has been sent so far. */
 
-/** These receivers keep an alert open until they are told that it is over. */
-const keepsAlertsOpen = ({ per, type }: SinkConfig) =>
-  per === 'pod' && (type === 'pagerduty' || type === 'alertmanager');
+const keepsAlertsOpen = (sink: SinkConfig) => sink.per === 'pod' && isPager(sink);
 
 export const isWell = ({ state }: Verdict): boolean => state === 'ready' || state === 'succeeded';
 

@@ -31,6 +31,12 @@ export function mergeNode(facts: NodeFacts, observation: NodeObservation): NodeF
       facts.newest && compareStamps(facts.newest, stamp) >= 0 ? facts.newest : { ...stamp, node, digest },
     changes: bestOf(changes, MAX_CHANGES, ({ status, at }) => `${status} ${at}`, compareStamps),
     boots: firstSeen(boots, ({ uid, bootId }) => `${uid} ${bootId}`).slice(-MAX_BOOTS),
+    cordons: bestOf(
+      [...(facts.cordons ?? []), { ...stamp, cordoned: node?.cordoned }],
+      MAX_CHANGES,
+      ({ epoch, rv }) => `${epoch} ${rv}`,
+      compareStamps,
+    ),
     instances: withInstance(facts.instances, node),
     notices:
       notices.length > 0

@@ -107,6 +107,8 @@ function remember(memory: Memory, pod: PodSnapshot, { epoch, rv, at }: Stamp): M
   const starts = [...(memory.starts ?? []), ...startsOf(pod)];
   return {
     deletion: mergeDeletions(memory.deletion, pod.deletion),
+    foreground:
+      memory.foreground || (pod.deletion && pod.finalizers.includes('foregroundDeletion')) || undefined,
     undisturbed: newer(
       memory.undisturbed,
       isDisturbed(pod)

@@ -1,4 +1,4 @@
-import { PRESET_SELECTORS, PRESETS } from '../settings/presets.ts';
+import { PRESET_SELECTORS, RUNNERS } from '../runners/all.ts';
 import { keysIn } from '../settings/template.ts';
 import type { Pool } from '../settings/types.ts';
 
@@ -11,13 +11,16 @@ export function namedKeys(pools: readonly Pool[]): NamedKeys {
   const known = byPools.get(pools);
   if (known) return known;
   const templates = [
-    ...Object.values(PRESETS).flatMap(({ job = {} }) => Object.values(job).flat()),
+    ...Object.values(RUNNERS).flatMap(({ job = {} }) => Object.values(job).flat()),
     ...pools.flatMap(({ team = '', job = {} }) => [team, ...Object.values(job)]),
   ];
   const selectors = [...pools.flatMap((pool) => pool.selectors), ...PRESET_SELECTORS];
   const keys = {
     labels: new Set([...selectors.flat().map(({ key }) => key), ...keysIn(templates, 'labels')]),
-    annotations: new Set(keysIn(templates, 'annotations')),
+    annotations: new Set([
+      ...keysIn(templates, 'annotations'),
+      ...Object.values(RUNNERS).flatMap(({ annotations = [] }) => annotations),
+    ]),
   };
   byPools.set(pools, keys);
   return keys;

@@ -50,8 +50,11 @@ export function projectPod(
     marks: projectMarks(object(metadata.labels), annotations),
     requests: projectRequests(spec),
     claims: projectClaims(spec, word(metadata.name)),
+    resourceClaims: projectResourceClaims(spec),
     podGroup: word(
-      annotations['scheduling.k8s.io/group-name'] ?? object(metadata.labels)['scheduling.x-k8s.io/pod-group'],
+      object(spec.schedulingGroup).podGroupName ??
+        annotations['scheduling.k8s.io/group-name'] ??
+        object(metadata.labels)['scheduling.x-k8s.io/pod-group'],
     ),
     owner: projectOwner(objects(metadata.ownerReferences)),
     finalizers: strings(metadata.finalizers),
@@ -80,6 +83,13 @@ export function projectPod(
       ...projectContainers(spec.containers, status.containerStatuses, false, patterns),
     ],
   };
+}
+
+function projectResourceClaims({ resourceClaims }: Json): string[] | undefined {
+  const names = objects(resourceClaims).flatMap(
+    (claim) => word(claim.resourceClaimName ?? claim.resourceClaimTemplateName) ?? [],
+  );
+  return names.length > 0 ? names.slice(0, MAX_CLAIMS) : undefined;
 }
 
 const memoryLimitOf = ({ resources }: Json) => word(object(object(resources).limits).memory);

@@ -1,3 +1,4 @@
+import type { SignalName } from '../logs/signals.ts';
 import type { OwnerEvidence } from '../owners/types.ts';
 import type { Requests } from './requests.ts';
 
@@ -78,6 +79,8 @@ export interface PodSnapshot {
   marks?: Record<string, string>;
   requests?: Requests;
   claims?: string[];
+  /** The names of its ResourceClaims, or of their templates. */
+  resourceClaims?: string[];
   podGroup?: string;
   owner?: { kind: string; name: string; uid?: string };
   finalizers: string[];
@@ -133,6 +136,8 @@ export interface Run extends Exit {
 /** What earlier snapshots showed and later ones overwrite. */
 export interface Memory {
   deletion?: Deletion;
+  /** It was deleted with foreground propagation, whose finalizer lasts only a moment. */
+  foreground?: true;
   /** The newest snapshot that was neither deleted nor disrupted, what had ended by then, and what could not start. */
   undisturbed?: Version & { terminal: boolean; ended: string[]; blocked?: Container };
   disruptions: (Condition & Version)[];
@@ -156,12 +161,29 @@ export interface Tombstone {
   witnessed: boolean;
 }
 
+/** The exit code of a job's script, as its tool marks it in the log. An `unmarked` log has output and no marker at all. */
+export type ScriptEnd = number | 'unfinished' | 'unmarked';
+
+/** What the log of one run showed. None of its text is here. */
+export interface LogEvidence {
+  container: string;
+  /** When that run ended, if it had. */
+  endedAt?: number;
+  signal?: SignalName;
+  /** The digests of those `log` patterns of its pool's rules that it matches. */
+  matched?: string[];
+  script?: ScriptEnd;
+}
+
 export interface PodFacts extends PodRef {
   newest?: Stamp & { pod: PodSnapshot; digest: string };
   memory: Memory;
   events: KubeEvent[];
   tombstone?: Tombstone;
   fromOwners?: OwnerEvidence;
+  fromLog?: LogEvidence;
+  /** Its present trouble broke a lease. */
+  brokeLease?: true;
   /** It is no pod, but stands for one that its owner cannot create. */
   placeholder?: 'standing' | 'dropped';
 }
@@ -189,6 +211,8 @@ export interface NodeFacts {
   suspectUntil?: number;
   /** Its latest changes of health, oldest first. */
   changes: (Stamp & { status: 'up' | 'down' | 'gone' })[];
+  /** Whether it was cordoned in each of its latest versions, oldest first. */
+  cordons?: (Stamp & { cordoned?: true })[];
   /** Each machine and boot seen under this name, as first seen, oldest first. */
   boots: (Stamp & { uid?: string; bootId?: string })[];
   /** Each EC2 instance seen under this name, and when its Node was made, oldest first. */

@@ -1,7 +1,7 @@
 import { digest } from '../../lib/digest.ts';
-import { earliest, SECOND } from '../../lib/time.ts';
+import { earliest, HOUR, hourOf, SECOND } from '../../lib/time.ts';
 import type { PodRef } from '../facts/types.ts';
-import type { LeaseRecord, SlotsRecord } from '../records/lease.ts';
+import type { LeaseRecord, LostLeases, SlotsRecord } from '../records/lease.ts';
 import type { Pool } from '../settings/types.ts';
 
 /** Keeps a pod's item well under the table's size limit. */
@@ -45,3 +45,36 @@ export const noSlots = (pod: PodRef, pool: string): SlotsRecord => ({ pod, pool,
 
 /** A lease's key in listings. It lets an operator end the lease, and nobody renew it. */
 export const listedKey = (key: string): string => digest('listed', key);
+
+export const together = (a: LostLeases, b: LostLeases): LostLeases => ({
+  grantedAt: Math.max(a.grantedAt, b.grantedAt),
+  ms: a.ms + b.ms,
+});
+
+/** The report hears of releases in batches, so that a lease costs no write of its own there. */
+const COUNTED_AFTER = 10 * SECOND;
+
+/** The slots without a lease that was released, that broke, or that an operator ended. */
+export function withSlotFreed(
+  slots: SlotsRecord,
+  key: string,
+  how: 'released' | 'broken' | 'ended',
+  now: number,
+) {
+  const { leases, lost, released } = slots;
+  const grantedAt = leases[key]?.grantedAt;
+  if (grantedAt === undefined) return undefined;
+  const freed = { leases: without(leases, key) };
+  if (how === 'broken') {
+    const own = { grantedAt, ms: now - grantedAt };
+    return {
+      ...freed,
+      lost: lost && grantedAt <= lost.at ? { ...together(lost, own), at: lost.at } : { ...own, at: now },
+    };
+  }
+  if (how === 'ended') return freed;
+  const hour = hourOf(now);
+  const { [hour - HOUR]: before, [hour]: count = 0 } = released?.byHour ?? {};
+  const byHour = { ...(before && { [hour - HOUR]: before }), [hour]: count + 1 };
+  return { ...freed, released: { byHour, countAt: released?.countAt ?? now + COUNTED_AFTER } };
+}

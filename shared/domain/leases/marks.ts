@@ -1,15 +1,16 @@
 /** Which marks a pod is to bear, and the patch that gets it there. */
 
+import type { Verdict } from '../../contract.ts';
 import { earliest, iso, parseTime } from '../../lib/time.ts';
 import { BUSY_LABEL, CLAIM_PREFIX, PROTECTIONS } from '../facts/marks.ts';
 import { isGone } from '../facts/merge-pod.ts';
-import { isTerminal } from '../facts/snapshot.ts';
 import type { PodFacts, PodSnapshot } from '../facts/types.ts';
 import type { SlotsRecord } from '../records/lease.ts';
 import type { NodeRecord } from '../records/node.ts';
 import { poolFor, poolNamed } from '../settings/pools.ts';
 import type { Config, Pool } from '../settings/types.ts';
 import { isInterrupted, riskOf } from '../verdict/node-risk.ts';
+import { hasWorkEnded } from '../verdict/outcome.ts';
 import { leasedSince } from './entries.ts';
 
 const VALUES: Readonly<Record<string, string>> = { [BUSY_LABEL]: 'true', ...PROTECTIONS };
@@ -51,11 +52,12 @@ export interface MarkingContext {
 function wantedClaim(
   facts: PodFacts,
   pod: PodSnapshot,
+  { work }: Verdict,
   { config, slots, node, now }: MarkingContext,
 ): { claim?: Claim; until?: number } {
   // Work goes on in a pod that has left its pool, and so does its hold.
   const pool = poolFor(config.pools, facts.namespace, pod.labels) ?? poolNamed(config, slots?.pool);
-  const runsJob = pool?.holdDrains !== undefined && facts.fromOwners?.job !== undefined && !isTerminal(pod);
+  const runsJob = pool?.holdDrains !== undefined && work === 'running';
   const since = leasedSince(slots) ?? (runsJob ? (pod.createdAt ?? 0) : undefined);
   if (!pool || !usesMarks(pool) || since === undefined) return {};
 
@@ -102,10 +104,12 @@ function patchFor(
 /** The difference between what a pod bears and what it should. No patch means that they agree. */
 export function planMarks(
   facts: PodFacts,
+  verdict: Verdict,
   context: MarkingContext,
 ): { patch?: MetadataPatch; until?: number } {
   const pod = facts.newest?.pod;
-  if (!pod || facts.placeholder || isGone(facts)) return {};
-  const { claim, until } = wantedClaim(facts, pod, context);
+  // A job's pod that is being deleted is past holding, and taking its marks off would only cost a request.
+  if (!pod || facts.placeholder || isGone(facts) || (pod.deletion && hasWorkEnded(verdict))) return {};
+  const { claim, until } = wantedClaim(facts, pod, verdict, context);
   return { patch: claim || pod.marks ? patchFor(pod, context.installation, claim) : undefined, until };
 }

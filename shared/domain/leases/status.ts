@@ -1,10 +1,13 @@
 import type { Lease, Verdict } from '../../contract.ts';
 import { SECOND } from '../../lib/time.ts';
-import type { Container } from '../facts/types.ts';
+import { isGone } from '../facts/merge-pod.ts';
+import { conditionOf, showsDeath } from '../facts/snapshot.ts';
+import type { Container, NodeFacts, PodFacts } from '../facts/types.ts';
 import type { PoolJudgement } from '../pod/judge-in-pool.ts';
-import type { LeaseEntry } from '../records/lease.ts';
+import type { LeaseEntry, LostLeases, SlotsRecord } from '../records/lease.ts';
 import type { JudgedPodRecord } from '../records/pod.ts';
 import { toCause } from '../verdict/cause.ts';
+import { together } from './entries.ts';
 
 type LeaseState = Pick<Lease, 'status' | 'cause' | 'summary'>;
 
@@ -60,4 +63,30 @@ export function leaseStatus(
   if (verdict.pool !== pool)
     return { status: 'draining', cause: verdict.cause, summary: `It has left pool ${pool}.` };
   return heldOrDraining(verdict);
+}
+
+/** The leases that have broken since the pod's work last ended, whether or not their holders have heard. */
+export function lostLeases(
+  slots: SlotsRecord | undefined,
+  record: JudgedPodRecord,
+  judgement: PoolJudgement,
+  now: number,
+): LostLeases | undefined {
+  if (!slots) return undefined;
+  const unheard = Object.values(slots.leases)
+    .filter((entry) => leaseStatus(entry, slots.pool, record, judgement).status === 'broken')
+    .map(({ grantedAt }) => ({ grantedAt, ms: Math.max(0, now - grantedAt) }));
+  const [first, ...others] = [...unheard, ...(slots.lost ? [slots.lost] : [])].filter(
+    ({ grantedAt }) => grantedAt > (record.ended?.at ?? 0),
+  );
+  return first && others.reduce(together, first);
+}
+
+/** A pod that was never ready has had no lease, and one that is ready on a sound node and has never restarted has broken none. */
+export function mayHaveLostLeases(facts: PodFacts, node: NodeFacts | undefined): boolean {
+  const pod = facts.newest?.pod;
+  if (!pod || !facts.memory.wasReady) return false;
+  const isNodeSound =
+    !node || (node.newest?.node?.ready?.holds && node.boots.length < 2 && node.events.length === 0);
+  return isGone(facts) || showsDeath(pod) || !conditionOf(pod, 'Ready')?.holds || !isNodeSound;
 }

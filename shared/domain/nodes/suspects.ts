@@ -24,7 +24,10 @@ const SURE_DEATHS = 10;
 const CHANCE = 1e-5;
 /** With few peers to go by, one pod in twenty is taken to die of its node. */
 const PRIOR = { deaths: 0.5, ends: 10 };
+/** More than this share of the nodes are never blamed for deaths, but for a few in a small cluster. */
 const MAX_SHARE = 0.1;
+const A_FEW = 5;
+const MAX_NAMED = 200;
 
 /** The chance of at least `deaths` among `ends`, at this rate. */
 function chanceOf(deaths: number, ends: number, rate: number): number {
@@ -51,24 +54,33 @@ export function findSuspects(nodes: readonly NodeHistory[]): Record<string, stri
     deaths: node.tally.deaths.length,
     ends: node.tally.deaths.length + successesIn(node.tally),
   }));
-  const allDeaths = counted.reduce((sum, { deaths }) => sum + deaths, 0);
-  const allEnds = counted.reduce((sum, { ends }) => sum + ends, 0);
-  const capAmong = (count: number) => Math.max(1, Math.floor(count * MAX_SHARE));
-  const unlessTooMany = (found: [string, string][], among: number) =>
-    found.length > capAmong(among) ? [] : found;
+  // One bad node must not hide another, so those on which most pods die are nobody's peers while others have run.
+  const looksBad = ({ deaths, ends }: (typeof counted)[number]) => deaths >= MIN_DEATHS && deaths > ends / 2;
+  const others = counted.filter((each) => !looksBad(each));
+  const peers = others.some(({ ends }) => ends > 0) ? others : counted;
+  const allDeaths = peers.reduce((sum, { deaths }) => sum + deaths, 0);
+  const allEnds = peers.reduce((sum, { ends }) => sum + ends, 0);
 
-  const deadly = counted.flatMap(({ node, deaths, ends }): [string, string][] => {
+  const deadly = counted.flatMap((each): [string, string][] => {
+    const { node, deaths, ends } = each;
     if (deaths < MIN_DEATHS) return [];
-    const rate = (allDeaths - deaths + PRIOR.deaths) / (allEnds - ends + PRIOR.ends);
+    const own = Number(peers.includes(each));
+    const [peerDeaths, peerEnds] = [allDeaths - own * deaths, allEnds - own * ends];
+    const rate = (peerDeaths + PRIOR.deaths) / (peerEnds + PRIOR.ends);
     const isSure = deaths >= SURE_DEATHS && deaths === ends && rate < 0.5;
-    const peersRate = allEnds > ends ? (allDeaths - deaths) / (allEnds - ends) : undefined;
+    const peersRate = peerEnds > 0 ? peerDeaths / peerEnds : undefined;
     return isSure || chanceOf(deaths, ends, rate) < CHANCE ? [[node.name, describe(node, peersRate)]] : [];
   });
   const broken = nodes.flatMap(({ name, problem }): [string, string][] =>
     problem ? [[name, `Node ${name} reports ${problem}.`]] : [],
   );
+  const unlessTooMany = (found: [string, string][], most: number, among: number) =>
+    found.length > Math.max(1, most, among * MAX_SHARE) ? [] : found;
   // Nodes that ran nothing say nothing for the cluster.
   const atWork = counted.filter(({ ends }) => ends > 0).length;
-  const found = [...unlessTooMany(deadly, atWork), ...unlessTooMany(broken, nodes.length)];
-  return Object.fromEntries([...new Map(found)].slice(0, capAmong(nodes.length)));
+  const found = [
+    ...unlessTooMany(deadly, Math.min(A_FEW, Math.ceil(atWork / 2)), atWork),
+    ...unlessTooMany(broken, A_FEW, nodes.length),
+  ];
+  return Object.fromEntries([...new Map(found)].slice(0, MAX_NAMED));
 }

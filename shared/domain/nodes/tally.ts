@@ -1,7 +1,8 @@
 import type { CauseKind, Verdict } from '../../contract.ts';
 import { digest } from '../../lib/digest.ts';
 import { DAY, HOUR, MINUTE } from '../../lib/time.ts';
-import { isDoomed } from '../verdict/judge.ts';
+import { gangOf } from '../owners/gangs.ts';
+import { isDoomed, isOver } from '../verdict/outcome.ts';
 
 /** What has lately ended on a node: the deaths that can be its fault, and the successes. */
 
@@ -40,10 +41,13 @@ export function blameIn(
     kind === 'node-fault' ||
     kind === 'network' ||
     (kind === 'rejected' && !/^(OutOf|Node|Taint)/.test(cause.reason ?? ''));
-  const gang = labels['jobset.sigs.k8s.io/jobset-uid'] ?? labels['kueue.x-k8s.io/pod-group-name'];
+  const gang = gangOf(namespace, { labels })?.id;
   const work = gang ?? (owner ? `${owner.kind}/${owner.name}` : (job?.url ?? job?.name ?? uid));
   return isBroken ? { of: digest(namespace, work).slice(0, 8), kind, at } : undefined;
 }
+
+export const isSuccess = ({ work, state, cause }: Verdict): boolean =>
+  work === 'succeeded' || work === 'ended' || (cause?.kind === 'completed' && isOver(state));
 
 /** `since` is when the machine came, since a name may be given to another. */
 export function recent(tally: Tally | undefined, now: number, since = 0): Tally {

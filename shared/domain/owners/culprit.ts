@@ -1,11 +1,13 @@
 import type { Verdict } from '../../contract.ts';
 import { compareText } from '../../lib/text.ts';
-import { earliest, latest } from '../../lib/time.ts';
+import { earliest, latest, SECOND } from '../../lib/time.ts';
 import type { PodFacts } from '../facts/types.ts';
-import { endedWell } from '../verdict/containers.ts';
-import { isDoomed } from '../verdict/judge.ts';
+import { endedWell, looksKilled } from '../verdict/containers.ts';
+import { isDoomed } from '../verdict/outcome.ts';
+import { hasGivenUp } from './events.ts';
 import { isNamedByOwner, removedAt } from './evidence.ts';
-import type { Culprit } from './types.ts';
+import { isGang } from './gangs.ts';
+import type { Culprit, OwnerFacts } from './types.ts';
 
 /** Which pod made its owner give up. */
 
@@ -30,17 +32,30 @@ function indexOf({ facts }: JudgedPod): string | undefined {
 
 /**
  * Pods that were replaced are passed over. Of the rest the first to be struck is blamed, since a gang falls
- * with its first member.
+ * with its first member. A Job's `podFailurePolicy` names the pod itself.
  */
-export function culpritAmong(pods: JudgedPod[]): Culprit | undefined {
+export function culpritAmong(pods: JudgedPod[], owner: OwnerFacts): Culprit | undefined {
   const madeGood = new Set(
     pods.flatMap((pod) => (pod.verdict.cause?.kind === 'completed' ? (indexOf(pod) ?? []) : [])),
   );
+  const killed = new Set(
+    pods.flatMap(({ verdict: { uid, cause } }) => (looksKilled({ code: cause?.exitCode ?? 0 }) ? uid : [])),
+  );
+  // Within one second, a blow from outside comes before a kill, that before a plain exit, and that before a delete.
+  const rankOf = ({ kind, uid }: Culprit) =>
+    kind === 'deleted' ? 3 : kind === 'exit-error' ? 2 - Number(killed.has(uid)) : 0;
   const struck = pods
     .flatMap((pod) => {
       const { uid, name, state, cause, summary, retryable } = pod.verdict;
-      const isStruck = cause && isDoomed(state) && cause.kind !== 'completed' && cause.kind !== 'peer-failed';
-      const isOwnersDoing = cause?.kind === 'deleted' && isNamedByOwner(pod.facts);
+      const isStruck =
+        cause &&
+        isDoomed(state) &&
+        cause.kind !== 'completed' &&
+        cause.kind !== 'peer-failed' &&
+        pod.verdict.work !== 'cancelled';
+      // A gang's operator removes members as it scales, so there a delete alone fells nobody.
+      const isOwnersDoing =
+        cause?.kind === 'deleted' && (isNamedByOwner(pod.facts) || (isGang(owner) && !hasGivenUp(owner)));
       // An owner does not count a pod that never started.
       const isOnlyWaiting = state === 'stuck' && cause?.exitCode === null;
       return isStruck && !isOwnersDoing && !isOnlyWaiting && !madeGood.has(indexOf(pod) ?? '')
@@ -49,12 +64,14 @@ export function culpritAmong(pods: JudgedPod[]): Culprit | undefined {
     })
     .sort(
       (a, b) =>
-        a.at - b.at ||
-        Number(a.kind === 'deleted') - Number(b.kind === 'deleted') ||
+        Math.floor(a.at / SECOND) - Math.floor(b.at / SECOND) ||
+        rankOf(a) - rankOf(b) ||
         compareText(a.name, b.name),
     );
+  const rule = owner.events.find(({ reason }) => reason === 'PodFailurePolicy');
+  const named = struck.find(({ name }) => rule?.message.includes(`${owner.namespace}/${name} `));
   const newestAt = pods.reduce((last, { facts }) => Math.max(last, facts.newest?.pod.createdAt ?? 0), 0);
-  return struck.find(({ at }) => at >= newestAt) ?? struck.at(-1) ?? deletedByOther(pods);
+  return named ?? struck.find(({ at }) => at >= newestAt) ?? struck.at(-1) ?? deletedByOther(pods);
 }
 
 /** A delete in the second in which the owner failed looks like the owner's own, unless the owner names all the others. */

@@ -1,6 +1,8 @@
 import { MINUTE } from '../../lib/time.ts';
+import { showsDeath } from '../facts/snapshot.ts';
 import type { PodFacts } from '../facts/types.ts';
 import { eventsAbout, topicOf } from './events.ts';
+import { gangOf } from './gangs.ts';
 import { existing, latestEvents } from './merge-owner.ts';
 import type { OwnerEvent, OwnerEvidence, OwnerFacts } from './types.ts';
 
@@ -12,6 +14,17 @@ export const removedAt = ({ memory, events, tombstone }: PodFacts): number | und
 
 /** Its owner has said that it deleted it. */
 export const isNamedByOwner = ({ events }: PodFacts): boolean => events.some(({ owner }) => owner);
+
+/** Its owner no longer wanted it, and gave no failure or eviction as the reason. */
+export const wasCancelled = (facts: PodFacts): boolean =>
+  facts.fromOwners?.withdrawn === true || isNamedByOwner(facts);
+
+/** Since when a Job has been deleted or suspended, other than by a queue, while it was unfinished. */
+function withdrawnAt({ objects: { Job: job, Workload: workload } }: OwnerFacts): number | undefined {
+  if (!job?.snapshot || job.lastSeen || job.snapshot.conditions.length > 0) return undefined;
+  const { deleting, suspended, queue } = job.snapshot;
+  return job.gone || deleting || (suspended && !queue && !workload) ? job.at : undefined;
+}
 
 /** An owner's reason comes at most this long before its delete. */
 export const REASON_LEADS_BY = MINUTE;
@@ -38,8 +51,18 @@ export function withOwners(facts: PodFacts, owners: OwnerFacts[]): PodFacts {
   );
   const events = latestEvents([...(was?.events ?? []), ...all].filter((event) => bearsOn(facts, event)));
   const isGated = (facts.newest?.pod.gates.length ?? 0) > 0;
-  const isRemoved = removedAt(facts) !== undefined;
+  const removed = removedAt(facts);
+  const isRemoved = removed !== undefined;
   const hasFailure = events.some((event) => topicOf(event.on.kind, event) === 'failure');
+  const pod = facts.newest?.pod;
+  const fellInGang = pod && gangOf(facts.namespace, pod) && (isRemoved || showsDeath(pod));
+  const named = first(({ culprit }) => culprit);
+  // A gang that lives on has new culprits, and those explain no earlier end.
+  const culprit =
+    named &&
+    !(fellInGang && was?.culprit && was.culprit.at < named.at && was.culprit.at >= (pod.createdAt ?? 0))
+      ? named
+      : was?.culprit;
   const evidence: OwnerEvidence = {
     job: first(({ objects }) => objects.EphemeralRunner?.snapshot?.job) ?? was?.job,
     events: events.length > 0 ? events : undefined,
@@ -49,7 +72,11 @@ export function withOwners(facts: PodFacts, owners: OwnerFacts[]): PodFacts {
         : was?.workload && isGated
           ? was.workload
           : undefined,
-    culprit: hasFailure ? (first(({ culprit }) => culprit) ?? was?.culprit) : undefined,
+    withdrawn:
+      was?.withdrawn ||
+      (isRemoved && (first(withdrawnAt) ?? Infinity) <= removed + REASON_LEADS_BY) ||
+      undefined,
+    culprit: hasFailure || fellInGang ? culprit : undefined,
   };
   return { ...facts, fromOwners: Object.values(evidence).some(Boolean) ? evidence : undefined };
 }
@@ -60,9 +87,10 @@ export const seenByPods = (owner: OwnerFacts) => ({
   workload: existing(owner, 'Workload'),
   job: owner.objects.EphemeralRunner?.snapshot?.job,
   newestPod: owner.newestPod,
+  withdrawnAt: withdrawnAt(owner),
   // A placeholder follows its Job.
   digest:
     eventsAbout(owner, 'refusal').length > 0
-      ? `${owner.objects.Job?.digest} ${owner.objects.Job?.gone}`
+      ? `${owner.objects.Job?.digest} ${(owner.objects.Job ?? owner.objects.EphemeralRunner)?.gone}`
       : undefined,
 });

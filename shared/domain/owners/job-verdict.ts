@@ -1,12 +1,14 @@
 import type { Cause, JobState, JobVerdict, Verdict } from '../../contract.ts';
-import { oneLine } from '../../lib/text.ts';
+import { oneLine, plural } from '../../lib/text.ts';
 import { MINUTE } from '../../lib/time.ts';
 import { isTerminal } from '../facts/snapshot.ts';
+import { runnerOf } from '../runners/all.ts';
 import { toCause } from '../verdict/cause.ts';
 import type { Finding } from '../verdict/causes/finding.ts';
 import { sentence } from '../verdict/causes/finding.ts';
 import { explainDeadline, explainRefusal } from '../verdict/causes/owners.ts';
-import { isDoomed } from '../verdict/judge.ts';
+import { wasFinishedBy } from '../verdict/evidence.ts';
+import { isDeath, isDoomed } from '../verdict/outcome.ts';
 import { SELDOM_CLEARS_AFTER } from '../verdict/stuck.ts';
 import { explainAdmission } from './admission.ts';
 import type { JudgedPod } from './culprit.ts';
@@ -44,12 +46,14 @@ interface Job {
 
 export function judgeJob(input: Job): JobJudgement {
   const { owner, job } = input;
-  const status = ended(input) ?? suspended(input) ?? active(input);
+  const status = ended(input) ?? suspended(input) ?? elsewhere(job) ?? active(input);
   const { state, cause = null, summary, hint = null, retryable = false, pod } = status;
   const verdicts = input.pods.map(({ verdict }) => verdict).reverse();
   const ready = verdicts.filter((each) => each.state === 'ready');
   const left = (job.completions ?? job.parallelism ?? 1) - verdicts.filter(hasCompleted).length;
-  const isFull = state === 'running' && ready.length >= Math.max(1, Math.min(job.parallelism ?? 1, left));
+  const isFull =
+    state === 'running' &&
+    (job.managed?.ready ?? ready.length) >= Math.max(1, Math.min(job.parallelism ?? 1, left));
   const pods = [...(pod ? [pod] : []), ...verdicts.filter((each) => each !== pod)];
   const { namespace, name, id: uid } = owner;
   return {
@@ -86,7 +90,7 @@ const SUCCEEDED: JobStatus = {
 function removed({ owner, job, pods, isGone }: Job): JobStatus | undefined {
   const { gone, lastSeen } = owner.objects.Job ?? {};
   if (!job.deleting && !gone && !isGone) return undefined;
-  const deleted = { state: 'failed', cause: toCause({ kind: 'deleted' }), retryable: true } as const;
+  const deleted = { state: 'failed', cause: toCause({ kind: 'deleted' }) } as const;
   if (job.deleting || (gone && !lastSeen))
     return { ...deleted, summary: 'The Job was deleted before it had finished.' };
   const done = pods.filter(({ verdict }) => hasCompleted(verdict)).length;
@@ -99,6 +103,37 @@ function removed({ owner, job, pods, isGone }: Job): JobStatus | undefined {
       };
 }
 
+/** A deadline is not the cause if the work never began, or was over. */
+function pastDeadline({ owner, pods, now }: Job, at = now): JobStatus | undefined {
+  const last = pods.findLast(({ verdict }) => !verdict.placeholder);
+  const pod = last?.facts.newest?.pod;
+  if (last && pod && wasFinishedBy({ pod, runner: runnerOf(pod.labels) }, at))
+    return isDeath(last.verdict)
+      ? fromPod('failed', last.verdict, `Pod ${last.verdict.name} failed.`)
+      : SUCCEEDED;
+  if (pods.some(({ verdict }) => !verdict.placeholder && verdict.work !== 'not-started')) return undefined;
+  if (last && last.verdict.cause?.kind !== 'deadline-exceeded')
+    return fromPod('failed', last.verdict, `Pod ${last.verdict.name} never started.`);
+  const refusal = refusalsSinceLastPod(owner).at(-1);
+  const finding = refusal && explainRefusal(owner.namespace, { ...refusal, on: owner });
+  return (
+    finding &&
+    fromFinding('failed', {
+      ...finding,
+      summary: `The Job ran past its deadline with no pod. ${finding.summary}`,
+    })
+  );
+}
+
+function elsewhere({ managed }: OwnerSnapshot): JobStatus | undefined {
+  return (
+    managed && {
+      state: managed.ready > 0 ? 'running' : 'queued',
+      summary: `It is run elsewhere, by ${managed.by}, which reports ${plural(managed.ready, 'pod')} ready.`,
+    }
+  );
+}
+
 function ended(input: Job): JobStatus | undefined {
   const { owner, job, pods } = input;
   const { namespace, name } = owner;
@@ -108,7 +143,10 @@ function ended(input: Job): JobStatus | undefined {
 
   const { reason = 'Failed', message } = failure;
   if (reason === 'DeadlineExceeded')
-    return fromFinding('failed', explainDeadline(namespace, { on: owner, reason, message }));
+    return (
+      pastDeadline(input, failure.at) ??
+      fromFinding('failed', explainDeadline(namespace, { on: owner, reason, message }))
+    );
 
   const { culprit } = owner;
   if (culprit) {

@@ -1,4 +1,6 @@
 import type { PodFacts, PodRef, PodSnapshot } from '../facts/types.ts';
+import { runnerOf } from '../runners/all.ts';
+import { gangOf } from './gangs.ts';
 import type { OwnerRef } from './types.ts';
 
 /** Which owners bear on a pod. */
@@ -25,13 +27,15 @@ function ownerIdsOf({ uid, namespace }: PodRef, pod: PodSnapshot | undefined): s
   if (!pod) return [];
   const controller = controllerOf(namespace, pod);
   const byName = (kind: string, name: string) => ownerRef(namespace, kind, name).id;
+  const knowsJob = runnerOf(pod.labels)?.jobIsOn?.(pod);
   const waitsFor = [
     ...(pod.claims ?? []).map((claim) => byName('PersistentVolumeClaim', claim)),
     pod.podGroup && byName('PodGroup', pod.podGroup),
   ];
   return [
     controller && !keepsReplicas(controller.kind) ? controller.id : undefined,
-    pod.labels['jobset.sigs.k8s.io/jobset-uid'],
+    gangOf(namespace, pod)?.id,
+    knowsJob && byName(knowsJob.kind, knowsJob.name),
     'kueue.x-k8s.io/managed' in pod.labels ? uid : undefined,
     ...(pod.node ? [] : waitsFor),
   ].filter((id): id is string => !!id);

@@ -19,7 +19,14 @@ export const refusalsSinceLastPod = (owner: OwnerFacts): KubeEvent[] =>
 /** None if the owner no longer wants a pod. */
 export function standingRefusals(owner: OwnerFacts): KubeEvent[] {
   const { snapshot, gone } = owner.objects.Job ?? {};
-  if (gone || snapshot?.deleting || snapshot?.suspended || snapshot?.conditions.length) return [];
+  if (
+    gone ||
+    owner.objects.EphemeralRunner?.gone ||
+    snapshot?.deleting ||
+    snapshot?.suspended ||
+    snapshot?.conditions.length
+  )
+    return [];
   return refusalsSinceLastPod(owner);
 }
 
@@ -53,7 +60,7 @@ export function standInFor(
     requests,
     defaultContainer,
     containers = [],
-  } = owner.objects.Job?.snapshot?.template ?? sibling ?? {};
+  } = (owner.objects.Job ?? owner.objects.EphemeralRunner)?.snapshot?.template ?? sibling ?? {};
   const pod: PodSnapshot = {
     ...UNSEEN,
     createdAt,

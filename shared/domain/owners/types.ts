@@ -1,5 +1,6 @@
-import type { CauseKind, JobIdentity } from '../../contract.ts';
+import type { CauseKind } from '../../contract.ts';
 import type { Condition, KubeEvent, PodSnapshot, Stamp } from '../facts/types.ts';
+import type { PartialIdentity } from '../runners/runner.ts';
 
 /**
  * What podvigil knows of whatever stands behind a pod: a Job or any other owner, a claim or a PodGroup.
@@ -16,8 +17,6 @@ export interface OwnerRef {
 
 export type WatchedKind = 'Job' | 'Workload' | 'EphemeralRunner';
 
-export type PartialIdentity = { [Field in keyof JobIdentity]?: string };
-
 export interface OwnerSnapshot {
   name: string;
   createdAt?: number;
@@ -25,6 +24,8 @@ export interface OwnerSnapshot {
   deleting?: true;
   /** A Job that is suspended, or a Workload that is not active. */
   suspended?: true;
+  /** The number of ready pods of a Job that another controller runs, perhaps in another cluster. */
+  managed?: { by: string; ready: number };
   /** A Job's pod template, projected as a pod is. */
   template?: PodSnapshot;
   parallelism?: number;
@@ -83,5 +84,7 @@ export interface OwnerEvidence {
   job?: PartialIdentity;
   events?: OwnerEvent[];
   workload?: OwnerSnapshot;
+  /** Its Job was deleted or suspended, other than by a queue, before it had finished. */
+  withdrawn?: true;
   culprit?: Culprit;
 }

@@ -1,15 +1,16 @@
 import type { Verdict } from '../../contract.ts';
 import { earliest, HOUR, iso, MINUTE } from '../../lib/time.ts';
-import { rootKindOf } from '../alerts/filter.ts';
 import { isGone, noFacts } from '../facts/merge-pod.ts';
 import type { PodFacts, PodRef } from '../facts/types.ts';
 import type { MarkingContext } from '../leases/marks.ts';
 import { planMarks } from '../leases/marks.ts';
+import { lostLeases } from '../leases/status.ts';
 import { decideReap, reapAnswer } from '../reaping/decide.ts';
 import type { PodRecord } from '../records/pod.ts';
-import { isDoomed } from '../verdict/judge.ts';
+import { endOfWork } from '../report/ending.ts';
+import { hasChanged, isDoomed } from '../verdict/outcome.ts';
 import { judgeInPool } from './judge-in-pool.ts';
-import { notifyChange, notifyResolve } from './notifications.ts';
+import { withNotifications } from './notifications.ts';
 import { withPendingOwnerEvent } from './owner-event.ts';
 import { withDueTimes } from './pending-tasks.ts';
 import { withPendingLog } from './saved-log.ts';
@@ -33,9 +34,6 @@ export const newRecord = (ref: PodRef): PodRecord => ({
   sequence: 0,
 });
 
-export const hasChanged = (was: Verdict | undefined, verdict: Verdict): boolean =>
-  was?.state !== verdict.state || was.cause?.kind !== verdict.cause?.kind;
-
 /** A death with no time on record is dated by the first sight of it, so then the pod's age has to do. */
 function isOldNews({ memory, newest }: PodFacts, { state, since }: Verdict, now: number): boolean {
   const isUndated = Date.parse(since) === memory.endSeenAt;
@@ -43,17 +41,34 @@ function isOldNews({ memory, newest }: PodFacts, { state, since }: Verdict, now:
   return isDoomed(state) && at < now - OLD_NEWS_AFTER;
 }
 
+/** Whether a lease has broken follows from the pod's fate, and is then a fact for as long as that trouble lasts. */
+function judgeWithLeases(record: PodRecord, { config, node, slots, judgedAt, now }: PodContext) {
+  const judgeOn = (facts: PodFacts) => judgeInPool(config, facts, node?.facts, judgedAt);
+  const first = judgeOn(record.facts);
+  const lost = lostLeases(slots, { ...record, verdict: first.verdict }, first, now);
+  const brokeLease =
+    (first.verdict.state !== 'ready' && (lost !== undefined || record.facts.brokeLease)) || undefined;
+  if (brokeLease === record.facts.brokeLease) return { facts: record.facts, judgement: first, lost };
+  const facts = { ...record.facts, brokeLease };
+  return { facts, judgement: judgeOn(facts), lost };
+}
+
 /** Derives all that follows from a record's facts: its verdict, its timeline, and its pending work. */
 export function derivePodState(record: PodRecord, context: PodContext): PodRecord {
-  const { config, node, judgedAt, now, initial } = context;
-  const { facts, verdict: was } = record;
-  if (!facts.newest && !isGone(facts)) return { ...record, expiresAt: record.expiresAt ?? now + HOUR };
+  const { config, judgedAt, now, initial } = context;
+  const { verdict: was } = record;
+  if (!record.facts.newest && !isGone(record.facts))
+    return { ...record, expiresAt: record.expiresAt ?? now + HOUR };
 
-  const judgement = judgeInPool(config, facts, node?.facts, judgedAt);
+  const { facts, judgement, lost } = judgeWithLeases(record, context);
   const { verdict, pool } = judgement;
   const { force, ...decision } = decideReap(facts.newest?.pod, judgement, pool, now);
   const answer = reapAnswer(decision, record);
-  let next: PodRecord = { ...record, verdict, reap: { ...record.reap, decision } };
+  const ended = endOfWork(record.ended, judgement, lost, now);
+  let next = withPendingLog(
+    { ...record, facts, verdict, ended, reap: { ...record.reap, decision } },
+    judgement,
+  );
 
   if (hasChanged(was, verdict)) {
     const { state, cause, summary, since } = verdict;
@@ -65,17 +80,11 @@ export function derivePodState(record: PodRecord, context: PodContext): PodRecor
       summary,
     });
     if (initial && !was && isOldNews(facts, verdict, now)) next.quiet = true;
-    next = notifyChange(next, was, verdict, answer, config, now);
-  } else if (rootKindOf(was) !== rootKindOf(verdict))
-    next = notifyChange(next, was, verdict, answer, config, now);
-  // No sink heard of it while it was in no pool.
-  else if (was?.pool === null && verdict.pool !== null)
-    next = notifyChange(next, undefined, verdict, answer, config, now);
-  else if (was?.pool !== verdict.pool) next = notifyResolve(next, verdict, config, now);
-  next = withPendingOwnerEvent(withPendingLog(next, judgement), judgement, now);
+  }
+  next = withPendingOwnerEvent(withNotifications(next, was, verdict, answer, config, now), judgement, now);
 
   const keptUntil = answer.decision === 'keep' && answer.dueAt ? Date.parse(answer.dueAt) : undefined;
-  const marks = planMarks(facts, context);
+  const marks = planMarks(facts, verdict, context);
   next.marksDueAt = marks.patch && (record.marksDueAt ?? now);
   next.recheckAt = earliest(judgement.nextChangeAt, keptUntil, marks.until);
   return withDueTimes(next, config.historyFor);

@@ -1,33 +1,47 @@
+/**
+ * Decides what the alert sinks are to be told when a pod changes. Each change that some sink wants becomes a
+ * notification in the pod's record, which `notify` later hands to the sinks. A death that more evidence may yet
+ * explain waits a moment there, and until it is sent, a better reading simply takes its place.
+ */
+
 import type { ReapAnswer, Verdict } from '../../contract.ts';
 import { SECOND } from '../../lib/time.ts';
 import { isInScope, isOngoing, isTrouble, matchesSink, rootKindOf } from '../alerts/filter.ts';
 import { fold } from '../alerts/fold.ts';
 import { resolvesAny } from '../alerts/pod-thread.ts';
+import { gangOf } from '../owners/gangs.ts';
 import type { PendingNotification, PodRecord } from '../records/pod.ts';
+import { runnerOf } from '../runners/all.ts';
 import type { Config, SinkConfig } from '../settings/types.ts';
+import { hasChanged, isOver } from '../verdict/outcome.ts';
 
-/** Decides what the alert sinks are to be told when a pod changes. */
+const isDying = ({ state }: Verdict) => state === 'terminating' || isOver(state);
 
-const isDying = ({ state }: Verdict) =>
-  state === 'terminating' || state === 'failed' || state === 'succeeded' || state === 'gone';
+/** A log that cannot be read holds an alert up for no longer than this. */
+const LOG_COMES_WITHIN = 3 * SECOND;
 
-/** A kill or a disappearance is often explained by an Event that is a moment behind, and a peer by its owner's second look. */
-function waitForEvidence({ cause }: Verdict): number {
-  if (cause?.kind === 'peer-failed' && !cause.peer) return 5 * SECOND;
-  const isKill = cause?.kind === 'exit-error' && (cause.exitCode === 137 || cause.exitCode === 143);
+/** How long a verdict waits for its log, for an Event that is a moment behind, or for its owner's or its gang's news. */
+function waitForEvidence({ log }: PodRecord, verdict: Verdict): number {
+  const { cause, work } = verdict;
+  const isPlainExit = cause?.kind === 'exit-error';
+  const mayHavePeer = isPlainExit
+    ? gangOf(verdict.namespace, verdict)
+    : cause?.kind === 'peer-failed' && !cause.peer;
+  if (mayHavePeer) return 5 * SECOND;
+  if (log === 'pending' && (isPlainExit || runnerOf(verdict.labels)?.readScript)) return LOG_COMES_WITHIN;
+  if (cause?.kind === 'deleted') return work === 'interrupted' && verdict.owner ? 3 * SECOND : 0;
+  const isKill = isPlainExit && (cause.exitCode === 137 || cause.exitCode === 143);
   return isKill || cause?.kind === 'unknown' ? 1.5 * SECOND : 0;
 }
 
-/** When a new verdict may be passed on. */
-export const settledAt = (verdict: Verdict, now: number): number => now + waitForEvidence(verdict);
+/** When a verdict that came at this time may be passed on. */
+export const settledAt = (record: PodRecord, verdict: Verdict, at: number): number =>
+  at + waitForEvidence(record, verdict);
 
-function actionOf({ decision, reason, dueAt }: ReapAnswer, { state }: Verdict): string | null {
-  if (decision === 'reaped') return 'podvigil deleted it.';
-  if (decision === 'due') return 'podvigil is about to delete it.';
-  if (decision === 'would-reap') return 'podvigil would delete it, but reaping is a dry run.';
-  if (dueAt) return 'podvigil keeps it until its reap delay ends.';
-  return state === 'gone' ? null : `podvigil left it alone. ${reason}`;
-}
+const ACTIONS: Partial<Record<ReapAnswer['decision'], string>> = {
+  reaped: 'podvigil deleted it.',
+  due: 'podvigil is about to delete it.',
+};
 
 function append(record: PodRecord, notification: Omit<PendingNotification, 'sequence'>): PodRecord {
   const sequence = record.sequence + 1;
@@ -38,20 +52,42 @@ function append(record: PodRecord, notification: Omit<PendingNotification, 'sequ
   };
 }
 
-/** How a change is passed on. A reading that still waits for evidence is replaced, so nobody hears the wrong one. */
-function kindOfChange(
+/** The last notification, if it is about this state and still waits for evidence. */
+function unsentIn(
   { notifications }: PodRecord,
-  was: Verdict | undefined,
-  verdict: Verdict,
+  { state }: Verdict,
   now: number,
-): 'new-state' | 'replace-unsent' | 'correction' {
-  if (was?.state !== verdict.state) return 'new-state';
-  const unsent = notifications.at(-1);
-  return unsent?.verdict.state === verdict.state && unsent.notBefore > now ? 'replace-unsent' : 'correction';
+): PendingNotification | undefined {
+  const last = notifications.at(-1);
+  return last?.verdict.state === state && last.notBefore > now ? last : undefined;
 }
 
-/** `record` already holds the new verdict; `was` is the one before, with another state or cause. */
-export function notifyChange(
+/** All of a verdict that decides which sinks hear of it, and in which incident. */
+const routeOf = (verdict: Verdict) => `${rootKindOf(verdict)} ${isTrouble(verdict)} ${verdict.retryable}`;
+
+/** `record` already holds the new verdict; `was` is the one before. */
+export function withNotifications(
+  record: PodRecord,
+  was: Verdict | undefined,
+  verdict: Verdict,
+  reap: ReapAnswer,
+  config: Config,
+  now: number,
+): PodRecord {
+  if (!was || hasChanged(was, verdict) || routeOf(was) !== routeOf(verdict))
+    return notifyChange(record, was, verdict, reap, config, now);
+  // No sink heard of it while it was in no pool.
+  if (was.pool === null && verdict.pool !== null)
+    return notifyChange(record, undefined, verdict, reap, config, now);
+  if (was.pool !== verdict.pool) return notifyResolve(record, verdict, config, now);
+
+  const unsent = unsentIn(record, verdict, now);
+  if (!unsent) return record;
+  const notBefore = Math.min(unsent.notBefore, Math.max(now, settledAt(record, verdict, unsent.at)));
+  return { ...record, notifications: record.notifications.with(-1, { ...unsent, verdict, notBefore }) };
+}
+
+function notifyChange(
   record: PodRecord,
   was: Verdict | undefined,
   verdict: Verdict,
@@ -62,32 +98,34 @@ export function notifyChange(
   const recovered = verdict.state === 'ready' || verdict.state === 'starting';
   const current = recovered ? { ...record, countedAs: undefined, quiet: undefined } : record;
   const kind = rootKindOf(verdict);
-  const replaces = was && isDying(was) && rootKindOf(was) !== kind ? was : undefined;
+  const isRerouted = was && routeOf(was) !== routeOf(verdict);
+  const replaces = isRerouted && isDying(was) ? was : undefined;
   const isWanted = (sink: SinkConfig) =>
     matchesSink(sink, verdict) || (replaces && matchesSink(sink, replaces));
   if (current.quiet || !config.alerts.some(isWanted)) return notifyResolve(current, verdict, config, now);
 
-  const fresh = isTrouble(verdict) && (current.countedAs !== kind || isOngoing(verdict));
+  const fresh =
+    isTrouble(verdict) && (current.countedAs !== kind || isOngoing(verdict) || replaces !== undefined);
   const next = fresh ? { ...current, countedAs: kind } : current;
-  const notBefore = settledAt(verdict, now);
-  const notification = { at: now, notBefore, verdict, action: actionOf(reap, verdict), fresh };
-  switch (kindOfChange(next, was, verdict, now)) {
-    case 'new-state':
-      return append(next, { ...notification, type: 'state', replaces });
-    case 'correction':
-      return append(next, { ...notification, type: 'correction', replaces: was });
-    case 'replace-unsent': {
-      const { type = 'state', replaces, folded } = next.notifications.at(-1) ?? {};
-      return append(
-        { ...next, notifications: next.notifications.slice(0, -1) },
-        { ...notification, type, replaces, folded },
-      );
-    }
-  }
+  const notification = {
+    at: now,
+    notBefore: settledAt(record, verdict, now),
+    verdict,
+    action: ACTIONS[reap.decision] ?? null,
+    fresh,
+  };
+  if (was?.state !== verdict.state) return append(next, { ...notification, type: 'state', replaces });
+  const unsent = unsentIn(next, verdict, now);
+  if (!unsent) return append(next, { ...notification, type: 'correction', replaces: was });
+  const { type, folded } = unsent;
+  return append(
+    { ...next, notifications: next.notifications.slice(0, -1) },
+    { ...notification, type, replaces: unsent.replaces, folded },
+  );
 }
 
 /** For a change that the filters drop. A pod that raised no alert gets no notification, and so costs no write. */
-export function notifyResolve(record: PodRecord, verdict: Verdict, config: Config, now: number): PodRecord {
+function notifyResolve(record: PodRecord, verdict: Verdict, config: Config, now: number): PodRecord {
   if (!resolvesAny(record, verdict, config.alerts)) return record;
   return append(record, {
     type: 'state',
@@ -107,7 +145,7 @@ export function notifyReap(record: PodRecord, verdict: Verdict, config: Config, 
     at: now,
     notBefore: now,
     verdict,
-    action: 'podvigil deleted it.',
+    action: ACTIONS.reaped ?? null,
     fresh: false,
   });
 }

@@ -41,7 +41,7 @@ export function withPendingOwnerEvent(
   const isWanted = pool?.explainOnOwner && !record.quiet && isWorthExplaining(verdict);
   const cause = isWanted ? verdict.cause?.kind : undefined;
   if (cause === record.ownerEvent?.cause) return record;
-  return { ...record, ownerEvent: cause && { cause, dueAt: settledAt(verdict, now) } };
+  return { ...record, ownerEvent: cause && { cause, dueAt: settledAt(record, verdict, now) } };
 }
 
 /** Its name is fixed by the pod and the cause, so the API server refuses a repeat. */

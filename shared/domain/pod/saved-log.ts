@@ -1,7 +1,8 @@
-import type { Verdict } from '../../contract.ts';
+import { isGone } from '../facts/merge-pod.ts';
 import type { PodFacts } from '../facts/types.ts';
 import type { PodRecord } from '../records/pod.ts';
 import { endedWell } from '../verdict/containers.ts';
+import type { Judgement } from '../verdict/judge.ts';
 import type { PoolJudgement } from './judge-in-pool.ts';
 
 /** Decides which log is worth saving, and when. */
@@ -9,21 +10,21 @@ import type { PoolJudgement } from './judge-in-pool.ts';
 const FAILURE = 'failure';
 
 /** The container at fault, and whether its telling run is the one that the kubelet calls previous. */
-export function logSource({ newest }: PodFacts, verdict: Verdict | undefined, main: string | undefined) {
-  const name = verdict?.cause?.container ?? main;
+export function logSource({ newest }: PodFacts, { verdict, mainContainer, runner }: Judgement) {
+  const name = runner?.readScript ? mainContainer : (verdict.cause?.container ?? mainContainer);
   const container = newest?.pod.containers.find((each) => each.name === name);
   if (!container) return undefined;
   const { exit, lastExit, running } = container;
-  const diedWithPod = running && verdict?.state === 'failed';
+  const diedWithPod = running && verdict.state === 'failed';
   return { container, previous: !exit && lastExit !== undefined && !diedWithPod };
 }
 
 /** Names the failure or the latest crash. A container that a delete stopped has not crashed. */
-function occasionOf(facts: PodFacts, { verdict, mainContainer }: PoolJudgement): string | undefined {
-  const { state } = verdict;
+function occasionOf(facts: PodFacts, judgement: Judgement): string | undefined {
+  const { state } = judgement.verdict;
   if (state === 'failed') return FAILURE;
   const isLiving = state === 'starting' || state === 'ready' || state === 'unready' || state === 'stuck';
-  const source = isLiving ? logSource(facts, verdict, mainContainer) : undefined;
+  const source = isLiving ? logSource(facts, judgement) : undefined;
   if (!source) return undefined;
   const { name, exit, lastExit, restarts, running } = source.container;
   const end = exit ?? lastExit;
@@ -32,8 +33,24 @@ function occasionOf(facts: PodFacts, { verdict, mainContainer }: PoolJudgement):
   return `${name} ${running ? restarts - 1 : restarts} ${source.previous ? 'previous' : 'current'}`;
 }
 
+/**
+ * A tool's marker is read as soon as the delete is seen, since the log goes with the pod. A script that an eviction
+ * left running may yet end within the grace period, so it is read once more if the tool then deletes the pod too.
+ */
+function cleanUpOf(facts: PodFacts, { verdict, runner }: Judgement): string | undefined {
+  const { deletion, wasReady, foreground } = facts.memory;
+  if (!runner?.readScript || !deletion || !wasReady || isGone(facts) || verdict.state === 'lost')
+    return undefined;
+  return foreground ? 'clean-up' : 'delete';
+}
+
 /** Each failure and crash is saved once, and its log replaces the one before. */
 export function withPendingLog(record: PodRecord, judgement: PoolJudgement): PodRecord {
-  const occasion = judgement.pool?.logTail ? occasionOf(record.facts, judgement) : undefined;
+  const { facts } = record;
+  const isKnown = typeof facts.fromLog?.script === 'number';
+  const occasion =
+    judgement.pool && !isKnown
+      ? (cleanUpOf(facts, judgement) ?? (judgement.pool.logTail ? occasionOf(facts, judgement) : undefined))
+      : undefined;
   return occasion && occasion !== record.logOf ? { ...record, log: 'pending', logOf: occasion } : record;
 }

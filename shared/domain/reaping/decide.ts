@@ -5,8 +5,8 @@ import { KEEP_ANNOTATION } from '../facts/project-pod.ts';
 import { conditionOf, hasNoGraceLeft } from '../facts/snapshot.ts';
 import type { PodSnapshot } from '../facts/types.ts';
 import type { PodRecord } from '../records/pod.ts';
-import type { Retention } from '../settings/presets.ts';
-import { kindsOf, PRESETS } from '../settings/presets.ts';
+import { presetsOf, RUNNERS } from '../runners/all.ts';
+import type { Retention } from '../runners/runner.ts';
 import type { Delay, Pool } from '../settings/types.ts';
 import type { Judgement } from '../verdict/judge.ts';
 
@@ -72,9 +72,9 @@ export function decideReap(
   if (pod.mirror) return keep("It is a mirror pod: the kubelet's own file defines it.");
   if (pod.finalizers.includes(JOB_TRACKING))
     return keep(`Its Job has not counted it yet: it still has the finalizer ${JOB_TRACKING}.`);
-  const kinds = [...new Set([...kindsOf(pod.labels), ...(pool.preset ? [pool.preset] : [])])];
+  const kinds = presetsOf(pod.labels, pool.preset);
   const holds: Retention[] = [];
-  for (const { awaiting, holdInstead } of kinds.map((kind) => PRESETS[kind])) {
+  for (const { awaiting, holdInstead } of kinds.map((kind) => RUNNERS[kind])) {
     const [awaited, hold] = [awaiting?.(pod), holdInstead?.(pod)];
     if (awaited && !hold) return keep(`${awaited}.`);
     if (awaited && hold) holds.push(hold);
@@ -86,7 +86,7 @@ export function decideReap(
   const isLifted = ({ ms }: Retention) =>
     rules.failedAfterIsSet || state === 'succeeded' || (state === 'stuck' && ms !== 'never');
   const retentions = kinds.flatMap((kind) => {
-    const retention = PRESETS[kind].minRetention;
+    const retention = RUNNERS[kind].minRetention;
     return !retention || (kind === pool.preset && isLifted(retention)) ? [] : retention;
   });
   const longest = [...retentions, ...holds].reduce((a, b) => (lengthOf(b.ms) > lengthOf(a.ms) ? b : a), {

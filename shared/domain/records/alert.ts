@@ -22,6 +22,8 @@ export interface IncidentRecord {
   sent?: { messages: number; updates: number; count: number; at: number };
   /** A message that is decided on and not yet handed to delivery. */
   outgoing?: Alert;
+  /** Its last message only closes it in the log. */
+  endsUntold?: true;
   resolvedAt?: number;
   dueAt?: number;
   expiresAt?: number;

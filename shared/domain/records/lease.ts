@@ -23,14 +23,23 @@ export interface LeaseRecord extends LeaseEntry {
   ended?: 'released' | 'expired';
 }
 
+export interface LostLeases {
+  /** The latest of their grants. */
+  grantedAt: number;
+  /** How long they had been held, in all. */
+  ms: number;
+}
+
 /** The slots of one pod are one item, so one compare-and-set enforces the limit. */
 export interface SlotsRecord {
   pod: PodRef;
   pool: string;
   /** Each lease as it was granted, by its key. Its expiry is the last one known, and says when to look again. */
   leases: Record<string, LeaseEntry>;
-  /** How long the leases that broke had been held, in all. */
-  brokenMs?: number;
+  /** The leases that last broke, and have given up their slots. */
+  lost?: LostLeases & { at: number };
+  /** How many leases were released in each of the last hours, by the hour's start, and when to pass that on to the report. */
+  released?: { byHour: Record<string, number>; countAt?: number };
   /** When the pod last went from no lease to one. */
   leasedSince?: number;
   /** The pod has marks of this installation's that bear no claim yet. Only the migration from format 1 knows of those. */

@@ -1,6 +1,6 @@
 import type { CauseKind, ReapAnswer, State, TimelineEntry, Verdict } from '../../contract.ts';
 import type { PodFacts, PodRef } from '../facts/types.ts';
-import type { DeathTime } from '../report/death.ts';
+import type { EndOfWork } from '../report/ending.ts';
 
 /** A change that the alert sinks have yet to hear of. */
 export interface PendingNotification {
@@ -65,8 +65,8 @@ export interface PodRecord {
   ownerEvent?: { cause: CauseKind; dueAt?: number };
   notifications: PendingNotification[];
   threads?: PodThread[];
-  /** Set while its end counts as a death. */
-  death?: DeathTime;
+  /** Set once its work has ended. */
+  ended?: EndOfWork;
   /** The number of its latest notification. */
   sequence: number;
   /** The cause under which its present trouble has been counted. */

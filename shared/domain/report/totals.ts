@@ -1,7 +1,7 @@
 import type { ReportKey, ReportRow } from '../../contract.ts';
 import { compareText } from '../../lib/text.ts';
-import { HOUR, SECOND } from '../../lib/time.ts';
-import type { Death } from './death.ts';
+import { SECOND } from '../../lib/time.ts';
+import type { Death, Finish } from './ending.ts';
 
 /** Adds deaths up. The totals of each finished hour are stored, so a report reads hours and not deaths. */
 
@@ -16,6 +16,7 @@ export type Total = [
   cpuSeconds: number,
   gpuSeconds: number,
   platformSeconds: number,
+  finished: number,
 ];
 
 export interface HourRecord {
@@ -32,9 +33,8 @@ export interface TotalsRecord {
 /** It keeps an hour's totals well under the table's size limit. */
 const MAX_KEY_BYTES = 200_000;
 
-export const hourOf = (time: number): number => Math.floor(time / HOUR) * HOUR;
-
-export function totalOf(death: Death, by: ReportKey): Total {
+export function totalOf(death: Death | Finish, by: ReportKey): Total {
+  if (!('uid' in death)) return [death.namespace, death.pool, death[by], 0, 0, 0, 0, 0, 0, death.jobs ?? 1];
   const { namespace, pool, retryable, ms, cpu, gpu } = death;
   const seconds = (rate: number) => Math.round((ms * rate) / SECOND);
   return [
@@ -47,6 +47,7 @@ export function totalOf(death: Death, by: ReportKey): Total {
     seconds(cpu),
     seconds(gpu),
     seconds(Number(retryable)),
+    1,
   ];
 }
 
@@ -54,7 +55,7 @@ export function totalOf(death: Death, by: ReportKey): Total {
 export function addTotal<Id>(sums: Map<Id, Total>, id: Id, total: Total): void {
   const sum = sums.get(id);
   if (!sum) sums.set(id, [...total]);
-  else for (const part of [3, 4, 5, 6, 7, 8] as const) sum[part] += total[part];
+  else for (const part of [3, 4, 5, 6, 7, 8, 9] as const) sum[part] += total[part];
 }
 
 const byHours = (a: Total, b: Total) => b[5] - a[5] || b[3] - a[3] || compareText(a[2] ?? '', b[2] ?? '');
@@ -62,7 +63,7 @@ const byHours = (a: Total, b: Total) => b[5] - a[5] || b[3] - a[3] || compareTex
 const OTHERS = '(others)';
 
 /** Where an hour has too many keys, the smallest are added up under one. */
-export function totalsOf(deaths: Iterable<Death>, by: ReportKey): Total[] {
+export function totalsOf(deaths: Iterable<Death | Finish>, by: ReportKey): Total[] {
   const idOf = ([namespace, pool, key]: Total) => JSON.stringify([namespace, pool, key]);
   const all = new Map<string, Total>();
   for (const death of deaths) {
@@ -82,8 +83,9 @@ export function totalsOf(deaths: Iterable<Death>, by: ReportKey): Total[] {
 const hours = (seconds: number) => Math.round((seconds / 3600) * 10_000) / 10_000;
 
 export const rowsOf = (sums: Iterable<Total>): ReportRow[] =>
-  [...sums].sort(byHours).map(([, , key, deaths, retryable, pod, cpu, gpu, platform]) => ({
+  [...sums].sort(byHours).map(([, , key, deaths, retryable, pod, cpu, gpu, platform, finished]) => ({
     key,
+    finished,
     deaths,
     retryable,
     podHours: hours(pod),

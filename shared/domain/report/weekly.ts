@@ -37,6 +37,7 @@ export function weeklyAlert(
 ): Alert {
   const sum = (part: Exclude<keyof ReportRow, 'key'>) => rows.reduce((total, row) => total + row[part], 0);
   const worst = rows
+    .filter(({ deaths }) => deaths > 0)
     .slice(0, TEAMS_NAMED)
     .map(
       ({ key, deaths, podHours }) =>
@@ -62,9 +63,9 @@ export function weeklyAlert(
     },
     cause: null,
     summary:
-      rows.length === 0
+      worst.length === 0
         ? `${week} no pod died.`
-        : `${week}, ${plural(sum('deaths'), 'death')} interrupted up to ${figure(sum('podHours'))} pod hours (${figure(sum('cpuHours'))} CPU, ${figure(sum('gpuHours'))} GPU). The platform's share was ${figure(sum('platformHours'))} h. Most hit: ${worst.join('; ')}.`,
+        : `${week}, ${plural(sum('deaths'), 'death')} interrupted up to ${figure(sum('podHours'))} pod hours (${figure(sum('cpuHours'))} CPU, ${figure(sum('gpuHours'))} GPU). The platform's share was ${figure(sum('platformHours'))} h, and it cost ${sum('retryable')} of ${plural(sum('finished'), 'finished job')}. Most hit: ${worst.join('; ')}.`,
     action: null,
     hint: 'The hours are an upper bound, since checkpoints cannot be seen. For more: podvigil report',
     count: 0,

@@ -1,5 +1,5 @@
 import type { CauseKind, JobIdentity, State } from '../../contract.ts';
-import type { PresetName } from './presets.ts';
+import type { PresetName } from '../runners/all.ts';
 import type { Selector } from './selector.ts';
 
 /** The configuration with every default filled in. It is plain JSON, and durations are milliseconds. */
@@ -16,6 +16,16 @@ export interface ReapRules {
   force: boolean;
 }
 
+/** A site's own explanation of an exit. All that it gives of the first three must match. */
+export interface PoolRule {
+  log?: string;
+  message?: string;
+  exitCode?: number | number[];
+  summary: string;
+  hint?: string;
+  retryable: boolean;
+}
+
 /** What `judge` needs of a pool. */
 export interface JudgeRules {
   /** Candidates for the main container, best first. */
@@ -24,6 +34,8 @@ export interface JudgeRules {
   startTimeout: number;
   lostAfter: number;
   preset?: PresetName | null;
+  work?: 'pod' | 'leases';
+  rules?: PoolRule[];
   /** Templates for whose work a pod is. */
   team?: string;
   job?: { [Field in keyof JobIdentity]?: string };
@@ -82,6 +94,8 @@ export interface SinkConfig {
   teams?: string[];
   selector?: Selector;
   causes: CauseKind[];
+  /** Whether it also takes a job that a plain delete interrupted. */
+  interruptions: boolean;
   states?: State[];
   logTail: boolean;
   /** Whether it also takes alerts about podvigil itself. */

@@ -1,6 +1,6 @@
 import { conditionOf, RESTARTED_IN_PLACE } from '../facts/snapshot.ts';
 import type { Container, Exit, PodSnapshot, RestartRule } from '../facts/types.ts';
-import { kindsOf, PRESETS } from '../settings/presets.ts';
+import { runnerOf } from '../runners/all.ts';
 import { readExitCode } from './messages/exit-codes.ts';
 
 /** OOMKilled can carry exit 0, when it was a child that was killed. */
@@ -30,7 +30,7 @@ export function mainContainer(pod: PodSnapshot, declared: string[]): MainContain
   const first = (names: string[]) => names.map((name) => named(apps, name)).find(Boolean);
   const main = first([...declared, ...(pod.defaultContainer ? [pod.defaultContainer] : [])]);
   if (main) return { main, guessed: false, candidates: [main] };
-  const ofTool = first(kindsOf(pod.labels).flatMap((kind) => PRESETS[kind].containers));
+  const ofTool = first(runnerOf(pod.labels)?.containers ?? []);
   return { main: ofTool ?? apps[0], guessed: true, candidates: ofTool ? [ofTool] : apps };
 }
 
@@ -43,13 +43,21 @@ export function possibleMains(pod: PodSnapshot, declared: string[]): Container[]
   return groups.find((group) => group.length > 0) ?? apps;
 }
 
-const isNamed = (container: Container, name: string) =>
-  name.endsWith('*') ? container.name.startsWith(name.slice(0, -1)) : container.name === name;
+function isNamed(container: Container, name: string): boolean {
+  if (name.startsWith('!'))
+    return !name
+      .slice(1)
+      .split(',')
+      .some((each) => isNamed(container, each));
+  return name.endsWith('*') ? container.name.startsWith(name.slice(0, -1)) : container.name === name;
+}
 
 /** Steps run in turn, so `step-*` stands for the one that is at work, or else the one that failed. */
 function named(apps: Container[], name: string): Container | undefined {
   const steps = apps.filter((container) => isNamed(container, name));
-  return steps.find(({ exit }) => !exit) ?? steps.find(hasFailed) ?? steps.at(-1);
+  // Beside containers that are taken for want of a name, there may be a helper that never ends.
+  const failed = name.startsWith('!') ? steps.find(hasFailed) : undefined;
+  return failed ?? steps.find(({ exit }) => !exit) ?? steps.find(hasFailed) ?? steps.at(-1);
 }
 
 const triggers = ({ negated, codes }: RestartRule, { code = 1 }: Exit) => codes.includes(code) !== negated;

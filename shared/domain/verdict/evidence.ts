@@ -10,6 +10,8 @@ import type {
   PodSnapshot,
 } from '../facts/types.ts';
 import { compareVersions } from '../facts/version.ts';
+import { runnerOf } from '../runners/all.ts';
+import type { Runner } from '../runners/runner.ts';
 import type { JudgeRules } from '../settings/types.ts';
 import type { MainContainer } from './containers.ts';
 import { endedWell, hasFailed, mainContainer, wouldRestart } from './containers.ts';
@@ -28,6 +30,8 @@ export interface Evidence extends MainContainer {
   rules: JudgeRules;
   now: number;
   pod: PodSnapshot;
+  /** The tool whose pod it is. */
+  runner: Runner | undefined;
   nodeName: string | undefined;
   node: NodeHealth;
   ready: Condition | undefined;
@@ -59,21 +63,22 @@ export function collectEvidence(
 ): Evidence {
   const pod = facts.newest ? asSeenAt(facts.newest.pod, facts.newest.at) : UNSEEN;
   const { undisturbed, disruptions } = facts.memory;
-  const work = mainContainer(pod, rules.containers);
+  const mains = mainContainer(pod, rules.containers);
   return {
     facts,
     nodeFacts,
     rules,
     now,
     pod,
-    ...work,
+    runner: runnerOf(pod.labels, rules.preset),
+    ...mains,
     nodeName: nodeNameIn(facts),
     node: nodeHealth(nodeFacts, pod, facts.events),
     ready: conditionOf(pod, 'Ready'),
     disruptions: disruptions.filter(
       (disruption) => !undisturbed || compareVersions(disruption, undisturbed) > 0,
     ),
-    end: endOf(facts, pod, work),
+    end: endOf(facts, pod, mains),
     goneAt: isGone(facts) ? facts.tombstone?.at : undefined,
   };
 }
@@ -137,3 +142,9 @@ export function wasSeenEndingAlone({ facts, end, pod }: Evidence): boolean {
 /** It is gone, and nobody saw it go. */
 export const wasOnlyFoundMissing = ({ facts, goneAt }: Evidence): boolean =>
   goneAt !== undefined && !facts.memory.deletion && !facts.tombstone?.witnessed;
+
+/** Its tool had finished with the job by then, so whatever stopped the pod was clean-up. */
+export function wasFinishedBy({ pod, runner }: Pick<Evidence, 'pod' | 'runner'>, moment: number): boolean {
+  const exit = pod.containers.find(({ name }) => name === runner?.endsWith)?.exit;
+  return exit?.code === 0 && (exit.finishedAt ?? Infinity) < moment;
+}

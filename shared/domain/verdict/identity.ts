@@ -1,6 +1,5 @@
 import type { JobIdentity, Verdict } from '../../contract.ts';
 import { truncate } from '../../lib/text.ts';
-import { kindsOf, PRESETS } from '../settings/presets.ts';
 import { fill } from '../settings/template.ts';
 import type { Evidence } from './evidence.ts';
 
@@ -20,20 +19,11 @@ export function safeUrl(text: string | undefined): string | undefined {
 const inUrl = (value: string) =>
   new URLSearchParams([['', value]]).toString().slice(1).replaceAll('+', '%20').replaceAll('%2F', '/');
 
-/** Jenkins names a build only by its path: `job/team/job/app/42/`. */
-function withJenkinsPath(job: JobIdentity, path: string | undefined): JobIdentity {
-  const [, folders, build] = (job.name === path && path?.match(/^job\/(.+)\/(\d+)\/?$/)) || [];
-  const project = folders?.replaceAll('/job/', '/');
-  return project ? { ...job, name: `${project} #${build}`, project: job.project ?? project } : job;
-}
-
-export function identityOf({ facts, pod, rules }: Evidence): Pick<Verdict, 'team' | 'job'> {
+export function identityOf({ facts, pod, rules, runner }: Evidence): Pick<Verdict, 'team' | 'job'> {
   const { namespace, name } = facts;
   const { labels, annotations, owner } = pod;
   const values = { namespace, name, owner: owner?.name, labels, annotations };
-  const presets = [...(rules.preset ? [rules.preset] : []), ...kindsOf(labels)].map(
-    (kind) => PRESETS[kind].job,
-  );
+  const told = runner?.identify?.(pod);
   const field = (key: keyof JobIdentity, fallback?: string) => {
     const isUrl = key === 'url';
     const filled = (template: string | undefined) =>
@@ -41,7 +31,8 @@ export function identityOf({ facts, pod, rules }: Evidence): Pick<Verdict, 'team
     const candidates = [
       filled(rules.job?.[key]),
       facts.fromOwners?.job?.[key],
-      ...presets.flatMap((preset) => preset?.[key]?.map(filled) ?? []),
+      told?.[key],
+      ...(runner?.job?.[key]?.map(filled) ?? []),
       fallback,
     ];
     const found = candidates
@@ -56,7 +47,7 @@ export function identityOf({ facts, pod, rules }: Evidence): Pick<Verdict, 'team
     user: field('user'),
   };
   return {
-    team: truncate((rules.team && fill(rules.team, values)) || namespace, MAX_NAME_LENGTH),
-    job: Object.values(job).some(Boolean) ? withJenkinsPath(job, annotations?.runUrl) : null,
+    team: truncate((rules.team && fill(rules.team, values)) || told?.team || namespace, MAX_NAME_LENGTH),
+    job: Object.values(job).some(Boolean) ? job : null,
   };
 }

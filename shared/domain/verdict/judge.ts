@@ -1,8 +1,9 @@
-import type { Cause, CauseKind, State, Verdict } from '../../contract.ts';
+import type { Cause, State, Verdict } from '../../contract.ts';
 import { oneLine } from '../../lib/text.ts';
 import { earliest, iso, isoOrNull } from '../../lib/time.ts';
 import { isTerminal } from '../facts/snapshot.ts';
 import type { Container, NodeFacts, PodFacts } from '../facts/types.ts';
+import type { Runner } from '../runners/runner.ts';
 import type { JudgeRules } from '../settings/types.ts';
 import { toCause } from './cause.ts';
 import { exitCodeOf, explainExit } from './causes/exits.ts';
@@ -13,7 +14,9 @@ import { collectEvidence, type Evidence } from './evidence.ts';
 import { identityOf } from './identity.ts';
 import { lastKnownOf } from './last-known.ts';
 import { riskOf } from './node-risk.ts';
+import { isOver } from './outcome.ts';
 import { podStatusOf } from './status.ts';
+import { workOf } from './work.ts';
 
 export interface Judgement {
   verdict: Verdict;
@@ -30,25 +33,10 @@ export interface Judgement {
   atWork: string | undefined;
   /** Why the main container's previous run ended, once it runs again. */
   lastRun: Pick<Verdict, 'cause' | 'summary'> | undefined;
+  runner: Runner | undefined;
 }
 
-const RETRYABLE: CauseKind[] = [
-  'deleted',
-  'preempted',
-  'evicted',
-  'node-lost',
-  'node-shutdown',
-  'node-fault',
-  'rejected',
-];
 const PLAIN_SUMMARIES: Partial<Record<State, string>> = { ready: 'Ready.', starting: 'Starting.' };
-
-export const isOver = (state: State): boolean =>
-  state === 'gone' || state === 'failed' || state === 'succeeded';
-
-/** It cannot get ready, or not until someone acts. */
-export const isDoomed = (state: State): boolean =>
-  state !== 'ready' && state !== 'unready' && state !== 'starting';
 
 /** The verdict on one pod: a pure function of facts and time. */
 export function judge(
@@ -59,7 +47,9 @@ export function judge(
 ): Judgement {
   const evidence = collectEvidence(facts, nodeFacts, rules, now);
   const { pod, main, node } = evidence;
-  const { state, since, finding, until } = podStatusOf(evidence);
+  const status = podStatusOf(evidence);
+  const { state, since, until } = status;
+  const { work, retryable, finding } = workOf(evidence, status);
   const stopped = hasStopped(evidence);
   const risk = isOver(state) || state === 'lost' ? undefined : riskOf(nodeFacts, now);
   const summary =
@@ -86,9 +76,10 @@ export function judge(
       state,
       since: iso(since ?? pod.createdAt ?? facts.newest?.at ?? now),
       cause: finding ? causeOf(finding, evidence) : null,
+      work,
       selectable: state === 'ready' && !risk?.doomed,
       stopped,
-      retryable: isRetryable(finding, facts),
+      retryable,
       restarts: main?.restarts ?? 0,
       risk: risk ? { reason: risk.reason, message: risk.message } : null,
       deadline: isOver(state) ? null : isoOrNull(earliest(facts.memory.deletion?.deadline, risk?.deadline)),
@@ -103,12 +94,8 @@ export function judge(
     candidates: evidence.candidates,
     atWork: possibleMains(pod, rules.containers).find(({ running, ready }) => running && ready)?.name,
     lastRun: explainLastRun(evidence),
+    runner: evidence.runner,
   };
-}
-
-function isRetryable(finding: Finding | undefined, { fromOwners }: PodFacts): boolean {
-  if (finding?.peer) return fromOwners?.culprit?.retryable === true;
-  return finding !== undefined && RETRYABLE.includes(finding.kind) && !finding.ownFault;
 }
 
 function explainLastRun(evidence: Evidence): Judgement['lastRun'] {

@@ -1,4 +1,4 @@
-import { earliest } from '../../lib/time.ts';
+import { earliest, SECOND } from '../../lib/time.ts';
 import { eventsAbout, instanceOf } from '../facts/instances.ts';
 import { announcedEnd, announcementsIn, type NamedNotice, noticesOn } from '../facts/notices.ts';
 import type { KubeEvent, NodeFacts } from '../facts/types.ts';
@@ -58,7 +58,7 @@ function standingNotices(facts: NodeFacts, now: number): Standing[] {
 
 /** The machine will go whether or not its pods have been drained. */
 export const isInterrupted = (facts: NodeFacts | undefined, now: number): boolean =>
-  facts !== undefined && standingNotices(facts, now).some(({ doomed }) => doomed);
+  facts !== undefined && standingNotices(facts, now).some(({ doomed, waits }) => doomed && !waits);
 
 export function riskOf(facts: NodeFacts | undefined, now: number): Risk | undefined {
   if (!facts) return undefined;
@@ -99,4 +99,13 @@ export function riskOf(facts: NodeFacts | undefined, now: number): Risk | undefi
 export function isDraining({ newest }: NodeFacts): boolean {
   const { cordoned, deleting, taints = [] } = newest?.node ?? {};
   return !!(cordoned || deleting) || taints.some(({ key }) => Object.hasOwn(DOOM_TAINTS, key));
+}
+
+/** A cordon is dated by the sight of it, which may come just after what it caused. */
+export function wasCordonedAt(facts: NodeFacts | undefined, moment: number): boolean {
+  const cordons = facts?.cordons ?? [];
+  return cordons.some(
+    ({ cordoned, at }, index) =>
+      cordoned && at <= moment + 5 * SECOND && (cordons[index + 1]?.at ?? Infinity) >= moment,
+  );
 }

@@ -1,10 +1,12 @@
 import type { State } from '../../contract.ts';
 import { earliest, latest, MINUTE, SECOND } from '../../lib/time.ts';
 import { isDisturbed, isTerminal } from '../facts/snapshot.ts';
+import { wasCancelled } from '../owners/evidence.ts';
 import { beforeDelete } from './before-delete.ts';
 import { type Finding, firstFinding, lowerFirst } from './causes/finding.ts';
 import { loss, nodeRebooted } from './causes/node-loss.ts';
 import { withNotice } from './causes/notice.ts';
+import { withFirstOfGang } from './causes/owners.ts';
 import { DELAYS, ENDINGS, OBSTACLES } from './causes/rules.ts';
 import { unexplainedEnd, unexplainedUnreadiness } from './causes/unexplained.ts';
 import type { Evidence } from './evidence.ts';
@@ -27,21 +29,47 @@ const KUBELET_CATCHES_UP = 2 * MINUTE;
 export function podStatusOf(evidence: Evidence): PodStatus {
   const status = stateOf(evidence);
   const { finding, state } = status;
-  if (finding?.kind === 'deleted' || finding?.kind === 'peer-failed')
-    return { ...status, finding: stuckBefore(evidence, finding) ?? finding };
+  if (!finding) return status;
+  const before = troubleBefore(evidence, finding);
+  if (before) return { ...status, finding: before };
+  const hasEnded = state === 'gone' || state === 'failed';
   // What is merely unexplained in a living pod is not put down to its node.
-  const isOfLiving = finding?.kind === 'unknown' && state !== 'gone' && state !== 'failed';
-  return finding && !isOfLiving ? { ...status, finding: withNotice(evidence, finding) } : status;
+  if (finding.kind === 'unknown' && !hasEnded) return status;
+  const ofGang = hasEnded || state === 'terminating' ? withFirstOfGang(evidence, finding) : finding;
+  return { ...status, finding: withNotice(evidence, ofGang) };
 }
 
-/** A pod that was stuck when it was deleted or reaped keeps that cause. */
-function stuckBefore(evidence: Evidence, { at }: Finding): Finding | undefined {
-  if (at === undefined) return undefined;
-  const { state, finding } = living(beforeDelete(evidence, at));
-  // With no sight of it before the delete, silence does not show that it was stuck.
-  if (state !== 'stuck' || !finding || (finding.kind === 'unknown' && !evidence.facts.memory.undisturbed))
+/**
+ * A delete erases no cause. A pod that was stuck keeps that one. A tool gives up sooner, on a pod that cannot start or
+ * has lost any container, so its pod keeps whatever was in its way.
+ */
+function troubleBefore(evidence: Evidence, { kind, at, by }: Finding): Finding | undefined {
+  const { facts, runner } = evidence;
+  const isOwnersDeadline = kind === 'deadline-exceeded' && by !== 'kubelet';
+  if (at === undefined || !(kind === 'deleted' || kind === 'peer-failed' || isOwnersDeadline))
     return undefined;
-  return { ...finding, summary: `Deleted while stuck: ${lowerFirst(finding.summary)}` };
+  const before = beforeDelete(evidence, at);
+  const { state, finding } = living(before);
+  // With no sight of it before the delete, silence does not show that it was stuck.
+  if (!finding || (finding.kind === 'unknown' && !facts.memory.undisturbed)) return undefined;
+  const kept = (lead: string): Finding => ({
+    ...finding,
+    summary: `${lead}: ${lowerFirst(finding.summary)}`,
+  });
+  const neverStarted = !hasBeenReady(before) && finding.exitCode === undefined;
+
+  if (isOwnersDeadline)
+    return neverStarted && finding.kind !== 'unknown'
+      ? { ...kept(`${by} ran past its deadline first`), work: 'not-started' }
+      : undefined;
+  if (state === 'stuck')
+    return { ...kept('Deleted while stuck'), work: neverStarted ? 'not-started' : undefined };
+  if (kind !== 'deleted' || !runner || wasCancelled(facts) || facts.fromLog?.script === 0) return undefined;
+  if (state === 'starting' && neverStarted && finding.kind !== 'gated')
+    return { ...kept('Deleted before it could start'), work: 'not-started' };
+  const hadFailed =
+    finding.exitCode !== undefined && finding.kind !== 'completed' && finding.kind !== 'unknown';
+  return hadFailed && runner.readDelete ? kept('Deleted after a failure') : undefined;
 }
 
 function stateOf(evidence: Evidence): PodStatus {

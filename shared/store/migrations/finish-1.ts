@@ -6,7 +6,7 @@ import { resourceVersionOf } from '../../domain/facts/project-common.ts';
 import { podRefOf } from '../../domain/facts/project-pod.ts';
 import { formatClaim } from '../../domain/leases/marks.ts';
 import type { HistoryRecord } from '../../domain/records/history.ts';
-import { mayBeDeath } from '../../domain/report/death.ts';
+import { isOver } from '../../domain/verdict/outcome.ts';
 import { hasKubeStatus } from '../../lib/errors.ts';
 import { object, string } from '../../lib/json.ts';
 import type { Cluster } from '../../ports/cluster.ts';
@@ -53,12 +53,14 @@ export async function* uncountedDeaths(store: Store): AsyncGenerator<HistoryEntr
     const entry: (HistoryRecord & { mayLackDeath?: true }) | undefined = await store.history.get(id);
     if (!entry) continue;
     if (!entry.mayLackDeath) return;
-    const { uid, cause } = entry.pod;
+    const { uid, pool, state, cause } = entry.pod;
     if (
       entry.event === 'state' &&
-      mayBeDeath(entry.pod) &&
+      pool !== null &&
+      (isOver(state) || state === 'lost') &&
+      cause?.kind !== 'completed' &&
       cause?.kind !== 'deleted' &&
-      !(await store.deaths.get(uid))
+      !(await store.endings.get(uid))
     )
       yield entry;
   }

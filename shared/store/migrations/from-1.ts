@@ -3,16 +3,36 @@
  * only by its next write. The earliest records of format 1 lack some fields that later ones have.
  */
 
+import type { Work } from '../../contract.ts';
+import { projectLabels } from '../../domain/facts/project-pod.ts';
+import { runnerOf } from '../../domain/runners/all.ts';
 import { maskStored } from '../../domain/secrets/stored.ts';
 import type { Json } from '../../lib/json.ts';
-import { isObject, object, objects } from '../../lib/json.ts';
+import { array, isObject, object, objects } from '../../lib/json.ts';
 import { earliest } from '../../lib/time.ts';
 
 const mapped = (value: unknown, change: (item: Json) => unknown) =>
   Array.isArray(value) ? objects(value).map(change) : undefined;
 
+/** As far as a verdict shows it. A pod that still exists is soon judged again from its facts. */
+function workIn({ state, cause, labels, job, startedAt, retryable }: Json): Work {
+  const { kind } = object(cause);
+  const runner = runnerOf(projectLabels(labels));
+  const hadJob = runner && (!runner.hasJob || isObject(job));
+  if (/^(starting|ready|unready|stuck)$/.test(String(state)))
+    return !hadJob ? 'none' : startedAt || state === 'ready' ? 'running' : 'waiting';
+  if (kind === 'completed') return runner?.hidesResult ? 'ended' : 'succeeded';
+  // A tool's own delete on a node that had had notice was taken for an eviction.
+  if (!hadJob || kind === 'deleted' || kind === 'unknown' || (runner.readDelete && kind === 'evicted'))
+    return 'unknown';
+  if (/^(image-pull|config-error|volume|unschedulable|start-error|rejected)$/.test(String(kind)))
+    return 'not-started';
+  return retryable || kind === 'peer-failed' ? 'interrupted' : 'failed';
+}
+
 function verdict(value: unknown): Json | undefined {
   if (!isObject(value)) return undefined;
+  const work = workIn(value);
   return {
     job: null,
     image: null,
@@ -20,6 +40,8 @@ function verdict(value: unknown): Json | undefined {
     requests: null,
     ...value,
     team: value.team ?? value.namespace,
+    work,
+    retryable: value.retryable && !(work === 'unknown' && runnerOf(projectLabels(value.labels))?.readDelete),
   };
 }
 
@@ -61,7 +83,7 @@ function reap({ answer, intent, ...progress }: Json): Json {
   };
 }
 
-function pod({ vouchedAt, notices, counted, log, ownerEvent, ...rest }: Json): Json {
+function pod({ vouchedAt, notices, counted, log, ownerEvent, death, ...rest }: Json): Json {
   const { cause, owedFrom } = object(ownerEvent);
   return {
     ...rest,
@@ -73,6 +95,7 @@ function pod({ vouchedAt, notices, counted, log, ownerEvent, ...rest }: Json): J
       replaces: verdict(each.replaces),
     })),
     countedAs: counted,
+    ended: death,
     reap: reap(object(rest.reap)),
     log: log && (log === 'owed' ? 'pending' : 'done'),
     logOf: rest.logOf ?? (log && 'failure'),
@@ -81,7 +104,7 @@ function pod({ vouchedAt, notices, counted, log, ownerEvent, ...rest }: Json): J
 }
 
 /** A broken lease stays among the slots until its time is up, where its holder can still hear why it broke. */
-function slots({ holds, hasJob, protection, reviewAt, ...rest }: Json): Json {
+function slots({ holds, hasJob, protection, reviewAt, brokenMs, ...rest }: Json): Json {
   const leases = objects(Object.values(object(holds)));
   const first = (field: string) => earliest(...leases.map((lease) => Number(lease[field])));
   return {
@@ -121,6 +144,11 @@ const BY_KIND: Record<string, (record: Json) => Json> = {
     ...status,
     heartbeat: beat,
     firstHeartbeatAt: firstBeatAt,
+  }),
+  // Only deaths were counted, so they are all that is known to have finished.
+  totals: ({ totals, ...rest }) => ({
+    ...rest,
+    totals: array(totals).map((total) => [...array(total), array(total)[3]]),
   }),
   budget: ({ maxPerMinute, ...budget }) => budget,
   // The list brings the pods' marks, and has `finish-1.ts` run.

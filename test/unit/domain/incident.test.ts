@@ -45,9 +45,9 @@ test('while pods keep joining, each update waits twice as long as the last', () 
   const growing = (second) => ({ count: Math.min(second, 100), joinedAt: Math.min(second, 100) * SECOND });
   expect(messagesOf(growing).slice(0, 2)).toEqual(['10 opened 10', '20 updated 20']);
   const sink = config.alerts[0];
-  expect([0, 1, 2, 20].map((updates) => nextMessageAt({ sent: { at: 0, updates } }, sink) / SECOND)).toEqual([
-    10, 20, 40, 900,
-  ]);
+  expect(
+    [0, 1, 2, 20].map((updates) => nextMessageAt({ sent: { at: 0, updates } }, { sink }) / SECOND),
+  ).toEqual([10, 20, 40, 900]);
 });
 
 test('it stays open while a pod is stuck, and the quiet spell starts at the recovery', () => {

@@ -17,18 +17,18 @@ describe('what pods have in common', () => {
       undefined,
     );
 
-  test('pods that died alike keep their words, without the name or the time of any one', () => {
+  test('pods that died alike keep their words, without the name of any one', () => {
     const common = commonOf(
-      ...['a-0', 'a-1', 'a-2'].map((name, i) => ({
+      ...['a-0', 'a-1', 'a-2'].map((name) => ({
         name,
         hint: `Read its log: kubectl -n ci logs ${name} -c runner`,
-        action: `podvigil keeps it until 2026-03-01T10:00:0${i}Z.`,
+        action: 'podvigil deleted it.',
       })),
     );
     expect(summaryOf(common)).toBe(failed.summary);
     expect(common).toMatchObject({
       hint: 'Read its log: kubectl -n ci logs POD -c runner',
-      action: 'podvigil keeps it until its delay ends.',
+      action: 'podvigil deleted it.',
     });
   });
 

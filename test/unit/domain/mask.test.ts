@@ -6,7 +6,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parseConfig } from '../../../shared/config/load.ts';
 import { message } from '../../../shared/domain/facts/project-common.ts';
 import { projectPod } from '../../../shared/domain/facts/project-pod.ts';
-import { observeOwner } from '../../../shared/domain/owners/kinds.ts';
+import { observeOwner } from '../../../shared/domain/owners/kinds/all.ts';
 import { MASK, maskedTail, maskSecrets } from '../../../shared/domain/secrets/mask.ts';
 import { maskStored } from '../../../shared/domain/secrets/stored.ts';
 import { sentence } from '../../../shared/domain/verdict/causes/finding.ts';

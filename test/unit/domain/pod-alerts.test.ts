@@ -89,9 +89,6 @@ describe('a log is owed', () => {
     ).toBeUndefined();
   });
 
-  test('not again for a failure that an earlier release saved', () => {
-    expect(podRecord().see(status.failed()).update({ log: 'done', logOf: undefined }).record.log).toBe(
-      'done',
-    );
-  });
+  test('not again for a failure that has been saved', () =>
+    expect(podRecord().see(status.failed()).update({ log: 'done' }).after(1).record.log).toBe('done'));
 });

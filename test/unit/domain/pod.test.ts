@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { SIGNALS } from '../../../shared/domain/logs/signals.ts';
 import { addedTasks, pendingTasks } from '../../../shared/domain/pod/pending-tasks.ts';
 import { HOUR, MINUTE, SECOND } from '../../../shared/lib/time.ts';
 import { status } from '../../support/kubelet.ts';
@@ -55,15 +56,26 @@ describe('pending work', () => {
 
 describe('notifications', () => {
   test('a kill waits for its Event, which then replaces the first reading', () => {
-    const pod = podRecord({ alerts }).see(status.failed({ code: 137 }));
+    const pod = podRecord({ alerts })
+      .see(status.failed({ code: 137 }))
+      .update({ log: 'done' });
     expect(pod.record.notifications).toMatchObject([{ notBefore: pod.now + 1500 }]);
     expect(notifications(pod.after(SECOND).hear('Evicted', LOW_ON_MEMORY))).toEqual(['state evicted']);
+  });
+
+  test('a plain exit waits for its log and no longer, and then tells what that showed', () => {
+    const pod = podRecord({ alerts }).see(status.failed());
+    expect(pod.record.notifications).toMatchObject([{ notBefore: pod.now + 3000 }]);
+    const fromLog = { container: 'runner', signal: 'disk-full' };
+    pod.after(100).update({ log: 'done', facts: { ...pod.record.facts, fromLog } });
+    expect(pod.record.notifications).toMatchObject([{ notBefore: pod.now, verdict: pod.record.verdict }]);
+    expect(pod.record.verdict.summary).toContain(SIGNALS['disk-full'].summary);
   });
 
   test('an Event that comes later is a correction of the first reading', () => {
     const pod = podRecord({ alerts })
       .see(status.failed({ code: 137 }))
-      .after(2 * SECOND)
+      .after(4 * SECOND)
       .hear('Evicted', LOW_ON_MEMORY);
     expect(notifications(pod)).toEqual(['state exit-error', 'correction evicted']);
     expect(pod.record.notifications[1].replaces.cause.kind).toBe('exit-error');

@@ -60,7 +60,10 @@ test.each([
 test("a detector's condition makes a suspect, unless too many nodes have one", () => {
   const { suspects } = cluster(20);
   expect(suspects(START, { 3: 'KernelDeadlock' })).toEqual([3]);
-  expect(suspects(START, { 3: 'KernelDeadlock', 4: 'KernelDeadlock', 5: 'KernelDeadlock' })).toEqual([]);
+  const broken = (count) =>
+    Object.fromEntries(Array.from({ length: count }, (_, i) => [i, 'KernelDeadlock']));
+  expect(cluster(4).suspects(START, broken(3))).toEqual([0, 1, 2]);
+  expect(suspects(START, broken(6))).toEqual([]);
 });
 
 test('among 500 nodes, with broken jobs and spot losses, 90% of the bad are found and under 0.2% of the good blamed', () => {

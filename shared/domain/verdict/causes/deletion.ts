@@ -1,4 +1,5 @@
 import { iso, SECOND } from '../../../lib/time.ts';
+import type { Ending } from '../../runners/runner.ts';
 import { looksKilled, wouldRestart } from '../containers.ts';
 import { type Evidence, eventOf, eventsOn, wasSeenEndingAlone } from '../evidence.ts';
 import { describeNode, type Rule, sentence } from './finding.ts';
@@ -67,4 +68,17 @@ function hadEndedBy(evidence: Evidence, requestedAt: number): boolean {
     ({ reason, message, at }) => reason === 'Killing' && message.startsWith('Stopping') && at <= finishedAt,
   );
   return !((toldToStop || looksKilled(exit)) && requestedAt - finishedAt <= 10 * SECOND);
+}
+
+/** What its tool makes of a plain delete. Undefined if that says nothing of the job. */
+export function readPlainDelete({ facts, pod, runner, goneAt = 0 }: Evidence): Ending | undefined {
+  const { deletion, foreground = false } = facts.memory;
+  const { requestedAt = goneAt, deadline = goneAt } = deletion ?? {};
+  return runner?.readDelete?.({
+    pod,
+    graceMs: deadline - requestedAt,
+    ageMs: requestedAt - (pod.createdAt ?? requestedAt),
+    foreground,
+    script: facts.fromLog?.script,
+  });
 }

@@ -1,7 +1,7 @@
 import { isDescheduling } from '../../facts/project-event.ts';
 import type { KubeEvent } from '../../facts/types.ts';
 import { type Evidence, eventOf } from '../evidence.ts';
-import { riskOf } from '../node-risk.ts';
+import { riskOf, wasCordonedAt } from '../node-risk.ts';
 import { describeNode, listEvents, lowerFirst, type Rule, sentence, theNode } from './finding.ts';
 import { conditionSignal, controllerSignal, type Signal, signalFields } from './signals.ts';
 
@@ -51,7 +51,7 @@ export const evictedByTaint: Rule = (evidence) => {
       by: 'the taint manager',
       ...signalFields(signal),
       summary: `Evicted from ${theNode(evidence)} by ${taint ? `the NoExecute taint ${taint}` : 'a NoExecute taint'}.`,
-      hint: `Run it again, or tolerate the taint. See the node's taints: ${describeNode(evidence)}`,
+      hint: `A toleration would let it stay. See the node's taints: ${describeNode(evidence)}`,
     }
   );
 };
@@ -74,16 +74,16 @@ export const evictedByAutoscaler: Rule = (evidence) => {
         `Evicted by ${evictor.by}`,
         isDescheduling(event) && event.reason !== 'Descheduled' ? event.reason : event.message,
       ),
-      hint: `Run it again. ${evictor.hint}`,
+      hint: evictor.hint,
     }
   );
 };
 
 /** The Eviction API does not say who called it, but the state of the node may. */
-function whyEvicted(evidence: Evidence): string {
+function whyEvicted(evidence: Evidence, at = evidence.now): string {
   const risk = riskOf(evidence.nodeFacts, evidence.now);
   if (risk?.doomed) return `Evicted by a drain: ${lowerFirst(risk.message)}`;
-  return risk?.reason === 'Cordoned'
+  return risk?.reason === 'Cordoned' || wasCordonedAt(evidence.nodeFacts, at)
     ? `Evicted by a drain of ${theNode(evidence)}.`
     : 'Evicted through the Eviction API.';
 }
@@ -95,8 +95,8 @@ export const evictedByApi: Rule = (evidence) => {
       kind: 'evicted',
       by: 'the Eviction API',
       ...signalFields(signal),
-      summary: whyEvicted(evidence),
-      hint: 'Run it again. A PodDisruptionBudget makes drains and deschedulers wait.',
+      summary: whyEvicted(evidence, signal.at),
+      hint: "A PodDisruptionBudget, such as that of a pool's holdDrains, makes drains and deschedulers wait.",
     }
   );
 };

@@ -1,5 +1,5 @@
 import { formatDuration, MINUTE, SECOND } from '../../../lib/time.ts';
-import { lastDateIn } from '../../facts/snapshot.ts';
+import { conditionOf, lastDateIn, RESTARTED_IN_PLACE } from '../../facts/snapshot.ts';
 import type { Container, Exit } from '../../facts/types.ts';
 import { endedWell, looksKilled, subject } from '../containers.ts';
 import { type Evidence, eventsOn, wasOnlyFoundMissing } from '../evidence.ts';
@@ -8,6 +8,7 @@ import { tellingLine } from '../messages/termination.ts';
 import { lastEvent } from '../node-health.ts';
 import { plannedRestart } from '../planned-restart.ts';
 import { describeNode, describePod, type Finding, lowerFirst, type Rule, sentence } from './finding.ts';
+import { meaningOf } from './meaning.ts';
 import { startFailure } from './start-failure.ts';
 
 /** Why one run of one container ended, when nothing outside the pod ended it. */
@@ -30,11 +31,18 @@ const during = (evidence: Evidence, container: Container, exit: Exit, reason: st
       event.firstAt <= (exit.finishedAt ?? Infinity) + 5 * SECOND,
   );
 
-function memoryLimitOf(evidence: Evidence, { memoryLimit }: Container): { limit: string; hint: string } {
+function memoryLimitOf(
+  evidence: Evidence,
+  { name, memoryLimit }: Container,
+): { limit: string; hint: string } {
   const shared = evidence.pod.memoryLimit;
-  const raise = (field: string, limit: string) => `Raise ${field} above ${limit}, or make the work use less.`;
+  const raise = (field: string, limit: string) =>
+    `It needs more than ${limit}. Raise ${field}, or make the work use less.`;
   if (memoryLimit)
-    return { limit: `limit ${memoryLimit}`, hint: raise('resources.limits.memory', memoryLimit) };
+    return {
+      limit: `limit ${memoryLimit}`,
+      hint: raise(evidence.runner?.limits?.memory?.(name) ?? 'resources.limits.memory', memoryLimit),
+    };
   if (shared)
     return {
       limit: `the pod's limit is ${shared}`,
@@ -70,6 +78,21 @@ const restartedOnPurpose: ExitRule = (evidence, container, exit) => {
     }
   );
 };
+
+/** The exit that the kubelet gives every container of a pod that restarts in place is not the container's own. */
+const restartedInPlace: ExitRule = (evidence, container, { reason }) =>
+  reason === RESTARTED_IN_PLACE
+    ? {
+        kind: 'unknown',
+        by: 'kubelet',
+        exitCode: undefined,
+        summary: sentence(
+          `${subject(container)} was restarted in place, with all of its pod`,
+          conditionOf(evidence.pod, 'AllContainersRestarting')?.message,
+        ),
+        hint: `The exit of a container with a RestartAllContainers rule does this. See which: ${describePod(evidence)}`,
+      }
+    : undefined;
 
 const hookFailed: ExitRule = (evidence, container, exit) => {
   const event =
@@ -126,10 +149,13 @@ function exited(evidence: Evidence, container: Container, exit: Exit): Finding {
   if (endedWell(exit)) return { kind: 'completed', summary: `${subject(container)} completed.` };
   const { name, hint } = readExitCode(exit.code ?? 0);
   const how = exit.code === undefined ? 'failed' : `exited with code ${exit.code}${name ? ` (${name})` : ''}`;
+  const meaning = meaningOf(evidence, container.name, exit);
   return {
     kind: 'exit-error',
-    summary: sentence(`${subject(container)} ${how}`, tellingLine(exit.message)),
-    hint: `${hint ? `${hint} ` : ''}${whereLogsAre(evidence, container)}`,
+    ...meaning,
+    summary:
+      `${sentence(`${subject(container)} ${how}`, tellingLine(exit.message))} ${meaning?.summary ?? ''}`.trim(),
+    hint: `${meaning?.hint ?? hint ?? ''} ${whereLogsAre(evidence, container)}`.trim(),
   };
 }
 
@@ -160,6 +186,7 @@ const followedOomKill: ExitRule = (evidence, container, exit) => {
 const EXIT_RULES = [
   oomKilled,
   restartedOnPurpose,
+  restartedInPlace,
   hookFailed,
   killedByProbe,
   neverStarted,

@@ -1,4 +1,4 @@
-import type { Cause, CauseKind } from '../../../contract.ts';
+import type { Cause, CauseKind, Work } from '../../../contract.ts';
 import { oneLine } from '../../../lib/text.ts';
 import { shorten } from '../../facts/shorten.ts';
 import type { KubeEvent } from '../../facts/types.ts';
@@ -17,8 +17,10 @@ export interface Finding {
   hint?: string;
   /** When it began, if that is known. */
   at?: number;
-  /** It would happen again on another pod, whatever its kind suggests. */
-  ownFault?: true;
+  /** Whether another pod would escape it, where its kind does not settle that. */
+  retryable?: boolean;
+  /** What it means for the job, where its tool says. */
+  work?: Work;
   /** Whether something that is in a pod's way tends to clear by itself. Most things do. */
   clears?: 'never' | 'seldom';
 }
@@ -58,7 +60,7 @@ type Advice = Partial<Pick<Finding, 'kind' | 'clears'>> & { hint: string };
 /** Where the node is to blame, a table's hint gains the way to look at it. */
 export function advise(evidence: Evidence, advice: Advice | undefined): Advice | undefined {
   if (advice?.kind !== 'node-fault' && advice?.kind !== 'network') return advice;
-  const move = advice.kind === 'node-fault' ? ' Run it on another node, and repair or replace this one.' : '';
+  const move = advice.kind === 'node-fault' ? ' Repair or replace the node, and use another until then.' : '';
   return { ...advice, hint: `${advice.hint}${move} See: ${describeNode(evidence)}` };
 }
 

@@ -30,7 +30,7 @@ export const rejected: Rule = (evidence) => {
         `Rejected by ${theNode(evidence)}${signal.reason ? ` (${signal.reason})` : ''}`,
         signal.message?.replace(/^Pod was rejected: /, ''),
       ),
-      hint: `Run it again; if it sets nodeName, let the scheduler choose. If the same node keeps refusing pods: ${describeNode(evidence)}`,
+      hint: `If it sets nodeName, let the scheduler choose. If the same node keeps refusing pods: ${describeNode(evidence)}`,
     }
   );
 };
@@ -58,7 +58,7 @@ export const nodeShutDown: Rule = (evidence) => {
       by: 'kubelet',
       ...signalFields(signal),
       summary: `Stopped because ${theNode(evidence)} shut down.`,
-      hint: 'Run it again. Spot and preemptible nodes end this way; keep work that cannot be repeated off them.',
+      hint: 'Spot and preemptible nodes end this way; keep work that cannot be repeated off them.',
     }
   );
 };
@@ -84,11 +84,11 @@ export const evictedByKubelet: Rule = (evidence) => {
     kind: 'evicted',
     by: 'kubelet',
     ...signalFields(signal),
-    ownFault: ownLimit || undefined,
+    retryable: !ownLimit,
     summary: sentence('Evicted by the kubelet', signal.message),
     hint: ownLimit
-      ? 'It went over its own storage limit, and would again. Raise the limit or write less.'
-      : `Run it again. ${pressureAdvice(signal.message ?? '')}See the node: ${describeNode(evidence)}`,
+      ? `It went over its own storage limit, and would again. Raise ${evidence.runner?.limits?.storage ?? 'the limit'} or write less.`
+      : `${pressureAdvice(signal.message ?? '')}See the node: ${describeNode(evidence)}`,
   };
 };
 
@@ -100,7 +100,7 @@ export const deadlineExceeded: Rule = (evidence) => {
       by: 'kubelet',
       ...signalFields(signal),
       summary: 'Stopped for running longer than its activeDeadlineSeconds.',
-      hint: 'Raise activeDeadlineSeconds, or find what made it slow.',
+      hint: `Raise ${evidence.runner?.limits?.time ?? 'activeDeadlineSeconds'}, or find what made it slow.`,
     }
   );
 };

@@ -14,7 +14,7 @@ const nodeGone = (evidence: Evidence, at: number | undefined): Finding => ({
   reason: 'NodeGone',
   at,
   summary: `Lost with ${theNode(evidence)}, which no longer exists.`,
-  hint: 'Run it again elsewhere. If the machine was only cut off, the old process may still be running.',
+  hint: 'If the machine was only cut off, the old process may still be running.',
 });
 
 const nodeDown = (evidence: Evidence, at: number | undefined): Finding => ({
@@ -32,7 +32,7 @@ export const nodeRebooted = (evidence: Evidence, at: number | undefined): Findin
   reason: 'Rebooted',
   at,
   summary: `Killed when ${theNode(evidence)} rebooted.`,
-  hint: `Run it again, and release any lock that it held. Find why the node went down: ${describeNode(evidence)}`,
+  hint: `Release any lock that it held. Find why the node went down: ${describeNode(evidence)}`,
 });
 
 const isReportedLost = ({ pod }: Evidence) => pod.phase === 'Unknown' || pod.reason === 'NodeLost';
@@ -55,7 +55,7 @@ export function loss(evidence: Evidence): Loss | undefined {
     ? {
         ...finding,
         summary: `Lost with ${theNode(evidence)}, which is marked as ${node.outOfService ? 'out of service' : 'shut down'}.`,
-        hint: 'Run it again elsewhere.',
+        hint: 'Release any lock that it held.',
         at: node.downSince,
       }
     : {

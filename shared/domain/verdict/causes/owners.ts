@@ -4,13 +4,16 @@ import { explainAdmission } from '../../owners/admission.ts';
 import type { Topic } from '../../owners/events.ts';
 import { topicOf } from '../../owners/events.ts';
 import { isNamedByOwner, REASON_LEADS_BY, removedAt } from '../../owners/evidence.ts';
-import type { OwnerEvent } from '../../owners/types.ts';
+import { gangOf } from '../../owners/gangs.ts';
+import type { Culprit, OwnerEvent } from '../../owners/types.ts';
 import { endedWell, looksKilled } from '../containers.ts';
 import type { Evidence } from '../evidence.ts';
+import { wasFinishedBy } from '../evidence.ts';
 import { deleted } from './deletion.ts';
 import { explainExit } from './exits.ts';
 import type { Finding, Rule } from './finding.ts';
 import { lowerFirst, sentence } from './finding.ts';
+import { lastSeenFailing } from './last-events.ts';
 import type { Signal } from './signals.ts';
 
 /** Causes that only a pod's owner, claim or PodGroup tells of. */
@@ -53,7 +56,8 @@ export const explainDeadline = (
 
 export const ownerPastDeadline: Rule = (evidence) => {
   const event = reasonForDelete(evidence, 'deadline', SECOND);
-  return event && { ...explainDeadline(evidence.facts.namespace, event), at: event.at };
+  if (!event || wasFinishedBy(evidence, event.at)) return undefined;
+  return { ...explainDeadline(evidence.facts.namespace, event), at: event.at };
 };
 
 export const ownerGaveUp: Rule = (evidence) => {
@@ -77,15 +81,16 @@ export const ownerGaveUp: Rule = (evidence) => {
     const last = explainExit(evidence, main, crash);
     return { ...last, at, summary: `${last.summary} ${owner} then gave up.` };
   }
-  if (culprit?.uid === facts.uid) return undefined;
+  // With no snapshot of it, its Events may still show that it was the one that kept failing.
+  if (culprit?.uid === facts.uid || (!isPeer && lastSeenFailing(evidence)?.kind === 'exit-error'))
+    return undefined;
 
   const finding = { kind: 'peer-failed', by: owner, reason, message, at } as const;
   return isPeer
     ? {
         ...finding,
-        peer: { name: culprit.name, uid: culprit.uid, kind: culprit.kind },
+        ...blaming(facts.namespace, culprit),
         summary: `Removed by ${owner} because of pod ${culprit.name}: ${lowerFirst(culprit.summary)}`,
-        hint: `The fault is not this pod's. See: podvigil explain ${facts.namespace}/${culprit.name}`,
       }
     : {
         ...finding,
@@ -93,6 +98,41 @@ export const ownerGaveUp: Rule = (evidence) => {
         hint: `Find the pod that failed first: ${describe(evidence, event)}`,
       };
 };
+
+/** A peer's failure breaks the connections of a gang at once, or after a collective's timeout. */
+const FOLLOWS_PEER_WITHIN = { atOnce: 2 * MINUTE, byTimeout: 35 * MINUTE };
+
+/** A gang falls with its first member, so a plain exit or delete that soon follows another's end is put down to that one. */
+export function withFirstOfGang(evidence: Evidence, finding: Finding): Finding {
+  const { facts, pod } = evidence;
+  const culprit = facts.fromOwners?.culprit;
+  const gang = gangOf(facts.namespace, pod);
+  const isPlain =
+    finding.kind === 'deleted' || (finding.kind === 'exit-error' && finding.retryable === undefined);
+  if (!gang || !culprit || culprit.uid === facts.uid || !isPlain || finding.at === undefined) return finding;
+  const lag = finding.at - culprit.at;
+  const within = FOLLOWS_PEER_WITHIN[facts.fromLog?.signal === 'peer-lost' ? 'byTimeout' : 'atOnce'];
+  // Of two that ended alike in the same second, neither is known to be the first.
+  if (
+    lag < 0 ||
+    lag > within ||
+    (lag === 0 && culprit.kind === finding.kind) ||
+    culprit.at < (pod.createdAt ?? 0)
+  )
+    return finding;
+  return {
+    ...finding,
+    ...blaming(facts.namespace, culprit),
+    summary: `${finding.kind === 'deleted' ? 'Removed' : 'Failed'} after pod ${culprit.name} of its gang: ${lowerFirst(culprit.summary)}`,
+  };
+}
+
+const blaming = (namespace: string, { name, uid, kind, retryable }: Culprit) => ({
+  kind: 'peer-failed' as const,
+  peer: { name, uid, kind },
+  retryable,
+  hint: `The fault is not this pod's. See: podvigil explain ${namespace}/${name}`,
+});
 
 export const notAdmitted: Rule = ({ facts, pod }) => {
   const workload = facts.fromOwners?.workload;

@@ -33,7 +33,7 @@ import {
   preemptedByYuniKorn,
 } from './preemption.ts';
 import { imageUnavailable, slowPull } from './pulls.ts';
-import { failedByScheduler, queued, unschedulable } from './scheduling.ts';
+import { failedByScheduler, heldBeforeQueue, queued, unschedulable } from './scheduling.ts';
 import { setupFailing } from './setup.ts';
 
 /** The first rule that answers names the cause, so a root cause stands above its symptoms. */
@@ -123,4 +123,4 @@ export const OBSTACLES: Rule[] = [
 ];
 
 /** Part of any start, and a cause only once the pod is stuck or has been ready before. */
-export const DELAYS: Rule[] = [probeFailing, slowPull, queued];
+export const DELAYS: Rule[] = [probeFailing, slowPull, queued, heldBeforeQueue];

@@ -22,7 +22,7 @@ async function verdictOn(objects, change = (input) => input) {
     .map(({ verdict }) => ({ verdict, facts: facts.get(verdict.uid) ?? noFacts(verdict) }))
     .sort((a, b) => Number(!!a.verdict.placeholder) - Number(!!b.verdict.placeholder));
   const owner = collector.owners.get('Job-1').facts;
-  if (eventsAbout(owner, 'failure').length > 0) owner.culprit = culpritAmong(pods);
+  if (eventsAbout(owner, 'failure').length > 0) owner.culprit = culpritAmong(pods, owner);
   return judgeJob(change({ owner, job: owner.objects.Job.snapshot, pods, now })).verdict;
 }
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { projectOwnerEvent } from '../../../../shared/domain/owners/events.ts';
-import { observeOwner } from '../../../../shared/domain/owners/kinds.ts';
+import { observeOwner } from '../../../../shared/domain/owners/kinds/all.ts';
 import { mergeOwner, noOwnerFacts } from '../../../../shared/domain/owners/merge-owner.ts';
 import { condition } from '../../../support/objects.ts';
 import { eventOf, job, workload } from '../../../support/owner-objects.ts';

@@ -4,6 +4,7 @@ import {
   explainAt,
   explainObjects,
   faults,
+  GITLAB_ENDINGS,
   MOMENTS,
   REPORTS,
   storyFile,
@@ -37,6 +38,14 @@ describe('known answers', () => {
         ({ verdict }) => verdict.uid === uid,
       );
       expect(faults(found?.verdict, answer)).toEqual([]);
+    },
+  );
+
+  it.each(GITLAB_ENDINGS)(
+    '$story, with no main container named and no log',
+    async ({ story, now, uid, ...answer }) => {
+      const found = await explainFile(storyFile(story), { now: Date.parse(now) });
+      expect(faults(found.find(({ verdict }) => verdict.uid === uid)?.verdict, answer)).toEqual([]);
     },
   );
 

@@ -1,0 +1,117 @@
+/** How the end of a pod's work is counted: as a death, or only among the jobs that finished. */
+
+import type { CauseKind, Verdict } from '../../contract.ts';
+import type { LostLeases } from '../records/lease.ts';
+import type { PodPlacement, PodRecord } from '../records/pod.ts';
+import { runnerOf } from '../runners/all.ts';
+import { toCause } from '../verdict/cause.ts';
+import type { Judgement } from '../verdict/judge.ts';
+import { hasWorkEnded, isDeath } from '../verdict/outcome.ts';
+
+type Why = Pick<Verdict, 'retryable' | 'summary'> & { cause: CauseKind };
+
+/** It is kept in the pod's record, so that a corrected cause moves nothing to another hour. */
+export interface EndOfWork {
+  at: number;
+  /** How long the work had run. */
+  ms: number;
+  /** For leases that broke. The pod may restart and break more, so each time has an id and a cause of its own. */
+  ofLeases?: Why & { id: string };
+}
+
+/** Jobs that ended. The `list` index carries all of it. */
+export interface Finish {
+  at: number;
+  namespace: string;
+  pool: string;
+  team: string | null;
+  project: string | null;
+  node: string | null;
+  cause: CauseKind;
+  /** One by default. */
+  jobs?: number;
+}
+
+export interface Death extends Finish, PodPlacement {
+  uid: string;
+  ms: number;
+  retryable: boolean;
+  cpu: number;
+  gpu: number;
+  /** Only for leases that broke, since the pod's verdict may have moved on. */
+  summary?: string;
+}
+
+/** It has neither once the work has turned out to go on. */
+export interface EndingRecord {
+  death?: Death;
+  finish?: Finish;
+  expiresAt: number;
+}
+
+export type Counted = Omit<EndingRecord, 'expiresAt'>;
+
+/** `lost` are the leases that have broken since the last end, and `lastRun` why, if the pod runs again. */
+export function endOfWork(
+  was: EndOfWork | undefined,
+  { verdict, lastRun }: Judgement,
+  lost: LostLeases | undefined,
+  now: number,
+): EndOfWork | undefined {
+  // A pod that leaves its pool, such as one that is relabelled to be kept, has not come back to life.
+  if (verdict.pool === null) return was;
+  const { uid, work, state, since, startedAt } = verdict;
+  const { cause, summary } =
+    state === 'ready' ? (lastRun ?? { cause: null, summary: 'Its leases broke.' }) : verdict;
+  const why = {
+    cause: cause?.kind ?? 'unknown',
+    summary,
+    retryable: verdict.retryable || cause?.kind === 'node-lost',
+  };
+  const at = Math.max(lost?.grantedAt ?? 0, state === 'ready' ? now : Math.min(now, Date.parse(since)));
+
+  if (lost && (work === 'interrupted' || !hasWorkEnded(verdict)))
+    return { at, ms: lost.ms, ofLeases: { ...why, id: was?.ofLeases ? `${uid}.${at}` : uid } };
+  if (was?.ofLeases) return work === 'interrupted' ? { ...was, ofLeases: { ...was.ofLeases, ...why } } : was;
+  if (verdict.placeholder || !hasWorkEnded(verdict)) return undefined;
+  return was ?? { at, ms: startedAt ? Math.max(0, at - Date.parse(startedAt)) : 0 };
+}
+
+export function finishOf({ namespace, pool, team, job, node, cause }: Verdict, at: number): Finish {
+  return {
+    at,
+    namespace,
+    pool: pool ?? '',
+    team,
+    project: job?.project ?? null,
+    node,
+    cause: cause?.kind ?? 'unknown',
+  };
+}
+
+export function deathOf(verdict: Verdict, { at, ms, ofLeases }: EndOfWork): Death {
+  const { uid, labels, retryable, requests } = verdict;
+  const { id: _, ...why } = ofLeases ?? {};
+  return {
+    ...finishOf(verdict, at),
+    uid,
+    labels,
+    ms,
+    retryable,
+    cpu: requests?.cpu ?? 0,
+    gpu: requests?.gpu ?? 0,
+    ...why,
+  };
+}
+
+export function countedFor({ verdict, ended }: Pick<PodRecord, 'verdict' | 'ended'>): Counted {
+  if (!ended || !verdict?.pool) return {};
+  if (ended.ofLeases || isDeath(verdict)) return { death: deathOf(verdict, ended) };
+  return runnerOf(verdict.labels)?.isExtra?.(verdict.labels) ? {} : { finish: finishOf(verdict, ended.at) };
+}
+
+/** A pod's verdict as it was when this death came. */
+export const verdictAt = (verdict: Verdict, { summary, cause, retryable }: Death): Verdict =>
+  summary === undefined || summary === verdict.summary
+    ? verdict
+    : { ...verdict, work: 'interrupted', cause: toCause({ kind: cause }), summary, retryable, hint: null };

@@ -1,0 +1,53 @@
+import { matches, parseSelector } from '../settings/selector.ts';
+import { airflow } from './airflow.ts';
+import { arc } from './arc.ts';
+import { argo } from './argo.ts';
+import { batchJob } from './batch-job.ts';
+import { buildkite } from './buildkite.ts';
+import { buildx } from './buildx.ts';
+import { gitlab } from './gitlab.ts';
+import { jenkins } from './jenkins.ts';
+import type { Runner } from './runner.ts';
+import { skypilot } from './skypilot.ts';
+import { spark, sparkDriver, sparkExecutor } from './spark.ts';
+import { tekton } from './tekton.ts';
+import { tofuController } from './tofu-controller.ts';
+
+/** Every tool, by the name of its preset. Of two that recognise a pod, the first speaks for it. */
+export const RUNNERS = {
+  buildx,
+  'tofu-controller': tofuController,
+  skypilot,
+  gitlab,
+  arc,
+  jenkins,
+  buildkite,
+  tekton,
+  argo,
+  airflow,
+  'spark-driver': sparkDriver,
+  'spark-executor': sparkExecutor,
+  spark,
+  job: batchJob,
+} satisfies Record<string, Runner>;
+
+export type PresetName = keyof typeof RUNNERS;
+export const PRESET_NAMES = Object.keys(RUNNERS) as PresetName[];
+
+const parsed = PRESET_NAMES.map((name) => ({ name, selectors: RUNNERS[name].selectors.map(parseSelector) }));
+export const PRESET_SELECTORS = parsed.flatMap(({ selectors }) => selectors);
+
+/** The presets that recognise a pod, and its pool's own. A batch Job comes last, since other tools make Jobs too. */
+export function presetsOf(labels: Record<string, string>, ofPool?: PresetName | null): PresetName[] {
+  const recognised = parsed.flatMap(({ name, selectors }) =>
+    selectors.some((selector) => matches(selector, labels)) ? name : [],
+  );
+  return ofPool && !recognised.includes(ofPool)
+    ? [...recognised, ofPool].sort((a, b) => Number(a === 'job') - Number(b === 'job'))
+    : recognised;
+}
+
+export function runnerOf(labels: Record<string, string>, ofPool?: PresetName | null): Runner | undefined {
+  const [name] = presetsOf(labels, ofPool);
+  return name && RUNNERS[name];
+}

@@ -1,0 +1,52 @@
+/** The driver's exit code is the application's result. It deletes its executors, running or not, whatever that result. */
+
+import type { Runner } from './runner.ts';
+import { keptAWhile, saysNothing } from './runner.ts';
+
+const job = {
+  name: ['{labels.spark-app-name}', '{annotations.spark-app-name}', '{labels.spark-app-selector}'],
+  project: ['{labels.spark-app-name}', '{annotations.spark-app-name}'],
+};
+
+export const sparkDriver: Runner = {
+  title: 'Spark',
+  selectors: ['spark-role=driver'],
+  containers: ['spark-kubernetes-driver'],
+  job,
+  // So does `spark-submit --kill`.
+  readDelete: saysNothing,
+  limits: { memory: () => 'spark.driver.memoryOverhead' },
+  minRetention: { ms: 'never', because: 'a Spark driver holds the result and owns its executors' },
+};
+
+const means = (what: string, hint?: string) => ({
+  summary: `For a Spark executor, that means that ${what}.`,
+  hint,
+});
+
+export const sparkExecutor: Runner = {
+  title: 'Spark',
+  selectors: ['spark-role=executor'],
+  containers: ['spark-kubernetes-executor'],
+  job,
+  isExtra: () => true,
+  hidesResult: () => true,
+  readDelete: saysNothing,
+  exitCodes: {
+    50: means('a thread had an uncaught exception'),
+    51: means('a thread had an uncaught exception, which could not be logged'),
+    52: means("the JVM's heap ran out of memory", 'Raise spark.executor.memory, or use more partitions.'),
+    53: means('it could not make a local directory', 'Check spark.local.dir, and the room on its disk.'),
+    56: means('its heartbeats did not reach the driver', 'See whether the driver died or stalled first.'),
+  },
+  limits: { memory: () => 'spark.executor.memoryOverhead' },
+  minRetention: keptAWhile('the Spark driver reads the exit code from the pod'),
+};
+
+/** For a pool of both. Each pod is judged as the one that it is. */
+export const spark: Runner = {
+  title: 'Spark',
+  selectors: ['spark-role in (driver,executor)'],
+  containers: [...sparkDriver.containers, ...sparkExecutor.containers],
+  job,
+};
