@@ -107,8 +107,12 @@ function remember(memory: Memory, pod: PodSnapshot, { epoch, rv, at }: Stamp): M
   const starts = [...(memory.starts ?? []), ...startsOf(pod)];
   return {
     deletion: mergeDeletions(memory.deletion, pod.deletion),
-    foreground:
-      memory.foreground || (pod.deletion && pod.finalizers.includes('foregroundDeletion')) || undefined,
+    firstDeleted: [
+      memory.firstDeleted,
+      pod.deletion && { epoch, rv, foreground: pod.finalizers.includes('foregroundDeletion') },
+    ]
+      .filter((each) => each !== undefined)
+      .sort((a, b) => compareVersions(a, b) || byContent(a, b))[0],
     undisturbed: newer(
       memory.undisturbed,
       isDisturbed(pod)

@@ -136,8 +136,8 @@ export interface Run extends Exit {
 /** What earlier snapshots showed and later ones overwrite. */
 export interface Memory {
   deletion?: Deletion;
-  /** It was deleted with foreground propagation, whose finalizer lasts only a moment. */
-  foreground?: true;
+  /** The oldest snapshot that shows the delete. The finalizer of foreground propagation lasts only a moment. */
+  firstDeleted?: Version & { foreground: boolean };
   /** The newest snapshot that was neither deleted nor disrupted, what had ended by then, and what could not start. */
   undisturbed?: Version & { terminal: boolean; ended: string[]; blocked?: Container };
   disruptions: (Condition & Version)[];

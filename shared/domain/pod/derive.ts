@@ -13,7 +13,7 @@ import { judgeInPool } from './judge-in-pool.ts';
 import { withNotifications } from './notifications.ts';
 import { withPendingOwnerEvent } from './owner-event.ts';
 import { withDueTimes } from './pending-tasks.ts';
-import { withPendingLog } from './saved-log.ts';
+import { lastReadAt, withPendingLog } from './saved-log.ts';
 import { extendTimeline } from './timeline.ts';
 
 export interface PodContext extends MarkingContext {
@@ -68,6 +68,7 @@ export function derivePodState(record: PodRecord, context: PodContext): PodRecor
   let next = withPendingLog(
     { ...record, facts, verdict, ended, reap: { ...record.reap, decision } },
     judgement,
+    now,
   );
 
   if (hasChanged(was, verdict)) {
@@ -86,7 +87,8 @@ export function derivePodState(record: PodRecord, context: PodContext): PodRecor
   const keptUntil = answer.decision === 'keep' && answer.dueAt ? Date.parse(answer.dueAt) : undefined;
   const marks = planMarks(facts, verdict, context);
   next.marksDueAt = marks.patch && (record.marksDueAt ?? now);
-  next.recheckAt = earliest(judgement.nextChangeAt, keptUntil, marks.until);
+  const logAt = lastReadAt(facts) ?? 0;
+  next.recheckAt = earliest(judgement.nextChangeAt, keptUntil, marks.until, logAt > now ? logAt : undefined);
   return withDueTimes(next, config.historyFor);
 }
 

@@ -1,3 +1,4 @@
+import { SECOND } from '../../lib/time.ts';
 import { isGone } from '../facts/merge-pod.ts';
 import type { PodFacts } from '../facts/types.ts';
 import type { PodRecord } from '../records/pod.ts';
@@ -33,24 +34,28 @@ function occasionOf(facts: PodFacts, judgement: Judgement): string | undefined {
   return `${name} ${running ? restarts - 1 : restarts} ${source.previous ? 'previous' : 'current'}`;
 }
 
-/**
- * A tool's marker is read as soon as the delete is seen, since the log goes with the pod. A script that an eviction
- * left running may yet end within the grace period, so it is read once more if the tool then deletes the pod too.
- */
-function cleanUpOf(facts: PodFacts, { verdict, runner }: Judgement): string | undefined {
-  const { deletion, wasReady, foreground } = facts.memory;
+/** A script that a disruption left running may yet end within the grace period, so its log is read again just before that is over. */
+export function lastReadAt({ memory, fromLog }: PodFacts): number | undefined {
+  const mayGoOn = fromLog?.script === 'unmarked' && memory.disruptions.length > 0;
+  return mayGoOn && memory.deletion ? memory.deletion.deadline - 3 * SECOND : undefined;
+}
+
+/** A tool's marker is read as soon as the delete is seen, since the log goes with the pod. */
+function cleanUpOf(facts: PodFacts, { verdict, runner }: Judgement, now: number): string | undefined {
+  const { deletion, wasReady } = facts.memory;
   if (!runner?.readScript || !deletion || !wasReady || isGone(facts) || verdict.state === 'lost')
     return undefined;
-  return foreground ? 'clean-up' : 'delete';
+  return (lastReadAt(facts) ?? Infinity) <= now ? 'end of grace' : 'delete';
 }
 
 /** Each failure and crash is saved once, and its log replaces the one before. */
-export function withPendingLog(record: PodRecord, judgement: PoolJudgement): PodRecord {
+export function withPendingLog(record: PodRecord, judgement: PoolJudgement, now: number): PodRecord {
   const { facts } = record;
   const isKnown = typeof facts.fromLog?.script === 'number';
   const occasion =
     judgement.pool && !isKnown
-      ? (cleanUpOf(facts, judgement) ?? (judgement.pool.logTail ? occasionOf(facts, judgement) : undefined))
+      ? (cleanUpOf(facts, judgement, now) ??
+        (judgement.pool.logTail ? occasionOf(facts, judgement) : undefined))
       : undefined;
   return occasion && occasion !== record.logOf ? { ...record, log: 'pending', logOf: occasion } : record;
 }

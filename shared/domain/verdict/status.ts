@@ -3,6 +3,7 @@ import { earliest, latest, MINUTE, SECOND } from '../../lib/time.ts';
 import { isDisturbed, isTerminal } from '../facts/snapshot.ts';
 import { wasCancelled } from '../owners/evidence.ts';
 import { beforeDelete } from './before-delete.ts';
+import { explainExit } from './causes/exits.ts';
 import { type Finding, firstFinding, lowerFirst } from './causes/finding.ts';
 import { loss, nodeRebooted } from './causes/node-loss.ts';
 import { withNotice } from './causes/notice.ts';
@@ -44,10 +45,18 @@ export function podStatusOf(evidence: Evidence): PodStatus {
  * has lost any container, so its pod keeps whatever was in its way.
  */
 function troubleBefore(evidence: Evidence, { kind, at, by }: Finding): Finding | undefined {
-  const { facts, runner } = evidence;
+  const { facts, runner, main } = evidence;
   const isOwnersDeadline = kind === 'deadline-exceeded' && by !== 'kubelet';
   if (at === undefined || !(kind === 'deleted' || kind === 'peer-failed' || isOwnersDeadline))
     return undefined;
+  // The kernel may kill a script and leave its container, which shows that only once it has been stopped.
+  if (
+    kind === 'deleted' &&
+    runner?.readScript &&
+    main?.exit?.reason === 'OOMKilled' &&
+    facts.fromLog?.script !== 0
+  )
+    return explainExit(evidence, main, main.exit);
   const before = beforeDelete(evidence, at);
   const { state, finding } = living(before);
   // With no sight of it before the delete, silence does not show that it was stuck.

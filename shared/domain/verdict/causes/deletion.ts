@@ -72,13 +72,13 @@ function hadEndedBy(evidence: Evidence, requestedAt: number): boolean {
 
 /** What its tool makes of a plain delete. Undefined if that says nothing of the job. */
 export function readPlainDelete({ facts, pod, runner, goneAt = 0 }: Evidence): Ending | undefined {
-  const { deletion, foreground = false } = facts.memory;
+  const { deletion, firstDeleted } = facts.memory;
   const { requestedAt = goneAt, deadline = goneAt } = deletion ?? {};
   return runner?.readDelete?.({
     pod,
     graceMs: deadline - requestedAt,
     ageMs: requestedAt - (pod.createdAt ?? requestedAt),
-    foreground,
+    foreground: firstDeleted?.foreground ?? false,
     script: facts.fromLog?.script,
   });
 }

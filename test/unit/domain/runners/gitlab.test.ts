@@ -106,6 +106,18 @@ test('an eviction interrupts the job, unless it had passed', () => {
   expect(passed.pod.record.notifications.map(({ verdict }) => verdict.work)).toEqual(['succeeded']);
 });
 
+test('an evicted script with no marker is read again before its grace is over', () => {
+  const tool = read(job().is().evicted(), 'compiling\n');
+  const { pod } = tool;
+  expect(pod.after(pod.record.recheckAt - pod.now).record.log).toBe('pending');
+  expect(read(tool, end('step_script', 0)).verdict.work).toBe('succeeded');
+});
+
+test("a foreground delete that follows someone else's is no cancel", () =>
+  expect(
+    read(job().is().deleted(), 'compiling\n').deleted({ finalizers: ['foregroundDeletion'] }).verdict.work,
+  ).toBe('unknown'));
+
 test('its clean-up erases no cause', () => {
   const pulling = { waiting: { reason: 'ErrImagePull', message: 'ci:1: not found' } };
   expect(outcome(job({ ageMs: 5000 }).is({ 'svc-0': pulling }).deleted())).toEqual(
