@@ -38,12 +38,9 @@ export function culpritAmong(pods: JudgedPod[], owner: OwnerFacts): Culprit | un
   const madeGood = new Set(
     pods.flatMap((pod) => (pod.verdict.cause?.kind === 'completed' ? (indexOf(pod) ?? []) : [])),
   );
-  const killed = new Set(
-    pods.flatMap(({ verdict: { uid, cause } }) => (looksKilled({ code: cause?.exitCode ?? 0 }) ? uid : [])),
-  );
   // Within one second, a blow from outside comes before a kill, that before a plain exit, and that before a delete.
-  const rankOf = ({ kind, uid }: Culprit) =>
-    kind === 'deleted' ? 3 : kind === 'exit-error' ? 2 - Number(killed.has(uid)) : 0;
+  const rankOf = ({ kind, killed }: Culprit) =>
+    kind === 'deleted' ? 3 : kind === 'exit-error' ? (killed ? 1 : 2) : 0;
   const struck = pods
     .flatMap((pod) => {
       const { uid, name, state, cause, summary, retryable } = pod.verdict;
@@ -58,8 +55,9 @@ export function culpritAmong(pods: JudgedPod[], owner: OwnerFacts): Culprit | un
         cause?.kind === 'deleted' && (isNamedByOwner(pod.facts) || (isGang(owner) && !hasGivenUp(owner)));
       // An owner does not count a pod that never started.
       const isOnlyWaiting = state === 'stuck' && cause?.exitCode === null;
+      const killed = looksKilled({ code: cause?.exitCode ?? 0 }) || undefined;
       return isStruck && !isOwnersDoing && !isOnlyWaiting && !madeGood.has(indexOf(pod) ?? '')
-        ? { uid, name, kind: cause.kind, summary, retryable, at: struckAt(pod) }
+        ? { uid, name, kind: cause.kind, killed, summary, retryable, at: struckAt(pod) }
         : [];
     })
     .sort(

@@ -17,13 +17,17 @@ export const isNamedByOwner = ({ events }: PodFacts): boolean => events.some(({ 
 
 /** Its owner no longer wanted it, and gave no failure or eviction as the reason. */
 export const wasCancelled = (facts: PodFacts): boolean =>
-  facts.fromOwners?.withdrawn === true || isNamedByOwner(facts);
+  facts.fromOwners?.withdrawn === true || (isNamedByOwner(facts) && !facts.fromOwners?.requeued);
+
+const isQueued = ({ objects: { Job: job, Workload: workload } }: OwnerFacts): boolean =>
+  !!job?.snapshot?.suspended && !!(job.snapshot.queue || workload);
 
 /** Since when a Job has been deleted or suspended, other than by a queue, while it was unfinished. */
-function withdrawnAt({ objects: { Job: job, Workload: workload } }: OwnerFacts): number | undefined {
+function withdrawnAt(owner: OwnerFacts): number | undefined {
+  const job = owner.objects.Job;
   if (!job?.snapshot || job.lastSeen || job.snapshot.conditions.length > 0) return undefined;
-  const { deleting, suspended, queue } = job.snapshot;
-  return job.gone || deleting || (suspended && !queue && !workload) ? job.at : undefined;
+  const { deleting, suspended } = job.snapshot;
+  return job.gone || deleting || (suspended && !isQueued(owner)) ? job.at : undefined;
 }
 
 /** An owner's reason comes at most this long before its delete. */
@@ -76,6 +80,7 @@ export function withOwners(facts: PodFacts, owners: OwnerFacts[]): PodFacts {
       was?.withdrawn ||
       (isRemoved && (first(withdrawnAt) ?? Infinity) <= removed + REASON_LEADS_BY) ||
       undefined,
+    requeued: was?.requeued || (isRemoved && first(isQueued)) || undefined,
     culprit: hasFailure || fellInGang ? culprit : undefined,
   };
   return { ...facts, fromOwners: Object.values(evidence).some(Boolean) ? evidence : undefined };
@@ -88,6 +93,7 @@ export const seenByPods = (owner: OwnerFacts) => ({
   job: owner.objects.EphemeralRunner?.snapshot?.job,
   newestPod: owner.newestPod,
   withdrawnAt: withdrawnAt(owner),
+  queued: isQueued(owner) || undefined,
   // A placeholder follows its Job.
   digest:
     eventsAbout(owner, 'refusal').length > 0

@@ -42,6 +42,8 @@ export interface Culprit {
   uid: string;
   name: string;
   kind: CauseKind;
+  /** Its exit code is that of a kill. */
+  killed?: true;
   summary: string;
   retryable: boolean;
   at: number;
@@ -86,5 +88,7 @@ export interface OwnerEvidence {
   workload?: OwnerSnapshot;
   /** Its Job was deleted or suspended, other than by a queue, before it had finished. */
   withdrawn?: true;
+  /** Its Job was suspended by a queue. */
+  requeued?: true;
   culprit?: Culprit;
 }

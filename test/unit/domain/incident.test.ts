@@ -1,7 +1,15 @@
 import { expect, test } from 'vitest';
 import { configFrom } from '../../../shared/config/load.ts';
-import { advance, isActive, nextMessageAt } from '../../../shared/domain/alerts/incident.ts';
+import {
+  advance,
+  audienceOf,
+  isActive,
+  nextMessageAt,
+  scopeOf,
+} from '../../../shared/domain/alerts/incident.ts';
 import { HOUR, MINUTE, SECOND } from '../../../shared/lib/time.ts';
+import { status } from '../../support/kubelet.ts';
+import { podRecord } from '../../support/records.ts';
 
 const config = configFrom({
   pools: { p: { namespace: 'ci' } },
@@ -9,8 +17,11 @@ const config = configFrom({
 });
 
 /** Checks an incident each time it is due, for an hour, and returns its messages with their times in seconds. */
-function messagesOf(statsAt, { minCount = 1, silencedUntil = 0, repeatEveryMs = undefined } = {}) {
-  const sink = { ...config.alerts[0], minCount };
+function messagesOf(
+  statsAt,
+  { type = 'webhook', minCount = 1, silencedUntil = 0, repeatEveryMs = undefined } = {},
+) {
+  const sink = { ...config.alerts[0], type, minCount };
   const messages = [];
   let incident = {
     id: 'i',
@@ -31,7 +42,8 @@ function messagesOf(statsAt, { minCount = 1, silencedUntil = 0, repeatEveryMs = 
       repeatEveryMs,
       now,
     });
-    if (outgoing) messages.push(`${now / SECOND} ${outgoing.incident.status} ${outgoing.count}`);
+    if (outgoing && !next.endsUntold)
+      messages.push(`${now / SECOND} ${outgoing.incident.status} ${outgoing.count}`);
     incident = next;
   }
   return messages;
@@ -70,4 +82,49 @@ test('it is repeated for a receiver that forgets', () => {
     '250 updated 1',
     '300 resolved 1',
   ]);
+});
+
+test.each(['slack', 'discord', 'teams'])(
+  '%s hears that it is resolved only if a pod is well again',
+  (type) => {
+    expect(messagesOf(() => ({}), { type })).toEqual(['10 opened 1']);
+    expect(messagesOf(() => ({ recovered: true }), { type })).toEqual(['10 opened 1', '300 resolved 1']);
+  },
+);
+
+test.each(['pagerduty', 'alertmanager'])(
+  '%s hears that it is resolved, though the job stays dead',
+  (type) => {
+    expect(messagesOf(() => ({}), { type })).toEqual(['10 opened 1', '300 resolved 1']);
+  },
+);
+
+test("an alert carries none of the reaper's remarks", () => {
+  const { notifications, reap } = podRecord({
+    alerts: [{ name: 'ops', type: 'webhook', url: 'https://hooks.test' }],
+  }).see(status.failed()).record;
+  expect(reap.decision.reason).toBeTruthy();
+  expect(notifications.map(({ action }) => action)).toEqual([null]);
+});
+
+test('bare pods share an incident only if they have one team, and need one remedy', () => {
+  const placeOf = (team, how) => {
+    const { verdict } = podRecord({ pool: { team: '{labels.team}', work: 'pod' } }).see(how, {
+      metadata: { labels: { app: 'runner', team } },
+    }).record;
+    expect(verdict.cause.kind).toBe('evicted');
+    return JSON.stringify([scopeOf(verdict), audienceOf(verdict)]);
+  };
+  const byKubelet = (message) => ({ ...status.failed(), reason: 'Evicted', message });
+  const drained = {
+    ...status.failed(),
+    conditions: [status.condition('DisruptionTarget', 'True', { reason: 'EvictionByEvictionAPI' })],
+  };
+  const overLimit = byKubelet('Pod ephemeral local storage usage exceeds the total limit of containers 1Gi.');
+  const pressed = byKubelet('The node was low on resource: memory.');
+  const places = [drained, drained, overLimit, pressed].flatMap((how) => [
+    placeOf('web', how),
+    placeOf('ml', how),
+  ]);
+  expect(new Set(places).size).toBe(6);
 });

@@ -57,6 +57,15 @@ test.each([
   expect(suspects(START + HOUR)).toEqual([]);
 });
 
+test.each([3, 4, 10, 19])('of %i nodes, a second bad one does not clear the first', (size) => {
+  const { end, suspects } = cluster(size);
+  for (let node = 2; node < size; node++) tenTimes((i) => end(node, `good-${i}`, 'completed'));
+  tenTimes((i) => end(0, `job-${i}`, 'node-fault'));
+  expect(suspects()).toEqual([0]);
+  tenTimes((i) => end(1, `other-${i}`, 'node-fault'));
+  expect(suspects()).toEqual([0, 1]);
+});
+
 test("a detector's condition makes a suspect, unless too many nodes have one", () => {
   const { suspects } = cluster(20);
   expect(suspects(START, { 3: 'KernelDeadlock' })).toEqual([3]);

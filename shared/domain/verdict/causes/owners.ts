@@ -113,13 +113,9 @@ export function withFirstOfGang(evidence: Evidence, finding: Finding): Finding {
   const lag = finding.at - culprit.at;
   const within = FOLLOWS_PEER_WITHIN[facts.fromLog?.signal === 'peer-lost' ? 'byTimeout' : 'atOnce'];
   // Of two that ended alike in the same second, neither is known to be the first.
-  if (
-    lag < 0 ||
-    lag > within ||
-    (lag === 0 && culprit.kind === finding.kind) ||
-    culprit.at < (pod.createdAt ?? 0)
-  )
-    return finding;
+  const isAlike =
+    culprit.kind === finding.kind && (!culprit.killed || looksKilled({ code: finding.exitCode }));
+  if (lag < 0 || lag > within || (lag === 0 && isAlike) || culprit.at < (pod.createdAt ?? 0)) return finding;
   return {
     ...finding,
     ...blaming(facts.namespace, culprit),

@@ -82,7 +82,7 @@ export const preemptedByYuniKorn: Rule = (evidence) => {
     summary: whom
       ? `Preempted by YuniKorn to make room for ${quote(whom)}.`
       : sentence('Preempted by YuniKorn', event.message.replace(/^Preempted by /, '')),
-    hint: " If this is common, raise its queue's guaranteed resources or its priority.",
+    hint: "If this is common, raise its queue's guaranteed resources or its priority.",
   };
 };
 
@@ -100,7 +100,7 @@ export const preemptedByScheduler: Rule = (evidence) => {
     by,
     ...signalFields(signal),
     summary: `Preempted by ${by} to make room for ${whom}.`,
-    hint: ' If this is common, give it a higher priorityClassName or add capacity.',
+    hint: 'If this is common, give it a higher priorityClassName or add capacity.',
   };
 };
 
@@ -112,7 +112,7 @@ export const preemptedByKubelet: Rule = (evidence) => {
       by: 'kubelet',
       ...signalFields(signal),
       summary: 'Preempted by the kubelet to admit a critical pod.',
-      hint: ' Leave room on each node for its system and DaemonSet pods.',
+      hint: 'Leave room on each node for its system and DaemonSet pods.',
     }
   );
 };

@@ -6,7 +6,7 @@ import { eventsAbout } from '../../../../shared/domain/owners/events.ts';
 import { judgeJob } from '../../../../shared/domain/owners/job-verdict.ts';
 import { mergeOwner } from '../../../../shared/domain/owners/merge-owner.ts';
 import { explainObjects } from '../../../support/cases.ts';
-import { condition, exited, NOW, recorded, waiting } from '../../../support/objects.ts';
+import { condition, disruption, exited, NOW, recorded, waiting } from '../../../support/objects.ts';
 import { eventOf, job, podOf, workload } from '../../../support/owner-objects.ts';
 
 const now = Date.parse(NOW);
@@ -49,6 +49,12 @@ const looping = {
   restartCount: 5,
   podSpec: { restartPolicy: 'OnFailure' },
 };
+const buildkite = (state = undefined) =>
+  pod(
+    'a',
+    { main: 'container-0', state, deleted: [25, 30], others: { agent: { state }, database: {} } },
+    { 'buildkite.com/job-uuid': 'x' },
+  );
 const index = (value) => ({ 'batch.kubernetes.io/job-completion-index': value });
 
 test.each([
@@ -88,6 +94,30 @@ test.each([
   ['complete', [job({}, [condition('Complete', 'True')])], 'succeeded/completed', /Completed/],
   ['late', [job({}, failed('DeadlineExceeded'))], 'failed/deadline-exceeded', /deadline/],
   ['deleted', [recorded(5, job(), 'DELETED')], 'failed/deleted', /before it had finished/],
+  [
+    'starved by a quota until its deadline',
+    [job({}, failed('DeadlineExceeded')), quota],
+    'failed/not-created',
+    /exceeded quota/,
+  ],
+  [
+    'run by another controller',
+    [{ ...job({ managedBy: 'kueue.x-k8s.io/multikueue' }), status: { ready: 1 } }],
+    'running',
+    /elsewhere/,
+  ],
+  [
+    'ended by Buildkite after a good job',
+    [job({}, failed('DeadlineExceeded')), buildkite(exited(0, 'Completed', 90))],
+    'succeeded/completed',
+    /Completed/,
+  ],
+  [
+    "past its deadline while Buildkite's agent runs",
+    [job({}, failed('DeadlineExceeded')), buildkite()],
+    'failed/deadline-exceeded',
+    /deadline/,
+  ],
   ['failed with no pod left', [job({}, failed('BackoffLimitExceeded'))], 'failed/unknown', /not known/],
 ])('a Job that is %s', async (_, objects, outcome, words) => {
   const { state, cause, summary } = await verdictOn(objects);
@@ -105,6 +135,28 @@ describe('the pod at fault', () => {
 
   test.each([
     ['is the last attempt', retried, 'last'],
+    [
+      'was killed, in a tie with a plain exit',
+      [gaveUp, pod('a', crashed(30)), pod('b', crashed(30, 137, 'OOMKilled'))],
+      'b',
+    ],
+    [
+      'is the one that its podFailurePolicy names',
+      [
+        job({}, [
+          condition(
+            'Failed',
+            'True',
+            'PodFailurePolicy',
+            'Container runner for pod ci/b failed with exit code 42 matching FailJob rule at index 1',
+            19,
+          ),
+        ]),
+        pod('a', { ...crashed(25, 143), conditions: [disruption('EvictionByEvictionAPI')] }),
+        pod('b', crashed(20, 42)),
+      ],
+      'b',
+    ],
     [
       'is the first of a gang to fall',
       [gaveUp, pod('a', crashed(27)), pod('b', crashed(30)), pod('c', { deleted: [25, 30] })],
