@@ -6,7 +6,7 @@ pools:
     preset: buildx
     selector: app=buildkit
     maxLeasesPerPod: 4
-    holdDrains: 1h
+    holdDrains: 10m # EKS fails an upgrade that waits 15 minutes for a node, and AKS one that waits 30.
     protect: true
   training:
     namespace: [ml, ml-staging]

@@ -13,7 +13,7 @@ spec:
       labels: { app: buildkit }
     spec:
       # The longest build that a rollout waits for. An idle pod still goes within seconds.
-      terminationGracePeriodSeconds: 3600
+      terminationGracePeriodSeconds: 600
       automountServiceAccountToken: false
       enableServiceLinks: false
       containers:

@@ -6,12 +6,13 @@ config:
       preset: buildx
       selector: app=buildkit
       maxLeasesPerPod: 4
-      holdDrains: 1h
+      holdDrains: 4m # The preStop hook then waits 10 minutes more. EKS fails an upgrade after 15 in all.
       protect: true
 gateways:
   - pool: builders
     keyFrom: source
     wait: 15m
+    gracePeriodSeconds: 840 # A drain waits for a gateway's connections too.
     trustedNetwork: true
     allowFrom:
       - namespaceSelector:

@@ -185,7 +185,7 @@ describe.skipIf(!hasCluster)('podvigil doctor', () => {
         spec: { minAvailable: 1000000, selector },
       });
     const check = async (scope, args = []) => {
-      const pool = { namespace: scope, selector: 'app=runner', holdDrains: '1h' };
+      const pool = { namespace: scope, selector: 'app=runner', holdDrains: '10m', work: 'leases' };
       const config = temporaryFile('podvigil.yaml', JSON.stringify({ pools: { pool } }));
       return (await doctor(['--config', config, ...args])).lines.map((line) => line.split(', so ')[0]);
     };
@@ -219,6 +219,24 @@ describe.skipIf(!hasCluster)('podvigil doctor', () => {
         `warn rights: may not list poddisruptionbudgets.policy in namespace ${namespace}`,
         'skip budgets: needs the right to list pods and poddisruptionbudgets',
       ]),
+    );
+  });
+
+  test("with holdDrains it reads the limits of the platform from the pool's nodes", async () => {
+    const { namespace, create } = await createKubelet(plane.kube);
+    const nodes = { [`${namespace}-a`]: {}, [`${namespace}-b`]: { 'karpenter.sh/nodepool': 'spot' } };
+    for (const [name, labels] of Object.entries(nodes)) {
+      const spec = { providerID: `aws:///eu-west-1a/${name}` };
+      await plane.kube('POST', '/api/v1/nodes', { metadata: { name, labels }, spec });
+      onTestFinished(() => plane.kube('DELETE', `/api/v1/nodes/${name}`));
+      await create(name, undefined, { node: name });
+    }
+    const pools = { pool: { namespace, holdDrains: '1h' } };
+    const { lines } = await doctor(['--config', temporaryFile('podvigil.yaml', JSON.stringify({ pools }))]);
+    expect(lines).toEqual(
+      [/no PodDisruptionBudget/, /only while it is leased/, /EKS/, /Karpenter/].map((words) =>
+        expect.stringMatching(words),
+      ),
     );
   });
 

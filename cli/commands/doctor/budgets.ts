@@ -10,7 +10,10 @@ import type { Config, Pool } from '../../../shared/domain/settings/types.ts';
 import { hasKubeStatus } from '../../../shared/lib/errors.ts';
 import { type Json, object, objects, string, strings } from '../../../shared/lib/json.ts';
 import { plural } from '../../../shared/lib/text.ts';
+import { SECOND } from '../../../shared/lib/time.ts';
+import type { Scope } from '../../../shared/ports/cluster.ts';
 import { type Finding, ok, skip, warn } from './check.ts';
+import { faultsOfHolds, type HeldPod, type Machine, machineOf } from './holds.ts';
 
 /** `holdDrains` works only where exactly one PodDisruptionBudget selects a busy pod. */
 
@@ -18,12 +21,6 @@ interface Budget {
   namespace: string;
   name: string;
   selector: Selector;
-}
-
-interface Runner {
-  name: string;
-  /** As they will be once it is busy. */
-  labels: Record<string, string>;
 }
 
 const BUSY = { [BUSY_LABEL]: 'true' };
@@ -42,7 +39,7 @@ export async function checkBudgets({ pools }: Config, target: Target): Promise<F
   const holding = pools.filter(holdsDrains);
   // A namespace that is named needs its budget even while its pool is scaled to zero.
   const named = holding.flatMap(({ namespaces }) => (namespaces === '*' ? [] : namespaces));
-  const runners = new Map<string, Runner[]>(named.map((namespace) => [namespace, []]));
+  const pods: HeldPod[] = [];
   const budgets: Budget[] = [];
   const inTurn = pLimit(NAMESPACES_AT_ONCE);
   try {
@@ -50,7 +47,8 @@ export async function checkBudgets({ pools }: Config, target: Target): Promise<F
       namespacesOf(holding).map((scope) =>
         inTurn(async () => {
           budgets.push(...(await budgetsIn(target, scope)));
-          await findRunners(target, scope, pools, runners);
+          for await (const pod of listed(target, { resource: 'pods', namespace: scope }))
+            pods.push(...heldPod(pod, pools));
         }),
       ),
     );
@@ -58,18 +56,30 @@ export async function checkBudgets({ pools }: Config, target: Target): Promise<F
     if (hasKubeStatus(error, 403)) return [skip('needs the right to list pods and poddisruptionbudgets')];
     throw error;
   }
-  const faults = [...runners].flatMap(([namespace, pods]) =>
+  const namespaces = new Set([...named, ...pods.map(({ namespace }) => namespace)]);
+  const faults = [...namespaces].flatMap((namespace) =>
     faultsIn(
       namespace,
-      pods,
+      pods.filter((pod) => pod.namespace === namespace),
       budgets.filter((budget) => budget.namespace === namespace),
     ),
   );
-  return faults.length > 0 ? faults : [ok(`one holds each busy pod in ${plural(runners.size, 'namespace')}`)];
+  const nodes = await nodesOf(target);
+  const timed = nodes?.some(({ nodePool }) => nodePool) ? await timedNodePools(target) : [];
+  return [
+    ...(faults.length > 0
+      ? faults
+      : [ok(`one holds each busy pod in ${plural(namespaces.size, 'namespace')}`)]),
+    ...faultsOfHolds(holding, pods, nodes ?? [], timed),
+    ...(nodes
+      ? []
+      : [skip("needs the right to list nodes, to check holdDrains against the platform's limits")]),
+  ];
 }
 
-function faultsIn(namespace: string, runners: Runner[], budgets: Budget[]): Finding[] {
-  const selecting = ({ labels }: Runner) => budgets.filter(({ selector }) => matches(selector, labels));
+function faultsIn(namespace: string, runners: HeldPod[], budgets: Budget[]): Finding[] {
+  const selecting = ({ labels }: Pick<HeldPod, 'labels'>) =>
+    budgets.filter(({ selector }) => matches(selector, { ...labels, ...BUSY }));
   const isHeld =
     runners.length > 0 ? runners.every((pod) => selecting(pod).some(isForBusy)) : budgets.some(isForBusy);
   const missing = warn(
@@ -79,7 +89,7 @@ function faultsIn(namespace: string, runners: Runner[], budgets: Budget[]): Find
 
   // Each set of budgets is reported once, with one of its pods. A pool at zero is stood in for by the label alone.
   const overlaps = new Map<string, string>();
-  for (const pod of runners.length > 0 ? runners : [{ name: '', labels: BUSY }]) {
+  for (const pod of runners.length > 0 ? runners : [{ name: '', labels: {} }]) {
     const names = selecting(pod).map(({ name }) => name);
     if (names.length > 1) overlaps.set(names.join(' and '), pod.name ? `pod ${pod.name}` : 'a pod');
   }
@@ -121,26 +131,45 @@ const selectorOf = ({ matchLabels, matchExpressions }: Json): Selector => [
   })),
 ];
 
-/** Adds each pod of a pool that holds drains to its namespace's list. */
-async function findRunners(
-  target: Target,
-  scope: string | undefined,
-  pools: readonly Pool[],
-  runners: Map<string, Runner[]>,
-): Promise<void> {
+function heldPod(raw: Json, pools: readonly Pool[]): HeldPod[] {
+  const [metadata, spec] = [object(raw.metadata), object(raw.spec)];
+  const namespace = string(metadata.namespace) ?? '';
+  const labels = projectLabels(metadata.labels);
+  const pool = poolFor(pools, namespace, labels);
+  if (!pool || !holdsDrains(pool)) return [];
+  const graceMs = Number(spec.terminationGracePeriodSeconds ?? 0) * SECOND;
+  return [
+    { namespace, name: String(metadata.name), pool: pool.name, labels, node: string(spec.nodeName), graceMs },
+  ];
+}
+
+/** Undefined without the right to list them. */
+async function nodesOf(target: Target): Promise<Machine[] | undefined> {
+  const nodes: Machine[] = [];
+  try {
+    for await (const node of listed(target, { resource: 'nodes' })) nodes.push(machineOf(node));
+  } catch (error) {
+    if (hasKubeStatus(error, 403)) return undefined;
+    throw error;
+  }
+  return nodes;
+}
+
+/** Karpenter's NodePools that are seen to have a `terminationGracePeriod`. podvigil's own role may not read them, but a person may. */
+async function timedNodePools(target: Target): Promise<string[]> {
+  const path = '/apis/karpenter.sh/v1/nodepools';
+  const list = await requestJson(target.connect, { path }).catch(() => undefined);
+  return objects(list?.items)
+    .filter(({ spec }) => object(object(object(spec).template).spec).terminationGracePeriod)
+    .map(({ metadata }) => String(object(metadata).name));
+}
+
+async function* listed(target: Target, scope: Scope): AsyncGenerator<Json> {
   const cluster = apiServer(target.connect);
   let next: string | undefined;
   do {
-    const page = await cluster.list({ resource: 'pods', namespace: scope }, PAGE, next);
-    for (const metadata of page.items.map((pod) => object(pod.metadata))) {
-      const namespace = string(metadata.namespace) ?? '';
-      const labels = projectLabels(metadata.labels);
-      const pool = poolFor(pools, namespace, labels);
-      if (!pool || !holdsDrains(pool)) continue;
-      const found = runners.get(namespace) ?? [];
-      found.push({ name: String(metadata.name), labels: { ...labels, ...BUSY } });
-      runners.set(namespace, found);
-    }
+    const page = await cluster.list(scope, PAGE, next);
+    yield* page.items;
     next = page.next;
   } while (next);
 }

@@ -44,7 +44,7 @@ secretName: ""
 readOwners: true
 
 # Makes the PodDisruptionBudget podvigil-busy in each namespace of a pool with holdDrains. Turn it off if that budget
-# comes from elsewhere, such as another release.
+# comes from elsewhere, such as another release, and for the length of an AKS upgrade, which it may keep from starting.
 createBudgets: true
 
 # TCP gateways to pools; see docs/gateway.md. They need PODVIGIL_CLIENT_TOKEN in the Secret.
