@@ -74,10 +74,11 @@ function timeline({ history }: PodDetail, now: number): View {
   return panel('Timeline', 'oldest first', h('ol', { class: 'timeline' }, steps));
 }
 
-const savedLog = ({ logTail, logAbsence }: PodDetail) =>
+const savedLog = ({ logTail, logLine, logAbsence }: PodDetail) =>
   panel(
     'Saved log',
     logTail && 'its last lines',
+    logLine && h('p', {}, 'Log says: ', code(oneLine(logLine))),
     logTail
       ? h('div', { class: 'log', tabindex: 0 }, h('pre', {}, plainText(logTail)))
       : note(NO_LOG[logAbsence ?? 'unavailable']),
@@ -90,6 +91,7 @@ function details(pod: PodDetail, now: number): View {
     'Details',
     null,
     facts({
+      Work: pod.work,
       Pool: pod.pool && link(poolHref(pod.pool), pod.pool),
       Node: pod.node && link(overviewHref({ node: pod.node }), pod.node),
       IP: pod.ip,

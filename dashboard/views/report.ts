@@ -17,6 +17,7 @@ const hours = (value: number) => (value > 0 && value < 0.05 ? '<0.1' : HOURS.for
 type Measure = Exclude<keyof ReportRow, 'key'>;
 
 const COLUMNS: [heading: string, measure: Measure, format: typeof number][] = [
+  ['Finished', 'finished', number],
   ['Deaths', 'deaths', number],
   ["Platform's deaths", 'retryable', number],
   ['Pod hours', 'podHours', hours],
@@ -36,6 +37,7 @@ function nameOf({ key }: ReportRow, { by, pool, since }: ReportOptions): Content
 function totals(rows: ReportRow[]): View {
   const total = (measure: Measure) => sum(rows.map((row) => row[measure]));
   return figures(
+    figure('Finished', number(total('finished')), 'jobs that ended, well or not'),
     figure('Deaths', number(total('deaths')), `the platform's share is ${number(total('retryable'))}`),
     figure('Pod hours', hours(total('podHours')), `the platform's share is ${hours(total('platformHours'))}`),
     figure('CPU hours', hours(total('cpuHours'))),
@@ -43,7 +45,9 @@ function totals(rows: ReportRow[]): View {
   );
 }
 
-function chart(rows: ReportRow[], options: ReportOptions): View {
+function chart(all: ReportRow[], options: ReportOptions): Content {
+  const rows = all.filter(({ deaths }) => deaths > 0);
+  if (rows.length === 0) return null;
   const longest = rows[0]?.podHours || 1;
   const bar = (row: ReportRow) => {
     const { podHours, platformHours } = row;
@@ -132,6 +136,6 @@ export const reportPage = (options: ReportOptions): Content => [
   loaded(api.report(options), ({ rows, since }) =>
     rows.length > 0
       ? [h('p', {}, `Since ${localTime(since)}`), totals(rows), chart(rows, options), table(rows, options)]
-      : empty(`Nothing has died since ${localTime(since)}`),
+      : empty(`No job has ended since ${localTime(since)}`),
   ),
 ];

@@ -122,6 +122,7 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
         ...pod,
         job: { name: MARKUP, url: 'javascript:alert(3)', project: null, user: null },
         logTail: `\u001b[31m${MARKUP}\u202e\nend`,
+        logLine: `${MARKUP}\u202e`,
       }));
       const expectHarmless = async () => {
         expect(await page.locator('main img, main script, main a:not([href^="#/"])').count()).toBe(0);
@@ -134,6 +135,8 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
       await page.locator('.tile', { hasText: 'hostile' }).click();
       await textOf(page, 'Details').toContain(`note=${MARKUP}`);
       expect(await page.locator('.log').textContent()).toBe(`${MARKUP}\nend`);
+      await textOf(page, 'Saved log').toContain(`Log says: ${MARKUP}`);
+      await textOf(page, 'Details').toMatch(/Work\s*failed/);
       await expectHarmless();
     });
 
@@ -318,7 +321,7 @@ describe.skipIf(!CHROMIUM)('the dashboard', () => {
         .toMatchObject({ 'Nodes ready': expect.stringContaining('of 7') });
       for (const [hash, text] of [
         ['/pools/release', /sign .*\son\s.*Queue.*1\.\s+sign.*Held drains.*worker-6 is cordoned/s],
-        ['/report', /language.*vision.*speech/s],
+        ['/report', /Finished.*language.*vision.*speech/s],
         ['/jobs/ml/sweep', /Job failed.*team vision.*peer-failed/s],
       ] as const) {
         await page.goto(`${demo.url}/#${hash}`);
