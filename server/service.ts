@@ -48,8 +48,11 @@ export async function startService(options: ServiceOptions): Promise<Service> {
       `listening on ${host} needs PODVIGIL_TOKEN or auth.kubernetes; without a token podvigil listens on loopback only.`,
     );
   }
+  // Two releases of one name differ in neither their pods' names nor, it may be, their databases' addresses.
+  const place = [backend.place, variables.POD_NAMESPACE].filter(Boolean).join(' ');
   const deps = createDeps({
     ...options,
+    backend: { ...backend, place },
     metrics: prometheusMetrics(METRICS),
     startedAt: clock.now(),
     secrets: async () => variables,

@@ -15,7 +15,7 @@ export async function reviewPods(deps: Deps, id: string, record: ReviewRecord): 
   const { rows, next } = await store.pods.liveIn(pool).page(record.after, PAGE);
   const uids = rows.map((row) => row.id);
   await judgePods(deps, uids);
-  await claimUnclaimedMarks(store, deps.cluster, (await deps.installation()).id, uids);
+  await claimUnclaimedMarks(store, deps.cluster, (await deps.installation()).id, uids, clock.now());
 
   const pools = next === undefined ? others : record.pools;
   if (pools.length === 0)

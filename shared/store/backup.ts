@@ -24,10 +24,14 @@ function adopter(table: Table, clock: Clock): (item: PortableItem, old?: Item) =
   };
 }
 
-/** Every item of a table, in the present format. */
+/** A copy that is served beside its original must not take the original's marks for its own. */
+const isPortable = (item: PortableItem) => kindOf(item) !== 'installation';
+
+/** The items of a table, in the present format. */
 export async function* portableItems(table: Table, clock: Clock): AsyncGenerator<PortableItem> {
   const adopt = adopter(table, clock);
   for await (const item of table.scan()) {
+    if (!isPortable(item)) continue;
     const { pk, sk, format, body, brief, indexes, expiresAt } = item.format < FORMAT ? adopt(item) : item;
     const { list, due, name, node } = indexes;
     yield { pk, sk, format, body, brief, indexes: { list, due, name, node }, expiresAt };
@@ -38,7 +42,7 @@ export async function* portableItems(table: Table, clock: Clock): AsyncGenerator
 export function restorer(table: Table, clock: Clock): (item: PortableItem) => Promise<void> {
   const adopt = adopter(table, clock);
   return async (item) => {
-    if (!(await table.put(adopt(item, await table.get(item)))))
+    if (isPortable(item) && !(await table.put(adopt(item, await table.get(item)))))
       throw new ContentionError(`something else is writing ${item.pk}`);
   };
 }

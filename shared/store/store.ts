@@ -99,10 +99,7 @@ export function openStore(
     members: timed<MemberRecord>('member'),
     incidentLog: incidentLogStore(context),
     deliveries: deliveryStore(context),
-    installation: new Collection<InstallationRecord>(context, {
-      kind: 'installation',
-      restored: (record, present) => present ?? record,
-    }),
+    installation: new Collection<InstallationRecord>(context, { kind: 'installation' }),
     status: new Collection<StatusRecord>(context, { kind: 'status' }),
     watcher: new Collection<WatcherRecord>(context, { kind: 'watcher', restored: listingAfresh }),
     review: timed<ReviewRecord>('review'),

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { KubeError } from '../../shared/lib/errors.ts';
 import { HOUR, MINUTE } from '../../shared/lib/time.ts';
+import { runCli } from '../support/cli.ts';
 import { status, times } from '../support/kubelet.ts';
 import { newWorld, withCluster } from '../support/world.ts';
 
@@ -153,6 +154,49 @@ withCluster('holdDrains', () => {
     await release(theirs, shared);
     expect([await isBusy(), await isBusy('by-hand')]).toEqual([false, true]);
     expect((await kubelet.get('runner')).metadata.annotations).toEqual(annotations);
+  });
+
+  /** The times at which the pod's claims lapse. */
+  const claimsOn = async (kubelet) =>
+    Object.entries((await kubelet.get('runner')).metadata.annotations ?? {})
+      .filter(([key]) => key.startsWith('podvigil.dev/held-by-'))
+      .map(([, text]) => Date.parse(text.split(/[/ ]/)[1]));
+
+  test('a claim is renewed while its pod is busy', async () => {
+    const { kubelet, clock, start } = await setUp();
+    await lease(await start(HOLDING), { pod: 'runner' });
+    const [first] = await claimsOn(kubelet);
+    clock.advance(31 * MINUTE);
+    await expect.poll(async () => (await claimsOn(kubelet))[0]).toBeGreaterThan(first + 30 * MINUTE);
+  });
+
+  test("an imported copy leaves its original's marks alone, until their claim lapses", async () => {
+    const { kubelet, plane, folder, start, isBusy } = await setUp();
+    const original = await start(HOLDING);
+    const held = await lease(original, { pod: 'runner' });
+    await original.stop();
+    const copy = await newWorld();
+    const { stdout: input } = await runCli(['export', '--data', folder]);
+    expect((await runCli(['import', '--data', copy.folder, '-'], { input })).code).toBe(0);
+
+    const pool = { ...HOLDING.pool, namespace: kubelet.namespace };
+    const service = await copy.start({ pool }, { kubeconfig: plane.kubeconfig });
+    expect((await release(service, held)).status).toBe(204);
+    expect(await isBusy()).toBe(true);
+    copy.clock.advance(HOUR);
+    await copy.clock.poll(isBusy).toBe(false);
+    expect((await kubelet.get('runner')).metadata.annotations).toBeUndefined();
+  });
+
+  test('two releases of one name, in two namespaces, each have a claim of their own', async () => {
+    const { kubelet, plane } = await setUp();
+    const pool = { ...HOLDING.pool, namespace: kubelet.namespace };
+    const wrapBackend = (backend) => ({ ...backend, place: 'podvigil-0 /data' });
+    for (const POD_NAMESPACE of ['one', 'other']) {
+      const options = { kubeconfig: plane.kubeconfig, wrapBackend, variables: { POD_NAMESPACE } };
+      await lease(await (await newWorld()).start({ pool }, options), { pod: 'runner' });
+    }
+    expect(await claimsOn(kubelet)).toHaveLength(2);
   });
 
   test('a pod that a policy forbids patching does not keep work from the others', async () => {

@@ -1,7 +1,7 @@
 /** Which marks a pod is to bear, and the patch that gets it there. */
 
 import type { Verdict } from '../../contract.ts';
-import { earliest, iso, parseTime } from '../../lib/time.ts';
+import { earliest, HOUR, iso, parseTime } from '../../lib/time.ts';
 import { BUSY_LABEL, CLAIM_PREFIX, PROTECTIONS } from '../facts/marks.ts';
 import { isGone } from '../facts/merge-pod.ts';
 import type { PodFacts, PodSnapshot } from '../facts/types.ts';
@@ -28,14 +28,25 @@ export interface Claim {
 export const usesMarks = (pool: Pool | undefined): boolean =>
   pool?.protect === true || pool?.holdDrains !== undefined;
 
-function parseClaim(text: string): Claim {
-  const [since = '', keys = ''] = text.split(' ');
-  return { since: parseTime(since) ?? 0, keys: keys.split(',').filter((key) => Object.hasOwn(VALUES, key)) };
+/** An installation may be retired, or move, while its pods are busy. So a claim lapses unless it is renewed. */
+export const CLAIM_LASTS = HOUR;
+
+interface WrittenClaim extends Claim {
+  lapsesAt: number;
 }
 
-export const formatClaim = ({ since, keys }: Claim): string => `${iso(since)} ${keys.join(',')}`.trim();
+const renewalOf = ({ lapsesAt }: WrittenClaim) => lapsesAt - CLAIM_LASTS / 2;
 
-export function claimOn(pod: PodSnapshot | undefined, installation: string): Claim | undefined {
+function parseClaim(text: string): WrittenClaim {
+  const [interval = '', keys = ''] = text.split(' ');
+  const [since = 0, lapsesAt = 0] = interval.split('/').map(parseTime);
+  return { since, lapsesAt, keys: keys.split(',').filter((key) => Object.hasOwn(VALUES, key)) };
+}
+
+export const formatClaim = ({ since, lapsesAt, keys }: WrittenClaim): string =>
+  `${iso(since)}/${iso(lapsesAt)} ${keys.join(',')}`.trim();
+
+export function claimOn(pod: PodSnapshot | undefined, installation: string): WrittenClaim | undefined {
   const text = pod?.marks?.[CLAIM_PREFIX + installation];
   return text === undefined ? undefined : parseClaim(text);
 }
@@ -72,18 +83,26 @@ function wantedClaim(
 /** A null value removes its key. */
 export type MetadataPatch = { [Part in 'labels' | 'annotations']?: Record<string, string | null> };
 
-/** A mark that nobody claims is someone else's, and stays as it is. One that several claim stays until the last lets go. */
+const otherClaimsOn = ({ marks = {} }: PodSnapshot, installation: string) =>
+  Object.entries(marks)
+    .filter(([name]) => name.startsWith(CLAIM_PREFIX) && name !== CLAIM_PREFIX + installation)
+    .map(([name, text]) => ({ name, ...parseClaim(text) }));
+
+/**
+ * A mark that nobody claims is someone else's, and stays as it is. One that several claim stays until the last lets go.
+ * The marks of a lapsed claim fall to whoever finds it.
+ */
 function patchFor(
   pod: PodSnapshot,
-  installation: string,
-  wanted: Claim | undefined,
+  { installation, now }: MarkingContext,
+  wanted: WrittenClaim | undefined,
 ): MetadataPatch | undefined {
   const { marks = {} } = pod;
   const name = CLAIM_PREFIX + installation;
-  const ours = claimOn(pod, installation)?.keys ?? [];
-  const theirs = Object.entries(marks).flatMap(([key, text]) =>
-    key.startsWith(CLAIM_PREFIX) && key !== name ? parseClaim(text).keys : [],
-  );
+  const others = otherClaimsOn(pod, installation);
+  const lapsed = others.filter(({ lapsesAt }) => lapsesAt <= now);
+  const ours = [claimOn(pod, installation), ...lapsed].flatMap((claim) => claim?.keys ?? []);
+  const theirs = others.flatMap(({ keys, lapsesAt }) => (lapsesAt > now ? keys : []));
   const keys =
     wanted?.keys.filter((key) => !(key in marks) || ours.includes(key) || theirs.includes(key)) ?? [];
 
@@ -95,6 +114,7 @@ function patchFor(
   }
   const claim = wanted && formatClaim({ ...wanted, keys });
   if (claim !== marks[name]) changes[name] = claim ?? null;
+  for (const each of lapsed) changes[each.name] = null;
 
   if (Object.keys(changes).length === 0) return undefined;
   const { [BUSY_LABEL]: label, ...annotations } = changes;
@@ -111,5 +131,20 @@ export function planMarks(
   // A job's pod that is being deleted is past holding, and taking its marks off would only cost a request.
   if (!pod || facts.placeholder || isGone(facts) || (pod.deletion && hasWorkEnded(verdict))) return {};
   const { claim, until } = wantedClaim(facts, pod, verdict, context);
-  return { patch: claim || pod.marks ? patchFor(pod, context.installation, claim) : undefined, until };
+  if (!claim && !pod.marks) return { until };
+
+  const { installation, now } = context;
+  const own = claimOn(pod, installation);
+  const wanted = claim && {
+    ...claim,
+    lapsesAt: own && renewalOf(own) > now ? own.lapsesAt : now + CLAIM_LASTS,
+  };
+  const changesAt = [
+    own && renewalOf(own),
+    ...otherClaimsOn(pod, installation).map(({ lapsesAt }) => lapsesAt),
+  ];
+  return {
+    patch: patchFor(pod, context, wanted),
+    until: earliest(until, ...changesAt.filter((at) => at !== undefined && at > now)),
+  };
 }

@@ -1,4 +1,4 @@
-/** What tells this podvigil from any other that watches the same cluster. It is written once, and moves with the data. */
+/** What tells this podvigil from any other that watches the same cluster. It is written once, and no export holds it. */
 export interface InstallationRecord {
   /** It signs the marks that podvigil puts on pods. */
   id: string;

@@ -4,7 +4,7 @@ import type { HistoryEntry } from '../../contract.ts';
 import { BUSY_LABEL, CLAIM_PREFIX } from '../../domain/facts/marks.ts';
 import { resourceVersionOf } from '../../domain/facts/project-common.ts';
 import { podRefOf } from '../../domain/facts/project-pod.ts';
-import { formatClaim } from '../../domain/leases/marks.ts';
+import { CLAIM_LASTS, formatClaim } from '../../domain/leases/marks.ts';
 import type { HistoryRecord } from '../../domain/records/history.ts';
 import { isOver } from '../../domain/verdict/outcome.ts';
 import { hasKubeStatus } from '../../lib/errors.ts';
@@ -22,6 +22,7 @@ export async function claimUnclaimedMarks(
   cluster: Cluster,
   installation: string,
   uids: string[],
+  now: number,
 ): Promise<void> {
   for (const { pod, hasUnclaimedMarks, leasedSince = 0 } of await store.slots.getMany(uids)) {
     if (!hasUnclaimedMarks) continue;
@@ -35,7 +36,9 @@ export async function claimUnclaimedMarks(
         ...(BUSY_LABEL in labels ? [BUSY_LABEL] : []),
         ...(string(annotations[LISTED_IN])?.split(',') ?? []),
       ];
-      const claim = { [CLAIM_PREFIX + installation]: formatClaim({ since: leasedSince, keys }) };
+      const claim = {
+        [CLAIM_PREFIX + installation]: formatClaim({ since: leasedSince, lapsesAt: now + CLAIM_LASTS, keys }),
+      };
       if (LISTED_IN in annotations || CONFIRMED_IN in annotations)
         await cluster
           .patchPod(pod, resourceVersionOf(raw), {

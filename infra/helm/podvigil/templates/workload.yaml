@@ -87,6 +87,8 @@ spec:
           envFrom:
             - secretRef: { name: {{ include "podvigil.secretName" . | quote }} }
           env:
+            - name: POD_NAMESPACE
+              value: {{ .Release.Namespace | quote }}
             {{- /* Named as well, so that Kubernetes says so when the Secret lacks it and nothing else lets a caller in. */}}
             - name: PODVIGIL_TOKEN
               valueFrom:
