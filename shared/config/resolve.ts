@@ -90,6 +90,7 @@ function resolveSink(sink: ConfigFile['alerts'][number]): SinkConfig {
     causes: causes ?? defaultCauses(sink),
     interruptions: !causes && sink.type !== 'pagerduty',
     self: sink.self ?? (takesAnyTrouble && !pools && !namespaces && !teams),
+    mayStandIn: per === 'incident' && sink.self !== false,
     shortages: sink.shortages ?? takesAnyTrouble,
     suspects:
       sink.suspects ?? (takesAnyTrouble && !pools && !namespaces && !teams && sink.type !== 'pagerduty'),

@@ -258,4 +258,21 @@ withCluster('alerts', () => {
     await clock.poll(told, 100).toContainEqual(['sink broken', 'AlertsUndelivered']);
     expect(told().map(([scope]) => scope)).not.toContain('sink deploying');
   });
+
+  test('where every sink has filters, they hear of an alert that is given up on, unless they turn that off', async () => {
+    const { kubelet, clock, start } = await newWorld();
+    const [refusing, filtered, unwilling] = await times(3, () => startReceiver());
+    const volumes = { groupWait: 0, causes: ['volume'] };
+    refusing.answer = 400;
+    await start({
+      alerts: [
+        sink(refusing, { name: 'refusing', per: 'pod' }),
+        sink(unwilling, { ...volumes, name: 'unwilling', self: false }),
+        sink(filtered, volumes),
+      ],
+    });
+    await kubelet.create('runner', status.failed());
+    await clock.poll(() => filtered.events[0]?.data.cause.reason, 100).toBe('AlertsUndelivered');
+    expect(unwilling.attempts).toEqual([]);
+  });
 });

@@ -43,7 +43,9 @@ export const undelivered: Condition = {
   about: 'alerts are not being delivered',
   checkEveryMs: MINUTE,
   subjects: async (deps) => [...(await readTroubled(deps)).keys()],
-  wantedBy: (sink) => sink.self,
+  // Somebody must hear of it, even where every other sink has filters.
+  wantedBy: (sink, troubled, { alerts }) =>
+    sink.self || (sink.mayStandIn && !alerts.some(({ self, name }) => self && name !== troubled)),
   describe: (sink) => ({
     key: ['undelivered', sink],
     pool: null,

@@ -100,6 +100,8 @@ export interface SinkConfig {
   logTail: boolean;
   /** Whether it also takes alerts about podvigil itself. */
   self: boolean;
+  /** It takes incidents and has not turned `self` off, so it can stand in where no sink has that. */
+  mayStandIn: boolean;
   /** Whether it also takes incidents about a pool that has too few selectable pods. */
   shortages: boolean;
   suspects: boolean;

@@ -81,6 +81,7 @@ export const settingsFor = (settings: Partial<SinkConfig>): SinkConfig => ({
   causes: [],
   logTail: false,
   self: true,
+  mayStandIn: true,
   ...settings,
 });
 
