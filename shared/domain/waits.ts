@@ -34,9 +34,11 @@ export function awaitsOwnersReason({ owner, cause, since }: Verdict, now: number
   return Math.max(0, Date.parse(since) + SECOND + REASON_FOLLOWS_WITHIN - now);
 }
 
+export const ENDED_LATELY_WITHIN = 5 * MINUTE;
+
 /** Names are used again, so what has gone answers a wait for its end only if it ended lately, be that well or badly. */
 export const endedLately = (endedAt: number, waitBeganAt: number): boolean =>
-  endedAt > waitBeganAt - 5 * MINUTE;
+  endedAt > waitBeganAt - ENDED_LATELY_WITHIN;
 
 /** When a pod's work ended, which may be long before the pod went. */
 export function endedAtOf({ facts, timeline, verdict }: JudgedPodRecord): number {

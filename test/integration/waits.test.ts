@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { Client, DoomedError, WaitTimeoutError } from '../../client/index.ts';
+import { MINUTE, SECOND } from '../../shared/lib/time.ts';
 import { runCli } from '../support/cli.ts';
 import { status, times } from '../support/kubelet.ts';
 import { BACKENDS, holdableWatches, newWorld, withCluster } from '../support/world.ts';
@@ -131,6 +132,51 @@ withCluster('waiting', () => {
       expect((await bad).pods[0]).toMatchObject({ name: 'bad-2', cause: { kind: 'deleted' } });
     },
   );
+
+  test('a group that has just ended and gone answers a wait for its end, unless another has taken its place', async () => {
+    const { kubelet, clock, start } = await newWorld();
+    const service = await start();
+    const ended = (base, code, since) => ({
+      ...base,
+      containerStatuses: [status.container(status.exit({ code, since }))],
+    });
+    const run = async (job, count, end) => {
+      await times(count, (i) =>
+        kubelet.create(`${job}-${i}`, status.ready(), { metadata: { labels: { job } } }),
+      );
+      await times(count, (i) => kubelet.set(`${job}-${i}`, end));
+      await times(count, (i) =>
+        kubelet.delete(`${job}-${i}`).then(() => service.sees(`${job}-${i}`, 'gone')),
+      );
+    };
+    const ask = async (job, count, more) =>
+      (
+        await service.api(
+          `GET /v1/pools/runners/wait?for=succeeded&selector=job=${job}&count=${count}&${more}`,
+        )
+      ).body;
+    const outcome = async (job, count) => {
+      const { outcome, resume } = await ask(job, count, 'timeout=0');
+      expect(outcome).toBe('timeout');
+      clock.advance(2 * SECOND);
+      return (await ask(job, count, `timeout=0&resume=${resume}`)).outcome;
+    };
+    // The cluster dates the pods' creation, so they are made to end after that.
+    clock.advance(MINUTE);
+    await run('good', 2, ended(status.succeeded(), 0, -30 * SECOND));
+    await run('bad', 1, status.failed());
+    await run('again', 1, ended(status.succeeded(), 0, 5 * SECOND));
+    await kubelet.create('successor', status.ready(), { metadata: { labels: { job: 'again' } } });
+    await service.sees('successor', 'ready');
+    clock.advance(2 * SECOND);
+
+    expect([await outcome('good', 2), await outcome('bad', 1)]).toEqual(['met', 'doomed']);
+    const held = ask('good', 2, 'timeout=25s');
+    await clock.poll(() => Promise.race([held, {}])).toMatchObject({ outcome: 'met' });
+    expect(await outcome('again', 1)).toBe('timeout');
+    clock.advance(5 * MINUTE);
+    expect([await outcome('good', 2), await outcome('bad', 1)]).toEqual(['timeout', 'timeout']);
+  });
 
   test('a client that hangs up leaves no wait and no lease behind', async () => {
     const { kubelet, start } = await newWorld();

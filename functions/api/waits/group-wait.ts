@@ -5,7 +5,14 @@ import type { PodSummary } from '../../../shared/domain/records/pod.ts';
 import { covers } from '../../../shared/domain/settings/pools.ts';
 import { excludeEachOther } from '../../../shared/domain/settings/selector.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
-import { awaitsOwnersReason, outcomeOf } from '../../../shared/domain/waits.ts';
+import {
+  awaitsOwnersReason,
+  ENDED_LATELY_WITHIN,
+  endedAtOf,
+  endedLately,
+  outcomeOf,
+} from '../../../shared/domain/waits.ts';
+import { lazy } from '../../../shared/lib/concurrency.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
 import type { Query } from '../../../shared/store/query.ts';
 import type { Narrowing } from '../http/inputs.ts';
@@ -20,6 +27,8 @@ import type { WaitRequest } from './pod-wait.ts';
 import { areStillReady } from './pod-wait.ts';
 
 const MAX_PODS_LISTED = 1000;
+/** A group that was created just before its wait may not be in the table yet, and its predecessor must not answer for it. */
+const SUCCESSORS_SHOW_WITHIN = 2 * SECOND;
 
 /** One change can wake hundreds of waits on a large group. They take turns, and let other requests in between. */
 const limit = pLimit(4);
@@ -72,15 +81,28 @@ export async function waitForGroup(
       record.verdict.pool === pool.name && isCreatedAfter(record, createdAfter) ? record.verdict : [],
     );
   const firstOf = async <T extends PodSummary>(query: Query<T>) =>
-    (await pageOf([query], { limit: mostListed, keep: mayFit })).values;
+    (await pageOf<T>([query], { limit: mostListed, keep: mayFit })).values;
 
+  /** The pods that ended lately and had gone before the wait began, each with its end. */
+  const endedBefore = lazy(async () => {
+    const query = store.pods.goneSince(pool.name, began.at - ENDED_LATELY_WITHIN);
+    const pods = (await firstOf(query)).filter(({ goneAt }) => goneAt < goneSince);
+    const ends = new Map((await poolCaches.recordsOf(pods)).map((each) => [each.facts.uid, endedAtOf(each)]));
+    return pods
+      .map((pod) => ({ ...pod, endedAt: ends.get(pod.uid) ?? 0 }))
+      .filter(({ endedAt }) => endedLately(endedAt, began.at));
+  });
+  const looksBack = request.for === 'succeeded' && createdAfter === undefined;
+  const looksBackAt = looksBack ? began.at + SUCCESSORS_SHOW_WITHIN : Infinity;
   const { channel } = store.pods.liveIn(pool.name);
   const look = async (api: Api, listen: Listen): Promise<Look<GroupStanding>> => {
     listen(channel, { interest: { group: { namespace, namespaces, selector, for: request.for } } });
     listen(store.pods.missingIn(pool.name).channel, { local: true });
     const pods = (await poolCaches.pods(pool.name, true)).filter(mayFit);
     // Pods that succeed are often deleted at once, so the gone ones count too.
-    const gone = await firstOf(store.pods.goneSince(pool.name, goneSince));
+    const gone: PodSummary[] = await firstOf(store.pods.goneSince(pool.name, goneSince));
+    const looksBackIn = looksBackAt - api.clock.now();
+    if (looksBackIn <= 0) gone.push(...withoutSuccessor(await endedBefore(), [...pods, ...gone]));
     const met = once([...pods, ...gone]).filter(is('met'));
     // The cache may lag, so the records themselves are read before anything is promised.
     const stored = met.length >= count ? (await verdictsOf(met)).filter(is('met')) : [];
@@ -97,7 +119,8 @@ export async function waitForGroup(
       ? { done: true, value: { outcome: 'doomed', pods: listed, culprit } }
       : {
           done: false,
-          againInMs: againInMs || (enough ? whileStale() : undefined),
+          againInMs:
+            againInMs || (enough ? whileStale() : looksBack && looksBackIn > 0 ? looksBackIn : undefined),
           value: { outcome: 'timeout', pods: listed, stale: enough || undefined },
         };
   };
@@ -118,6 +141,16 @@ export async function waitForGroup(
     stale,
     resume: toToken(began),
   };
+}
+
+/** A pod that was created once another had ended has taken its place. Both times have whole seconds. */
+function withoutSuccessor(ended: (PodSummary & { endedAt: number })[], later: PodSummary[]): PodSummary[] {
+  const newestOf = (pods: PodSummary[]) => pods.reduce((at, { createdAt }) => Math.max(at, createdAt), 0);
+  const [lastEnded, lastLater] = [newestOf(ended), newestOf(later)];
+  return ended.filter(
+    ({ createdAt, endedAt }) =>
+      Math.max(lastLater, lastEnded > createdAt ? lastEnded : 0) + SECOND <= endedAt,
+  );
 }
 
 /** The cache may still hold a pod that is gone. */
