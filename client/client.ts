@@ -50,14 +50,23 @@ export class Client extends Connection {
   }
 
   /** Who holds the pool's pods, and who waits for one. */
-  leases(
+  async leases(
     pool: string,
-    { signal, ...input }: PodFilter & { signal?: AbortSignal } = {},
+    { signal, namespace, selector }: PodFilter & { signal?: AbortSignal } = {},
   ): Promise<LeaseListing> {
-    return this.request('GET', pathTo('pools', pool, 'leases'), {
-      input: { namespace: input.namespace, selector: input.selector },
-      signal,
-    });
+    const pages: LeaseListing[] = [];
+    do {
+      const input = { namespace, selector, cursor: pages.at(-1)?.cursor ?? undefined };
+      pages.push(await this.request('GET', pathTo('pools', pool, 'leases'), { input, signal }));
+    } while (pages.at(-1)?.cursor);
+    return {
+      leases: pages
+        .flatMap(({ leases }) => leases)
+        .sort((a, b) => Date.parse(a.grantedAt) - Date.parse(b.grantedAt)),
+      waiting: pages.flatMap(({ waiting }) => waiting),
+      truncated: false,
+      cursor: null,
+    };
   }
 
   /** The verdict on the newest pod of a name, also after it has gone. */

@@ -284,6 +284,8 @@ export interface LeaseListing {
   waiting: { holder: string | null; since: Time }[];
   /** There are more of either than `limit`. */
   truncated: boolean;
+  /** Send it back for the rest of both. */
+  cursor: string | null;
 }
 
 export interface Demand {

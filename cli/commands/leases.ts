@@ -7,7 +7,7 @@ import type { ClientFlags, ListFlags } from '../flags.ts';
 import { clientFlags, podFilterFlags, urlFlag } from '../flags.ts';
 import type { Columns } from '../output/table.ts';
 import { age, tableOf } from '../output/table.ts';
-import { printError, show } from '../output/terminal.ts';
+import { show } from '../output/terminal.ts';
 
 interface Row extends Pick<ListedLease, 'id' | 'holder'> {
   pool: string;
@@ -62,6 +62,4 @@ export const leasesCommand = new CliCommand('leases', 'list who holds a pod, and
       () => tableOf<Row>(rows, COLUMNS),
       'Nobody holds a pod or waits for one.',
     );
-    for (const { pool, truncated } of listings)
-      if (truncated) printError(`pool ${pool} has more than are shown`);
   });

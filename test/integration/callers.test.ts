@@ -93,6 +93,21 @@ withCluster('a ticket', () => {
 });
 
 withCluster('an operator', () => {
+  test('reaches every lease and every place in line, page by page', async () => {
+    const { service } = await setUp({ maxLeasesPerPod: 3 }, ['a', 'b']);
+    await times(6, (i) => lease(service, { holder: `holds-${i}`, ttl: '1h' }), 1);
+    await times(7, (i) => queue(service, { holder: `waits-${i}` }), 1);
+    const pages = [];
+    do {
+      const from = pages.length > 0 ? `&cursor=${pages.at(-1).cursor}` : '';
+      pages.push((await service.api(`GET /v1/pools/runners/leases?limit=2${from}`)).body);
+    } while (pages.at(-1).cursor);
+    const holders = (part) => pages.flatMap((page) => page[part].map(({ holder }) => holder));
+    expect(holders('leases').sort()).toEqual([...'012345'].map((i) => `holds-${i}`));
+    expect(holders('waiting')).toEqual([...'0123456'].map((i) => `waits-${i}`));
+    expect(pages.map(({ truncated }) => truncated)).toEqual([true, true, true, false]);
+  });
+
   test('can list and end any lease, and its holder hears', async () => {
     const variables = { PODVIGIL_TOKEN: 'the-operator', PODVIGIL_CLIENT_TOKEN: 'the-client' };
     const { kubelet, start } = await newWorld();
