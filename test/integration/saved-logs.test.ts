@@ -1,6 +1,9 @@
 import { expect, test } from 'vitest';
+import { reloadConfig } from '../../server/reload.ts';
+import { configFrom } from '../../shared/config/load.ts';
 import { status } from '../support/kubelet.ts';
 import { serveLogs } from '../support/kubelet-logs.ts';
+import { startReceiver } from '../support/receiver.ts';
 import { newWorld, withCluster } from '../support/world.ts';
 
 const ALWAYS = { spec: { restartPolicy: 'Always' } };
@@ -47,6 +50,24 @@ withCluster('saved logs', () => {
     const pod = await kubelet.create('runner', status.failed());
     await saved(pod);
     expect((await service.deps.store.logs.get(pod.metadata.uid)).text).toBe('[redacted] and [redacted]\n');
+  });
+
+  test('a new pattern masks a log that is already saved, for a caller and for a sink', async () => {
+    const receiver = Object.assign(await startReceiver(), { answer: 503 });
+    const alerts = [{ name: 'ops', type: 'webhook', per: 'pod', url: receiver.url, logTail: true }];
+    const { kubelet, service, saved } = await setUp('pin acme_1234\n', undefined, { alerts });
+    const pod = await kubelet.create('runner', status.failed());
+    expect(await saved(pod)).toBe('pin acme_1234\n');
+
+    const runners = {
+      namespace: kubelet.namespace,
+      selector: 'app=runner',
+      container: 'runner',
+      redact: ['acme_\\d+'],
+    };
+    reloadConfig(service.deps, () => configFrom({ pools: { runners }, alerts }));
+    expect(await saved(pod)).toBe('pin [redacted]\n');
+    await expect.poll(() => receiver.attempts.at(-1)?.body).toContain('pin [redacted]');
   });
 
   test('a log that does not end in time is asked for again with fewer lines, and its front is never saved', async () => {

@@ -7,6 +7,7 @@ import type { PodRecord } from '../../../shared/domain/records/pod.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { withLeases } from '../../../shared/services/leases.ts';
 import { readReaperState } from '../../../shared/services/pauses.ts';
+import { readSavedLog } from '../../../shared/services/saved-log.ts';
 import { currentVerdict } from '../../../shared/services/verdicts.ts';
 import { flag, podInPath, uid } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
@@ -57,7 +58,7 @@ export const podRoutes = [
       const listsNamesakes = input.namesakes && (await caller.may('read', ref));
       const [[verdict = judgement.verdict], log, named] = await Promise.all([
         withLeases(api, [judgement.verdict]),
-        mayReadLog ? api.store.logs.get(record.facts.uid) : undefined,
+        mayReadLog ? readSavedLog(api, judgement.verdict) : undefined,
         listsNamesakes ? podsNamed(api, ref) : undefined,
       ]);
       const decision = decideReap(record.facts.newest?.pod, judgement, judgement.pool, api.clock.now());
@@ -69,8 +70,8 @@ export const podRoutes = [
           reap.decision === 'due'
             ? withPause(reap, await readReaperState(api), judgement.verdict.pool)
             : reap,
-        logTail: log?.text ?? null,
-        logLine: log ? readLog(log.text).line : null,
+        logTail: log ?? null,
+        logLine: log ? readLog(log).line : null,
         logAbsence: log ? null : whyNoLog(record, judgement.pool, mayReadLog),
         namesakes: named
           ?.flatMap(({ verdict }) =>
