@@ -1,9 +1,12 @@
-import type { Config } from '../domain/settings/types.ts';
+import { LRUCache } from 'lru-cache';
+import type { Config, SinkConfig } from '../domain/settings/types.ts';
 
 /** The config in force. Under `serve` a reload replaces it whole; on Lambda it never changes. */
 export class LiveConfig {
   /** Why the latest file was refused. */
   error: string | undefined;
+  /** The last settings of the sinks that reloads have removed, by name. */
+  readonly removedSinks = new LRUCache<string, SinkConfig>({ max: 1000 });
   #current: Config;
   readonly #listeners = new Set<() => void>();
 
@@ -16,6 +19,8 @@ export class LiveConfig {
   }
 
   replace(config: Config): void {
+    for (const sink of this.#current.alerts) this.removedSinks.set(sink.name, sink);
+    for (const { name } of config.alerts) this.removedSinks.delete(name);
     this.#current = config;
     for (const listener of [...this.#listeners]) listener();
   }

@@ -116,6 +116,39 @@ withCluster('reloading the config', () => {
       .toMatchObject([{ status: 'resolved' }]);
   });
 
+  test('a pager that is removed has its open alerts resolved, and a webhook hears no more', async () => {
+    const [{ kubelet, start, clock }, pager, hook] = await Promise.all([
+      newWorld(),
+      startReceiver(),
+      startReceiver(),
+    ]);
+    const paging = { type: 'pagerduty', url: pager.url, routingKey: 'R'.repeat(32), causes: ['image-pull'] };
+    const service = await start({
+      alerts: [
+        { ...paging, name: 'incidents', groupWait: 0 },
+        { ...paging, name: 'pods', per: 'pod' },
+        { name: 'hook', type: 'webhook', url: hook.url, groupWait: 0 },
+      ],
+    });
+    const keys = (action) =>
+      [
+        ...new Set(
+          pager.events.flatMap(({ event_action, dedup_key }) => (event_action === action ? dedup_key : [])),
+        ),
+      ].sort();
+    await kubelet.create('stuck', status.waiting('InvalidImageName'));
+    await clock
+      .poll(() => [keys('trigger').length, hook.ofType('incident.opened').length > 0])
+      .toEqual([2, true]);
+
+    reload(service, { pools: { runners: runners(kubelet) } });
+    await clock.poll(() => keys('resolve'), 5000).toEqual(keys('trigger'));
+    await clock
+      .poll(async () => (await service.api('GET /v1/incidents')).body.incidents, 30_000)
+      .toMatchObject([{ status: 'resolved' }, { status: 'resolved' }]);
+    expect(hook.ofType('incident.resolved')).toEqual([]);
+  });
+
   test('a pod comes back into its pool when a start undoes a config, and its death meanwhile is told', async () => {
     const [{ plane, kubelet, start }, receiver] = await Promise.all([newWorld(), startReceiver()]);
     const other = await createKubelet(plane.kube);

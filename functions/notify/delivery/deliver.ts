@@ -9,8 +9,10 @@ import { backOff, HOUR, MINUTE, SECOND } from '../../../shared/lib/time.ts';
 import { RELOADS_SPREAD_WITHIN } from '../../../shared/services/deliveries.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import { readBrakes } from '../../../shared/services/pauses.ts';
+import { readSavedLog } from '../../../shared/services/saved-log.ts';
 import { dueAgain, editAndSchedule } from '../../../shared/services/tasks.ts';
 import { noteUndelivered } from '../conditions/undelivered.ts';
+import { removedPager } from '../removed-sinks.ts';
 import { loadSink } from '../sinks/load.ts';
 import { SEND_TIMEOUT, type SendResult } from '../sinks/sink.ts';
 import type { SinkLimiter } from './sink-limiter.ts';
@@ -41,7 +43,9 @@ export async function deliver(
   id: string,
   delivery: DeliveryRecord,
 ): Promise<number | undefined> {
-  const settings = deps.config.alerts.find(({ name }) => name === delivery.sink);
+  const settings =
+    deps.config.alerts.find(({ name }) => name === delivery.sink) ??
+    (isResolve(delivery.alert) ? removedPager(deps, delivery.sink) : undefined);
   const heldUntil = await deferUntil(deps, delivery, settings);
   if (heldUntil !== undefined) return Math.round(heldUntil);
 
@@ -144,13 +148,9 @@ async function conclude(deps: Deps, claimed: DeliveryRecord, result: SendResult)
 async function send(deps: Deps, alert: Alert, settings: SinkConfig): Promise<SendResult> {
   try {
     const [pod] = alert.pods;
-    const saved = settings.logTail && pod ? await deps.store.logs.get(pod.uid) : undefined;
+    const logTail = settings.logTail && pod ? await readSavedLog(deps, pod) : undefined;
     const sink = await loadSink(settings.type);
-    return await sink.send(
-      { ...alert, logTail: saved?.text },
-      await withSecrets(deps, settings),
-      deps.clock.now(),
-    );
+    return await sink.send({ ...alert, logTail }, await withSecrets(deps, settings), deps.clock.now());
   } catch (error) {
     // A secret that is missing or wrong can be mended, and then nothing is lost.
     return { outcome: 'retry', answer: messageOf(error) };

@@ -27,6 +27,7 @@ import { editAndSchedule } from '../../../shared/services/tasks.ts';
 import type { Edit } from '../../../shared/store/collection.ts';
 import { CONDITIONS } from '../conditions/all.ts';
 import type { Condition } from '../conditions/condition.ts';
+import { resolvedOnRemoval } from '../removed-sinks.ts';
 import { loadSink } from '../sinks/load.ts';
 import { statsOf, updateExpiry } from './stats.ts';
 
@@ -153,7 +154,7 @@ export async function checkIncident(deps: Deps, key: string): Promise<number | u
   let { after: incident } = await store.incidents.update(key, async (old) => {
     if (!isActive(old) || (old.dueAt ?? 0) > clock.now() || old.outgoing) return undefined;
     const sink = config.alerts.find(({ name }) => name === old.sink);
-    if (!sink) return withoutSink(deps, old);
+    if (!sink) return (await resolvedOnRemoval(deps, old)) ?? withoutSink(deps, old);
     const [stats, silences, repeatEveryMs] = await Promise.all([
       statsOf(deps, old),
       readBrakes(deps, 'alerts'),
