@@ -20,6 +20,7 @@ import { stoppedClock } from '../support/clock.ts';
 import { temporaryFile } from '../support/deploy.ts';
 import { createDatabase, openPostgres } from '../support/postgres.ts';
 import { hasPostgres } from '../support/postgres-server.ts';
+import { startReceiver } from '../support/receiver.ts';
 import { startOnLoopback } from '../support/service.ts';
 import { ROOT } from '../support/tools.ts';
 
@@ -57,6 +58,7 @@ describe.skipIf(!hasPostgres)('export and import', () => {
     const { now, answers } = JSON.parse(read('expected.json'));
     const [postgres, aws, folder] = [await createDatabase(), await createAwsStack(), temporaryFolder()];
     const env = { ...postgres, ...aws };
+    const receiver = Object.assign(await startReceiver(), { answer: 503 });
     const first = await cli(['export', '--data', sampleFolder()]);
     expect(recordsIn(first)).toHaveLength(read('dynamodb.jsonl').toString().trim().split('\n').length);
 
@@ -81,7 +83,7 @@ describe.skipIf(!hasPostgres)('export and import', () => {
         pools: {
           runners: { namespace: '*', selector: 'app=runner', container: 'runner', reap: { mode: 'on' } },
         },
-        alerts: [{ name: 'ops', type: 'webhook', url: 'http://127.0.0.1:9', groupWait: 0, self: false }],
+        alerts: [{ name: 'ops', type: 'webhook', url: receiver.url, groupWait: 0, self: false }],
       });
       const service = await startOnLoopback({ config, cluster: unreachable, backend, clock, log });
       try {

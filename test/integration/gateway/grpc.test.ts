@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:http2';
-import { connect as connectTcp } from 'node:net';
+import { connect as connectTcp, createServer as createTcpServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
@@ -63,9 +63,13 @@ withCluster('the gateway and HTTP/2', () => {
   });
 
   test.for([
-    ['the pool is empty', undefined, 'it has no pods'],
-    ['the service is away', 'http://127.0.0.1:9', 'cannot reach podvigil'],
-  ])('a call that gets no pod since %s is told so', async ([, url, reason]) => {
+    ['the pool is empty', false, 'it has no pods'],
+    ['the service is away', true, 'cannot reach podvigil'],
+  ])('a call that gets no pod since %s is told so', async ([, isAway, reason]) => {
+    const away = createTcpServer((socket) => socket.destroy()).listen(0, '127.0.0.1');
+    onTestFinished(() => void away.close());
+    await once(away, 'listening');
+    const url = isAway ? `http://127.0.0.1:${away.address().port}` : undefined;
     const gateway = await (await gatewayWorld()).gateway(['--grpc', '--wait', '0'], url);
     expect(await call(session(gateway))).toMatchObject({
       'grpc-status': '8',
