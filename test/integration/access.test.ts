@@ -203,8 +203,9 @@ withCluster('with auth.kubernetes', () => {
 
   test("neither a cursor nor a refusal carries another's pod, and a reload cannot turn it all off", async () => {
     const { ours, theirs, create, service, account, operator, counts } = await setUp();
-    for (const name of ['first', 'between', 'last']) {
-      await create(name === 'between' ? theirs : ours, name, status.failed());
+    // Deaths within one second have no order.
+    for (const [name, since] of Object.entries({ first: 30_000, between: 20_000, last: 10_000 })) {
+      await create(name === 'between' ? theirs : ours, name, status.failed({ since }));
       await expect
         .poll(async () => (await operator('GET /v1/history')).body.entries.map(({ pod }) => pod.name))
         .toContain(name);
