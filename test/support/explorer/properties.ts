@@ -9,7 +9,6 @@ const PROTECTING = [
   'cluster-autoscaler.kubernetes.io/safe-to-evict',
   'controller.kubernetes.io/pod-deletion-cost',
   'karpenter.sh/do-not-disrupt',
-  'podvigil.dev/protected',
 ];
 
 const isKept = (object) => object.metadata.annotations?.['podvigil.dev/keep'] === 'true';
@@ -80,7 +79,8 @@ async function theEndStateIsTheSame({ pods, holders, pool, get, processes }) {
   };
   const marksOwed = (life) => {
     const hasRunOut = pool.holdDrains === SHORT_HOLD && pods.isCordoned(life.node);
-    const isHeld = leasesOn(life) > 0 && isInPool(life) && !hasRunOut;
+    // Work goes on in a pod that has left its pool, and so does its hold.
+    const isHeld = leasesOn(life) > 0 && !hasRunOut;
     return {
       busy: isHeld && pool.holdDrains !== undefined,
       protecting: isHeld && pool.protect ? PROTECTING : [],
