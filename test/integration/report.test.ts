@@ -43,7 +43,9 @@ withCluster('the report', () => {
     await kubelet.emit(corrected, 'Preempted', 'Preempted by a pod on node worker');
     await service.sees('corrected', { cause: { kind: 'preempted' } });
     await kubelet.create('completed', status.succeeded());
-    await times(2, (i) => kubelet.create(['idle', 'builder'][i], status.ready()));
+    await times(2, (i) =>
+      kubelet.create(['idle', 'builder'][i], status.ready(), { spec: { restartPolicy: 'Always' } }),
+    );
     await service.sees('idle', 'ready');
     for (const name of ['own-fault', 'completed', 'idle']) await kubelet.delete(name);
 
@@ -66,6 +68,7 @@ withCluster('the report', () => {
     const rows = [
       {
         key: 'ml',
+        finished: 2,
         deaths: 2,
         retryable: 1,
         podHours: about(3),
@@ -75,6 +78,7 @@ withCluster('the report', () => {
       },
       {
         key: kubelet.namespace,
+        finished: 2,
         deaths: 1,
         retryable: 1,
         podHours: about(0.5),
@@ -84,7 +88,12 @@ withCluster('the report', () => {
       },
     ];
     await expect.poll(report).toEqual(rows);
-    expect((await report('&by=cause')).map(({ key }) => key)).toEqual(['exit-error', 'preempted', 'deleted']);
+    expect((await report('&by=cause')).map(({ key }) => key)).toEqual([
+      'exit-error',
+      'preempted',
+      'deleted',
+      'completed',
+    ]);
     expect(await report('&namespace=elsewhere')).toEqual([]);
     const { deaths } = (await service.api('GET /v1/deaths')).body;
     expect(deaths.map(({ pod }) => pod.name).sort()).toEqual(['builder', 'corrected', 'own-fault']);
