@@ -31,8 +31,13 @@ export function mergeNode(facts: NodeFacts, observation: NodeObservation): NodeF
       facts.newest && compareStamps(facts.newest, stamp) >= 0 ? facts.newest : { ...stamp, node, digest },
     changes: bestOf(changes, MAX_CHANGES, ({ status, at }) => `${status} ${at}`, compareStamps),
     boots: firstSeen(boots, ({ uid, bootId }) => `${uid} ${bootId}`).slice(-MAX_BOOTS),
-    cordons: bestOf(
-      [...(facts.cordons ?? []), { ...stamp, cordoned: node?.cordoned }],
+    drains: bestOf(
+      [
+        ...(facts.drains ?? []),
+        ...(node
+          ? [{ ...stamp, cordoned: node.cordoned, deleting: node.deleting, taints: node.taints }]
+          : []),
+      ],
       MAX_CHANGES,
       ({ epoch, rv }) => `${epoch} ${rv}`,
       compareStamps,

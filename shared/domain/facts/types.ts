@@ -211,8 +211,8 @@ export interface NodeFacts {
   suspectUntil?: number;
   /** Its latest changes of health, oldest first. */
   changes: (Stamp & { status: 'up' | 'down' | 'gone' })[];
-  /** Whether it was cordoned in each of its latest versions, oldest first. */
-  cordons?: (Stamp & { cordoned?: true })[];
+  /** What each of its latest versions showed of a drain, oldest first. */
+  drains?: (Stamp & Pick<NodeSnapshot, 'cordoned' | 'deleting' | 'taints'>)[];
   /** Each machine and boot seen under this name, as first seen, oldest first. */
   boots: (Stamp & { uid?: string; bootId?: string })[];
   /** Each EC2 instance seen under this name, and when its Node was made, oldest first. */

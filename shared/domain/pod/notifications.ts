@@ -5,7 +5,7 @@
  */
 
 import type { ReapAnswer, Verdict } from '../../contract.ts';
-import { SECOND } from '../../lib/time.ts';
+import { MINUTE, SECOND } from '../../lib/time.ts';
 import { isInScope, isOngoing, isTrouble, matchesSink, rootKindOf } from '../alerts/filter.ts';
 import { fold } from '../alerts/fold.ts';
 import { resolvesAny } from '../alerts/pod-thread.ts';
@@ -14,6 +14,7 @@ import type { PendingNotification, PodRecord } from '../records/pod.ts';
 import { runnerOf } from '../runners/all.ts';
 import type { Config, SinkConfig } from '../settings/types.ts';
 import { hasChanged, isOver } from '../verdict/outcome.ts';
+import { LAST_READ, lastReadAt } from './saved-log.ts';
 
 const isDying = ({ state }: Verdict) => state === 'terminating' || isOver(state);
 
@@ -35,8 +36,13 @@ function waitForEvidence({ log }: PodRecord, verdict: Verdict): number {
 }
 
 /** When a verdict that came at this time may be passed on. */
-export const settledAt = (record: PodRecord, verdict: Verdict, at: number): number =>
-  at + waitForEvidence(record, verdict);
+export function settledAt(record: PodRecord, verdict: Verdict, at: number): number {
+  const readsAgainAt =
+    record.logOf === LAST_READ && record.log === 'done' ? undefined : lastReadAt(record.facts);
+  const forScript =
+    readsAgainAt && !isOver(verdict.state) ? Math.min(readsAgainAt + LOG_COMES_WITHIN, at + MINUTE) : 0;
+  return Math.max(at + waitForEvidence(record, verdict), forScript);
+}
 
 const ACTIONS: Partial<Record<ReapAnswer['decision'], string>> = {
   reaped: 'podvigil deleted it.',
@@ -83,7 +89,7 @@ export function withNotifications(
 
   const unsent = unsentIn(record, verdict, now);
   if (!unsent) return record;
-  const notBefore = Math.min(unsent.notBefore, Math.max(now, settledAt(record, verdict, unsent.at)));
+  const notBefore = Math.max(now, settledAt(record, verdict, unsent.at));
   return { ...record, notifications: record.notifications.with(-1, { ...unsent, verdict, notBefore }) };
 }
 

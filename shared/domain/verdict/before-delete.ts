@@ -25,10 +25,18 @@ function containerBefore({ facts }: Evidence, container: Container, requestedAt:
 
 /** The evidence as it stood when the pod's delete was asked for. `goneAt` stays, since hints depend on it. */
 export function beforeDelete(evidence: Evidence, requestedAt: number): Evidence {
+  const { node } = evidence;
+  const byThen = (time: number | undefined) => (time !== undefined && time <= requestedAt ? time : undefined);
   const containers = evidence.pod.containers.map((each) => containerBefore(evidence, each, requestedAt));
   return {
     ...evidence,
     now: requestedAt,
+    node: {
+      ...node,
+      downSince: byThen(node.downSince),
+      goneSince: byThen(node.goneSince),
+      rebootedAt: byThen(node.rebootedAt),
+    },
     pod: { ...evidence.pod, deletion: undefined, containers },
     main: containers.find(({ name }) => name === evidence.main?.name),
     end: undefined,

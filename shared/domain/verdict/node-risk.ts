@@ -101,11 +101,21 @@ export function isDraining({ newest }: NodeFacts): boolean {
   return !!(cordoned || deleting) || taints.some(({ key }) => Object.hasOwn(DOOM_TAINTS, key));
 }
 
-/** A cordon is dated by the sight of it, which may come just after what it caused. */
-export function wasCordonedAt(facts: NodeFacts | undefined, moment: number): boolean {
-  const cordons = facts?.cordons ?? [];
-  return cordons.some(
-    ({ cordoned, at }, index) =>
-      cordoned && at <= moment + 5 * SECOND && (cordons[index + 1]?.at ?? Infinity) >= moment,
+/** The risk at a past moment. A change is dated by the sight of it, which may come just after what it caused. */
+export function riskAt(facts: NodeFacts | undefined, moment: number): Risk | undefined {
+  const { drains = [], newest } = facts ?? {};
+  const versions = drains.filter(
+    ({ at }, index) =>
+      (index === 0 || at <= moment + 5 * SECOND) && (drains[index + 1]?.at ?? Infinity) >= moment,
   );
+  if (!facts || !newest || versions.length === 0) return riskOf(facts, moment);
+  const node = {
+    troubles: [],
+    ...newest.node,
+    cordoned: versions.some(({ cordoned }) => cordoned) || undefined,
+    deleting: versions.some(({ deleting }) => deleting) || undefined,
+    taints: versions.flatMap(({ taints }) => taints),
+  };
+  const events = facts.events.filter(({ firstAt }) => firstAt <= moment + 5 * SECOND);
+  return riskOf({ ...facts, events, newest: { ...newest, node } }, moment);
 }

@@ -1,7 +1,7 @@
 import { isDescheduling } from '../../facts/project-event.ts';
 import type { KubeEvent } from '../../facts/types.ts';
 import { type Evidence, eventOf } from '../evidence.ts';
-import { riskOf, wasCordonedAt } from '../node-risk.ts';
+import { riskAt } from '../node-risk.ts';
 import { describeNode, listEvents, lowerFirst, type Rule, sentence, theNode } from './finding.ts';
 import { conditionSignal, controllerSignal, type Signal, signalFields } from './signals.ts';
 
@@ -81,9 +81,9 @@ export const evictedByAutoscaler: Rule = (evidence) => {
 
 /** The Eviction API does not say who called it, but the state of the node may. */
 function whyEvicted(evidence: Evidence, at = evidence.now): string {
-  const risk = riskOf(evidence.nodeFacts, evidence.now);
+  const risk = riskAt(evidence.nodeFacts, at);
   if (risk?.doomed) return `Evicted by a drain: ${lowerFirst(risk.message)}`;
-  return risk?.reason === 'Cordoned' || wasCordonedAt(evidence.nodeFacts, at)
+  return risk?.reason === 'Cordoned'
     ? `Evicted by a drain of ${theNode(evidence)}.`
     : 'Evicted through the Eviction API.';
 }

@@ -1,4 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { mergeNode, noNodeFacts } from '../../../../shared/domain/facts/merge-node.ts';
+import { observeNode } from '../../../../shared/domain/facts/observe.ts';
 import { countedFor } from '../../../../shared/domain/report/ending.ts';
 import { gitlab } from '../../../../shared/domain/runners/gitlab.ts';
 import { whatLogShows } from '../../../../shared/domain/verdict/causes/meaning.ts';
@@ -109,6 +111,7 @@ test('an eviction interrupts the job, unless it had passed', () => {
 test('an evicted script with no marker is read again before its grace is over', () => {
   const tool = read(job().is().evicted(), 'compiling\n');
   const { pod } = tool;
+  expect(pod.record.notifications[0].notBefore).toBeGreaterThan(pod.record.recheckAt);
   expect(pod.after(pod.record.recheckAt - pod.now).record.log).toBe('pending');
   expect(read(tool, end('step_script', 0)).verdict.work).toBe('succeeded');
 });
@@ -135,6 +138,31 @@ test('its clean-up erases no cause', () => {
     work: 'succeeded',
     cause: { kind: 'deleted' },
   });
+});
+
+test('what becomes of its node afterwards changes no cause', () => {
+  const seen = (tool, spec, bootID, after) => {
+    const { pod } = tool;
+    const stamp = { epoch: 0, rv: String(after + 1), at: pod.now + after };
+    const raw = { metadata: { name: 'worker' }, spec, status: { nodeInfo: { bootID } } };
+    pod.node = mergeNode(pod.node ?? noNodeFacts('worker'), observeNode(raw, stamp));
+    return tool;
+  };
+  const later = (tool) => {
+    const { cause, summary } = tool.pod.observe({
+      type: 'pod-missing',
+      ref: tool.pod.record.facts,
+      stamp: { epoch: 0, rv: '0', at: tool.pod.now },
+    }).record.verdict;
+    seen(tool, { taints: [{ key: 'aws-node-termination-handler/spot-itn' }] }, 'second', 30_000).pod.after(
+      30_000,
+    );
+    expect(tool.verdict).toMatchObject({ cause, summary });
+    return summary;
+  };
+  const killed = { 'svc-0': exited(137, { reason: 'OOMKilled', since: 20_000 }) };
+  expect(later(seen(job(), {}, 'first', 0).is().is(killed).deleted())).toContain('svc-0');
+  expect(later(seen(job(), { unschedulable: true }, 'first', 0).is().evicted())).toContain('drain');
 });
 
 test('the project is its true path, and the team its root group', () => {
