@@ -42,8 +42,6 @@ interface PendingEvent extends ProjectedEvent {
   past?: PastVerdict;
 }
 
-const NO_POOLS: Pool[] = [];
-
 const nameOf = ({ namespace, name }: { namespace: string; name: string }) => `${namespace}/${name}`;
 
 export function append<T>(lists: Map<string, T[]>, key: string, item: T): void {
@@ -72,7 +70,10 @@ export class ObservationCollector {
   /** No line with no time of its own is dated later than this. */
   readonly #present: number;
 
-  constructor(present: number) {
+  readonly #pools: Pool[];
+
+  constructor(present: number, pools: Pool[] = []) {
+    this.#pools = pools;
     this.#present = present;
   }
 
@@ -87,7 +88,7 @@ export class ObservationCollector {
         kind,
         line.object,
         this.#stamp(line, undefined),
-        NO_POOLS,
+        this.#pools,
         line.type === 'DELETED' || undefined,
       ))
         this.#addToOwner(observation);
@@ -117,7 +118,7 @@ export class ObservationCollector {
 
   #addPod(line: InputLine): void {
     const ref = podRefOf(line.object);
-    const pod = boundPod(projectPod(line.object, NO_POOLS), ref.namespace, NO_POOLS);
+    const pod = boundPod(projectPod(line.object, this.#pools), ref.namespace, this.#pools);
     const stamp = this.#stamp(line, lastDateIn(pod));
     // A filtered watch also says DELETED of a pod that only left its selector.
     const deleted = (line.type === 'DELETED' && (pod.deletion !== undefined || isTerminal(pod))) || undefined;
@@ -142,9 +143,9 @@ export class ObservationCollector {
     const creator = born && subjectOf(line.object);
     if (creator) append(this.created, creator.id, born);
     const past = pastVerdictIn(line.object);
-    const ofOwner = projectOwnerEvent(line.object, NO_POOLS);
+    const ofOwner = projectOwnerEvent(line.object, this.#pools);
     if (ofOwner) this.#addToOwner({ type: 'owner-event', ...ofOwner, stamp: this.#stamp(line, undefined) });
-    const projected = past ?? attributeEvent(line.object, NO_POOLS);
+    const projected = past ?? attributeEvent(line.object, this.#pools);
     if (!projected) return;
     const { about, event } = projected;
     const stamp = this.#stamp(line, event.at || undefined);

@@ -1,7 +1,7 @@
 import { podRefOf } from '../shared/domain/facts/project-pod.ts';
 import { UsageError } from '../shared/lib/errors.ts';
 import { array, isObject, type Json, object, objects, string, time } from '../shared/lib/json.ts';
-import { oneLine, plural } from '../shared/lib/text.ts';
+import { plural } from '../shared/lib/text.ts';
 import { parseTime } from '../shared/lib/time.ts';
 import type { Parsed } from './cursor.ts';
 import { Cursor } from './cursor.ts';
@@ -9,7 +9,7 @@ import { checkHeap, InputError, MAX_DEPTH, SAVE_AGAIN, tooDeep } from './limits.
 import { kindNamed } from './pasted/glimpses.ts';
 import { Reading } from './pasted/reading.ts';
 import { type Part, readParts } from './read-parts.ts';
-import { readText } from './read-text.ts';
+import { nameOfInput, readText } from './read-text.ts';
 
 const CHANGES = ['ADDED', 'MODIFIED', 'DELETED'] as const;
 
@@ -34,7 +34,7 @@ export interface ReadOptions {
 
 /** Every Kubernetes object in a file (`-` is standard input), with Lists flattened. Parses one at a time. */
 export async function* readObjects(file: string, { now, warn }: ReadOptions = {}): AsyncIterable<InputLine> {
-  const named = (text: string) => `${file === '-' ? 'Standard input' : oneLine(file)} ${text}`;
+  const named = (text: string) => `${nameOfInput(file)} ${text}`;
   const reading = new Reading(now);
   let hasRead = false;
   try {

@@ -2,6 +2,7 @@ import { open } from 'node:fs/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { messageOf } from '../shared/lib/errors.ts';
+import { oneLine } from '../shared/lib/text.ts';
 import { checkHeapForInput, InputError, MAX_BYTES, tooLarge } from './limits.ts';
 
 const FAULTS: Record<string, string> = {
@@ -10,9 +11,13 @@ const FAULTS: Record<string, string> = {
   EACCES: 'may not be read. Check its permissions.',
 };
 
+export const nameOfInput = (file: string): string => (file === '-' ? 'Standard input' : oneLine(file));
+
+export const readRawText = async (file: string): Promise<string> => legacyHookDecode(await readBytes(file));
+
 /** The text of a file or of standard input, with `\n` for line endings, and no terminal's colours or Markdown's quote marks. */
 export async function readText(file: string): Promise<string> {
-  const text = legacyHookDecode(await readBytes(file)).replace(/\r+\n?/g, '\n');
+  const text = (await readRawText(file)).replace(/\r+\n?/g, '\n');
   const plain = text.includes('\u001b') ? stripVTControlCharacters(text) : text;
   const unquoted = plain.replace(/^(?:> ?){1,4}/gm, '');
   return unquoted.includes('│') || unquoted.includes('`') ? withoutFrames(unquoted) : unquoted;

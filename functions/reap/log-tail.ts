@@ -1,10 +1,9 @@
 import type { LogEvidence } from '../../shared/domain/facts/types.ts';
 import { judgeInPool } from '../../shared/domain/pod/judge-in-pool.ts';
 import { logSource } from '../../shared/domain/pod/saved-log.ts';
+import { takeLog } from '../../shared/domain/pod/take-log.ts';
 import type { PodRecord } from '../../shared/domain/records/pod.ts';
-import { maskedTail } from '../../shared/domain/secrets/mask.ts';
 import { poolNamed } from '../../shared/domain/settings/pools.ts';
-import { whatLogShows } from '../../shared/domain/verdict/causes/meaning.ts';
 import { DAY } from '../../shared/lib/time.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { readPodLive } from '../../shared/services/live-read.ts';
@@ -47,7 +46,7 @@ export async function saveLogTail(
   const patterns = [config, deps.liveConfig.current].flatMap(
     (each) => poolNamed(each, pool.name)?.redact ?? [],
   );
-  const tail = pool.logTail ? maskedTail(text, pool.logTail, [...new Set(patterns)]) : '';
+  const { tail, shows } = takeLog(text, { ...pool, redact: [...new Set(patterns)] }, runner);
   if (tail === undefined)
     log.warn("a log is not saved, since the pool's redact patterns ran out of time", where);
   if (tail)
@@ -55,7 +54,7 @@ export async function saveLogTail(
       text: tail,
       expiresAt: clock.now() + config.historyFor + DAY,
     }));
-  return { ...run, ...whatLogShows(tail ?? '', pool), script: runner?.readScript?.(text) };
+  return { ...run, ...shows };
 }
 
 export async function saveLog(deps: Deps, uid: string, asked: PodRecord): Promise<void> {

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { CAUSE_KINDS, STATES } from '../contract.ts';
 import { PRESET_NAMES, RUNNERS } from '../domain/runners/all.ts';
+import { DEFAULT_LOG_TAIL } from '../domain/settings/pools.ts';
 import { parseSelector } from '../domain/settings/selector.ts';
 import { sinkProblems } from '../domain/settings/sink-settings.ts';
 import { unknownPlaceholderIn } from '../domain/settings/template.ts';
@@ -92,7 +93,12 @@ const pool = z
     preset: z.enum(PRESET_NAMES).optional().describe('Fills selector, container, port and reap rules.'),
     container: z.string().min(1).optional().describe('The main container.'),
     port: z.int().min(1).max(65535).optional(),
-    logTail: z.int().min(0).max(5000).default(200).describe('Lines saved when a pod fails; 0 for none.'),
+    logTail: z
+      .int()
+      .min(0)
+      .max(5000)
+      .default(DEFAULT_LOG_TAIL)
+      .describe('Lines saved when a pod fails; 0 for none.'),
     redact: z
       .array(pattern)
       .max(50)

@@ -241,7 +241,7 @@ withCluster('with auth.kubernetes', () => {
   });
 
   test('each right gives what it names, a pod may ask about itself, and the log says who paused', async () => {
-    const readLog = async () => 'the log';
+    const readLog = async () => 'error: the log';
     const { ours, create, service, as, account, tokenOf, counts } = await setUp((cluster) => ({
       ...cluster,
       readLog,
@@ -268,8 +268,9 @@ withCluster('with auth.kubernetes', () => {
     expect(await statuses('GET /v1/pools/shared/select')).toEqual([403, 200, 403, 403]);
     expect(await statuses('PUT /v1/reaper/pause')).toEqual([403, 403, 403, 200]);
     expect(service.lines.join()).toContain(`"by":"system:serviceaccount:${ours.namespace}:${admin.name}"`);
-    await expect.poll(async () => (await logReader.api(pod('failed'))).body.logTail).toBe('the log');
-    expect((await reader.api(pod('failed'))).body.logTail).toBeNull();
+    await expect.poll(async () => (await logReader.api(pod('failed'))).body.logTail).toBe('error: the log');
+    expect((await logReader.api(pod('failed'))).body.logLine).toBe('error: the log');
+    expect((await reader.api(pod('failed'))).body).toMatchObject({ logTail: null, logLine: null });
 
     const itself = as(
       await tokenOf(nobody.name, {

@@ -19,6 +19,7 @@ const SAMPLE = [
   'aks-spot-preempt-scheduled',
   'arc-work-volume-not-provisioned',
   'volcano-silent-pod',
+  'gke-xid-node-condition',
 ];
 
 describe('a sample of the cases, through the whole pipeline', () =>

@@ -33,6 +33,9 @@ export const MOMENTS = readLines<Answer & { story: string; now: string; uid: str
 );
 export const GITLAB_ENDINGS = readLines<(typeof MOMENTS)[number]>(join(CASES, 'gitlab-expected.jsonl'));
 export const STORIES = [...new Set(MOMENTS.map(({ story }) => story))];
+export const LOGS = readLines<{ id: string; exitCode: number; log: string; fault: string; telling: string }>(
+  join(CASES, 'logs.jsonl'),
+);
 export const REPORTS = readLines<Answer & { id: string; objects: Json[]; now: string }>(
   join(CASES, 'reports.jsonl'),
 );

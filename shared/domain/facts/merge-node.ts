@@ -2,7 +2,8 @@ import { compareText } from '../../lib/text.ts';
 import { instanceOf } from './instances.ts';
 import { mergeEvents } from './merge-pod.ts';
 import { noticesOn } from './notices.ts';
-import type { NodeFacts, NodeObservation, NodeSnapshot, Stamp } from './types.ts';
+import { MAX_PROBLEMS } from './project-node.ts';
+import type { NodeFacts, NodeObservation, NodeProblem, NodeSnapshot, Stamp } from './types.ts';
 import { bestOf, compareStamps } from './version.ts';
 
 const MAX_CHANGES = 8;
@@ -25,6 +26,7 @@ export function mergeNode(facts: NodeFacts, observation: NodeObservation): NodeF
       doomed ? { ...stamp, reason, bootId: node?.bootId } : [],
     ),
   ];
+  const problems = [...(facts.problems ?? []), ...(node?.problems ?? [])];
   return {
     ...facts,
     newest:
@@ -42,6 +44,7 @@ export function mergeNode(facts: NodeFacts, observation: NodeObservation): NodeF
       ({ epoch, rv }) => `${epoch} ${rv}`,
       compareStamps,
     ),
+    problems: problems.length > 0 ? bestOf(problems, MAX_PROBLEMS, problemKey, compareProblems) : undefined,
     instances: withInstance(facts.instances, node),
     notices:
       notices.length > 0
@@ -49,6 +52,10 @@ export function mergeNode(facts: NodeFacts, observation: NodeObservation): NodeF
         : undefined,
   };
 }
+
+const problemKey = ({ type, detail, since, kills }: NodeProblem) => `${type} ${detail} ${since} ${kills}`;
+const compareProblems = (a: NodeProblem, b: NodeProblem) =>
+  (a.since ?? 0) - (b.since ?? 0) || compareText(problemKey(a), problemKey(b));
 
 function withInstance(known: NodeFacts['instances'], node: NodeSnapshot | undefined): NodeFacts['instances'] {
   const id = instanceOf(node);

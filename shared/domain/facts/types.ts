@@ -188,6 +188,16 @@ export interface PodFacts extends PodRef {
   placeholder?: 'standing' | 'dropped';
 }
 
+/** A condition by which a health checker says that a node is broken. */
+export interface NodeProblem {
+  type: string;
+  detail?: string;
+  part: 'GPU' | 'accelerator' | 'disk' | 'network' | 'kernel' | 'hardware' | 'runtime' | 'kubelet' | 'clock';
+  /** It can end a container that runs. */
+  kills?: true;
+  since?: number;
+}
+
 export interface NodeSnapshot {
   uid?: string;
   createdAt?: number;
@@ -200,6 +210,7 @@ export interface NodeSnapshot {
   ready?: Condition;
   /** Conditions that hold and spell trouble, such as MemoryPressure. */
   troubles: string[];
+  problems?: NodeProblem[];
   taints: { key: string; evicts: boolean }[];
 }
 
@@ -219,6 +230,8 @@ export interface NodeFacts {
   instances?: { id: string; since: number }[];
   /** The taints and conditions that announced its end, as first seen. They go with the Node. */
   notices?: (Stamp & { reason: string; bootId?: string })[];
+  /** Its latest problems, oldest first. They outlast a repair, and the Node. */
+  problems?: NodeProblem[];
   events: KubeEvent[];
 }
 

@@ -39,7 +39,7 @@ export const isWrapper = anyOf(
   /^(?:=> ERROR \[|npm \S+ code E|FATAL: invalid argument|-- Configuring incomplete|rake aborted|Execution halted|\d+ errors? generated)/,
   /^.{0,200}?(?:[Ee]xit(?:ed)?(?: with)?(?: (?:error|exit|return|status))?(?: (?:code|status))?|exitcode|non-zero code):? \(?-?\d+\W{0,3}$/,
   /elastic.multiprocessing.api|exited unexpectedly$|operation was canceled|ELIFECYCLE|Task failed with exception/,
-  /Some NCCL operations have failed|taking the entire process down|did not complete successfully|recipe for target/,
+  /Some NCCL operations have failed|taking the entire process down|did not complete successfully|recipe for target|due to previous errors$/,
   /^The command .* (?:exited with|returned a non-zero)/,
 );
 

@@ -14,6 +14,9 @@ export interface Signal {
   patterns?: RegExp[];
 }
 
+/** Only the Xids for which NVIDIA advises a reset or a restart, and on which the vendors agree. */
+export const FATAL_XIDS = [46, 48, 62, 64, 74, 79, 95, 110, 119, 120, 136, 140, 143, 151, 155, 156, 158];
+
 const TABLE = {
   'gpu-hardware': {
     summary: 'Its log shows a hardware fault in a GPU.',
@@ -25,8 +28,7 @@ const TABLE = {
       /uncorrectable (?:ECC|NVLink) error (?:encountered|detected)|has fallen off the bus|GPU is lost/,
       /CUDA_ERROR_(?:ECC|NVLINK)_UNCORRECTABLE|cudaError(?:ECC|Nvlink)Uncorrectable/,
       /Unable to determine the device handle for (?:GPU|gpu)/,
-      // Only the Xids for which NVIDIA advises a reset or a restart, and on which the vendors agree.
-      /Xid \([^)]{1,30}\): (?:46|48|62|64|74|79|95|110|119|120|136|140|143|151|155|156|158),/,
+      new RegExp(`Xid \\([^)]{1,30}\\): (?:${FATAL_XIDS.join('|')}),`),
       /Xid \([^)]{1,30}\): (?:14[4-9]|150),.{0,80} Fatal/,
     ],
   },

@@ -29,7 +29,9 @@ function waitForEvidence({ log }: PodRecord, verdict: Verdict): number {
     ? gangOf(verdict.namespace, verdict)
     : cause?.kind === 'peer-failed' && !cause.peer;
   if (mayHavePeer) return 5 * SECOND;
-  if (log === 'pending' && (isPlainExit || runnerOf(verdict.labels)?.readScript)) return LOG_COMES_WITHIN;
+  // The log may show that the job had failed by itself on a broken node.
+  const logMayTell = isPlainExit || cause?.kind === 'node-fault';
+  if (log === 'pending' && (logMayTell || runnerOf(verdict.labels)?.readScript)) return LOG_COMES_WITHIN;
   if (cause?.kind === 'deleted') return work === 'interrupted' && verdict.owner ? 3 * SECOND : 0;
   const isKill = isPlainExit && (cause.exitCode === 137 || cause.exitCode === 143);
   return isKill || cause?.kind === 'unknown' ? 1.5 * SECOND : 0;

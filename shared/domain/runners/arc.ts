@@ -17,6 +17,14 @@ export const arc: Runner = {
   isExtra: isWorkflowPod,
   hidesResult: () => true,
   exitCodes: {
+    5: {
+      summary: 'For a GitHub runner, that means that another runner is connected under its name.',
+      hint: 'Give each runner a name of its own.',
+    },
+    6: {
+      summary:
+        'For a GitHub runner, that means that its configuration was refreshed, and it is to be restarted.',
+    },
     7: {
       summary: 'For a GitHub runner, that means that its version is deprecated.',
       hint: 'Use a newer runner image.',

@@ -14,7 +14,16 @@ export const buildkite: Runner = {
   // The controller then lowers the Job's deadline, to stop what is left.
   endsWith: 'agent',
   exitCodes: {
-    94: { summary: 'For Buildkite, that means that the lock on the checkout timed out.' },
+    27: {
+      container: 'agent',
+      summary: 'For Buildkite, that means that the agent could not acquire its job.',
+      hint: 'The job may have been cancelled, or taken by another agent.',
+    },
+    28: { container: 'agent', summary: 'For Buildkite, that means that its job is locked.' },
+    94: {
+      container: 'checkout',
+      summary: 'For Buildkite, that means that the lock on the checkout timed out.',
+    },
   },
   limits: {
     memory: (container) => `resources.limits.memory of ${container} in the step's podSpecPatch`,

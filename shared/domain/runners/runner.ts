@@ -56,8 +56,8 @@ export interface Runner {
   endsWith?: string;
   /** Exit code 0 does not show that the job passed. */
   hidesResult?(pod: PodSnapshot): boolean;
-  /** Its documented exit codes. */
-  exitCodes?: Record<number, Partial<Ending> & { summary: string }>;
+  /** Its documented exit codes. Each holds for the main container, and for the one that it names. */
+  exitCodes?: Record<number, Partial<Ending> & { summary: string; container?: string }>;
   /** Only for a tool that deletes pods that still run. Undefined if the delete says nothing of the job. */
   readDelete?(removal: PlainDelete): Ending | undefined;
   /** Only for a tool that marks the end of the job's script in the main container's log. */

@@ -2,6 +2,9 @@ import { MINUTE } from '../../lib/time.ts';
 import { matches } from './selector.ts';
 import type { Config, JudgeRules, Pool } from './types.ts';
 
+/** As many lines as a log's reading looks at. */
+export const DEFAULT_LOG_TAIL = 1000;
+
 /** For a pod in no pool. */
 export const DEFAULT_RULES: JudgeRules = {
   containers: [],

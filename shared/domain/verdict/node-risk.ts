@@ -1,5 +1,6 @@
 import { earliest, SECOND } from '../../lib/time.ts';
 import { eventsAbout, instanceOf } from '../facts/instances.ts';
+import { describeProblem } from '../facts/node-problems.ts';
 import { announcedEnd, announcementsIn, type NamedNotice, noticesOn } from '../facts/notices.ts';
 import type { KubeEvent, NodeFacts } from '../facts/types.ts';
 import { lastEvent } from './node-health.ts';
@@ -89,6 +90,8 @@ export function riskOf(facts: NodeFacts | undefined, now: number): Risk | undefi
   if (doom) return { ...risk(true, ...doom), until: changesAt };
   if (node?.cordoned) return { ...risk(false, 'Cordoned', 'is cordoned'), until: changesAt };
   if (notices[0]) return announce(notices[0]);
+  const [problem] = node?.problems ?? [];
+  if (problem) return risk(false, problem.type, `reports ${describeProblem(problem)}`);
   const [trouble] = node?.troubles ?? [];
   if (trouble) return risk(false, trouble, `reports ${trouble}`);
   const { suspectUntil: until = 0 } = facts;

@@ -31,6 +31,7 @@ export function podStatusOf(evidence: Evidence): PodStatus {
   const status = stateOf(evidence);
   const { finding, state } = status;
   if (!finding) return status;
+  if (finding.kind === 'completed') return { ...status, finding: withNeighbours(evidence, finding) };
   const before = troubleBefore(evidence, finding);
   if (before) return { ...status, finding: before };
   const hasEnded = state === 'gone' || state === 'failed';
@@ -120,6 +121,19 @@ function ended(evidence: Evidence): PodStatus {
     since,
     finding: withSurvivor(evidence, finding),
   };
+}
+
+/** The work is done, but Kubernetes judges a pod by all of its containers. */
+function withNeighbours({ pod, goneAt }: Evidence, finding: Finding): Finding {
+  const apps = pod.containers.filter(({ role }) => role === 'app');
+  const wouldEnd =
+    pod.restartPolicy !== 'Always' && !isTerminal(pod) && !pod.deletion && goneAt === undefined;
+  const alive = wouldEnd && apps.find(({ running }) => running);
+  const failed = apps.find(({ exit }) => exit?.code);
+  const more = alive
+    ? `Container ${alive.name} still runs, and the pod does not end until it does.`
+    : failed && `Container ${failed.name} exited with code ${failed.exit?.code}.`;
+  return more ? { ...finding, summary: `${finding.summary} ${more}` } : finding;
 }
 
 /** If nothing says which container does the work, it may be one that still runs. */

@@ -38,8 +38,12 @@ function hasJob({ facts, rules, runner }: Evidence): boolean | undefined {
   return runner && (runner.hasJob?.(facts) ?? true);
 }
 
+/** A pasted exit may have no times. */
 const hasRun = ({ running, exit, lastExit }: Container) =>
-  running !== undefined || [exit, lastExit].some((run) => (run?.startedAt ?? 0) > 0);
+  running !== undefined ||
+  [exit, lastExit].some(
+    (run) => (run?.startedAt ?? Number(run?.reason === 'Error' || run?.reason === 'OOMKilled')) > 0,
+  );
 
 /** Statuses get lost, so that a job never ran needs a sign of its own. */
 function neverRan(evidence: Evidence, { kind }: Finding): boolean {

@@ -29,7 +29,7 @@ describe('the config', () => {
       historyFor: 7 * 86_400_000,
       pools: [
         {
-          logTail: 200,
+          logTail: 1000,
           startTimeout: 600_000,
           lostAfter: 300_000,
           maxLeasesPerPod: null,

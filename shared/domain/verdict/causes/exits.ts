@@ -9,6 +9,7 @@ import { lastEvent } from '../node-health.ts';
 import { plannedRestart } from '../planned-restart.ts';
 import { describeNode, describePod, type Finding, lowerFirst, type Rule, sentence } from './finding.ts';
 import { meaningOf } from './meaning.ts';
+import { nodeProblemBehind } from './node-problem.ts';
 import { startFailure } from './start-failure.ts';
 
 /** Why one run of one container ended, when nothing outside the pod ended it. */
@@ -109,6 +110,12 @@ const hookFailed: ExitRule = (evidence, container, exit) => {
   );
 };
 
+/** The process that a Ray worker's probe asks exits when it cannot reach the head. */
+const probedPeerOf = ({ facts, pod: { labels } }: Evidence) =>
+  labels['ray.io/node-type'] === 'worker'
+    ? `A Ray worker fails its probe when its head is down, so see whether that restarted (kubectl -n ${facts.namespace} get pods -l ray.io/node-type=head). `
+    : '';
+
 /** Under `restartPolicy: Never` the Killing Event does not name the probe, so failures just before a kill count too. */
 const killedByProbe: ExitRule = (evidence, container, exit) => {
   const verdict = during(evidence, container, exit, 'Killing', /failed (liveness|startup) probe/);
@@ -127,7 +134,7 @@ const killedByProbe: ExitRule = (evidence, container, exit) => {
       `${subject(container)} was killed for failing its ${probe} probe`,
       failure?.message.replace(/^\w+ probe \w+:? ?/, ''),
     ),
-    hint: `If it was only slow, raise the ${probe}Probe's timeoutSeconds or failureThreshold. ${whereLogsAre(evidence, container)}`,
+    hint: `${probedPeerOf(evidence)}If it was only slow, raise the ${probe}Probe's timeoutSeconds or failureThreshold. ${whereLogsAre(evidence, container)}`,
   };
 };
 
@@ -136,14 +143,16 @@ const neverStarted: ExitRule = (evidence, container, { reason, message }) =>
     ? startFailure(evidence, container, message)
     : undefined;
 
-const lostTrack: ExitRule = (evidence, container, { reason }) =>
-  reason === 'ContainerStatusUnknown' || reason === 'Unknown'
-    ? {
-        kind: 'unknown',
-        summary: `${subject(container)} ended without the runtime seeing how.`,
-        hint: `A reboot or a restart of the container runtime does this. See: ${evidence.nodeName ? describeNode(evidence) : describePod(evidence)}`,
-      }
-    : undefined;
+const lostTrack: ExitRule = (evidence, container, exit) => {
+  if (exit.reason !== 'ContainerStatusUnknown' && exit.reason !== 'Unknown') return undefined;
+  const ofNode = nodeProblemBehind(evidence, exit, 'unseen');
+  return {
+    kind: 'unknown',
+    hint: `A reboot or a restart of the container runtime does this. See: ${evidence.nodeName ? describeNode(evidence) : describePod(evidence)}`,
+    ...ofNode,
+    summary: `${subject(container)} ended without the runtime seeing how. ${ofNode?.summary ?? ''}`.trim(),
+  };
+};
 
 function exited(evidence: Evidence, container: Container, exit: Exit): Finding {
   if (endedWell(exit)) return { kind: 'completed', summary: `${subject(container)} completed.` };
@@ -183,6 +192,27 @@ const followedOomKill: ExitRule = (evidence, container, exit) => {
   return undefined;
 };
 
+/** Only an OOM kill is sure not to be an echo of the main container's trouble, so any other failure is only named. */
+const followedFailure: ExitRule = (evidence, container, exit) => {
+  const { startedAt = 0, finishedAt = 0 } = exit;
+  if (endedWell(exit)) return undefined;
+  for (const other of evidence.pod.containers) {
+    const failure = other.exit ?? other.lastExit;
+    const failedAt = failure?.finishedAt ?? Infinity;
+    if (!failure?.code || other.name === container.name || other.role === 'init') continue;
+    if (failedAt < startedAt || failedAt >= finishedAt) continue;
+    if (!other.exit && finishedAt - failedAt > FOLLOWS_WITHIN) continue;
+    const own = exited(evidence, container, exit);
+    const lead = `${subject(other)} had exited with code ${failure.code}, ${formatDuration(finishedAt - failedAt)} earlier`;
+    return {
+      ...own,
+      summary: `${own.summary} ${sentence(lead, tellingLine(failure.message))}`,
+      hint: `If ${container.name} needs ${other.name}, begin with the log of ${other.name}. ${own.hint}`,
+    };
+  }
+  return undefined;
+};
+
 const EXIT_RULES = [
   oomKilled,
   restartedOnPurpose,
@@ -192,6 +222,7 @@ const EXIT_RULES = [
   neverStarted,
   lostTrack,
   followedOomKill,
+  followedFailure,
 ];
 
 const RUN_ENDINGS = /^(Killing|FailedPostStartHook|Failed)$/;

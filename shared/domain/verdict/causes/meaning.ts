@@ -1,13 +1,14 @@
-/** What a plain exit means, going by the pool's rules, the tool's exit codes and the log, in that order. */
+/** What a plain exit means, going by the pool's rules, the tool's exit codes, the log and the node's health. */
 
 import { digest } from '../../../lib/digest.ts';
 import { searchInTime } from '../../../lib/patterns.ts';
 import type { Exit, LogEvidence } from '../../facts/types.ts';
 import { readLog } from '../../logs/read-log.ts';
-import { SIGNALS } from '../../logs/signals.ts';
+import { SIGNALS, type SignalName } from '../../logs/signals.ts';
 import type { JudgeRules, PoolRule } from '../../settings/types.ts';
 import type { Evidence } from '../evidence.ts';
 import type { Finding } from './finding.ts';
+import { nodeProblemBehind } from './node-problem.ts';
 
 export type Meaning = Pick<Finding, 'summary' | 'hint' | 'retryable' | 'work'> & { kind?: 'node-fault' };
 
@@ -27,11 +28,16 @@ const fits = ({ log, message, exitCode }: PoolRule, exit: Exit, seen: LogEvidenc
   (log === undefined || seen?.matched?.includes(digest(log))) &&
   (message === undefined || matchesText(message, exit.message ?? ''));
 
-export function meaningOf(
-  { facts, rules, runner }: Evidence,
-  container: string,
-  exit: Exit,
-): Meaning | undefined {
+/** A tool's codes say nothing of a container that someone else added to its pod. */
+function documentedBy({ runner, main }: Evidence, name: string, { code = 0 }: Exit): Meaning | undefined {
+  const known = runner?.exitCodes?.[code];
+  if (!known) return undefined;
+  const { container, ...meaning } = known;
+  return name === main?.name || name === container ? meaning : undefined;
+}
+
+export function meaningOf(evidence: Evidence, container: string, exit: Exit): Meaning | undefined {
+  const { facts, rules } = evidence;
   const { fromLog } = facts;
   const isOfThisRun =
     fromLog?.container === container &&
@@ -41,10 +47,19 @@ export function meaningOf(
   const rule = rules.rules?.find((each) => fits(each, exit, seen));
   if (rule) return { summary: rule.summary, hint: rule.hint, retryable: rule.retryable };
 
-  const documented = runner?.exitCodes?.[exit.code ?? 0];
-  const name = seen?.signal ?? (exit.message ? readLog(exit.message).signal : null);
-  const signal = name ? SIGNALS[name] : undefined;
-  if (!signal || (documented && signal.fault !== 'platform')) return documented;
-  const { summary, hint, fault, cause } = signal;
-  return { summary, hint, ...(fault === 'platform' && { retryable: true }), ...(cause && { kind: cause }) };
+  const documented = documentedBy(evidence, container, exit);
+  const name = seen?.signal ?? (exit.message ? readLog(exit.message).signal : null) ?? undefined;
+  const signal = name && SIGNALS[name];
+  const own = !signal || (documented && signal.fault !== 'platform') ? documented : meaningOfSignal(signal);
+  // A shell's 126 and 127 are about the command, whatever ails the node.
+  const isExplained = documented !== undefined || exit.code === 126 || exit.code === 127;
+  const ofNode = nodeProblemBehind(evidence, exit, name, isExplained);
+  return own && ofNode ? { ...own, ...ofNode, summary: `${own.summary} ${ofNode.summary}` } : (own ?? ofNode);
 }
+
+const meaningOfSignal = ({ summary, hint, fault, cause }: (typeof SIGNALS)[SignalName]): Meaning => ({
+  summary,
+  hint,
+  ...(fault === 'platform' && { retryable: true }),
+  ...(cause && { kind: cause }),
+});

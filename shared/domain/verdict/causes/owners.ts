@@ -174,7 +174,12 @@ export const gangUnschedulable: Rule = (evidence) => {
 };
 
 const REFUSALS: { says: RegExp; hint: string; mayClear?: true }[] = [
-  // First, since a policy's own words may be anything.
+  {
+    says: /follower pod node selector|leader pod not yet scheduled|expected 1 leader pod/,
+    hint: "JobSet creates a Job's other pods only once its leader, the pod with index 0, has a node. See why that has none: kubectl -n NAMESPACE get pods -l batch.kubernetes.io/job-completion-index=0",
+    mayClear: true,
+  },
+  // Before the rest, since a policy's own words may be anything.
   {
     says: /admission webhook|ValidatingAdmissionPolicy/,
     hint: "Change the pod template to satisfy that policy, or ask the policy's owner.",
