@@ -20,6 +20,8 @@ const SAMPLE = [
   'arc-work-volume-not-provisioned',
   'volcano-silent-pod',
   'gke-xid-node-condition',
+  'jobset-restart-deletes-healthy-job',
+  'kueue-job-untolerated-flavor-taint',
 ];
 
 describe('a sample of the cases, through the whole pipeline', () =>

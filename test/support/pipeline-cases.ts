@@ -6,6 +6,7 @@ import { embeddedBackend } from '../../shared/adapters/embedded/backend.ts';
 import { createLog } from '../../shared/adapters/json-log.ts';
 import { PlaybackCluster } from '../../shared/adapters/playback/playback-cluster.ts';
 import { configFrom } from '../../shared/config/load.ts';
+import { gangOf } from '../../shared/domain/owners/gangs.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
 import { createAwsStack } from './aws-stand-ins.ts';
 import { differences, MOMENTS, REPORTS, STORIES, storyLines } from './cases.ts';
@@ -85,7 +86,19 @@ export function testCases(backend, isWanted = (_name) => true) {
     // A report's Job may have lost its labels, and then only a pool of the whole namespace takes it.
     const pipeline = await startPipeline(backend, now, objects[0].kind === 'Job' ? { selector: '' } : {});
     await pipeline.play(objects.map((object) => ({ at: now, type: 'ADDED', object })));
+    // A gang's first member is looked for a moment after its pods have been judged.
+    for (const { kind, metadata } of objects)
+      if (kind === 'Pod' && gangOf(metadata.namespace, { labels: metadata.labels ?? {} }))
+        await pipeline.expectVerdict(metadata.uid, { uid: metadata.uid });
     await pipeline.jumpTo(new Date(Date.parse(now) + 2000).toISOString());
+    // The service has no verdict on a pod that a suspended Job has yet to ask for.
+    const [{ kind, metadata, spec }] = objects;
+    if (kind === 'Job' && spec.suspend && !objects.some((each) => each.kind === 'Pod')) {
+      const job = async () =>
+        (await pipeline.api(`GET /v1/jobs/${metadata.namespace}/${metadata.name}`)).body;
+      await expect.poll(async () => differences(await job(), { cause: expected.cause })).toEqual([]);
+      return;
+    }
     await pipeline.expectVerdict(
       objects.find(({ kind }) => kind === 'Pod')?.metadata.uid ??
         (objects[0].involvedObject ?? objects[0].metadata).uid,
