@@ -40,6 +40,7 @@ provider:
     PODVIGIL_OBSERVATIONS_QUEUE_URL: !Ref ObservationsQueue
     PODVIGIL_REAP_QUEUE_URL: !Ref ReapQueue
     PODVIGIL_ALERTS_QUEUE_URL: !Ref AlertsQueue
+    PODVIGIL_CI_QUEUE_URL: !Ref CiQueue
     PODVIGIL_SOCKET_URL: !Sub wss://${WebsocketsApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}/${sls:stage}
     PODVIGIL_LOG_LEVEL: info
 
@@ -48,7 +49,7 @@ package:
 
 # Each function is functions/NAME/lambda.ts, bundled. Its role is made from `access` by infra/aws/roles.mjs.
 #
-# classify, reap and notify set timers by sending to their own queues, and Lambda would cut such a chain after
+# classify, reap, notify and ci set timers by sending to their own queues, and Lambda would cut such a chain after
 # 16 hops, hence `recursiveLoop: Allow`. A chain ends when its record has nothing more due, and
 # `maximumConcurrency` bounds what a fault could cost.
 functions:
@@ -74,7 +75,7 @@ functions:
           batchSize: 10 # A larger batch needs a window, which would delay every verdict by a second.
           maximumConcurrency: 50
           functionResponseType: ReportBatchItemFailures
-    access: { table: write, sends: [observations, reap, alerts], cluster: true }
+    access: { table: write, sends: [observations, reap, alerts, ci], cluster: true }
 
   reap:
     description: Saves the logs of dead pods and deletes them
@@ -87,7 +88,7 @@ functions:
           batchSize: 10
           maximumConcurrency: 5
           functionResponseType: ReportBatchItemFailures
-    access: { table: write, sends: [observations, reap, alerts], cluster: true }
+    access: { table: write, sends: [observations, reap, alerts, ci], cluster: true }
 
   notify:
     description: Groups alerts into incidents and delivers them
@@ -102,6 +103,19 @@ functions:
           functionResponseType: ReportBatchItemFailures
     access: { table: write, sends: [alerts], secret: sinks, publishes: true, rings: true }
 
+  ci:
+    description: Asks GitLab and GitHub about jobs, comments, and runs jobs again
+    handler: index.handler
+    timeout: 60
+    recursiveLoop: Allow
+    events:
+      - sqs:
+          arn: !GetAtt CiQueue.Arn
+          batchSize: 10
+          maximumConcurrency: 2 # Both systems limit how many requests a token may have open.
+          functionResponseType: ReportBatchItemFailures
+    access: { table: write, sends: [observations, reap, alerts, ci], secret: ci }
+
   api:
     description: Picks, waits, leases, verdicts and the dashboard
     handler: index.handler
@@ -111,7 +125,7 @@ functions:
       - httpApi: "*"
       - websocket: { route: $connect }
       - websocket: { route: $default, routeResponseSelectionExpression: $default }
-    access: { table: write, sends: [observations, reap, alerts], cluster: true, secret: tokens }
+    access: { table: write, sends: [observations, reap, alerts, ci], cluster: true, secret: tokens }
 
   sweep:
     description: Asks again for whatever has fallen due
@@ -121,7 +135,7 @@ functions:
     maximumEventAge: 60
     events:
       - schedule: rate(1 minute)
-    access: { table: read, sends: [observations, reap, alerts] }
+    access: { table: read, sends: [observations, reap, alerts, ci] }
 
   interruptions:
     description: Passes EC2's notices on to the nodes that they are about

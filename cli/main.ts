@@ -17,6 +17,7 @@ import { reapCommand } from './commands/reap.ts';
 import { redriveCommand } from './commands/redrive/command.ts';
 import { releaseCommand } from './commands/release.ts';
 import { reportCommand } from './commands/report.ts';
+import { rerunsCommand } from './commands/reruns.ts';
 import { runCommand } from './commands/run/command.ts';
 import { selectCommand } from './commands/select.ts';
 import { demoCommand, serveCommand, startCommand } from './commands/serve.ts';
@@ -59,7 +60,14 @@ const clientCommands = [
   waitCommand,
   runCommand,
 ];
-for (const command of [...hostCommands, ...clientCommands, releaseCommand, reapCommand, alertsCommand])
+for (const command of [
+  ...hostCommands,
+  ...clientCommands,
+  releaseCommand,
+  reapCommand,
+  rerunsCommand,
+  alertsCommand,
+])
   program.addCommand(command);
 program.addCommand(exportCommand).addCommand(importCommand);
 program.addCommand(startCommand, { hidden: true });

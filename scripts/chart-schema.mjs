@@ -20,16 +20,19 @@ function forHelm({ $schema, description, default: _, format, ...schema }) {
 const orNull = (schema) => ({ ...schema, type: [schema.type, 'null'] });
 const extended = (schema, properties) => ({ ...schema, properties: { ...schema.properties, ...properties } });
 
+/** Helm reads a bare on or off as a boolean. */
+const withBareMode = (schema) =>
+  orNull(extended(schema, { mode: { if: { type: 'boolean' }, else: schema.properties.mode } }));
+
 export function chartConfigSchema() {
   const source = JSON.parse(readFileSync(fileAt('podvigil.schema.json'), 'utf8'));
   const { required, ...config } = forHelm(source);
-  const { pools, alerts, reaper } = config.properties;
+  const { pools, alerts, reaper, ci } = config.properties;
   const pool = forHelm(pools.additionalProperties);
   const { reap } = pool.properties;
   const items = extended(pool, {
     name: { type: ['string', 'number'], pattern: pools.propertyNames.pattern },
-    // Helm reads a bare on or off as a boolean.
-    reap: orNull(extended(reap, { mode: { if: { type: 'boolean' }, else: reap.properties.mode } })),
+    reap: withBareMode(reap),
   });
   const properties = {
     ...config.properties,
@@ -43,6 +46,7 @@ export function chartConfigSchema() {
     },
     alerts: orNull(alerts),
     reaper: orNull(reaper),
+    ci: orNull({ ...ci, items: extended(ci.items, { rerun: withBareMode(ci.items.properties.rerun) }) }),
   };
   return { ...config, properties };
 }

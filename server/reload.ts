@@ -13,6 +13,11 @@ import { requestReview, startRecurringTasks } from '../shared/services/review.ts
 
 const MAX_ERROR_LENGTH = 1000;
 
+export function checkQueuesFor({ ci }: Config, { queues }: Pick<Deps, 'queues'>): void {
+  if (ci.length > 0 && queues.ci.lacks)
+    throw new UsageError(`ci: on this backend it needs ${queues.ci.lacks}`);
+}
+
 /** Puts the config that `read` gives in force. If that throws, the old one stays. */
 export function reloadConfig(deps: Deps, read: () => Config): void {
   const { liveConfig, log, metrics } = deps;
@@ -20,6 +25,7 @@ export function reloadConfig(deps: Deps, read: () => Config): void {
   let config: Config;
   try {
     config = read();
+    checkQueuesFor(config, deps);
     if (config.cluster !== old.cluster)
       throw new UsageError('cluster: every record is stored under this name, so a change takes a restart');
     // It may be all that keeps strangers out, and the start is where that is checked.

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Assets } from 'podvigil:dashboard';
 import { createHandler as createApi } from '../functions/api/handler.ts';
+import { createHandler as createCi } from '../functions/ci/handler.ts';
 import { createHandler as createClassify } from '../functions/classify/handler.ts';
 import { createHandler } from '../functions/interruptions/handler.ts';
 import { createHandler as createNotify } from '../functions/notify/handler.ts';
@@ -20,6 +21,7 @@ import type { Deps, Host } from '../shared/services/deps.ts';
 import { createDeps } from '../shared/services/deps.ts';
 import { SINGLETON_ID } from '../shared/store/keys.ts';
 import { listen } from './http-server.ts';
+import { checkQueuesFor } from './reload.ts';
 
 export interface ServiceOptions extends Omit<Host, 'secrets' | 'metrics'> {
   backend: HostedBackend;
@@ -40,7 +42,7 @@ export interface Service {
 
 const DRAIN_WITHIN = 10 * SECOND;
 
-/** Hosts the seven functions in one process, playing the parts of the scheduler, the event sources and the gateway. */
+/** Hosts the eight functions in one process, playing the parts of the scheduler, the event sources and the gateway. */
 export async function startService(options: ServiceOptions): Promise<Service> {
   const { backend, host, port, clock, log, variables, assets } = options;
   if (!isLoopback(host) && !variables.PODVIGIL_TOKEN?.trim() && !options.config.audience) {
@@ -48,6 +50,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
       `listening on ${host} needs PODVIGIL_TOKEN or auth.kubernetes; without a token podvigil listens on loopback only.`,
     );
   }
+  checkQueuesFor(options.config, backend);
   // Two releases of one name differ in neither their pods' names nor, it may be, their databases' addresses.
   const place = [backend.place, variables.POD_NAMESPACE].filter(Boolean).join(' ');
   const deps = createDeps({
@@ -78,7 +81,12 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   };
   const [watcher, sweep] = [createWatcher(deps), createSweep(deps, backend.sweepEveryMs)];
   const consumers = backend.consume(
-    { observations: createClassify(deps), reap: createReap(deps), alerts: createNotify(deps) },
+    {
+      observations: createClassify(deps),
+      reap: createReap(deps),
+      alerts: createNotify(deps),
+      ci: createCi(deps),
+    },
     consuming.signal,
   );
   const producers = Promise.all([

@@ -140,6 +140,18 @@ export interface ReapAnswer {
   dueAt: Time | null;
 }
 
+/** Whether a CI job is run again. */
+export interface RerunAnswer {
+  decision: 'waiting' | 'would-rerun' | 'rerun' | 'skipped';
+  reason: string;
+  /** The page of the new attempt. */
+  url: string | null;
+}
+
+export interface RerunEntry extends RerunAnswer {
+  pod: Verdict;
+}
+
 /** Why a pod has no `logTail`. */
 export const LOG_ABSENCES = ['no-failure', 'off', 'forbidden', 'pending', 'unavailable'] as const;
 export type LogAbsence = (typeof LOG_ABSENCES)[number];
@@ -147,6 +159,8 @@ export type LogAbsence = (typeof LOG_ABSENCES)[number];
 export interface PodDetail extends Verdict {
   history: TimelineEntry[];
   reap: ReapAnswer;
+  /** Only for the death of a job that a configured CI system has been asked about. */
+  rerun?: RerunAnswer;
   logTail: string | null;
   /** The one line of `logTail` that best says why it failed. */
   logLine: string | null;
@@ -321,6 +335,8 @@ export interface ReportRow {
   finished: Integer;
   /** The platform's share of the deaths: those that another pod might have escaped. */
   retryable: Integer;
+  /** The deaths whose job podvigil ran again. */
+  reruns: Integer;
   podHours: number;
   cpuHours: number;
   gpuHours: number;
@@ -373,6 +389,11 @@ export interface ServiceStatus {
   nodes: { total: Integer; notReady: Integer } | null;
   reaper: { paused: boolean; breaker: string | null; pauses: Brake[] };
   alerts: { sinks: { name: string; type: string }[]; silences: Brake[] };
+  /** `error` is the latest answer of a system that is down or refusing. */
+  ci: {
+    systems: { name: string; type: string; error: string | null; failingSince: Time | null }[];
+    pauses: Brake[];
+  };
 }
 
 export interface ReapPlanEntry {
@@ -458,6 +479,7 @@ export interface Answers {
   Nodes: { nodes: NodeStatus[] } & Page;
   Brakes: { brakes: Brake[] };
   Plan: { plan: ReapPlanEntry[] } & Page;
+  Reruns: { reruns: RerunEntry[] } & Page;
   Incidents: { incidents: IncidentSummary[] } & Page;
   Deliveries: { deliveries: DeliverySummary[] } & Page;
   Delivery: DeliverySummary;

@@ -1,5 +1,6 @@
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
 import { createHandler as createApi } from '../../functions/api/handler.ts';
+import { createHandler as createCi } from '../../functions/ci/handler.ts';
 import { createHandler as createClassify } from '../../functions/classify/handler.ts';
 import { createHandler as createNotify } from '../../functions/notify/handler.ts';
 import { createHandler as createReap } from '../../functions/reap/handler.ts';
@@ -76,7 +77,12 @@ export async function awsStack(run: Run, { pool, sockets }: StackOptions = {}) {
         ...awsCoordination(clock),
         table: openTable(payer),
         sockets: sockets ?? { url: 'wss://nowhere.invalid', post: async () => void payer.usage.gateway++ },
-        queues: { observations: queueOf('observations'), reap: queueOf('reap'), alerts: queueOf('alerts') },
+        queues: {
+          observations: queueOf('observations'),
+          reap: queueOf('reap'),
+          alerts: queueOf('alerts'),
+          ci: queueOf('ci'),
+        },
       },
       cluster,
       clock,
@@ -99,6 +105,7 @@ export async function awsStack(run: Run, { pool, sockets }: StackOptions = {}) {
     observations: hosted(createClassify),
     reap: hosted(createReap),
     alerts: hosted(createNotify),
+    ci: hosted(createCi),
   };
   const watcher = container();
   const buffer = new SendBuffer(watcher, new AbortController().signal);

@@ -18,7 +18,10 @@ const url = `${process.env.AWS_ENDPOINT_URL}/queue`;
 const deps = createDeps({
   metrics: cloudWatchMetrics(),
   config: configFrom({ pools: { runners: { namespace: 'ci', selector: 'app=runner', startTimeout } } }),
-  backend: awsBackend({ table: 'podvigil', queueUrls: { observations: url, reap: url, alerts: url } }, clock),
+  backend: awsBackend(
+    { table: 'podvigil', queueUrls: { observations: url, reap: url, alerts: url, ci: url } },
+    clock,
+  ),
   cluster: apiServer(findCluster({ kubeconfig }, {}).connect),
   clock,
   log: createLog(console.error, 'warn'),

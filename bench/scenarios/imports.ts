@@ -11,7 +11,7 @@ import type { Run } from '../support/run.ts';
 import { BARE_ENV, CLI, serve } from '../support/service.ts';
 import { NAMESPACE, syntheticCluster } from '../support/synthetic-cluster.ts';
 
-const FUNCTIONS = ['watcher', 'classify', 'reap', 'notify', 'api', 'sweep', 'interruptions'];
+const FUNCTIONS = ['watcher', 'classify', 'reap', 'notify', 'ci', 'api', 'sweep', 'interruptions'];
 const ROUNDS = 11;
 const CLIENT_COMMANDS = [
   'pods',

@@ -25,6 +25,7 @@ const FIELDS = [
   'gpuHours',
   'platformHours',
   'finished',
+  'reruns',
 ] as const;
 
 const tableColumns = (by: ReportKey): Columns<ReportRow> => ({
@@ -33,6 +34,7 @@ const tableColumns = (by: ReportKey): Columns<ReportRow> => ({
   DEATHS: (row) => row.deaths,
   'BY PLATFORM': (row) => row.retryable,
   'LOST TO PLATFORM': (row) => `${((100 * row.retryable) / row.finished).toFixed(1)}%`,
+  'RUN AGAIN': (row) => row.reruns,
   'POD HOURS': (row) => row.podHours.toFixed(2),
   'OF THOSE BY PLATFORM': (row) => row.platformHours.toFixed(2),
   'CPU HOURS': (row) => row.cpuHours.toFixed(2),

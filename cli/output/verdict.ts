@@ -44,6 +44,7 @@ export function describeVerdict(pod: Verdict & { history: TimelineEntry[] } & Pa
           ? 'yes, on another pod'
           : 'no'
         : null,
+    'Re-run': pod.rerun && `${pod.rerun.decision}. ${pod.rerun.reason} ${pod.rerun.url ?? ''}`,
     Reap:
       reap &&
       `${reap.decision}. ${reap.reason}${reap.decision === 'keep' && reap.dueAt ? ` Due at ${reap.dueAt}.` : ''}`,

@@ -107,6 +107,7 @@ function details(pod: PodDetail, now: number): View {
       'Takes new work': yesOrNo(pod.selectable),
       Stopped: yesOrNo(pod.stopped),
       'Worth a retry': cause && cause.kind !== 'completed' && yesOrNo(pod.retryable),
+      'Re-run': pod.rerun?.url ? link(pod.rerun.url, pod.rerun.reason) : pod.rerun?.reason,
       Deadline: pod.deadline && relativeTime(pod.deadline, now),
       'Caused by': cause?.by,
       'Failed peer':

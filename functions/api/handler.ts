@@ -25,6 +25,7 @@ import { statusRoutes } from './operations/status-routes.ts';
 import { pickRoutes } from './picks/routes.ts';
 import { historyRoutes } from './pods/history-routes.ts';
 import { poolRoutes } from './pods/pool-routes.ts';
+import { rerunRoutes } from './pods/rerun-routes.ts';
 import { podRoutes } from './pods/routes.ts';
 import type { Api } from './pools/caches.ts';
 import { poolCaches } from './pools/caches.ts';
@@ -52,6 +53,7 @@ const ROUTES = [
   ...leaseRoutes,
   ...lineRoutes,
   ...historyRoutes,
+  ...rerunRoutes,
   ...reportRoutes,
   ...nodeRoutes,
   ...planRoutes,

@@ -49,7 +49,8 @@ function podAlert(
   const id = `evt_${digest(cluster, sink, uid)}`;
   return {
     id: messageId(id, messages + 1),
-    type: `dev.podvigil.pod.${type === 'reaped' ? type : state}`,
+    type:
+      type === 'rerun' ? 'dev.podvigil.job.rerun' : `dev.podvigil.pod.${type === 'reaped' ? type : state}`,
     time: iso(at),
     cluster,
     pool,

@@ -1,12 +1,12 @@
 import type { Verdict } from '../../shared/contract.ts';
 import { isGone } from '../../shared/domain/facts/merge-pod.ts';
 import { pauseOf } from '../../shared/domain/pauses.ts';
-import { spendOn } from '../../shared/domain/reaping/budget.ts';
 import { reapAnswerOf } from '../../shared/domain/reaping/decide.ts';
 import type { PodRecord, ReapIntent, ReapProgress } from '../../shared/domain/records/pod.ts';
 import { poolFor } from '../../shared/domain/settings/pools.ts';
 import { hasKubeStatus, KubeError } from '../../shared/lib/errors.ts';
 import { MINUTE, SECOND } from '../../shared/lib/time.ts';
+import { spendBudget } from '../../shared/services/budget.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { withNewestConfig } from '../../shared/services/deps.ts';
 import { readReaperState } from '../../shared/services/pauses.ts';
@@ -121,14 +121,7 @@ async function keepPod(
 
 /** False if the pod has to wait its turn. */
 async function reserveBudget(deps: Deps, record: PodRecord): Promise<boolean> {
-  const { store, config, clock } = deps;
-  const { maxPerMinute } = config.reaper;
-  let until: number | undefined;
-  await store.budget.update(SINGLETON_ID, (budget = { spent: [], lineEndsAt: 0 }) => {
-    const result = spendOn(record.facts.uid, budget, maxPerMinute, clock.now());
-    until = result.retryAt;
-    return result.budget;
-  });
+  const until = await spendBudget(deps, SINGLETON_ID, record.facts.uid, deps.config.reaper.maxPerMinute);
   if (until !== undefined)
     await setProgress(deps, record, {
       delayed: { until, reason: 'It waits its turn under reaper.maxPerMinute.' },

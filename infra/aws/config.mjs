@@ -29,6 +29,11 @@ export async function loadForBundling(file, variables, scratch) {
         `${file}: the ${setting} of the sink "${sink.name}" would put a secret in the bundle; write \${NAME} there and store NAME in the stack's sinks secret`,
     ),
   );
+  for (const { name, token, app } of config.ci)
+    if ((token ?? app?.privateKey ?? '').replace(VARIABLE, '').trim())
+      problems.push(
+        `${file}: the CI system "${name}" would put a secret in the bundle; write \${NAME} there and store NAME in the stack's ci secret`,
+      );
   if (problems.length > 0) throw new Error(problems.join('\n'));
   return config;
 }
@@ -46,9 +51,9 @@ function literalSecrets(sink) {
 }
 
 /**
- * The names that the sinks secret must hold.
- * @param {Config} config
+ * The names that the secret of these sinks or CI systems must hold.
+ * @param {Config['alerts' | 'ci']} section
  */
-export const sinkVariables = ({ alerts }) => [
-  ...new Set((JSON.stringify(alerts).match(VARIABLE) ?? []).map((each) => each.slice(2, -1))),
+export const variablesIn = (section) => [
+  ...new Set((JSON.stringify(section).match(VARIABLE) ?? []).map((each) => each.slice(2, -1))),
 ];

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { alarms } from './alarms.mjs';
 import { bundleFunction } from './bundle.mjs';
 import { setCapacityAside } from './capacity.mjs';
-import { EXAMPLE, hasLiteralUrl, loadForBundling, sinkVariables } from './config.mjs';
+import { EXAMPLE, hasLiteralUrl, loadForBundling, variablesIn } from './config.mjs';
 import { functionAlarms } from './function-alarms.mjs';
 import { queues } from './queues.mjs';
 import { ACCESS_SCHEMA, role, wiring } from './roles.mjs';
@@ -64,8 +64,13 @@ export default class Podvigil {
     const parts = [...queues(), ...secrets(settings), alarms(settings)];
     parts.push(functionAlarms(service.functions, settings));
     // For `podvigil doctor --stack`. An output cannot be empty.
-    const sinkNames = sinkVariables(config).join();
-    if (sinkNames) parts.push({ Resources: {}, Outputs: { SinkVariables: { Value: sinkNames } } });
+    for (const [output, section] of Object.entries({
+      SinkVariables: config.alerts,
+      CiVariables: config.ci,
+    })) {
+      const Value = variablesIn(section).join();
+      if (Value) parts.push({ Resources: {}, Outputs: { [output]: { Value } } });
+    }
     setCapacityAside(service, settings);
     if (settings.memory > NEW_ACCOUNT_MEMORY)
       this.#log.warning(`A new AWS account may refuse a function of more than ${NEW_ACCOUNT_MEMORY} MB.`);
@@ -104,9 +109,11 @@ export default class Podvigil {
       this.#log.warning(
         `The url of the sink "${name}" is bundled as written. If it is secret, use \${NAME}.`,
       );
-    const names = sinkVariables(config);
     const stack = this.#serverless.getProvider('aws').naming.getStackName();
-    if (names.length > 0) this.#log.notice(`The secret ${stack}/sinks must hold ${names.join(', ')}.`);
+    for (const [secret, section] of Object.entries({ sinks: config.alerts, ci: config.ci })) {
+      const names = variablesIn(section).join(', ');
+      if (names) this.#log.notice(`The secret ${stack}/${secret} must hold ${names}.`);
+    }
     return config;
   }
 

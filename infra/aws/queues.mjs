@@ -2,7 +2,7 @@ import { attribute, logicalId, ref, sub } from './template.mjs';
 
 /** Each queue with its dead-letter queue. `podvigil redrive` finds them by these names. */
 
-export const QUEUES = ['observations', 'reap', 'alerts'];
+export const QUEUES = ['observations', 'reap', 'alerts', 'ci'];
 
 const DAY_IN_SECONDS = 86_400;
 

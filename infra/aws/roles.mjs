@@ -14,7 +14,7 @@ export const ACCESS_SCHEMA = {
     table: { enum: ['read', 'write'] },
     sends: { type: 'array', items: { enum: QUEUES } },
     cluster: { type: 'boolean' },
-    secret: { enum: ['tokens', 'sinks'] },
+    secret: { enum: ['tokens', 'sinks', 'ci'] },
     publishes: { type: 'boolean' },
     rings: { type: 'boolean' },
   },

@@ -40,5 +40,6 @@ export const secrets = ({ eksCluster }) => [
   secret('sinks', {
     Description: 'JSON: a value for each variable in the url, secret or routingKey of a sink',
   }),
+  secret('ci', { Description: 'JSON: a value for each variable in the token or privateKey of a CI system' }),
   ...(eksCluster ? [] : [secret('kubeconfig', { Description: 'The kubeconfig of the cluster to watch' })]),
 ];

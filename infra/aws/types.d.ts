@@ -23,7 +23,7 @@ export interface Access {
   table: 'read' | 'write';
   sends: QueueName[];
   cluster?: boolean;
-  secret?: 'tokens' | 'sinks';
+  secret?: 'tokens' | 'sinks' | 'ci';
   publishes?: boolean;
   rings?: boolean;
 }

@@ -25,6 +25,7 @@ export function inProcessBackend(options: Options, clock: Clock, log: Log) {
     observations: queue<Messages['observations']>(options.observationsPerBatch, 8),
     reap: queue<Messages['reap']>(1, options.reapsAtOnce),
     alerts: queue<Messages['alerts']>(1, 1000),
+    ci: queue<Messages['ci']>(1, 20),
   };
   const probe = async (signal: AbortSignal) => {
     for (; !signal.aborted; await clock.sleep(SECOND, signal)) await options.probe();

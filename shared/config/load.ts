@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { type Config, SECRET_SETTINGS } from '../domain/settings/types.ts';
+import { CI_SECRETS, type Config, SECRET_SETTINGS } from '../domain/settings/types.ts';
 import { expandVariables, type Variables } from '../domain/settings/variables.ts';
 import { messageOf, UsageError } from '../lib/errors.ts';
 import { MAX_DEPTH, MAX_VALUES, parseDocument } from './document.ts';
@@ -10,7 +10,7 @@ import { configSchema } from './schema.ts';
 
 const MAX_FILE_BYTES = 1024 * 1024;
 /** A section whose lines are all commented out reads as null, and means the same as leaving it out. */
-const SECTIONS = ['alerts', 'reaper', 'reap'];
+const SECTIONS = ['alerts', 'reaper', 'reap', 'ci', 'rerun'];
 /** A variable is text, so these settings read theirs as YAML would have. */
 const TYPED_SETTINGS = new Set([
   'port',
@@ -25,11 +25,18 @@ const TYPED_SETTINGS = new Set([
   'suspects',
   'minSelectable',
   'explainOnOwner',
+  'comment',
+  'attempts',
+]);
+
+const SECRETS = new Map<unknown, readonly string[]>([
+  ['alerts', SECRET_SETTINGS],
+  ['ci', CI_SECRETS],
 ]);
 
 export interface LoadOptions {
   variables: Variables;
-  /** Leave `${NAME}` in the sinks' secrets as written, for a config that will be bundled. */
+  /** Leave `${NAME}` in the secrets of sinks and CI systems as written, for a config that will be bundled. */
   deferSecrets?: boolean;
 }
 
@@ -54,7 +61,7 @@ export function parseConfig(text: string, file: string, options: LoadOptions): C
   const input = toInput(value, file, (written, path) => {
     const key = String(path.findLast((step) => typeof step === 'string') ?? 'the config');
     try {
-      return readSetting(written, key, path[0] === 'alerts', options);
+      return readSetting(written, key, SECRETS.get(path[0])?.includes(key) ?? false, options);
     } catch (error) {
       unread.push({ path, text: `${key}: ${messageOf(error)}` });
       if (unread.length === MAX_PROBLEMS) throw refusal(unread);
@@ -82,10 +89,9 @@ export function configFrom(input: unknown): Config {
 }
 
 /** Variables are filled in after parsing, so that their values can never change the file's structure. */
-function readSetting(written: string, key: string, isOfSink: boolean, options: LoadOptions): unknown {
+function readSetting(written: string, key: string, isSecret: boolean, options: LoadOptions): unknown {
   // The decoder leaves this character in place of each byte that is not UTF-8.
   if (written.includes('\ufffd')) throw new UsageError('this is not UTF-8 text; save the file as UTF-8');
-  const isSecret = isOfSink && SECRET_SETTINGS.some((setting) => setting === key);
   if (!written.includes('${') || (options.deferSecrets && isSecret)) return written;
   const value = expandVariables(written, options.variables);
   return TYPED_SETTINGS.has(key) && /^([1-9]\d*|0|true|false)$/.test(value) ? JSON.parse(value) : value;
@@ -108,7 +114,7 @@ function toInput(document: unknown, file: string, read: (text: string, path: Pat
     if (!(value instanceof Map)) return value;
     return Object.fromEntries(
       [...value]
-        .filter(([key, item]) => item !== null || !SECTIONS.includes(key))
+        .filter(([key, item]) => item !== null || !SECTIONS.includes(key) || path.at(-1) === 'pools')
         .map(([key, item]) => [nameOf(key), copy(item, [...path, nameOf(key)])]),
     );
   }

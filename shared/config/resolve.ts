@@ -37,6 +37,10 @@ export function resolveConfig(file: ConfigFile, poolOrder: string[]): Config {
       pauseAboveNotReadyNodes: Number.parseFloat(file.reaper.pauseAboveNotReadyNodes),
     },
     alerts: file.alerts.map(resolveSink),
+    ci: file.ci.map(({ url = 'https://api.github.com', ...system }) => ({
+      ...system,
+      url: url.replace(/(\/api\/v4)?\/*$/, ''),
+    })),
   };
 }
 

@@ -10,6 +10,7 @@ import { duration } from '../lib/duration-schema.ts';
 import { messageOf } from '../lib/errors.ts';
 import { patternProblem } from '../lib/patterns.ts';
 import { DURATION_HELP, HOUR, SECOND } from '../lib/time.ts';
+import { ciSystem } from './ci-schema.ts';
 
 /** podvigil.yaml as the operator writes it. The published JSON Schema is generated from this. */
 
@@ -233,25 +234,31 @@ export const configSchema = z
       })
       .prefault({}),
     alerts: z.array(sink).max(50).default([]),
+    ci: z.array(ciSystem(name)).max(20).default([]).describe('GitLab and GitHub, for comments and re-runs.'),
   })
-  .superRefine(({ pools, alerts }, context) => {
-    alerts.forEach((alert, i) => {
-      if (alerts.findIndex((other) => other.name === alert.name) < i) {
-        context.addIssue({
-          code: 'custom',
-          path: ['alerts', i, 'name'],
-          message: 'another sink has this name',
-        });
-      }
-      alert.pools?.forEach((wanted, j) => {
-        if (!Object.hasOwn(pools, wanted))
+  .superRefine(({ pools, alerts, ci }, context) => {
+    for (const [section, noun, entries] of [
+      ['alerts', 'sink', alerts],
+      ['ci', 'CI system', ci],
+    ] as const)
+      entries.forEach((entry, i) => {
+        if (entries.findIndex((other) => other.name === entry.name) < i)
           context.addIssue({
-            code: 'invalid_value',
-            path: ['alerts', i, 'pools', j],
-            values: Object.keys(pools),
-            input: wanted,
+            code: 'custom',
+            path: [section, i, 'name'],
+            message: `another ${noun} has this name`,
           });
+        entry.pools?.forEach((wanted, j) => {
+          if (!Object.hasOwn(pools, wanted))
+            context.addIssue({
+              code: 'invalid_value',
+              path: [section, i, 'pools', j],
+              values: Object.keys(pools),
+              input: wanted,
+            });
+        });
       });
+    alerts.forEach((alert, i) => {
       const watched = Object.entries(pools).flatMap(([name, { namespace }]) =>
         alert.namespaces && (alert.pools?.includes(name) ?? true) ? namespace : [],
       );

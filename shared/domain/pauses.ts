@@ -3,13 +3,13 @@ import { iso } from '../lib/time.ts';
 import type { StatusRecord } from './records/watcher.ts';
 import type { Config } from './settings/types.ts';
 
-/** What stops the reaper or mutes the alerts: an operator's brakes, and the breaker. */
+/** What stops the reaper or the re-runs, or mutes the alerts: an operator's brakes, and the breaker. */
 
 export interface BrakesRecord {
   brakes: { pool: string | null; since: number; until?: number }[];
 }
 
-export type BrakeName = 'reaper' | 'alerts';
+export type BrakeName = 'reaper' | 'alerts' | 'reruns';
 
 export type Brakes = BrakesRecord['brakes'];
 

@@ -17,6 +17,9 @@ export const METRICS = {
   open_waits: ['gauge', 'Requests that are waiting for a change.'],
   reaps_total: ['counter', 'Reaps, by outcome.'],
   reaper_paused: ['gauge', '1 while the breaker or an operator pauses reaping.'],
+  reruns_total: ['counter', 'Decisions on running a CI job again, by outcome.'],
+  ci_failures_total: ['counter', 'Tasks that a CI system failed or refused.'],
+  ci_failing: ['gauge', '1 while a CI system is down or refusing.'],
   deliveries_total: ['counter', 'Attempts to deliver an alert, by outcome.'],
   config_reloads_total: ['counter', 'Reloads of the config, by outcome.'],
   config_error: ['gauge', '1 while the latest config file is refused, and an older one is in force.'],
@@ -25,7 +28,7 @@ export const METRICS = {
 } as const;
 
 /** Their values come from the config and from fixed lists, never from pods, which bounds the series. */
-export const LABELS = ['pool', 'sink', 'state', 'cause', 'outcome', 'queue', 'resource'] as const;
+export const LABELS = ['pool', 'sink', 'state', 'cause', 'outcome', 'queue', 'resource', 'system'] as const;
 
 export type Labels = Partial<Record<(typeof LABELS)[number], string>>;
 export type MetricName = keyof typeof METRICS;

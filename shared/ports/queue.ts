@@ -26,6 +26,7 @@ export interface Messages {
   observations: TaskMessage | PodObservation | NodeObservation | OwnerObservation | WatcherStatus;
   reap: TaskMessage;
   alerts: TaskMessage | Ring | Offer;
+  ci: TaskMessage;
 }
 
 export type QueueName = keyof Messages;
@@ -36,8 +37,10 @@ export interface Queue<Task> {
   send(tasks: Task[], delayMs?: number): Promise<void>;
   /** Resolves once all that was sent so far would survive a crash; with false if some of it was given up on. */
   flush(): Promise<boolean>;
+  /** The setting for want of which it takes nothing. */
+  lacks?: string;
 }
 
 export type Queues = { [Name in QueueName]: Queue<Messages[Name]> };
 
-export const QUEUE_NAMES = ['observations', 'reap', 'alerts'] as const;
+export const QUEUE_NAMES = ['observations', 'reap', 'alerts', 'ci'] as const;

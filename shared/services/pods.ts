@@ -102,7 +102,7 @@ export const judgePods = (deps: Deps, uids: string[]): Promise<void> =>
 type Progress = Partial<
   Pick<
     PodRecord,
-    'notifications' | 'sequence' | 'threads' | 'log' | 'ownerEvent' | 'reap' | 'timeline' | 'putOff'
+    'notifications' | 'sequence' | 'threads' | 'log' | 'ownerEvent' | 'reap' | 'timeline' | 'putOff' | 'ci'
   >
 >;
 

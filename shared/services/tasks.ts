@@ -24,6 +24,8 @@ export const TASKS = {
   reap: { queue: 'reap', records: pods },
   'explain-on-owner': { queue: 'reap', records: pods },
   marks: { queue: 'reap', records: pods },
+  'ask-ci': { queue: 'ci', records: pods },
+  pipeline: { queue: 'ci', records: (store) => store.pipelines },
   notifications: { queue: 'alerts', records: pods },
   incident: { queue: 'alerts', records: (store) => store.incidents },
   delivery: { queue: 'alerts', records: (store) => store.deliveries },

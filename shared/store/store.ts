@@ -1,3 +1,4 @@
+import type { CiTroubleRecord, PipelineRecord } from '../domain/ci/types.ts';
 import type { SuspectsRecord } from '../domain/nodes/suspects.ts';
 import type { Tally } from '../domain/nodes/tally.ts';
 import type { BrakesRecord } from '../domain/pauses.ts';
@@ -26,6 +27,7 @@ import { nodeStore } from './nodes.ts';
 import { linkStore, ownerStore } from './owners.ts';
 import { podStore } from './pods.ts';
 import { Query } from './query.ts';
+import { rerunStore } from './reruns.ts';
 import { Subscriptions } from './subscriptions.ts';
 import { ticketStore } from './tickets.ts';
 import { topicStore } from './topics.ts';
@@ -106,6 +108,9 @@ export function openStore(
     conditions: timed<TimerRecord>('conditions'),
     weeklyReport: timed<WeeklyRecord>('weekly-report'),
     undelivered: new Collection<UndeliveredRecord>(context, { kind: 'undelivered' }),
+    pipelines: timed<PipelineRecord>('pipeline'),
+    reruns: rerunStore(context),
+    ciTrouble: timed<CiTroubleRecord>('ci-trouble'),
     brakes: new Collection<BrakesRecord>(context, { kind: 'brakes' }),
     budget: new Collection<BudgetRecord>(context, { kind: 'budget' }),
     /** Records of any kind whose pending work falls due by then, oldest first. */

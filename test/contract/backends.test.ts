@@ -129,7 +129,10 @@ describe.each(['embedded', 'aws', 'memory', ...(hasPostgres ? ['postgres'] : [])
         if (id === '3' && seenAt[id].length === 1) throw new Error('once');
       });
       const stop = new AbortController();
-      const consuming = consume({ observations: handler, reap: handler, alerts: handler }, stop.signal);
+      const consuming = consume(
+        { observations: handler, reap: handler, alerts: handler, ci: handler },
+        stop.signal,
+      );
       const sentAt = Date.now();
       await queues.reap.send(Array.from({ length: 25 }, (_, i) => ({ type: 'reap', id: String(i) })));
       await queues.reap.send([{ type: 'reap', id: 'late' }], 1000);

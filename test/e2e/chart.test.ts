@@ -103,6 +103,13 @@ describe.skipIf(!tool('helm'))('the chart', () => {
     ]);
   });
 
+  test("a CI system's token comes from the Secret, and its bare on is a mode", async () => {
+    const system =
+      '{ name: a, type: github, token: "${T}", projects: [a/b], rerun: { mode: on, jobs: [test] } }';
+    const { config } = await render(`config: { ci: [${system}] }`, { T: 'abc' });
+    expect(config.ci).toMatchObject([{ token: 'abc', rerun: { mode: 'on' } }]);
+  });
+
   test.for([
     ['ci-runners.yaml', (text) => text],
     ['podvigil.yaml', (text) => `\ufeff${text}auth: { kubernetes: {} } # É\n`.replaceAll('\n', '\r\n')],
@@ -224,6 +231,7 @@ describe.skipIf(!tool('helm'))('the chart', () => {
     ['config: { alerts: [{ name: a, type: slack, url: "https://chat.example/T0" }] }', 'alerts[0].url'],
     ['config: { alerts: [{ name: a, type: webhook, url: "https://a:b@x.example" }] }', 'alerts[0].url'],
     ['config: { alerts: [{ name: a, type: pagerduty, routingKey: abc }] }', 'alerts[0].routingKey'],
+    ['config: { ci: [{ name: a, type: github, token: abc, projects: [a/b] }] }', 'ci[0].token'],
     [pools('name: a, namespace: ci, selecter: a'), 'selecter'],
     [pools('name: a, namespace: ci, reap: { failedAfter: 5 minutes }'), 'failedAfter'],
     ['config: { alerts: [{ name: a, type: slak, url: "${URL}" }] }', 'type'],

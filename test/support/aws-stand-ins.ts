@@ -36,5 +36,6 @@ export async function createAwsStack() {
     PODVIGIL_OBSERVATIONS_QUEUE_URL: await queue('observations'),
     PODVIGIL_REAP_QUEUE_URL: await queue('reap'),
     PODVIGIL_ALERTS_QUEUE_URL: await queue('alerts'),
+    PODVIGIL_CI_QUEUE_URL: await queue('ci'),
   };
 }

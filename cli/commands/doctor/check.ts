@@ -1,7 +1,7 @@
 type StackCheck = 'stack' | 'lambda' | 'eks' | 'access' | 'secrets' | 'queues' | 'watcher';
 
 export interface Check {
-  name: StackCheck | 'cluster' | 'config' | 'rights' | 'budgets' | 'backend' | 'token' | 'service';
+  name: StackCheck | 'cluster' | 'config' | 'rights' | 'budgets' | 'backend' | 'token' | 'ci' | 'service';
   /** `skip`: it depends on a check that failed. */
   status: 'ok' | 'warn' | 'fail' | 'skip';
   detail: string;

@@ -10,6 +10,7 @@ import { show } from '../../output/terminal.ts';
 import { checkBackend } from './backend.ts';
 import { checkBudgets, holdsDrains } from './budgets.ts';
 import { type Check, type Finding, fail, ok, skip } from './check.ts';
+import { checkCi } from './ci.ts';
 import { checkCluster, checkNamespaces, checkRights, clusterFault } from './cluster.ts';
 import { checkService, checkToken } from './service.ts';
 
@@ -38,6 +39,7 @@ export async function doctor(flags: ServiceFlags & ClientFlags): Promise<void> {
     ],
     ['backend', config ? await checkBackend(flags, file, config, target?.server) : skip('needs the config')],
     ['token', checkToken(flags, config?.audience)],
+    ['ci', await Promise.all(config?.ci.map(checkCi) ?? [])],
     ['service', await checkService(flags)],
   ];
   const checks = findings.flatMap(([name, found]) =>

@@ -60,5 +60,6 @@ function routesFor(name: BrakeName, path: string, on: string, off: string) {
 
 export const brakeRoutes = [
   ...routesFor('reaper', '/v1/reaper/pause', 'Pauses reaping.', 'Resumes reaping.'),
+  ...routesFor('reruns', '/v1/reruns/pause', 'Pauses re-runs of CI jobs.', 'Resumes re-runs.'),
   ...routesFor('alerts', '/v1/alerts/silence', 'Silences alerts.', 'Ends a silence.'),
 ];

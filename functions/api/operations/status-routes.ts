@@ -4,6 +4,7 @@ import type { Brakes } from '../../../shared/domain/pauses.ts';
 import { isPausedAnywhere } from '../../../shared/domain/pauses.ts';
 import { isoOrNull, SECOND } from '../../../shared/lib/time.ts';
 import { VERSION } from '../../../shared/lib/version.ts';
+import { readCiSystems } from '../../../shared/services/ci-status.ts';
 import { readBrakes, readReaperState } from '../../../shared/services/pauses.ts';
 import { isInReach } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
@@ -60,10 +61,12 @@ export const statusRoutes = [
       const pools = (await poolsSeenBy(api, caller, input)).map(({ name }) => name);
       const seen = (brakes: Brakes) =>
         formatBrakes(brakes.filter(({ pool }) => seesAll || pool === null || pools.includes(pool)));
-      const [status, reaper, silences] = await Promise.all([
+      const [status, reaper, silences, rerunPauses, systems] = await Promise.all([
         api.status.read(),
         readReaperState(api),
         readBrakes(api, 'alerts'),
+        readBrakes(api, 'reruns'),
+        seesAll ? readCiSystems(api) : [],
       ]);
       const skewMs = api.skew?.measured() ?? status.skewMs;
       // The reason may name any team's pool.
@@ -94,6 +97,15 @@ export const statusRoutes = [
         alerts: {
           sinks: seesAll ? api.config.alerts.map(({ name, type }) => ({ name, type })) : [],
           silences: seen(silences),
+        },
+        ci: {
+          systems: systems.map(({ name, type, trouble }) => ({
+            name,
+            type,
+            error: trouble?.answer ?? null,
+            failingSince: isoOrNull(trouble?.since),
+          })),
+          pauses: seen(rerunPauses),
         },
       };
     },

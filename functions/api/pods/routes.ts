@@ -56,10 +56,11 @@ export const podRoutes = [
       const mayReadLog = record.log !== undefined && (await caller.may('read-logs', ref));
       // A pod's own token may ask about that pod, but not about earlier ones.
       const listsNamesakes = input.namesakes && (await caller.may('read', ref));
-      const [[verdict = judgement.verdict], log, named] = await Promise.all([
+      const [[verdict = judgement.verdict], log, named, rerun] = await Promise.all([
         withLeases(api, [judgement.verdict]),
         mayReadLog ? readSavedLog(api, judgement.verdict) : undefined,
         listsNamesakes ? podsNamed(api, ref) : undefined,
+        record.ci?.entry ? api.store.reruns.get(record.ci.entry) : undefined,
       ]);
       const decision = decideReap(record.facts.newest?.pod, judgement, judgement.pool, api.clock.now());
       const reap = reapAnswer(decision, record);
@@ -70,6 +71,7 @@ export const podRoutes = [
           reap.decision === 'due'
             ? withPause(reap, await readReaperState(api), judgement.verdict.pool)
             : reap,
+        rerun: rerun?.died ? { decision: rerun.decision, reason: rerun.reason, url: rerun.url } : undefined,
         logTail: log ?? null,
         logLine: log ? readLog(log).line : null,
         logAbsence: log ? null : whyNoLog(record, judgement.pool, mayReadLog),

@@ -92,12 +92,13 @@ export async function joinIncident(
     const now = deps.clock.now();
     await deps.store.members.update(`${incident.id}|${uid}`, (member) => {
       const at = mayJoin ? now : member?.at;
+      const rerun = (type === 'rerun' && action) || member?.rerun;
       const isNewer = sequence > (member?.sequence ?? 0);
       return at !== undefined && isNewer
-        ? { sequence, at, verdict, action, expiresAt: now + memberLife(deps.config.historyFor) }
+        ? { sequence, at, verdict, action, rerun, expiresAt: now + memberLife(deps.config.historyFor) }
         : undefined;
     });
-    if (!mayJoin) return;
+    if (!mayJoin && type !== 'rerun') return;
 
     const isSame = (record: IncidentRecord | undefined): record is IncidentRecord =>
       isActive(record) && record.id === incident.id;

@@ -30,6 +30,8 @@ async function memberStats(deps: Deps, incident: IncidentRecord): Promise<Incide
   let peers: Common | undefined;
   let shown: MemberRecord[] = [];
   let joinedAt = 0;
+  let reruns = 0;
+  let rerun: string | undefined;
   const troubled: string[] = [];
   for await (const member of deps.store.members.children(incident.id)) {
     if (member.withdrawn) continue;
@@ -37,16 +39,26 @@ async function memberStats(deps: Deps, incident: IncidentRecord): Promise<Incide
     if (isPeer(member)) peers = narrow(peers, member);
     else roots = narrow(roots, member);
     shown = [...shown, member].sort(byInterest).slice(0, PODS_SHOWN);
+    if (member.rerun) [reruns, rerun] = [reruns + 1, member.rerun];
     joinedAt = Math.max(joinedAt, member.at);
     if (isOngoing(member.verdict) || member.verdict.state === 'unready') troubled.push(member.verdict.uid);
   }
   // Peers speak only where the pod that failed is not a member, and the cause is still that pod's.
   const common = roots ?? peers;
+  const action =
+    reruns > 1 ? `podvigil ran ${reruns} of their jobs again; podvigil reruns has the links.` : rerun;
   return {
     count: (roots?.count ?? 0) + (peers?.count ?? 0),
     pods: shown.map(({ verdict }) => verdict),
-    words: common && { ...common, cause: roots?.cause, summary: summaryOf(common), peers: peers?.count },
+    words: common && {
+      ...common,
+      action: action ?? common.action,
+      cause: roots?.cause,
+      summary: summaryOf(common),
+      peers: peers?.count,
+    },
     joinedAt,
+    reruns: reruns || undefined,
     ...(await howTheyAre(deps, troubled)),
   };
 }

@@ -39,6 +39,7 @@ const STATUS_WORDS = { opened: 'Incident', updated: 'Update', resolved: 'Resolve
 function headline({ incident, type, cause, count, folded, condition, report }: Alert): string {
   if (report) return 'Weekly report';
   const why = cause ? ` (${cause.kind})` : '';
+  if (type === 'dev.podvigil.job.rerun') return `Job run again${why}`;
   if (!incident) return `Pod ${type.split('.').at(-1)}${why}${folded ? `, ${folded + 1} times` : ''}`;
   return `${STATUS_WORDS[incident.status]}: ${condition?.about ?? plural(count, 'pod') + why}`;
 }

@@ -1,17 +1,12 @@
-import { basicCredentials } from '../../../shared/lib/urls.ts';
-
-// Not fetch: it refuses some ports and URLs with credentials, and quotes the URL in its errors.
-
-import { request as httpRequest, type IncomingMessage } from 'node:http';
-import { request as httpsRequest } from 'node:https';
+import type { IncomingMessage } from 'node:http';
 import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
-import { UsageError } from '../../../shared/lib/errors.ts';
-import { object, string, tryParseJson } from '../../../shared/lib/json.ts';
-import { agentFor, ProxyError } from '../../../shared/lib/proxy-agent.ts';
+import { openRequest, whyNoAnswer } from '../../../shared/lib/http.ts';
+import { object, tryParseJson } from '../../../shared/lib/json.ts';
 import { proxyFor } from '../../../shared/lib/proxy-rules.ts';
 import { readAtMost } from '../../../shared/lib/streams.ts';
 import { truncate } from '../../../shared/lib/text.ts';
 import { formatDuration, retryAfterMs, SECOND } from '../../../shared/lib/time.ts';
+import { basicCredentials } from '../../../shared/lib/urls.ts';
 import { redact } from './redact.ts';
 import { SEND_TIMEOUT, type SendResult } from './sink.ts';
 
@@ -29,32 +24,10 @@ export interface Post {
 /** These refuse the message itself. Any other answer, such as a 404 during the receiver's deploy, may pass or be mended. */
 const FINAL_STATUSES = [400, 410, 413, 415, 422];
 
-async function open(
-  url: URL,
-  proxy: URL | undefined,
-  { body, headers }: Post,
-  signal: AbortSignal,
-): Promise<IncomingMessage> {
+function open(url: URL, proxy: URL | undefined, { body, headers }: Post, signal: AbortSignal) {
   const credentials = basicCredentials(url);
-  const request = url.protocol === 'https:' ? httpsRequest : httpRequest;
-  const options = {
-    method: 'POST',
-    path: `${url.pathname}${url.search}`,
-    agent: proxy && (await agentFor(url, proxy)),
-    signal,
-    headers: {
-      'content-type': 'application/json',
-      'user-agent': 'podvigil',
-      ...(credentials && { authorization: `Basic ${credentials}` }),
-      ...headers,
-    },
-  };
-  return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    // A request that still waits for its tunnel hears nothing of the signal.
-    signal.addEventListener('abort', reject);
-    request(url.origin, options, resolve).on('error', reject).on('close', reject).end(body);
-  });
+  const all = { ...(credentials && { authorization: `Basic ${credentials}` }), ...headers };
+  return openRequest(url, proxy, { method: 'POST', headers: all, body }, signal);
 }
 
 async function readSome(response: IncomingMessage): Promise<string> {
@@ -109,9 +82,6 @@ export async function post(message: Post, settings: SinkConfig, now: number): Pr
     return await resultOf(await open(url, proxy, message, signal), settings, proxy, now);
   } catch (error) {
     if (signal.aborted) return { outcome: 'retry', answer: `no answer within ${formatDuration(timeoutMs)}` };
-    if (error instanceof ProxyError || error instanceof UsageError)
-      return { outcome: 'retry', answer: error.message };
-    // Only the code: the message names the host.
-    return { outcome: 'retry', answer: `no answer: ${string(object(error).code) ?? 'connection closed'}` };
+    return { outcome: 'retry', answer: whyNoAnswer(error) };
   }
 }

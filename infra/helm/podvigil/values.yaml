@@ -75,6 +75,8 @@ aws:
   observationsQueueUrl: ""
   reapQueueUrl: ""
   alertsQueueUrl: ""
+  # Only for a config with `ci`.
+  ciQueueUrl: ""
 
 serviceAccount:
   # Such as eks.amazonaws.com/role-arn.

@@ -28,6 +28,8 @@ export function awsNamesFrom(env: Variables): AwsNames {
       observations: read('PODVIGIL_OBSERVATIONS_QUEUE_URL'),
       reap: read('PODVIGIL_REAP_QUEUE_URL'),
       alerts: read('PODVIGIL_ALERTS_QUEUE_URL'),
+      // Only a config with `ci` needs it.
+      ci: env.PODVIGIL_CI_QUEUE_URL ?? '',
     },
   };
   if (missing.length > 0)
@@ -48,6 +50,7 @@ export function awsBackend({ table, queueUrls }: AwsNames, clock: Clock): Backen
       observations: sqsQueue(loadSqs, queueUrls.observations),
       reap: sqsQueue(loadSqs, queueUrls.reap),
       alerts: sqsQueue(loadSqs, queueUrls.alerts),
+      ci: { ...sqsQueue(loadSqs, queueUrls.ci), ...(!queueUrls.ci && { lacks: 'PODVIGIL_CI_QUEUE_URL' }) },
     },
     ...awsCoordination(clock),
   };

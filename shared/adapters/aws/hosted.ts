@@ -36,13 +36,15 @@ export const check: BackendAdapter['check'] = async ({ variables }, trial) => {
       `table ${names.table}`,
       trial((clock) => awsBackend(names, clock)),
     ),
-    ...Object.values(names.queueUrls).map((QueueUrl) =>
-      faultsOf(
-        `queue ${QueueUrl}`,
-        sqs.send(new GetQueueAttributesCommand({ QueueUrl, AttributeNames: ['QueueArn'] })),
+    ...Object.values(names.queueUrls)
+      .filter(Boolean)
+      .map((QueueUrl) =>
+        faultsOf(
+          `queue ${QueueUrl}`,
+          sqs.send(new GetQueueAttributesCommand({ QueueUrl, AttributeNames: ['QueueArn'] })),
+        ),
       ),
-    ),
   ]).then((each) => each.flat());
   sqs.destroy();
-  return faults.length > 0 ? faults : [{ detail: `aws: table ${names.table} and its three queues answer` }];
+  return faults.length > 0 ? faults : [{ detail: `aws: table ${names.table} and its queues answer` }];
 };

@@ -18,7 +18,7 @@ import { awsClientOptions } from './client-options.ts';
 import { withEarlyRetries } from './early-retry.ts';
 
 const LONG_POLL_SECONDS = 10;
-const BATCHES_AT_ONCE: Record<QueueName, number> = { observations: 16, reap: 8, alerts: 64 };
+const BATCHES_AT_ONCE: Record<QueueName, number> = { observations: 16, reap: 8, alerts: 64, ci: 2 };
 
 /** DynamoDB and SQS, polled from this process as Lambda's event source would. */
 export function sqsBackend(names: AwsNames, clock: Clock, log: Log): HostedBackend {
@@ -27,7 +27,7 @@ export function sqsBackend(names: AwsNames, clock: Clock, log: Log): HostedBacke
     sweepEveryMs: 2 * SECOND,
     consume: (handlers, signal) =>
       pollQueues(
-        QUEUE_NAMES.map((name) => ({
+        QUEUE_NAMES.filter((name) => names.queueUrls[name]).map((name) => ({
           name,
           url: names.queueUrls[name],
           handler: handlers[name],

@@ -1,6 +1,6 @@
 import type { Cause, JobIdentity, Report, Verdict } from '../../contract.ts';
 
-export type ConditionKind = 'self' | 'shortage' | 'suspect' | 'undelivered';
+export type ConditionKind = 'self' | 'shortage' | 'suspect' | 'undelivered' | 'ci';
 
 /** One message, before any sink has given it a shape. Every text in it may come from a pod. */
 export interface Alert {

@@ -10,6 +10,7 @@ import { isChat } from './filter.ts';
 
 export interface IncidentStats {
   count: number;
+  reruns?: number;
   /** The latest few, newest first, but those that only a peer stopped come last. */
   pods: Verdict[];
   /** What is to be said of it now. */
@@ -97,7 +98,7 @@ function quietAt(incident: IncidentRecord, { sink, now }: IncidentContext): numb
 /** There is something that the sink has not been told. */
 function hasNews(incident: IncidentRecord, sink: SinkConfig): boolean {
   const { sent, ongoing, count } = incident;
-  if (sent) return count > sent.count;
+  if (sent) return count > sent.count || (incident.reruns ?? 0) > (sent.reruns ?? 0);
   return incident.condition ? ongoing : count >= sink.minCount;
 }
 
@@ -136,7 +137,7 @@ export function advance(old: IncidentRecord, stats: IncidentStats, context: Inci
   const { now } = context;
   // It recovered at some point since the last count, so the quiet spell starts only now.
   const activeAt = stats.ongoing || old.ongoing ? now : Math.max(old.activeAt, stats.joinedAt ?? 0);
-  const incident = { ...old, count: stats.count, ongoing: stats.ongoing, activeAt };
+  const incident = { ...old, count: stats.count, reruns: stats.reruns, ongoing: stats.ongoing, activeAt };
   const action = nextAction(incident, context);
   if (action === 'drop') return close(incident, 'dropped', now);
   if (action === 'resolve') {
@@ -198,6 +199,12 @@ function withMessage(
     cause,
     summary,
     outgoing,
-    sent: { messages: sequence, updates: sent ? sent.updates + 1 : 0, count: stats.count, at: now },
+    sent: {
+      messages: sequence,
+      reruns: stats.reruns,
+      updates: sent ? sent.updates + 1 : 0,
+      count: stats.count,
+      at: now,
+    },
   };
 }

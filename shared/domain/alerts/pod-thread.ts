@@ -31,7 +31,7 @@ export const resolvesAny = (
   });
 
 function passesFilters(sink: SinkConfig, { type, verdict, replaces, onlyResolves }: PendingNotification) {
-  if (type === 'reaped') return isInScope(sink, verdict);
+  if (type === 'reaped' || type === 'rerun') return isInScope(sink, verdict);
   // A corrected cause is no change of state, so it waits for the next event. A pod that has gone has no next one.
   const isLastWord = verdict.state === 'gone' && verdict.cause?.kind !== replaces?.cause?.kind;
   const alreadyTold =
@@ -57,8 +57,8 @@ export function messagesFor(
   if (!keepsAlertsOpen(sink)) return passes ? [{ role: 'event', pool }] : [];
 
   const staysOpen = open?.pool === pool && !isWell(verdict);
-  // A reap passes every filter on causes and may be heard after `gone`, so it only adds to an open alert.
-  if (type === 'reaped') return passes && staysOpen ? [{ role: 'trigger', pool }] : [];
+  // A reap or a re-run passes every filter on causes and may be heard after `gone`, so it only adds to an open alert.
+  if (type === 'reaped' || type === 'rerun') return passes && staysOpen ? [{ role: 'trigger', pool }] : [];
   const triggers = passes && !isWell(verdict);
   const messages: PodMessage[] = [];
   if (open && !staysOpen) messages.push({ role: 'resolve', pool: open.pool });

@@ -1,3 +1,4 @@
+import type { CiEvidence } from '../ci/types.ts';
 import type { SignalName } from '../logs/signals.ts';
 import type { OwnerEvidence } from '../owners/types.ts';
 import type { Requests } from './requests.ts';
@@ -182,6 +183,7 @@ export interface PodFacts extends PodRef {
   tombstone?: Tombstone;
   fromOwners?: OwnerEvidence;
   fromLog?: LogEvidence;
+  fromCi?: CiEvidence;
   /** Its present trouble broke a lease. */
   brokeLease?: true;
   /** It is no pod, but stands for one that its owner cannot create. */

@@ -1,5 +1,6 @@
 import type { Verdict } from '../../contract.ts';
 import { earliest, HOUR, iso, MINUTE } from '../../lib/time.ts';
+import { ciProgressOf } from '../ci/progress.ts';
 import { isGone, noFacts } from '../facts/merge-pod.ts';
 import type { PodFacts, PodRef } from '../facts/types.ts';
 import type { MarkingContext } from '../leases/marks.ts';
@@ -88,6 +89,7 @@ export function derivePodState(record: PodRecord, context: PodContext): PodRecor
   const marks = planMarks(facts, verdict, context);
   next.marksDueAt = marks.patch && (record.marksDueAt ?? now);
   const logAt = lastReadAt(facts) ?? 0;
+  next.ci = ciProgressOf(next, verdict, config, now);
   next.recheckAt = earliest(judgement.nextChangeAt, keptUntil, marks.until, logAt > now ? logAt : undefined);
   return withDueTimes(next, config.historyFor);
 }

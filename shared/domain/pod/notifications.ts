@@ -146,14 +146,30 @@ function notifyResolve(record: PodRecord, verdict: Verdict, config: Config, now:
   });
 }
 
-export function notifyReap(record: PodRecord, verdict: Verdict, config: Config, now: number): PodRecord {
-  if (!config.alerts.some((sink) => isInScope(sink, verdict))) return record;
-  return append(record, {
-    type: 'reaped',
-    at: now,
-    notBefore: now,
-    verdict,
-    action: ACTIONS.reaped ?? null,
-    fresh: false,
-  });
+/** For what podvigil itself has done. */
+function notifyDeed(
+  record: PodRecord,
+  deed: Pick<PendingNotification, 'type' | 'verdict' | 'action'>,
+  config: Config,
+  now: number,
+): PodRecord {
+  if (!config.alerts.some((sink) => isInScope(sink, deed.verdict))) return record;
+  return append(record, { ...deed, at: now, notBefore: now, fresh: false });
 }
+
+export const notifyReap = (record: PodRecord, verdict: Verdict, config: Config, now: number): PodRecord =>
+  notifyDeed(record, { type: 'reaped', verdict, action: ACTIONS.reaped ?? null }, config, now);
+
+export const notifyRerun = (
+  record: PodRecord,
+  verdict: Verdict,
+  url: string | null,
+  config: Config,
+  now: number,
+): PodRecord =>
+  notifyDeed(
+    record,
+    { type: 'rerun', verdict, action: `podvigil ran the job again${url ? `: ${url}` : '.'}` },
+    config,
+    now,
+  );

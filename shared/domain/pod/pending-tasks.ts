@@ -22,6 +22,7 @@ export function pendingTasks(record: PodRecord): PendingTask[] {
     ownerEvent,
     reap,
     putOff,
+    ci,
   } = record;
   const tasks: PendingTask[] = [];
   const add = (type: PodTask, at: number | undefined, subject?: PendingTask['subject']) =>
@@ -32,6 +33,8 @@ export function pendingTasks(record: PodRecord): PendingTask[] {
   // The log goes with the pod, so the reaper waits for it.
   if (log === 'pending') add('log', record.confirmedAt, record.logOf);
   else add('reap', answer?.decision === 'due' && answer.dueAt ? Date.parse(answer.dueAt) : reap.intent?.at);
+  // Most often the log says how the job ended, and then nobody need be asked.
+  if (ci && ci.reading !== ci.passedOn && log !== 'pending') add('ask-ci', ci.since, ci.reading);
   add('explain-on-owner', ownerEvent?.dueAt, ownerEvent?.cause);
   add('marks', record.marksDueAt, record.facts.newest?.digest);
   if (record.recheckAt !== undefined) tasks.push({ type: 'recheck-pod', at: record.recheckAt });

@@ -19,7 +19,9 @@ export interface IncidentRecord {
   /** At the last count, one of its pods was still stuck or lost. */
   ongoing: boolean;
   count: number;
-  sent?: { messages: number; updates: number; count: number; at: number };
+  /** How many of its pods' jobs were run again. */
+  reruns?: number;
+  sent?: { messages: number; updates: number; count: number; reruns?: number; at: number };
   /** A message that is decided on and not yet handed to delivery. */
   outgoing?: Alert;
   /** Its last message only closes it in the log. */
@@ -34,6 +36,8 @@ export interface MemberRecord {
   at: number;
   verdict: Verdict;
   action: string | null;
+  /** What was said when its job was run again. */
+  rerun?: string;
   /** Its cause was corrected before the incident was announced. */
   withdrawn?: true;
   expiresAt: number;

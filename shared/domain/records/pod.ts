@@ -1,11 +1,12 @@
 import type { CauseKind, ReapAnswer, State, TimelineEntry, Verdict } from '../../contract.ts';
+import type { CiProgress } from '../ci/types.ts';
 import type { PodFacts, PodRef } from '../facts/types.ts';
 import type { EndOfWork } from '../report/ending.ts';
 
 /** A change that the alert sinks have yet to hear of. */
 export interface PendingNotification {
   sequence: number;
-  type: 'state' | 'correction' | 'reaped';
+  type: 'state' | 'correction' | 'reaped' | 'rerun';
   at: number;
   /** An ambiguous death waits a moment for the Event that may explain it. */
   notBefore: number;
@@ -46,7 +47,7 @@ export interface ReapProgress {
   delayed?: { until: number; reason: string };
 }
 
-export type PodTask = 'notifications' | 'log' | 'reap' | 'explain-on-owner' | 'marks';
+export type PodTask = 'notifications' | 'log' | 'reap' | 'explain-on-owner' | 'marks' | 'ask-ci';
 
 export interface PodRecord {
   facts: PodFacts;
@@ -63,6 +64,7 @@ export interface PodRecord {
   logOf?: string;
   /** The cause that an Event on its owner explains. `dueAt` is set until that Event is left. */
   ownerEvent?: { cause: CauseKind; dueAt?: number };
+  ci?: CiProgress;
   notifications: PendingNotification[];
   threads?: PodThread[];
   /** Set once its work has ended. */

@@ -38,6 +38,8 @@ export interface Death extends Finish, PodPlacement {
   retryable: boolean;
   cpu: number;
   gpu: number;
+  /** podvigil ran its job again. */
+  rerun?: true;
   /** Only for leases that broke, since the pod's verdict may have moved on. */
   summary?: string;
 }
@@ -104,9 +106,10 @@ export function deathOf(verdict: Verdict, { at, ms, ofLeases }: EndOfWork): Deat
   };
 }
 
-export function countedFor({ verdict, ended }: Pick<PodRecord, 'verdict' | 'ended'>): Counted {
+export function countedFor({ verdict, ended, ci }: Pick<PodRecord, 'verdict' | 'ended' | 'ci'>): Counted {
   if (!ended || !verdict?.pool) return {};
-  if (ended.ofLeases || isDeath(verdict)) return { death: deathOf(verdict, ended) };
+  if (ended.ofLeases || isDeath(verdict))
+    return { death: { ...deathOf(verdict, ended), ...(ci?.rerun && { rerun: true }) } };
   return runnerOf(verdict.labels)?.isExtra?.(verdict.labels) ? {} : { finish: finishOf(verdict, ended.at) };
 }
 

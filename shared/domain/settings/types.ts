@@ -108,6 +108,22 @@ export interface SinkConfig {
   report?: 'weekly';
 }
 
+/** The settings of a CI system that hold a secret. They are filled in as a sink's are. */
+export const CI_SECRETS = ['token', 'privateKey'] as const;
+
+export interface CiSystem {
+  name: string;
+  type: 'gitlab' | 'github';
+  /** With no slash at its end. */
+  url: string;
+  token?: string;
+  app?: { id: number | string; privateKey: string };
+  projects: string[];
+  pools?: string[];
+  comment: boolean;
+  rerun: { mode: ReapRules['mode']; jobs?: string[]; attempts: number; maxPerMinute: number };
+}
+
 export interface Config {
   cluster: string;
   historyFor: number;
@@ -118,4 +134,5 @@ export interface Config {
   pools: Pool[];
   reaper: { maxPerMinute: number; pauseAboveNotReadyNodes: number };
   alerts: SinkConfig[];
+  ci: CiSystem[];
 }

@@ -1,6 +1,7 @@
 /** The second step of a verdict: what the pod's fate meant for the job on it. */
 
 import type { CauseKind, Work } from '../../contract.ts';
+import { earliest, MINUTE, SECOND } from '../../lib/time.ts';
 import type { Container } from '../facts/types.ts';
 import { wasCancelled } from '../owners/evidence.ts';
 import type { Ending } from '../runners/runner.ts';
@@ -130,8 +131,39 @@ function endingOf(evidence: Evidence, { state, finding }: PodStatus): Ending {
   return facts.brokeLease && !endedByItself ? { work: 'interrupted' } : (job ?? { work: 'none' });
 }
 
+/** A runner that is told to stop reports its job as cancelled within this long. */
+const STOPS_WITHIN = 2 * MINUTE;
+
+/** The CI system knows how the job ended, and seldom why. So it explains only a plain delete, and erases no cause. */
+function withCiResult(
+  { facts: { fromCi } }: Evidence,
+  { finding, since }: PodStatus,
+  ending: Ending,
+): Ending {
+  const { work } = ending;
+  if (!fromCi || !finding || work === 'running' || work === 'waiting') return ending;
+  const isPlainDelete = finding.kind === 'deleted';
+  const told = (next: Work, words: string): Ending =>
+    next === work ? ending : { work: next, summary: `${finding.summary} ${words}`, hint: undefined };
+  const { result, at = Infinity } = fromCi;
+  if (result === 'passed') return told('succeeded', 'Its CI system says that the job passed.');
+  if (work === 'failed' && !isPlainDelete) return ending;
+
+  // The CI system's times are in whole seconds.
+  const lag = at - Math.floor((earliest(finding.at, since) ?? 0) / SECOND) * SECOND;
+  const followedPod = work === 'interrupted' && lag >= 0 && lag <= STOPS_WITHIN;
+  if (result === 'cancelled' || (result === 'stopped' && !followedPod))
+    return told('cancelled', 'Its CI system says that the job was cancelled.');
+  if (isPlainDelete && result === 'timed-out')
+    return told('failed', 'Its CI system says that the job timed out.');
+  if (!isPlainDelete || work !== 'unknown') return ending;
+  return result === 'runner-failed'
+    ? told('interrupted', 'Its CI system says that the runner lost the job.')
+    : told('failed', 'Its CI system says that the job failed.');
+}
+
 export function workOf(evidence: Evidence, status: PodStatus): WorkStatus {
-  const ending = endingOf(evidence, status);
+  const ending = withCiResult(evidence, status, endingOf(evidence, status));
   const { work } = ending;
   if (!status.finding) return { work, retryable: false, finding: undefined };
 

@@ -40,6 +40,7 @@ const CONSUMERS = {
   observations: 'classify',
   reap: 'reap',
   alerts: 'notify',
+  ci: 'ci',
   interruptions: 'interruptions',
 };
 const tokens = {
@@ -386,6 +387,7 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
         { queue: 'observations', moved: 0 },
         { queue: 'reap', moved: 0 },
         { queue: 'alerts', moved: 1 },
+        { queue: 'ci', moved: 0 },
       ]);
 
       const redriven = async (queue) => (await take(queue)).filter((body) => body.startsWith('dead')).sort();

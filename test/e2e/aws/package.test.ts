@@ -109,7 +109,7 @@ describe('the template', () => {
     const { Resources } = fresh.template();
     const mappings = ofType(fresh, 'AWS::Lambda::EventSourceMapping');
 
-    expect(mappings).toHaveLength(4);
+    expect(mappings).toHaveLength(5);
     for (const { EventSourceArn, FunctionName, FunctionResponseTypes } of mappings) {
       const [queue, fn] = [EventSourceArn, FunctionName].map(
         (each) => Resources[each['Fn::GetAtt'][0]].Properties,
@@ -196,16 +196,21 @@ describe('the roles', () => {
     FUNCTIONS.filter((caller) => isAllowed(service.template(), { caller, action, resource }));
 
   test.each([
-    ['dynamodb:PutItem', arn('dynamodb', 'table/table'), ['watcher', 'classify', 'reap', 'notify', 'api']],
+    [
+      'dynamodb:PutItem',
+      arn('dynamodb', 'table/table'),
+      ['watcher', 'classify', 'reap', 'notify', 'ci', 'api'],
+    ],
     ['dynamodb:DeleteItem', arn('dynamodb', 'table/table'), []],
     ['dynamodb:GetItem', arn('dynamodb', 'table/another'), []],
-    ['sqs:SendMessage', arn('sqs', `${STACK}-reap`), ['classify', 'reap', 'api', 'sweep']],
+    ['sqs:SendMessage', arn('sqs', `${STACK}-reap`), ['classify', 'reap', 'ci', 'api', 'sweep']],
     ['sqs:ReceiveMessage', arn('sqs', `${STACK}-alerts`), ['notify']],
     ['sqs:ChangeMessageVisibility', arn('sqs', `${STACK}-observations`), ['classify']],
     ['sqs:ReceiveMessage', arn('sqs', `${STACK}-interruptions`), ['interruptions']],
     ['autoscaling:CompleteLifecycleAction', '*', []],
     ['secretsmanager:GetSecretValue', secret('tokens'), ['api']],
     ['secretsmanager:GetSecretValue', secret('sinks'), ['notify']],
+    ['secretsmanager:GetSecretValue', secret('ci'), ['ci']],
     ['secretsmanager:GetSecretValue', secret('kubeconfig'), []],
     ['eks:DescribeCluster', arn('eks', 'cluster/prod'), REACH_THE_CLUSTER],
     ['execute-api:ManageConnections', arn('execute-api', 'sockets123/dev/POST/@connections/a='), ['notify']],
@@ -243,7 +248,7 @@ describe('the bundles', () => {
   test.each(FUNCTIONS)(
     'a cold %s loads no client but that of DynamoDB, and no parser it can spare',
     async (name) => {
-      const heavy = (await coldPackages(name)).filter((each) => /client-|^yaml$|^zod$/.test(each));
+      const heavy = (await coldPackages(name)).filter((each) => /client-|octokit|^yaml$|^zod$/.test(each));
 
       expect(heavy.sort()).toEqual(['@aws-sdk/client-dynamodb', ...(name === 'api' ? ['zod'] : [])]);
     },
@@ -278,6 +283,15 @@ describe('what packaging refuses', () => {
 
     expect(message).toContain('would put a secret in the bundle');
     expect(message).not.toContain('hunter2');
+  });
+
+  test("a CI system's token that is written out", async () => {
+    const file = join(fresh.folder, 'candidate.yaml');
+    writeFileSync(file, `${POOLS}\nci: [{ name: git, type: github, token: hunter2, projects: [a/b] }]`);
+
+    await expect(loadForBundling(file, {}, join(fresh.folder, 'loader'))).rejects.toThrow(
+      'secret in the bundle',
+    );
   });
 
   test.each([

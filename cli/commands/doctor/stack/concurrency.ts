@@ -8,7 +8,7 @@ import { type Finding, fail, ok, warn } from '../check.ts';
 import type { Stack } from './stack.ts';
 
 /** The watcher, its successor and the sweep, and the sum of `maximumConcurrency` in serverless.yml. */
-const PIPELINE_AT_MOST = 70;
+const PIPELINE_AT_MOST = 72;
 /** Below this, a handful of requests leave the pipeline nothing. */
 const TOO_FEW = 20;
 /** Lambda keeps this many unreserved, so a smaller account can reserve none. */

@@ -37,6 +37,7 @@ export async function checkSecrets({ name: stack, outputs, route }: Stack): Prom
     ['tokens', 'tokens.json', lacking(['PODVIGIL_TOKEN'])],
   ];
   if (outputs.SinkVariables) needed.push(['sinks', 'sinks.json', lacking(outputs.SinkVariables.split(','))]);
+  if (outputs.CiVariables) needed.push(['ci', 'ci.json', lacking(outputs.CiVariables.split(','))]);
   if (!(await route()).eksCluster) needed.push(['kubeconfig', 'kubeconfig', unusableKubeconfig]);
 
   const client = new SecretsManagerClient(awsClientOptions());

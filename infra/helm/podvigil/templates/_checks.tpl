@@ -1,6 +1,13 @@
 {{/* What can go wrong only in a chart. The config's own rules are in values.schema.json and in podvigil. */}}
 
 {{- define "podvigil.checkSecrets" -}}
+{{- range $i, $system := (include "podvigil.settings" . | fromJson).ci -}}
+  {{- range $key, $value := dict "token" $system.token "app.privateKey" ($system.app | default dict).privateKey -}}
+    {{- if regexReplaceAll "\\$\\{\\w+\\}" ($value | default "" | toString) "" | trim -}}
+      {{- fail (printf "the config's ci[%d].%s would be readable in a ConfigMap: write ${NAME}, and put NAME in the Secret %s" $i $key (include "podvigil.secretName" $)) -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
 {{- range $i, $sink := (include "podvigil.settings" . | fromJson).alerts -}}
   {{- $isChat := has $sink.type (list "slack" "discord" "teams") -}}
   {{- range $key, $value := pick $sink "secret" "routingKey" "url" "urls" -}}

@@ -67,6 +67,11 @@ pools:
   {{ quote .name }}:
     {{- omit . "name" "namespaces" | toYaml | nindent 4 }}
 {{- end }}
+{{- range .Values.config.ci }}
+  {{- if and .rerun (kindIs "bool" .rerun.mode) }}
+    {{- $_ := set .rerun "mode" (ternary "on" "off" .rerun.mode) }}
+  {{- end }}
+{{- end }}
 {{- with omit .Values.config "pools" }}
 {{ toYaml . }}
 {{- end }}

@@ -107,6 +107,10 @@ spec:
             - name: {{ $variable }}
               value: {{ get $.Values.aws $key | required (printf "the aws backend needs aws.%s" $key) | quote }}
             {{- end }}
+            {{- if or .Values.aws.ciQueueUrl (include "podvigil.settings" . | fromJson).ci }}
+            - name: PODVIGIL_CI_QUEUE_URL
+              value: {{ .Values.aws.ciQueueUrl | required "a config with ci needs aws.ciQueueUrl on the aws backend" | quote }}
+            {{- end }}
             {{- end }}
             {{- with .Values.env }}
             {{- toYaml . | nindent 12 }}

@@ -12,7 +12,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { ROOT, tool } from '../../../support/tools.ts';
 
-export const FUNCTIONS = ['watcher', 'classify', 'reap', 'notify', 'api', 'sweep', 'interruptions'];
+export const FUNCTIONS = ['watcher', 'classify', 'reap', 'notify', 'ci', 'api', 'sweep', 'interruptions'];
 export const STACK = 'podvigil-dev';
 export const NOWHERE = 'http://127.0.0.1:9';
 

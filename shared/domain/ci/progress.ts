@@ -1,0 +1,39 @@
+/** When a pod's CI system is to be asked about it. */
+
+import type { Verdict } from '../../contract.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../../lib/time.ts';
+import type { PodRecord } from '../records/pod.ts';
+import type { Config } from '../settings/types.ts';
+import { isDeath } from '../verdict/outcome.ts';
+import { placeOf } from './place.ts';
+import type { CiProgress } from './types.ts';
+
+/** Setting `ci` up must not bring last week's jobs back. */
+const TOO_OLD_TO_ASK = HOUR;
+export const GIVE_UP_AFTER = DAY;
+
+/** All of a verdict that a comment or a decision rests on. */
+export const readingOf = ({ work, cause, retryable }: Verdict): string =>
+  `${work} ${cause?.kind} ${retryable}`;
+
+export const isWorthAsking = (verdict: Verdict): boolean => verdict.work === 'unknown' || isDeath(verdict);
+
+export function ciProgressOf(
+  { ci, quiet, ended }: PodRecord,
+  verdict: Verdict,
+  config: Config,
+  now: number,
+): CiProgress | undefined {
+  const reading = readingOf(verdict);
+  if (ci?.entry) return { ...ci, reading };
+  if (!isWorthAsking(verdict) || !placeOf(config, verdict)) return undefined;
+  if (ci) return { ...ci, reading };
+  return quiet || (ended?.at ?? now) < now - TOO_OLD_TO_ASK ? undefined : { reading, since: now };
+}
+
+/** Often at first, and then within 25 s for as long as a CI system usually takes to miss a runner. */
+export function nextLookAt(since: number, now: number): number {
+  const age = now - since;
+  const wait = age < 12 * MINUTE ? Math.min(25 * SECOND, age / 2) : Math.min(5 * MINUTE, age / 10);
+  return now + Math.round(Math.max(2 * SECOND, wait));
+}
