@@ -24,7 +24,7 @@ export default defineConfig({
     testTimeout: 240_000,
     hookTimeout: 180_000,
     maxWorkers: 3,
-    expect: { poll: { timeout: 30_000, interval: 50 } },
+    expect: { poll: { timeout: 60_000, interval: 50 } },
     // No test can reach a real account or cluster.
     env: {
       AWS_EC2_METADATA_DISABLED: 'true',

@@ -11,10 +11,9 @@ import { fold } from '../alerts/fold.ts';
 import { resolvesAny } from '../alerts/pod-thread.ts';
 import { gangOf } from '../owners/gangs.ts';
 import type { PendingNotification, PodRecord } from '../records/pod.ts';
-import { runnerOf } from '../runners/all.ts';
 import type { Config, SinkConfig } from '../settings/types.ts';
 import { hasChanged, isOver } from '../verdict/outcome.ts';
-import { LAST_READ, lastReadAt } from './saved-log.ts';
+import { FIRST_READ, LAST_READ, lastReadAt } from './saved-log.ts';
 
 const isDying = ({ state }: Verdict) => state === 'terminating' || isOver(state);
 
@@ -22,7 +21,7 @@ const isDying = ({ state }: Verdict) => state === 'terminating' || isOver(state)
 const LOG_COMES_WITHIN = 3 * SECOND;
 
 /** How long a verdict waits for its log, for an Event that is a moment behind, or for its owner's or its gang's news. */
-function waitForEvidence({ log }: PodRecord, verdict: Verdict): number {
+function waitForEvidence({ log, logOf }: PodRecord, verdict: Verdict): number {
   const { cause, work } = verdict;
   const isPlainExit = cause?.kind === 'exit-error';
   const mayHavePeer = isPlainExit
@@ -31,7 +30,7 @@ function waitForEvidence({ log }: PodRecord, verdict: Verdict): number {
   if (mayHavePeer) return 5 * SECOND;
   // The log may show that the job had failed by itself on a broken node.
   const logMayTell = isPlainExit || cause?.kind === 'node-fault';
-  if (log === 'pending' && (logMayTell || runnerOf(verdict.labels)?.readScript)) return LOG_COMES_WITHIN;
+  if (log === 'pending' && (logMayTell || logOf === FIRST_READ)) return LOG_COMES_WITHIN;
   if (cause?.kind === 'deleted') return work === 'interrupted' && verdict.owner ? 3 * SECOND : 0;
   const isKill = isPlainExit && (cause.exitCode === 137 || cause.exitCode === 143);
   return isKill || cause?.kind === 'unknown' ? 1.5 * SECOND : 0;

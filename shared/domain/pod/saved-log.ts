@@ -9,6 +9,7 @@ import type { PoolJudgement } from './judge-in-pool.ts';
 /** Decides which log is worth saving, and when. */
 
 const FAILURE = 'failure';
+export const FIRST_READ = 'delete';
 export const LAST_READ = 'end of grace';
 
 /** The container at fault, and whether its telling run is the one that the kubelet calls previous. */
@@ -46,7 +47,7 @@ function cleanUpOf(facts: PodFacts, { verdict, runner }: Judgement, now: number)
   const { deletion, wasReady } = facts.memory;
   if (!runner?.readScript || !deletion || !wasReady || isGone(facts) || verdict.state === 'lost')
     return undefined;
-  return (lastReadAt(facts) ?? Infinity) <= now ? LAST_READ : 'delete';
+  return (lastReadAt(facts) ?? Infinity) <= now ? LAST_READ : FIRST_READ;
 }
 
 /** Each failure and crash is saved once, and its log replaces the one before. */

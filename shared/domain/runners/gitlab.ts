@@ -42,6 +42,7 @@ function readDelete(removal: PlainDelete): Ending | undefined {
   if (hasTimedOut(removal))
     return {
       work: 'failed',
+      kind: 'deadline-exceeded',
       summary: 'Its job ran into its timeout, and GitLab Runner then deleted it.',
       hint: "Raise the job's timeout: in .gitlab-ci.yml, or find what made it slow.",
     };

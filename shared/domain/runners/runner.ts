@@ -1,6 +1,6 @@
 /** What podvigil knows of one tool. A pod is a tool's when its labels say so, whatever its pool. */
 
-import type { JobIdentity, Work } from '../../contract.ts';
+import type { CauseKind, JobIdentity, Work } from '../../contract.ts';
 import { MINUTE } from '../../lib/time.ts';
 import type { PodFacts, PodSnapshot, ScriptEnd } from '../facts/types.ts';
 import type { Delay } from '../settings/types.ts';
@@ -8,6 +8,7 @@ import type { Delay } from '../settings/types.ts';
 /** What became of a job, with the words for it where the pod's own fate does not tell. */
 export interface Ending {
   work: Work;
+  kind?: CauseKind;
   summary?: string;
   hint?: string;
 }

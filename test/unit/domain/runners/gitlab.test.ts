@@ -90,7 +90,7 @@ describe('after a plain delete', () => {
         'compiling\n',
       );
     expect(outcome(cut({}))).toEqual(quiet('cancelled'));
-    expect(outcome(cut({ ageMs: 3_595_000 }))).toEqual(quiet('failed'));
+    expect(outcome(cut({ ageMs: 3_595_000 }))).toEqual(death('failed', 'deadline-exceeded', false));
   });
 
   test("a script that a pool's rule puts down to the platform was interrupted", () => {
