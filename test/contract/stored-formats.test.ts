@@ -153,7 +153,10 @@ async function startOn(backend, clock, sample) {
     const entries = Object.entries(handlers).map(([queue, handler]) => [queue, counted(handler)]);
     return backend.consume(Object.fromEntries(entries), signal);
   };
-  const config = configFrom(JSON.parse(settings));
+  // With that release's default, the pools are the ones that it listed, and no answer waits for the watcher.
+  const file = JSON.parse(settings);
+  for (const pool of Object.values(file.pools)) pool.logTail ??= 200;
+  const config = configFrom(file);
   const service = await startOnLoopback({ config, cluster, backend: { ...backend, consume }, clock, log });
   onTestFinished(() => carryOn() ?? service.stop());
 
