@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import { messageOf } from '../shared/lib/errors.ts';
 import { podName } from '../shared/lib/terminal.ts';
 import { SECOND } from '../shared/lib/time.ts';
-import type { Ending, GatewayContext } from './context.ts';
+import type { Closing, GatewayContext } from './context.ts';
 import { explainEnd } from './ending.ts';
 import { failCalls } from './grpc.ts';
 import { Inbound } from './inbound.ts';
@@ -13,7 +13,7 @@ import { Abandoned, whileWaiting } from './waiting.ts';
 
 /** The life of one connection: find its key, get it a pod, carry its bytes, and log one line. */
 
-interface Report extends Ending {
+interface Report extends Closing {
   key?: string;
   pod?: string;
   waitedMs?: number;

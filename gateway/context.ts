@@ -20,7 +20,7 @@ export interface GatewayContext {
   podTls(): PodTls | undefined;
 }
 
-export interface Ending {
+export interface Closing {
   outcome: 'closed' | 'broken' | 'left' | 'no-pod' | 'bad-input';
   /** Why it ended, if that was not in the ordinary way. */
   reason?: string;

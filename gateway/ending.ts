@@ -2,16 +2,16 @@ import type { Client } from '../client/client.ts';
 import { isOrderlyStop } from '../client/retry-policy.ts';
 import type { Lease } from '../shared/contract.ts';
 import { SECOND } from '../shared/lib/time.ts';
-import type { Ending } from './context.ts';
+import type { Closing } from './context.ts';
 import type { Relayed } from './relay.ts';
 
 /** A connection often ends this long before Kubernetes reports the death. */
 const DEATH_SHOWS_WITHIN = 4 * SECOND;
 
 /** Says why a connection that had a pod ended. A process that crashes may close its sockets like one that is done. */
-export async function explainEnd(client: Client, lease: Lease, relayed: Relayed): Promise<Ending> {
+export async function explainEnd(client: Client, lease: Lease, relayed: Relayed): Promise<Closing> {
   const { fault, podEndedFirst } = relayed;
-  const death = ({ pod, cause, summary }: Pick<Lease, 'pod' | 'cause' | 'summary'>): Ending => ({
+  const death = ({ pod, cause, summary }: Pick<Lease, 'pod' | 'cause' | 'summary'>): Closing => ({
     outcome: podEndedFirst && (cause?.exitCode === 0 || isOrderlyStop({ pod, cause })) ? 'closed' : 'broken',
     cause: cause?.kind,
     reason: summary ?? undefined,

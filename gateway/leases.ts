@@ -29,7 +29,7 @@ export interface Arrival {
   onDelay(): void;
 }
 
-export interface Taken {
+export interface TakenLease {
   held: HeldLease;
   release(): Promise<void>;
 }
@@ -62,7 +62,7 @@ export class GatewayLeases {
   }
 
   /** `wait` is also how long an outage of the service is sat out. */
-  async take(caller: Arrival, wait: number, exclude: string[]): Promise<Taken> {
+  async take(caller: Arrival, wait: number, exclude: string[]): Promise<TakenLease> {
     const { key, source, signal, ticket } = caller;
     const { pool, namespace, selector } = this.#flags;
     const holder = `${source} via ${HOST}`;
@@ -114,7 +114,7 @@ export class GatewayLeases {
     return { lease: holding?.held.lease, isOwn: own !== undefined };
   }
 
-  #hold(lease: Lease, { key, source }: Arrival, holder: string): Taken {
+  #hold(lease: Lease, { key, source }: Arrival, holder: string): TakenLease {
     const { uid } = lease.pod;
     const look = () => held.look();
     const watcherOfPod = () => this.#byPod.get(uid)?.values().next().value;

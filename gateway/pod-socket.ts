@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect, isIP, type Socket } from 'node:net';
 import { connect as connectTls, type SecureContext, TLSSocket } from 'node:tls';
 import { SECOND } from '../shared/lib/time.ts';
-import { type Address, KEEP_ALIVE } from './silence.ts';
+import { type Endpoint, KEEP_ALIVE } from './silence.ts';
 
 /** The gateway's side of a connection to a pod. */
 
@@ -15,7 +15,7 @@ export interface PodTls {
 
 /** With `tls`, it asks for the protocol and the name that the client did. */
 export async function connectToPod(
-  address: Address,
+  address: Endpoint,
   client: Socket,
   tls: PodTls | undefined,
 ): Promise<Socket> {

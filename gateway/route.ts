@@ -4,16 +4,16 @@ import { messageOf } from '../shared/lib/errors.ts';
 import { podName } from '../shared/lib/terminal.ts';
 import { SECOND } from '../shared/lib/time.ts';
 import type { GatewayContext } from './context.ts';
-import type { Arrival, Taken } from './leases.ts';
+import type { Arrival, TakenLease } from './leases.ts';
 import { connectToPod } from './pod-socket.ts';
-import type { Address } from './silence.ts';
+import type { Endpoint } from './silence.ts';
 
 /** A pod that refused is tried again after this long, if there is no other. */
 const RETRY_REFUSING_AFTER = 3 * SECOND;
 
-export interface ReachedPod extends Taken {
+export interface ReachedPod extends TakenLease {
   server: Socket;
-  address: Address;
+  address: Endpoint;
 }
 
 /**

@@ -3,7 +3,7 @@ import { SECOND } from '../shared/lib/time.ts';
 
 /** Notices within 30 s that a pod has vanished from the network. */
 
-export interface Address {
+export interface Endpoint {
   host: string;
   port: number;
 }
@@ -21,7 +21,7 @@ const UNREACHABLE = ['EHOSTUNREACH', 'ENETUNREACH', 'ETIMEDOUT'];
  * TCP's keep-alive rests while sent bytes are unacknowledged, and retransmits those for a quarter of an hour. So a pod
  * that was written to and has said nothing since is asked for a new connection. Even a refusal shows that it is there.
  */
-export function watchForSilence(socket: Socket, address: Address): void {
+export function watchForSilence(socket: Socket, address: Endpoint): void {
   let [read, written, quietFor, isUnanswered] = [0, 0, 0, false];
   const timer = setInterval(async () => {
     const wasHeard = socket.bytesRead > read;
@@ -37,7 +37,7 @@ export function watchForSilence(socket: Socket, address: Address): void {
   socket.on('close', () => clearInterval(timer));
 }
 
-function answers(address: Address): Promise<boolean> {
+function answers(address: Endpoint): Promise<boolean> {
   const probe = connect({ ...address, timeout: PROBE_WITHIN });
   return new Promise<boolean>((resolve) =>
     probe

@@ -1,6 +1,6 @@
 import { SECOND } from '../shared/lib/time.ts';
 import { beginsLikeTls } from './client-hello.ts';
-import type { Ending, GatewayContext } from './context.ts';
+import type { Closing, GatewayContext } from './context.ts';
 import { beginsLikeHttp2 } from './http2-hold.ts';
 import type { Inbound } from './inbound.ts';
 import type { Arrival } from './leases.ts';
@@ -9,9 +9,9 @@ import type { Arrival } from './leases.ts';
 const HOLD_AFTER = SECOND / 2;
 
 export class Abandoned extends Error {
-  readonly outcome: Ending['outcome'];
+  readonly outcome: Closing['outcome'];
 
-  constructor(outcome: Ending['outcome'], reason: string) {
+  constructor(outcome: Closing['outcome'], reason: string) {
     super(reason);
     this.outcome = outcome;
   }

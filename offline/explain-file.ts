@@ -1,16 +1,11 @@
 import type { TimelineEntry, Verdict } from '../shared/contract.ts';
 import { mergeNode, noNodeFacts } from '../shared/domain/facts/merge-node.ts';
 import { mergePod, noFacts } from '../shared/domain/facts/merge-pod.ts';
-import type {
-  NodeFacts,
-  NodeObservation,
-  PodFacts,
-  PodObservation,
-  PodRef,
-} from '../shared/domain/facts/types.ts';
 import { extendTimeline } from '../shared/domain/pod/timeline.ts';
 import { DEFAULT_RULES, poolFor } from '../shared/domain/settings/pools.ts';
 import type { Config } from '../shared/domain/settings/types.ts';
+import type { NodeFacts, PodFacts } from '../shared/domain/snapshots/facts.ts';
+import type { NodeObservation, PodObservation, PodRef } from '../shared/domain/snapshots/types.ts';
 import { nodeNameIn } from '../shared/domain/verdict/evidence.ts';
 import { type Judgement, judge } from '../shared/domain/verdict/judge.ts';
 import { hasChanged } from '../shared/domain/verdict/outcome.ts';

@@ -4,19 +4,19 @@ import { resourceVersionOf } from '../shared/domain/facts/project-common.ts';
 import { isEvidence, type ProjectedEvent } from '../shared/domain/facts/project-event.ts';
 import { nodeNameOf, projectNode } from '../shared/domain/facts/project-node.ts';
 import { podRefOf, projectPod } from '../shared/domain/facts/project-pod.ts';
-import { isTerminal, lastDateIn } from '../shared/domain/facts/snapshot.ts';
+import { attributeEvent, projectOwnerEvent, subjectOf } from '../shared/domain/owners/events.ts';
+import { isWatchedKind, observeOwner } from '../shared/domain/owners/kinds/all.ts';
+import { mergeOwner, noOwnerFacts } from '../shared/domain/owners/merge-owner.ts';
+import type { Pool } from '../shared/domain/settings/types.ts';
+import type { OwnerFacts, OwnerObservation } from '../shared/domain/snapshots/owners.ts';
+import { isTerminal, lastDateIn } from '../shared/domain/snapshots/snapshot.ts';
 import type {
   NodeObservation,
   PodObservation,
   PodRef,
   PodSnapshot,
   Stamp,
-} from '../shared/domain/facts/types.ts';
-import { attributeEvent, projectOwnerEvent, subjectOf } from '../shared/domain/owners/events.ts';
-import { isWatchedKind, observeOwner } from '../shared/domain/owners/kinds/all.ts';
-import { mergeOwner, noOwnerFacts } from '../shared/domain/owners/merge-owner.ts';
-import type { OwnerFacts, OwnerObservation } from '../shared/domain/owners/types.ts';
-import type { Pool } from '../shared/domain/settings/types.ts';
+} from '../shared/domain/snapshots/types.ts';
 import { type Json, object, objects, string, time } from '../shared/lib/json.ts';
 import { latest } from '../shared/lib/time.ts';
 import { type PastVerdict, pastVerdictIn } from './past-verdicts.ts';

@@ -1,14 +1,14 @@
 /** `explain --log`: a log from a file, read as the service reads the one that it saves. */
 
 import type { Verdict } from '../shared/contract.ts';
-import type { PodFacts } from '../shared/domain/facts/types.ts';
 import { readLog } from '../shared/domain/logs/read-log.ts';
 import { logSource } from '../shared/domain/pod/saved-log.ts';
 import { takeLog } from '../shared/domain/pod/take-log.ts';
 import { DEFAULT_LOG_TAIL, DEFAULT_RULES } from '../shared/domain/settings/pools.ts';
 import type { Pool } from '../shared/domain/settings/types.ts';
-import { toCause } from '../shared/domain/verdict/cause.ts';
+import type { PodFacts } from '../shared/domain/snapshots/facts.ts';
 import type { Judgement } from '../shared/domain/verdict/judge.ts';
+import { toCause } from '../shared/domain/verdict/outcome.ts';
 import { UsageError } from '../shared/lib/errors.ts';
 import { InputError } from './limits.ts';
 import type { InputLine } from './read-objects.ts';

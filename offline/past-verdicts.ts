@@ -1,8 +1,8 @@
 import { CAUSE_KINDS, type CauseKind, type Verdict } from '../shared/contract.ts';
 import { type ProjectedEvent, projectEventBody } from '../shared/domain/facts/project-event.ts';
 import { subjectOf } from '../shared/domain/owners/events.ts';
-import type { OwnerRef } from '../shared/domain/owners/types.ts';
-import { toCause } from '../shared/domain/verdict/cause.ts';
+import type { OwnerRef } from '../shared/domain/snapshots/owners.ts';
+import { toCause } from '../shared/domain/verdict/outcome.ts';
 import { RUN_IT_AGAIN } from '../shared/domain/verdict/work.ts';
 import { type Json, string } from '../shared/lib/json.ts';
 import { oneLine } from '../shared/lib/text.ts';

@@ -7,7 +7,7 @@ import type { Parsed } from './cursor.ts';
 import { Cursor } from './cursor.ts';
 import { checkHeap, InputError, MAX_DEPTH, SAVE_AGAIN, tooDeep } from './limits.ts';
 import { kindNamed } from './pasted/glimpses.ts';
-import { Reading } from './pasted/reading.ts';
+import { PastedText } from './pasted/reading.ts';
 import { type Part, readParts } from './read-parts.ts';
 import { nameOfInput, readText } from './read-text.ts';
 
@@ -35,7 +35,7 @@ export interface ReadOptions {
 /** Every Kubernetes object in a file (`-` is standard input), with Lists flattened. Parses one at a time. */
 export async function* readObjects(file: string, { now, warn }: ReadOptions = {}): AsyncIterable<InputLine> {
   const named = (text: string) => `${nameOfInput(file)} ${text}`;
-  const reading = new Reading(now);
+  const reading = new PastedText(now);
   let hasRead = false;
   try {
     for (const { values, isPasted } of readParts(new Cursor(await readText(file)), reading)) {
@@ -73,7 +73,7 @@ export async function* readObjects(file: string, { now, warn }: ReadOptions = {}
   }
 }
 
-function* linesIn(values: Part['values'], reading: Reading): Generator<InputLine> {
+function* linesIn(values: Part['values'], reading: PastedText): Generator<InputLine> {
   // Items that do not show their kind wait for their List's, which may come after them.
   let waiting: Parsed[] = [];
   for (const parsed of values) {
@@ -102,7 +102,7 @@ function kindByShape({ involvedObject, regarding, spec, status }: Json): string 
 function* linesOf(
   value: unknown,
   line: number,
-  reading: Reading,
+  reading: PastedText,
   listKind?: string,
   depth = 0,
 ): Generator<InputLine> {

@@ -20,7 +20,7 @@ import type { Described } from './pasted/parse-describe.ts';
 import { EVENT_ROW, parseEventRow } from './pasted/parse-events.ts';
 import { type Named, parseGitLabLine, parsePodRow, parsePrompt } from './pasted/parse-lines.ts';
 import { readDescribe, withPlainSpaces } from './pasted/read-describe.ts';
-import type { Reading } from './pasted/reading.ts';
+import type { PastedText } from './pasted/reading.ts';
 import { readValues } from './read-values.ts';
 
 /** One stretch of JSON, YAML or `kubectl describe`. */
@@ -39,7 +39,7 @@ const PASTE_MARK = new RegExp(`^[ \\t]{0,3}${anyOf(FENCE, PROMPT, DESCRIBE_START
 const HEAD_LENGTH = 64 * 1024;
 
 /** Finds what can be read in a text, passes over prose, fences and prompts, and notes the rest. */
-export function* readParts(cursor: Cursor, reading: Reading): Generator<Part> {
+export function* readParts(cursor: Cursor, reading: PastedText): Generator<Part> {
   let isPasted = false;
   let isEmpty = true;
   /** What the lines since the last mark are: prose, or a block that has or has not been accounted for. */
@@ -126,7 +126,7 @@ export function* readParts(cursor: Cursor, reading: Reading): Generator<Part> {
 }
 
 /** Takes a line of a table, or GitLab's error, if that comes next. */
-function takeGlimpse(cursor: Cursor, { glimpses }: Reading, asked: Named): boolean {
+function takeGlimpse(cursor: Cursor, { glimpses }: PastedText, asked: Named): boolean {
   const { line } = cursor;
   const ahead = withPlainSpaces(cursor.peek());
   const [first = ''] = ahead.split('\n', 1);
@@ -144,7 +144,7 @@ function takeGlimpse(cursor: Cursor, { glimpses }: Reading, asked: Named): boole
   return true;
 }
 
-function* valuesOf(described: Described, reading: Reading): Generator<Parsed> {
+function* valuesOf(described: Described, reading: PastedText): Generator<Parsed> {
   for (const value of recordingOf(described, reading))
     yield { part: 'document', value, line: described.line };
 }

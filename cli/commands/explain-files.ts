@@ -1,10 +1,10 @@
 /** `explain -f` and `explain --log`, which need no service. */
 
 import { type Explanation, explainFile, explainLog } from '../../offline/explain-file.ts';
-import type { PodRef } from '../../shared/domain/facts/types.ts';
+import { parseSelector } from '../../shared/domain/labels/selector.ts';
 import { poolNamed } from '../../shared/domain/settings/pools.ts';
-import { parseSelector } from '../../shared/domain/settings/selector.ts';
 import type { Config } from '../../shared/domain/settings/types.ts';
+import type { PodRef } from '../../shared/domain/snapshots/types.ts';
 import { UsageError } from '../../shared/lib/errors.ts';
 import { podName } from '../../shared/lib/terminal.ts';
 import { oneLine } from '../../shared/lib/text.ts';

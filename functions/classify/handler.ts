@@ -1,8 +1,8 @@
 import { problemOf } from '../../shared/domain/facts/project-node.ts';
-import type { NodeObservation, PodObservation } from '../../shared/domain/facts/types.ts';
 import { firstExpiryIn } from '../../shared/domain/leases/entries.ts';
 import { hasRebooted } from '../../shared/domain/news.ts';
 import type { SlotsRecord } from '../../shared/domain/records/lease.ts';
+import type { NodeObservation, PodObservation } from '../../shared/domain/snapshots/types.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import type { QueueHandler } from '../../shared/ports/invocation.ts';
 import { consumer } from '../../shared/services/consumer.ts';

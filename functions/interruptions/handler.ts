@@ -1,5 +1,5 @@
 import { noticesFromEc2 } from '../../shared/domain/facts/ec2-events.ts';
-import type { NodeObservation } from '../../shared/domain/facts/types.ts';
+import type { NodeObservation } from '../../shared/domain/snapshots/types.ts';
 import type { QueueHandler } from '../../shared/ports/invocation.ts';
 import { batchHandler } from '../../shared/services/consumer.ts';
 import type { Deps } from '../../shared/services/deps.ts';

@@ -1,6 +1,6 @@
-import { type Alert, adjacentMessageId, isResolve, messageId } from '../../shared/domain/alerts/alert.ts';
 import { extendThread, messagesFor, type PodMessage } from '../../shared/domain/alerts/pod-thread.ts';
 import { brakeOn } from '../../shared/domain/pauses.ts';
+import { type Alert, adjacentMessageId, isResolve, messageId } from '../../shared/domain/records/message.ts';
 import type { PendingNotification, PodThread } from '../../shared/domain/records/pod.ts';
 import type { Config, SinkConfig } from '../../shared/domain/settings/types.ts';
 import { digest } from '../../shared/lib/digest.ts';

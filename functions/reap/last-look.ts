@@ -1,12 +1,12 @@
 import { mergeNode } from '../../shared/domain/facts/merge-node.ts';
 import { withLiveRead } from '../../shared/domain/facts/merge-pod.ts';
 import type { NodeSnapshotObservation, PodSnapshotObservation } from '../../shared/domain/facts/observe.ts';
-import type { NodeFacts } from '../../shared/domain/facts/types.ts';
-import { judgeInPool } from '../../shared/domain/pod/judge-in-pool.ts';
 import { decideReap } from '../../shared/domain/reaping/decide.ts';
 import { workingContainer } from '../../shared/domain/reaping/guard.ts';
 import type { PodRecord, ReapIntent } from '../../shared/domain/records/pod.ts';
 import type { Pool } from '../../shared/domain/settings/types.ts';
+import type { NodeFacts } from '../../shared/domain/snapshots/facts.ts';
+import { judgeInPool } from '../../shared/domain/verdict/judge-in-pool.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { observeLive } from '../../shared/services/live-read.ts';
 import { reportLiveRead } from '../../shared/services/verdicts.ts';

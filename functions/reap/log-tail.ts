@@ -1,9 +1,9 @@
-import type { LogEvidence } from '../../shared/domain/facts/types.ts';
-import { judgeInPool } from '../../shared/domain/pod/judge-in-pool.ts';
 import { logSource } from '../../shared/domain/pod/saved-log.ts';
 import { takeLog } from '../../shared/domain/pod/take-log.ts';
 import type { PodRecord } from '../../shared/domain/records/pod.ts';
 import { poolNamed } from '../../shared/domain/settings/pools.ts';
+import type { LogEvidence } from '../../shared/domain/snapshots/facts.ts';
+import { judgeInPool } from '../../shared/domain/verdict/judge-in-pool.ts';
 import { DAY } from '../../shared/lib/time.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { readPodLive } from '../../shared/services/live-read.ts';

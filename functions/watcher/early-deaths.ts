@@ -1,8 +1,8 @@
 import { observePod } from '../../shared/domain/facts/observe.ts';
 import { resourceVersionOf } from '../../shared/domain/facts/project-common.ts';
-import { showsDeath } from '../../shared/domain/facts/snapshot.ts';
-import { compareRv } from '../../shared/domain/facts/version.ts';
 import { poolFor } from '../../shared/domain/settings/pools.ts';
+import { showsDeath } from '../../shared/domain/snapshots/snapshot.ts';
+import { compareRv } from '../../shared/domain/snapshots/version.ts';
 import { hasKubeStatus, KubeError } from '../../shared/lib/errors.ts';
 import { integer } from '../../shared/lib/json.ts';
 import type { Deps } from '../../shared/services/deps.ts';

@@ -6,7 +6,6 @@ import type { Config } from '../../shared/domain/settings/types.ts';
 import { truncate } from '../../shared/lib/text.ts';
 import { HOUR, liesAhead } from '../../shared/lib/time.ts';
 import type { Scope } from '../../shared/ports/cluster.ts';
-import type { WatchState } from './reflector.ts';
 
 /** The watcher's decisions: what to watch and from where, and what to say of itself. */
 
@@ -104,3 +103,5 @@ export function nextStep(
   if (!answered) return wasSynced ? 'reconnect' : 'report-outage';
   return 'report-synced';
 }
+
+export type WatchState = 'syncing' | 'live' | 'failing' | 'forbidden';

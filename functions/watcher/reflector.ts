@@ -1,14 +1,14 @@
 import type { LimitFunction } from 'p-limit';
 import { resourceVersionOf } from '../../shared/domain/facts/project-common.ts';
-import type { Stamp } from '../../shared/domain/facts/types.ts';
-import { compareRv } from '../../shared/domain/facts/version.ts';
+import type { Stamp } from '../../shared/domain/snapshots/types.ts';
+import { compareRv } from '../../shared/domain/snapshots/version.ts';
 import { hasKubeStatus, KubeError, messageOf, PodvigilError } from '../../shared/lib/errors.ts';
 import { integer, type Json, string } from '../../shared/lib/json.ts';
 import { backOff, MINUTE, SECOND } from '../../shared/lib/time.ts';
 import type { ListPage, Scope, WatchEvent } from '../../shared/ports/cluster.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { catchUpDetector } from './catch-up-detector.ts';
-import type { WatchPlan } from './plan.ts';
+import type { WatchPlan, WatchState } from './plan.ts';
 import { isOfOwners, scopeKey } from './plan.ts';
 import type { SendBuffer } from './send-buffer.ts';
 
@@ -27,8 +27,6 @@ export class ClusterRestoredError extends PodvigilError {}
 
 const PAGE = 500;
 const FORBIDDEN_RETRY = MINUTE;
-
-export type WatchState = 'syncing' | 'live' | 'failing' | 'forbidden';
 
 export interface ReflectorOptions extends WatchPlan {
   source: Source;

@@ -6,7 +6,7 @@ import { podOf } from './described-pod.ts';
 import { eventOf, kindNamed } from './glimpses.ts';
 import type { Described } from './parse-describe.ts';
 import type { Named } from './parse-lines.ts';
-import type { Reading } from './reading.ts';
+import type { PastedText } from './reading.ts';
 
 const POD_EVENT =
   /^(Scheduled|FailedScheduling|Pull(ing|ed)|BackOff|Unhealthy|Killing|Evicted|Preempted|Failed(Mount|AttachVolume|CreatePodSandBox)?)$/;
@@ -65,7 +65,7 @@ function check(described: Described): void {
 }
 
 /** An excerpt may have lost the name, which the scheduler's Event, the command or an earlier row repeats. */
-function refOf({ fields, events, asked }: Described, reading: Reading, only: Named | undefined) {
+function refOf({ fields, events, asked }: Described, reading: PastedText, only: Named | undefined) {
   const assigned = events.find(({ reason }) => reason === 'Scheduled')?.message ?? '';
   const [, inNamespace, named] = /^Successfully assigned (?:([\w-]+)\/)?(\S+) to/.exec(assigned) ?? [];
   const name = fields.get('Name') || named || asked?.name || only?.name || reading.newName();
@@ -89,7 +89,7 @@ function ownerBehind({ kind, fields, events, asked }: Described): (Named & { kin
 }
 
 /** A described pod and its Events, as the lines of a recording made when kubectl printed them. */
-export function recordingOf(described: Described, reading: Reading): Json[] {
+export function recordingOf(described: Described, reading: PastedText): Json[] {
   const { line, containers } = described;
   const { glimpses } = reading;
   const only = glimpses.onlyPod();

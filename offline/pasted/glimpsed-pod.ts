@@ -1,5 +1,5 @@
 import { projectEventBody, REJECTION, tellsOfEnding } from '../../shared/domain/facts/project-event.ts';
-import type { KubeEvent } from '../../shared/domain/facts/types.ts';
+import type { KubeEvent } from '../../shared/domain/snapshots/types.ts';
 import type { Json } from '../../shared/lib/json.ts';
 import { iso, isoOrNull, MINUTE } from '../../shared/lib/time.ts';
 import { earliestOf, latestOf } from './date-events.ts';

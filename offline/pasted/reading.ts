@@ -5,7 +5,7 @@ import { LoneStatuses } from './lone-statuses.ts';
 const MAX_NOTES = 10;
 
 /** What the parts of one input share. */
-export class Reading {
+export class PastedText {
   readonly present = systemClock.now();
   /** The time that `--now` gives. */
   readonly now: number | undefined;

@@ -33,7 +33,7 @@ export function cast(text: string, subject: string, node: string): RecordedEvent
   );
 }
 
-export interface Work {
+export interface CastJob {
   run: string;
   team: string;
   project: string;
@@ -41,7 +41,7 @@ export interface Work {
 }
 
 /** Labels its pods with whose work they do, and has them ask for GPUs. */
-export const withWork = (lines: RecordedEvent[], { gpus, ...labels }: Work): RecordedEvent[] =>
+export const withWork = (lines: RecordedEvent[], { gpus, ...labels }: CastJob): RecordedEvent[] =>
   lines.map((line) => {
     if (line.object.kind !== 'Pod') return line;
     const [metadata, spec] = [object(line.object.metadata), object(line.object.spec)];

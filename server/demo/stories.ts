@@ -1,6 +1,6 @@
 import { object } from '../../shared/lib/json.ts';
 import { HOUR, MINUTE, SECOND } from '../../shared/lib/time.ts';
-import { cast, nodeLine, type Work, withWork } from './cast.ts';
+import { type CastJob, cast, nodeLine, withWork } from './cast.ts';
 import { type RecordedEvent, shift } from './player.ts';
 import deleteLongPrestop from './recordings/delete-long-prestop.jsonl';
 import evicted from './recordings/evicted-node-memory-pressure.jsonl';
@@ -49,7 +49,7 @@ export const standingPods = (pods: string[], now: number, nodes = WORKERS): Reco
   pods.flatMap((pod, i) => shift(cast(healthy, pod, nodes[i % nodes.length] ?? ''), now - (30 + i) * MINUTE));
 
 /** Long runs that died and were cleared away, for the report. Each is a short recording, played slowly. */
-const LOST_RUNS: (Work & { recording: string; hours: number; endedHoursAgo: number })[] = [
+const LOST_RUNS: (CastJob & { recording: string; hours: number; endedHoursAgo: number })[] = [
   {
     recording: evicted,
     run: 'pretrain-41',

@@ -1,6 +1,6 @@
 import { CAUSE_KINDS, type CauseKind } from '../contract.ts';
+import { parseSelector } from '../domain/labels/selector.ts';
 import { RUNNERS } from '../domain/runners/all.ts';
-import { parseSelector } from '../domain/settings/selector.ts';
 import type { Config, Pool, SinkConfig } from '../domain/settings/types.ts';
 import { digest } from '../lib/digest.ts';
 import { MINUTE } from '../lib/time.ts';

@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { CAUSE_KINDS, STATES } from '../contract.ts';
+import { parseSelector } from '../domain/labels/selector.ts';
+import { unknownPlaceholderIn } from '../domain/labels/template.ts';
 import { PRESET_NAMES, RUNNERS } from '../domain/runners/all.ts';
 import { DEFAULT_LOG_TAIL } from '../domain/settings/pools.ts';
-import { parseSelector } from '../domain/settings/selector.ts';
 import { sinkProblems } from '../domain/settings/sink-settings.ts';
-import { unknownPlaceholderIn } from '../domain/settings/template.ts';
 import { SINK_TYPES } from '../domain/settings/types.ts';
 import { duration } from '../lib/duration-schema.ts';
 import { messageOf } from '../lib/errors.ts';

@@ -1,9 +1,9 @@
 import type { Verdict } from '../contract.ts';
 import { isSameJson } from '../lib/json.ts';
-import type { NodeFacts } from './facts/types.ts';
 import { suits } from './leases/line.ts';
 import type { JudgedPodRecord } from './records/pod.ts';
 import type { Interest } from './records/subscription.ts';
+import type { NodeFacts } from './snapshots/facts.ts';
 import { outcomeOf } from './waits.ts';
 
 /** Which writes a sleeping client can care about. Any other must cost no read. */

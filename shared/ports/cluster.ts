@@ -1,6 +1,6 @@
-import type { PodRef } from '../domain/facts/types.ts';
 import type { MetadataPatch } from '../domain/leases/marks.ts';
 import type { OwnerResource } from '../domain/owners/kinds/all.ts';
+import type { PodRef } from '../domain/snapshots/types.ts';
 import type { Json } from '../lib/json.ts';
 
 export interface Scope {

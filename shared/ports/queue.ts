@@ -1,6 +1,6 @@
-import type { NodeObservation, PodObservation } from '../domain/facts/types.ts';
 import type { WatcherStatus } from '../domain/freshness.ts';
-import type { OwnerObservation } from '../domain/owners/types.ts';
+import type { OwnerObservation } from '../domain/snapshots/owners.ts';
+import type { NodeObservation, PodObservation } from '../domain/snapshots/types.ts';
 
 /** Tells these sleeping clients to look again. */
 export interface Ring {

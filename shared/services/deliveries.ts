@@ -1,5 +1,5 @@
-import { type Alert, adjacentMessageId } from '../domain/alerts/alert.ts';
 import type { DeliveryRecord } from '../domain/records/alert.ts';
+import { type Alert, adjacentMessageId } from '../domain/records/message.ts';
 import { DAY, MINUTE } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
 import { editAndSchedule, schedule } from './tasks.ts';

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { LiveRead } from '../domain/facts/observe.ts';
-import type { InstallationRecord } from '../domain/records/installation.ts';
+import type { InstallationRecord } from '../domain/records/watcher.ts';
 import type { Config } from '../domain/settings/types.ts';
 import type { Variables } from '../domain/settings/variables.ts';
 import type { KeyedLock } from '../lib/concurrency.ts';

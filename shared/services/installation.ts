@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { InstallationRecord } from '../domain/records/installation.ts';
+import type { InstallationRecord } from '../domain/records/watcher.ts';
 import { lazy } from '../lib/concurrency.ts';
 import { digest } from '../lib/digest.ts';
 import type { Clock } from '../ports/clock.ts';

@@ -1,7 +1,7 @@
 import type { LiveRead } from '../domain/facts/observe.ts';
 import { observePod, type PodSnapshotObservation } from '../domain/facts/observe.ts';
 import { resourceVersionOf } from '../domain/facts/project-common.ts';
-import type { PodName } from '../domain/facts/types.ts';
+import type { PodName } from '../domain/snapshots/types.ts';
 import { KubeError } from '../lib/errors.ts';
 import type { Json } from '../lib/json.ts';
 import type { Deps } from './deps.ts';

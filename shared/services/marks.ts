@@ -1,8 +1,8 @@
 import { withLiveRead } from '../domain/facts/merge-pod.ts';
 import type { PodSnapshotObservation } from '../domain/facts/observe.ts';
-import type { PodFacts } from '../domain/facts/types.ts';
 import { planMarks } from '../domain/leases/marks.ts';
-import { judgeInPool } from '../domain/pod/judge-in-pool.ts';
+import type { PodFacts } from '../domain/snapshots/facts.ts';
+import { judgeInPool } from '../domain/verdict/judge-in-pool.ts';
 import { hasKubeStatus, KubeError } from '../lib/errors.ts';
 import type { Deps } from './deps.ts';
 import { readPodLive } from './live-read.ts';

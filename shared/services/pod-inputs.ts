@@ -1,12 +1,12 @@
-import type { PodFacts } from '../domain/facts/types.ts';
 import { usesMarks } from '../domain/leases/marks.ts';
 import { mayHaveLostLeases } from '../domain/leases/status.ts';
 import { linkedOwnersOf } from '../domain/owners/links.ts';
-import type { OwnerFacts } from '../domain/owners/types.ts';
 import type { SlotsRecord } from '../domain/records/lease.ts';
 import type { NodeRecord } from '../domain/records/node.ts';
 import { changedLinks } from '../domain/records/owner.ts';
 import { poolFor } from '../domain/settings/pools.ts';
+import type { PodFacts } from '../domain/snapshots/facts.ts';
+import type { OwnerFacts } from '../domain/snapshots/owners.ts';
 import { nodeNameIn } from '../domain/verdict/evidence.ts';
 import type { Deps } from './deps.ts';
 

@@ -1,17 +1,17 @@
 /** The two ways in which a pod's record is written: `judgePod` works its verdict out again, and `notePod` does not. */
 
 import { mergePod } from '../domain/facts/merge-pod.ts';
-import type { PodObservation } from '../domain/facts/types.ts';
 import { trustedTime } from '../domain/freshness.ts';
 import { withOwners } from '../domain/owners/evidence.ts';
 import { gangOf } from '../domain/owners/gangs.ts';
 import { noOwnerFacts } from '../domain/owners/merge-owner.ts';
 import { derivePodState, isNewlyTimedOut, newRecord } from '../domain/pod/derive.ts';
 import { addedTasks, pendingTasks, withDueTimes } from '../domain/pod/pending-tasks.ts';
-import { timeToReady } from '../domain/pod/time-to-ready.ts';
+import { timeToReady } from '../domain/pod/timeline.ts';
 import type { PodRecord, PodWrite } from '../domain/records/pod.ts';
 import { isJudged } from '../domain/records/pod.ts';
 import { poolNamed } from '../domain/settings/pools.ts';
+import type { PodObservation } from '../domain/snapshots/types.ts';
 import { hasChanged, isDeath } from '../domain/verdict/outcome.ts';
 import { forEachLimited } from '../lib/concurrency.ts';
 import { isSameJson } from '../lib/json.ts';

@@ -3,15 +3,15 @@
 import { isGone, mergePod, withLiveRead } from '../domain/facts/merge-pod.ts';
 import type { LiveRead, PodSnapshotObservation } from '../domain/facts/observe.ts';
 import { observePodMissing } from '../domain/facts/observe.ts';
-import type { PodFacts } from '../domain/facts/types.ts';
 import { isStale, statusOf, trustedTime } from '../domain/freshness.ts';
 import { isNewlyTimedOut } from '../domain/pod/derive.ts';
-import type { PoolJudgement } from '../domain/pod/judge-in-pool.ts';
-import { judgeInPool } from '../domain/pod/judge-in-pool.ts';
 import type { JudgedPodRecord, PodRecord } from '../domain/records/pod.ts';
 import { isJudged } from '../domain/records/pod.ts';
 import { covers, poolFor } from '../domain/settings/pools.ts';
+import type { PodFacts } from '../domain/snapshots/facts.ts';
 import { nodeNameIn } from '../domain/verdict/evidence.ts';
+import type { PoolJudgement } from '../domain/verdict/judge-in-pool.ts';
+import { judgeInPool } from '../domain/verdict/judge-in-pool.ts';
 import { SECOND } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
 import { tryReadPodLive } from './live-read.ts';

@@ -1,6 +1,6 @@
-import type { PodName } from '../domain/facts/types.ts';
 import type { LinkRecord, OwnerRecord, OwnerSummary } from '../domain/records/owner.ts';
 import { summaryOfOwner } from '../domain/records/owner.ts';
+import type { PodName } from '../domain/snapshots/types.ts';
 import { sortableTime } from '../ports/table.ts';
 import type { IndexKeys } from './collection.ts';
 import { Collection } from './collection.ts';

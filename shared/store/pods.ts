@@ -1,7 +1,7 @@
-import type { PodName } from '../domain/facts/types.ts';
 import { ownersInSummary } from '../domain/owners/links.ts';
 import type { PodRecord, PodSummary } from '../domain/records/pod.ts';
 import { createdAtOf } from '../domain/records/pod.ts';
+import type { PodName } from '../domain/snapshots/types.ts';
 import { sortableTime } from '../ports/table.ts';
 import type { IndexKeys } from './collection.ts';
 import { Collection } from './collection.ts';

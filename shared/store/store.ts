@@ -4,11 +4,16 @@ import type { Tally } from '../domain/nodes/tally.ts';
 import type { BrakesRecord } from '../domain/pauses.ts';
 import type { BudgetRecord } from '../domain/reaping/budget.ts';
 import type { IncidentRecord, MemberRecord, UndeliveredRecord } from '../domain/records/alert.ts';
-import type { InstallationRecord } from '../domain/records/installation.ts';
 import type { InstanceRecord } from '../domain/records/instance.ts';
 import type { LogRecord } from '../domain/records/pod.ts';
 import type { LineRecord } from '../domain/records/ticket.ts';
-import type { ReviewRecord, StatusRecord, TimerRecord, WatcherRecord } from '../domain/records/watcher.ts';
+import type {
+  InstallationRecord,
+  ReviewRecord,
+  StatusRecord,
+  TimerRecord,
+  WatcherRecord,
+} from '../domain/records/watcher.ts';
 import { listingAfresh } from '../domain/records/watcher.ts';
 import type { HourRecord, TotalsRecord } from '../domain/report/totals.ts';
 import type { WeeklyRecord } from '../domain/report/weekly.ts';

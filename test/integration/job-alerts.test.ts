@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { withNotifications } from '../../shared/domain/pod/notifications.ts';
-import { toCause } from '../../shared/domain/verdict/cause.ts';
+import { toCause } from '../../shared/domain/verdict/outcome.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import { status, times } from '../support/kubelet.ts';
 import { startReceiver } from '../support/receiver.ts';

@@ -3,7 +3,7 @@ import { mergePod } from '../../shared/domain/facts/merge-pod.ts';
 import { observePod } from '../../shared/domain/facts/observe.ts';
 import { trustedTime } from '../../shared/domain/freshness.ts';
 import { derivePodState, newRecord } from '../../shared/domain/pod/derive.ts';
-import { judgeInPool } from '../../shared/domain/pod/judge-in-pool.ts';
+import { judgeInPool } from '../../shared/domain/verdict/judge-in-pool.ts';
 import { ago } from './kubelet.ts';
 
 /** Takes a pod's record through observations and time, with no store. */

@@ -6,14 +6,14 @@ import { messageOf, NewerFormatError } from '../../../shared/lib/errors.ts';
 import { systemClock } from '../../../shared/ports/clock.ts';
 import { SINGLETON_ID } from '../../../shared/store/keys.ts';
 import { openStore } from '../../../shared/store/store.ts';
-import { type Finding, fail, ok, skip } from './check.ts';
+import { type Diagnosis, fail, ok, skip } from './check.ts';
 
 export async function checkBackend(
   { backend, data }: BackendFlags,
   file: string | undefined,
   config: Config,
   server: string | undefined,
-): Promise<Finding | Finding[]> {
+): Promise<Diagnosis | Diagnosis[]> {
   if (backend !== 'embedded' || data !== undefined) return diagnose({ backend, data }, config);
   if (!server) return skip('needs the cluster, or --data');
   try {
@@ -25,7 +25,7 @@ export async function checkBackend(
   }
 }
 
-async function diagnose({ backend, data }: BackendFlags, { cluster }: Config): Promise<Finding[]> {
+async function diagnose({ backend, data }: BackendFlags, { cluster }: Config): Promise<Diagnosis[]> {
   const { check } = await ADAPTERS[backend]();
   const found = await check({ data, variables: process.env }, async (open) => {
     const opened = await open(systemClock, stderrLog('error'));

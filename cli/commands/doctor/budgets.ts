@@ -4,15 +4,15 @@ import { requestJson } from '../../../shared/adapters/kubernetes/http.ts';
 import type { Target } from '../../../shared/adapters/kubernetes/kubeconfig.ts';
 import { BUSY_LABEL } from '../../../shared/domain/facts/marks.ts';
 import { projectLabels } from '../../../shared/domain/facts/project-pod.ts';
+import { matches, type Requirement, type Selector } from '../../../shared/domain/labels/selector.ts';
 import { namespacesOf, poolFor } from '../../../shared/domain/settings/pools.ts';
-import { matches, type Requirement, type Selector } from '../../../shared/domain/settings/selector.ts';
 import type { Config, Pool } from '../../../shared/domain/settings/types.ts';
 import { hasKubeStatus } from '../../../shared/lib/errors.ts';
 import { type Json, object, objects, string, strings } from '../../../shared/lib/json.ts';
 import { plural } from '../../../shared/lib/text.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
 import type { Scope } from '../../../shared/ports/cluster.ts';
-import { type Finding, ok, skip, warn } from './check.ts';
+import { type Diagnosis, ok, skip, warn } from './check.ts';
 import { faultsOfHolds, type HeldPod, type Machine, machineOf } from './holds.ts';
 
 /** `holdDrains` works only where exactly one PodDisruptionBudget selects a busy pod. */
@@ -35,7 +35,7 @@ const OPERATORS: Record<string, Requirement['operator']> = {
 
 export const holdsDrains = ({ holdDrains }: Pool): boolean => holdDrains !== undefined;
 
-export async function checkBudgets({ pools }: Config, target: Target): Promise<Finding[]> {
+export async function checkBudgets({ pools }: Config, target: Target): Promise<Diagnosis[]> {
   const holding = pools.filter(holdsDrains);
   // A namespace that is named needs its budget even while its pool is scaled to zero.
   const named = holding.flatMap(({ namespaces }) => (namespaces === '*' ? [] : namespaces));
@@ -77,7 +77,7 @@ export async function checkBudgets({ pools }: Config, target: Target): Promise<F
   ];
 }
 
-function faultsIn(namespace: string, runners: HeldPod[], budgets: Budget[]): Finding[] {
+function faultsIn(namespace: string, runners: HeldPod[], budgets: Budget[]): Diagnosis[] {
   const selecting = ({ labels }: Pick<HeldPod, 'labels'>) =>
     budgets.filter(({ selector }) => matches(selector, { ...labels, ...BUSY }));
   const isHeld =

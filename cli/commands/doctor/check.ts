@@ -8,9 +8,9 @@ export interface Check {
   fix: string | null;
 }
 
-export type Finding = Omit<Check, 'name'>;
+export type Diagnosis = Omit<Check, 'name'>;
 
-export const ok = (detail: string): Finding => ({ status: 'ok', detail, fix: null });
-export const skip = (detail: string): Finding => ({ status: 'skip', detail, fix: null });
-export const warn = (detail: string, fix: string): Finding => ({ status: 'warn', detail, fix });
-export const fail = (detail: string, fix: string): Finding => ({ status: 'fail', detail, fix });
+export const ok = (detail: string): Diagnosis => ({ status: 'ok', detail, fix: null });
+export const skip = (detail: string): Diagnosis => ({ status: 'skip', detail, fix: null });
+export const warn = (detail: string, fix: string): Diagnosis => ({ status: 'warn', detail, fix });
+export const fail = (detail: string, fix: string): Diagnosis => ({ status: 'fail', detail, fix });

@@ -2,13 +2,13 @@ import { clientOf } from '../../../functions/ci/systems/load.ts';
 import { isNotFound } from '../../../functions/ci/systems/send.ts';
 import type { CiSystem } from '../../../shared/domain/settings/types.ts';
 import { messageOf } from '../../../shared/lib/errors.ts';
-import type { Finding } from './check.ts';
+import type { Diagnosis } from './check.ts';
 import { fail, ok } from './check.ts';
 
 const FIX = 'docs/ci.md lists what each kind of token needs.';
 
 /** A glob names no project that could be asked for, so only one that is written out is tried. */
-export async function checkCi(system: CiSystem): Promise<Finding> {
+export async function checkCi(system: CiSystem): Promise<Diagnosis> {
   const { name, url, projects } = system;
   const project = projects.find((each) => !/[*!]/.test(each));
   try {

@@ -8,10 +8,10 @@ import { hasKubeStatus, messageOf } from '../../../shared/lib/errors.ts';
 import { object, objects, string, strings } from '../../../shared/lib/json.ts';
 import { formatDuration, SECOND } from '../../../shared/lib/time.ts';
 import { systemClock } from '../../../shared/ports/clock.ts';
-import { type Finding, fail, ok, warn } from './check.ts';
+import { type Diagnosis, fail, ok, warn } from './check.ts';
 import { type Right, rightsFor } from './rights.ts';
 
-export const clusterFault = (error: unknown): Finding =>
+export const clusterFault = (error: unknown): Diagnosis =>
   fail(
     messageOf(error),
     hasKubeStatus(error, 401, 403)
@@ -22,7 +22,7 @@ export const clusterFault = (error: unknown): Finding =>
 const SKEW_WORTH_SAYING = 5 * SECOND;
 const CALLS_AT_ONCE = 32;
 
-export async function checkCluster(target: Target): Promise<Finding> {
+export async function checkCluster(target: Target): Promise<Diagnosis> {
   const { timing, skew } = clusterClock(systemClock);
   const { gitVersion } = parseObject(
     await readBody(await timing(() => open(target.connect, { path: '/version' }))),
@@ -38,7 +38,7 @@ export async function checkCluster(target: Target): Promise<Finding> {
 }
 
 /** Listing the pods of a namespace that does not exist succeeds, so a misspelt one would go unnoticed. */
-export async function checkNamespaces({ pools }: Config, target: Target): Promise<Finding[]> {
+export async function checkNamespaces({ pools }: Config, target: Target): Promise<Diagnosis[]> {
   const inTurn = pLimit(CALLS_AT_ONCE);
   const findings = strings(namespacesOf(pools)).map((name) =>
     inTurn(() => requestJson(target.connect, { path: `/api/v1/namespaces/${name}` })).then(
@@ -63,7 +63,7 @@ async function ofServedApis(rights: Right[], target: Target): Promise<Right[]> {
   return rights.filter(({ group }) => !group || served.includes(group));
 }
 
-export async function checkRights(config: Config, target: Target): Promise<Finding[]> {
+export async function checkRights(config: Config, target: Target): Promise<Diagnosis[]> {
   const rights = await ofServedApis(rightsFor(config), target);
   const inTurn = pLimit(CALLS_AT_ONCE);
   const allowed = await Promise.all(rights.map((right) => inTurn(() => isAllowed(target, right))));

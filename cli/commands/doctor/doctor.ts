@@ -9,7 +9,7 @@ import type { ClientFlags } from '../../flags.ts';
 import { show } from '../../output/terminal.ts';
 import { checkBackend } from './backend.ts';
 import { checkBudgets, holdsDrains } from './budgets.ts';
-import { type Check, type Finding, fail, ok, skip } from './check.ts';
+import { type Check, type Diagnosis, fail, ok, skip } from './check.ts';
 import { checkCi } from './ci.ts';
 import { checkCluster, checkNamespaces, checkRights, clusterFault } from './cluster.ts';
 import { checkService, checkToken } from './service.ts';
@@ -22,7 +22,7 @@ export async function doctor(flags: ServiceFlags & ClientFlags): Promise<void> {
   const [target, cluster] = await reach(flags);
   const [config, settings] = readConfig(flags, file, target);
   const reached = cluster.status === 'fail' ? undefined : target;
-  const findings: [Check['name'], Finding | Finding[]][] = [
+  const findings: [Check['name'], Diagnosis | Diagnosis[]][] = [
     ['cluster', cluster],
     ['config', [settings, ...(config && reached ? await checkNamespaces(config, reached) : [])]],
     [
@@ -54,7 +54,7 @@ export const format = ({ name, status, detail, fix }: Check) =>
   `${paint(STYLES[status], status.padEnd(5))}${name.padEnd(9)}${plainText(fix ? `${detail}\n${fix}` : detail).replaceAll('\n', `\n${' '.repeat(14)}`)}`;
 
 /** A cluster that does not answer still names the default namespace and data folder. */
-async function reach(flags: ServiceFlags): Promise<[Target | undefined, Finding]> {
+async function reach(flags: ServiceFlags): Promise<[Target | undefined, Diagnosis]> {
   try {
     const target = findCluster(flags, process.env);
     return [target, await checkCluster(target).catch(clusterFault)];
@@ -63,7 +63,7 @@ async function reach(flags: ServiceFlags): Promise<[Target | undefined, Finding]
   }
 }
 
-function readConfig(flags: ServiceFlags, file?: string, target?: Target): [Config | undefined, Finding] {
+function readConfig(flags: ServiceFlags, file?: string, target?: Target): [Config | undefined, Diagnosis] {
   try {
     const config = file ? configInFile(file) : configFromFlags(flags, target?.namespace ?? 'default');
     const { pools, alerts } = config;

@@ -3,7 +3,7 @@ import { runnerOf } from '../../../shared/domain/runners/all.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { type Json, object, string } from '../../../shared/lib/json.ts';
 import { formatDuration, MINUTE } from '../../../shared/lib/time.ts';
-import { type Finding, warn } from './check.ts';
+import { type Diagnosis, warn } from './check.ts';
 
 /** What a pool's `holdDrains` comes to with its pods, and on its nodes. */
 
@@ -54,7 +54,12 @@ const AKS_REFUSES = warn(
 );
 
 /** `timed` are the NodePools that are known to have a `terminationGracePeriod`. */
-export function faultsOfHolds(pools: Pool[], pods: HeldPod[], nodes: Machine[], timed: string[]): Finding[] {
+export function faultsOfHolds(
+  pools: Pool[],
+  pods: HeldPod[],
+  nodes: Machine[],
+  timed: string[],
+): Diagnosis[] {
   const ofPools = pools.flatMap((pool) => {
     const own = pods.filter((pod) => pod.pool === pool.name);
     const used = new Set(own.map(({ node }) => node));
@@ -71,7 +76,7 @@ export function faultsOfHolds(pools: Pool[], pods: HeldPod[], nodes: Machine[], 
   return nodes.some(({ cloud }) => cloud === 'azure') ? [...ofPools, AKS_REFUSES] : ofPools;
 }
 
-function heldOnlyIfLeased(pool: Pool, pods: HeldPod[]): Finding[] {
+function heldOnlyIfLeased(pool: Pool, pods: HeldPod[]): Diagnosis[] {
   const { name, work, preset, maxLeasesPerPod, port, protect } = pool;
   const showsItsWork = ({ labels }: HeldPod) => BUSY_LABEL in labels || runnerOf(labels);
   if (work || preset || maxLeasesPerPod || port || protect || pods.length === 0 || pods.some(showsItsWork))
@@ -84,7 +89,7 @@ function heldOnlyIfLeased(pool: Pool, pods: HeldPod[]): Finding[] {
   ];
 }
 
-function outlastsUpgrade({ name, holdDrains = 0 }: Pool, pods: HeldPod[], nodes: Machine[]): Finding[] {
+function outlastsUpgrade({ name, holdDrains = 0 }: Pool, pods: HeldPod[], nodes: Machine[]): Diagnosis[] {
   // An evicted pod stays on its node for its grace period, as when a preStop hook waits.
   const graceMs = pods.reduce((most, pod) => Math.max(most, pod.graceMs), 0);
   const grace = graceMs > 0 ? ` and a grace period of ${formatDuration(graceMs)}` : '';
@@ -99,7 +104,7 @@ function outlastsUpgrade({ name, holdDrains = 0 }: Pool, pods: HeldPod[], nodes:
   );
 }
 
-function neverStarted({ name }: Pool, nodes: Machine[], timed: string[]): Finding[] {
+function neverStarted({ name }: Pool, nodes: Machine[], timed: string[]): Diagnosis[] {
   const untimed = new Set(
     nodes.flatMap(({ nodePool }) => (nodePool && !timed.includes(nodePool) ? nodePool : [])),
   );

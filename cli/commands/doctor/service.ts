@@ -3,11 +3,11 @@ import type { ServiceFlags } from '../../../server/settings.ts';
 import { messageOf } from '../../../shared/lib/errors.ts';
 import { isLoopback } from '../../../shared/lib/urls.ts';
 import type { ClientFlags } from '../../flags.ts';
-import { type Finding, fail, ok, warn } from './check.ts';
+import { type Diagnosis, fail, ok, warn } from './check.ts';
 
 const SHORTEST_TOKEN = 16;
 
-export function checkToken({ host }: ServiceFlags, audience: string | undefined): Finding {
+export function checkToken({ host }: ServiceFlags, audience: string | undefined): Diagnosis {
   const token = process.env.PODVIGIL_TOKEN?.trim();
   const clientToken = process.env.PODVIGIL_CLIENT_TOKEN?.trim();
   const fix = 'export PODVIGIL_TOKEN=$(openssl rand -hex 32)';
@@ -29,7 +29,7 @@ function ownUrl({ host, port }: ServiceFlags): string {
   return `http://${/^[^[].*:|^:/.test(address) ? `[${address}]` : address}:${port}`;
 }
 
-export async function checkService(flags: ServiceFlags & ClientFlags): Promise<Finding> {
+export async function checkService(flags: ServiceFlags & ClientFlags): Promise<Diagnosis> {
   const named = flags.url || process.env.PODVIGIL_URL;
   if (!named && flags.port === 0) return ok('none to look for, since --port 0 takes a free port');
   const url = named || ownUrl(flags);

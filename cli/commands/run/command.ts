@@ -31,6 +31,6 @@ export const runCommand = new CliCommand(
   .action(async (argv: string[], flags: RunFlags) => {
     if ((flags.timeout ?? 0) > 24 * DAY)
       throw new UsageError('--timeout may be 24d at most; leave it out for no limit.');
-    const { Run } = await import('./run.ts');
-    process.exitCode = await new Run(argv, flags).finish();
+    const { LeasedRun } = await import('./run.ts');
+    process.exitCode = await new LeasedRun(argv, flags).finish();
   });

@@ -37,7 +37,7 @@ class Exit extends Error {
   }
 }
 
-export class Run {
+export class LeasedRun {
   readonly #argv: string[];
   readonly #flags: RunFlags;
   /** Fires on a timeout, or on a signal while no command runs. Its reason is the exit. */

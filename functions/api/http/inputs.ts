@@ -6,9 +6,9 @@ import {
   STATES,
   STRATEGIES,
 } from '../../../shared/contract.ts';
-import type { PodName } from '../../../shared/domain/facts/types.ts';
+import { matches, parseSelector, type Selector } from '../../../shared/domain/labels/selector.ts';
 import type { PodPlacement } from '../../../shared/domain/records/pod.ts';
-import { matches, parseSelector, type Selector } from '../../../shared/domain/settings/selector.ts';
+import type { PodName } from '../../../shared/domain/snapshots/types.ts';
 import { duration } from '../../../shared/lib/duration-schema.ts';
 import { messageOf } from '../../../shared/lib/errors.ts';
 import { tryParseJson } from '../../../shared/lib/json.ts';

@@ -1,5 +1,5 @@
 import type { JobWait, Outcome } from '../../../shared/contract.ts';
-import type { PodName } from '../../../shared/domain/facts/types.ts';
+import type { PodName } from '../../../shared/domain/snapshots/types.ts';
 import { endedLately } from '../../../shared/domain/waits.ts';
 import { earliest, SECOND } from '../../../shared/lib/time.ts';
 import { toToken } from '../http/inputs.ts';

@@ -1,10 +1,10 @@
 import { resourceVersionOf } from '../../../shared/domain/facts/project-common.ts';
-import type { PodName } from '../../../shared/domain/facts/types.ts';
+import { judgeJob } from '../../../shared/domain/jobs/job-verdict.ts';
 import { hasGivenUp } from '../../../shared/domain/owners/events.ts';
-import { judgeJob } from '../../../shared/domain/owners/job-verdict.ts';
 import { observeOwner } from '../../../shared/domain/owners/kinds/all.ts';
 import { isJudged } from '../../../shared/domain/records/pod.ts';
 import { covers, poolFor } from '../../../shared/domain/settings/pools.ts';
+import type { PodName } from '../../../shared/domain/snapshots/types.ts';
 import { hasKubeStatus, KubeError } from '../../../shared/lib/errors.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import {

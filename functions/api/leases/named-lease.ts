@@ -1,10 +1,10 @@
 import type { Lease } from '../../../shared/contract.ts';
-import type { PodName } from '../../../shared/domain/facts/types.ts';
 import { isStale, statusOf } from '../../../shared/domain/freshness.ts';
 import { capOf } from '../../../shared/domain/leases/entries.ts';
 import { leaseStatus } from '../../../shared/domain/leases/status.ts';
 import { covers, onlyNamespaceOf } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
+import type { PodName } from '../../../shared/domain/snapshots/types.ts';
 import { isDraining } from '../../../shared/domain/verdict/node-risk.ts';
 import { leasesOn } from '../../../shared/services/leases.ts';
 import type { Asking } from '../../../shared/services/verdicts.ts';

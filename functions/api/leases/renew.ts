@@ -3,8 +3,7 @@ import { isLive, leaseId, listedKey, partsOfLeaseId } from '../../../shared/doma
 import { leaseStatus } from '../../../shared/domain/leases/status.ts';
 import type { LeaseRecord } from '../../../shared/domain/records/lease.ts';
 import { poolNamed } from '../../../shared/domain/settings/pools.ts';
-import { toCause } from '../../../shared/domain/verdict/cause.ts';
-import { underLease } from '../../../shared/domain/verdict/outcome.ts';
+import { toCause, underLease } from '../../../shared/domain/verdict/outcome.ts';
 import { iso, SECOND } from '../../../shared/lib/time.ts';
 import { findLease, freeSlot } from '../../../shared/services/leases.ts';
 import { ring } from '../../../shared/services/rings.ts';

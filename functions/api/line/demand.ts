@@ -1,6 +1,6 @@
 import type { Demand } from '../../../shared/contract.ts';
+import { excludeEachOther } from '../../../shared/domain/labels/selector.ts';
 import type { Ticket } from '../../../shared/domain/records/ticket.ts';
-import { excludeEachOther } from '../../../shared/domain/settings/selector.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { EVERYWHERE } from '../access/authorize.ts';
 import type { Narrowing } from '../http/inputs.ts';

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Verdict } from '../../../shared/contract.ts';
-import { type Alert, alone, messageId } from '../../../shared/domain/alerts/alert.ts';
+import { type Alert, alone, messageId } from '../../../shared/domain/records/message.ts';
 import type { Config, SinkConfig } from '../../../shared/domain/settings/types.ts';
-import { toCause } from '../../../shared/domain/verdict/cause.ts';
+import { toCause } from '../../../shared/domain/verdict/outcome.ts';
 import { digest } from '../../../shared/lib/digest.ts';
 import { iso } from '../../../shared/lib/time.ts';
 

@@ -1,11 +1,11 @@
 import type { State } from '../../../shared/contract.ts';
 import { STATES } from '../../../shared/contract.ts';
-import type { PodName } from '../../../shared/domain/facts/types.ts';
 import { suits } from '../../../shared/domain/leases/line.ts';
 import type { PodSummary } from '../../../shared/domain/records/pod.ts';
 import type { Wanted } from '../../../shared/domain/records/ticket.ts';
 import type { StatusRecord } from '../../../shared/domain/records/watcher.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
+import type { PodName } from '../../../shared/domain/snapshots/types.ts';
 import { isoOrNull } from '../../../shared/lib/time.ts';
 import { isInReach } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';

@@ -3,12 +3,12 @@ import { setImmediate } from 'node:timers/promises';
 
 import type { Strategy } from '../../../shared/contract.ts';
 import type { LiveRead } from '../../../shared/domain/facts/observe.ts';
-import type { PodName } from '../../../shared/domain/facts/types.ts';
 import { isStale, statusIn, statusOf } from '../../../shared/domain/freshness.ts';
 import { suits } from '../../../shared/domain/leases/line.ts';
 import type { StatusRecord } from '../../../shared/domain/records/watcher.ts';
 import { covers } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
+import type { PodName } from '../../../shared/domain/snapshots/types.ts';
 import { leasesOn } from '../../../shared/services/leases.ts';
 import { tryReadPodLive } from '../../../shared/services/live-read.ts';
 import type { Current } from '../../../shared/services/verdicts.ts';

@@ -1,9 +1,9 @@
 import type { LiveRead } from '../../../shared/domain/facts/observe.ts';
-import type { PodName } from '../../../shared/domain/facts/types.ts';
-import { compareVersions } from '../../../shared/domain/facts/version.ts';
 import type { JudgedPodRecord } from '../../../shared/domain/records/pod.ts';
 import { createdAtOf, isJudged } from '../../../shared/domain/records/pod.ts';
 import { covers } from '../../../shared/domain/settings/pools.ts';
+import type { PodName } from '../../../shared/domain/snapshots/types.ts';
+import { compareVersions } from '../../../shared/domain/snapshots/version.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import { tryReadPodLive } from '../../../shared/services/live-read.ts';
 import { reportLiveRead } from '../../../shared/services/verdicts.ts';

@@ -1,9 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { GroupWait, Outcome, Verdict } from '../../../shared/contract.ts';
+import { excludeEachOther } from '../../../shared/domain/labels/selector.ts';
 import type { PodSummary } from '../../../shared/domain/records/pod.ts';
 import { covers } from '../../../shared/domain/settings/pools.ts';
-import { excludeEachOther } from '../../../shared/domain/settings/selector.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import {
   awaitsOwnersReason,

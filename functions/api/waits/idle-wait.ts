@@ -1,7 +1,7 @@
 import type { PodWait } from '../../../shared/contract.ts';
 import { BUSY_LABEL } from '../../../shared/domain/facts/marks.ts';
-import type { PodName } from '../../../shared/domain/facts/types.ts';
 import { CLIENTS_RETURN_WITHIN } from '../../../shared/domain/leases/entries.ts';
+import type { PodName } from '../../../shared/domain/snapshots/types.ts';
 import { leasesOn } from '../../../shared/services/leases.ts';
 import { toToken } from '../http/inputs.ts';
 import { lookUpName } from '../pods/lookup.ts';

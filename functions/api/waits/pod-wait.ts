@@ -1,7 +1,7 @@
 import type { Outcome, PodWait, Verdict } from '../../../shared/contract.ts';
-import type { PodName } from '../../../shared/domain/facts/types.ts';
 import { isStale, statusOf } from '../../../shared/domain/freshness.ts';
 import { covers } from '../../../shared/domain/settings/pools.ts';
+import type { PodName } from '../../../shared/domain/snapshots/types.ts';
 import { isDoomed, isOver } from '../../../shared/domain/verdict/outcome.ts';
 import type { Goal } from '../../../shared/domain/waits.ts';
 import { awaitsOwnersReason, endedAtOf, endedLately, outcomeOfPod } from '../../../shared/domain/waits.ts';

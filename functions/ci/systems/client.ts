@@ -1,6 +1,6 @@
 import type { JobPlace } from '../../../shared/domain/ci/place.ts';
 import type { CiJob, PipelineRef, PipelineState, Thread } from '../../../shared/domain/ci/types.ts';
-import type { PodName } from '../../../shared/domain/facts/types.ts';
+import type { PodName } from '../../../shared/domain/snapshots/types.ts';
 
 /** What podvigil asks of a CI system. Every method throws a `CiError`. */
 export interface CiClient {

@@ -1,13 +1,14 @@
 import { request as octokit } from '@octokit/request';
 import { LRUCache } from 'lru-cache';
-import type { CiJob, CiResult, Thread } from '../../../shared/domain/ci/types.ts';
+import type { CiJob, Thread } from '../../../shared/domain/ci/types.ts';
 import type { CiSystem } from '../../../shared/domain/settings/types.ts';
-import { safeUrl } from '../../../shared/domain/verdict/identity.ts';
+import type { CiResult } from '../../../shared/domain/snapshots/facts.ts';
 import { lazy } from '../../../shared/lib/concurrency.ts';
 import type { Outgoing } from '../../../shared/lib/http.ts';
 import type { Json } from '../../../shared/lib/json.ts';
 import { object, objects, string, time } from '../../../shared/lib/json.ts';
 import { MINUTE } from '../../../shared/lib/time.ts';
+import { safeUrl } from '../../../shared/lib/urls.ts';
 import type { CiClient } from './client.ts';
 import { allPages, CiError, hasNextPage, jsonIn, PAGE_SIZE, send } from './send.ts';
 

@@ -1,10 +1,11 @@
-import type { CiJob, CiResult, Thread } from '../../../shared/domain/ci/types.ts';
-import type { PodName } from '../../../shared/domain/facts/types.ts';
+import type { CiJob, Thread } from '../../../shared/domain/ci/types.ts';
 import type { CiSystem } from '../../../shared/domain/settings/types.ts';
-import { safeUrl } from '../../../shared/domain/verdict/identity.ts';
+import type { CiResult } from '../../../shared/domain/snapshots/facts.ts';
+import type { PodName } from '../../../shared/domain/snapshots/types.ts';
 import type { Json } from '../../../shared/lib/json.ts';
 import { object, objects, string, strings, time } from '../../../shared/lib/json.ts';
 import { plainText } from '../../../shared/lib/text.ts';
+import { safeUrl } from '../../../shared/lib/urls.ts';
 import type { CiClient } from './client.ts';
 import { allPages, CiError, hasNextPage, jsonIn, PAGE_SIZE, send } from './send.ts';
 

@@ -1,9 +1,9 @@
-import { toCause } from '../../../shared/domain/verdict/cause.ts';
+import { toCause } from '../../../shared/domain/verdict/outcome.ts';
 import { iso, MINUTE } from '../../../shared/lib/time.ts';
 import { readCiSystems } from '../../../shared/services/ci-status.ts';
-import type { Condition } from './condition.ts';
+import type { AlertCondition } from './condition.ts';
 
-export const ci: Condition = {
+export const ci: AlertCondition = {
   about: 'a CI system is down or refusing',
   // Shorter trouble, such as a rate limit in a wave, is only sat out.
   waitMs: 2 * MINUTE,

@@ -4,7 +4,7 @@ import type { Config, SinkConfig } from '../../../shared/domain/settings/types.t
 import type { Deps } from '../../../shared/services/deps.ts';
 
 /** Trouble that has no pods. An incident is open for as long as it holds. Its `subject` is a pool, a node or the like. */
-export interface Condition {
+export interface AlertCondition {
   /** For the title. */
   about: string;
   /** How long it must last to be announced. By default it is the sink's `groupWait`. */

@@ -2,12 +2,12 @@
 
 import { isCaughtUp } from '../../../shared/domain/freshness.ts';
 import { pauseOf } from '../../../shared/domain/pauses.ts';
-import { toCause } from '../../../shared/domain/verdict/cause.ts';
+import { toCause } from '../../../shared/domain/verdict/outcome.ts';
 import { plural, truncate } from '../../../shared/lib/text.ts';
 import { isoOrNull, SECOND } from '../../../shared/lib/time.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import { readReaperState } from '../../../shared/services/pauses.ts';
-import type { Condition } from './condition.ts';
+import type { AlertCondition } from './condition.ts';
 
 interface Part {
   reason: string;
@@ -50,7 +50,7 @@ const PARTS: Record<string, Part> = {
   },
 };
 
-export const self: Condition = {
+export const self: AlertCondition = {
   about: 'podvigil itself',
   checkEveryMs: 5 * SECOND,
   subjects: () => Object.keys(PARTS),

@@ -4,10 +4,10 @@ import { isCaughtUp, statusIn } from '../../../shared/domain/freshness.ts';
 import type { PodSummary } from '../../../shared/domain/records/pod.ts';
 import { covers, poolNamed } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
-import { toCause } from '../../../shared/domain/verdict/cause.ts';
+import { toCause } from '../../../shared/domain/verdict/outcome.ts';
 import { MINUTE, SECOND } from '../../../shared/lib/time.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
-import type { Condition } from './condition.ts';
+import type { AlertCondition } from './condition.ts';
 
 /** A healthy pool is read no further than its first few pods. */
 const PAGE = 100;
@@ -30,7 +30,7 @@ async function readSupply({ store, status, clock }: Deps, pool: Pool): Promise<S
   return supplyOf(pool, [...pods, ...gone.rows.map(({ value }) => value)]);
 }
 
-export const shortage: Condition = {
+export const shortage: AlertCondition = {
   about: 'too few selectable pods',
   waitMs: 2 * MINUTE,
   checkEveryMs: 5 * SECOND,

@@ -1,13 +1,13 @@
-import { toCause } from '../../../shared/domain/verdict/cause.ts';
+import { toCause } from '../../../shared/domain/verdict/outcome.ts';
 import { MINUTE } from '../../../shared/lib/time.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import { SINGLETON_ID } from '../../../shared/store/keys.ts';
-import type { Condition } from './condition.ts';
+import type { AlertCondition } from './condition.ts';
 
 const evidenceOf = async ({ store }: Deps) =>
   new Map(Object.entries((await store.suspects.get(SINGLETON_ID))?.nodes ?? {}));
 
-export const suspect: Condition = {
+export const suspect: AlertCondition = {
   about: 'a node is suspected of killing runners',
   checkEveryMs: MINUTE,
   subjects: async (deps) => [...(await evidenceOf(deps)).keys()],

@@ -1,12 +1,12 @@
 /** A sink that does not get its alerts cannot say so itself. */
 
 import type { DeliveryRecord, UndeliveredRecord } from '../../../shared/domain/records/alert.ts';
-import { toCause } from '../../../shared/domain/verdict/cause.ts';
+import { toCause } from '../../../shared/domain/verdict/outcome.ts';
 import { plural } from '../../../shared/lib/text.ts';
 import { formatDuration, MINUTE } from '../../../shared/lib/time.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import { SINGLETON_ID } from '../../../shared/store/keys.ts';
-import type { Condition } from './condition.ts';
+import type { AlertCondition } from './condition.ts';
 
 /** Shorter trouble, such as a receiver's deploy, is only sat out. */
 const FAILS_FOR = 5 * MINUTE;
@@ -39,7 +39,7 @@ export async function noteUndelivered(
   });
 }
 
-export const undelivered: Condition = {
+export const undelivered: AlertCondition = {
   about: 'alerts are not being delivered',
   checkEveryMs: MINUTE,
   subjects: async (deps) => [...(await readTroubled(deps)).keys()],

@@ -1,6 +1,11 @@
-import { type Alert, adjacentMessageId, isResolve, messageId } from '../../../shared/domain/alerts/alert.ts';
 import { brakeOn } from '../../../shared/domain/pauses.ts';
 import type { DeliveryRecord } from '../../../shared/domain/records/alert.ts';
+import {
+  type Alert,
+  adjacentMessageId,
+  isResolve,
+  messageId,
+} from '../../../shared/domain/records/message.ts';
 import { sinkProblems } from '../../../shared/domain/settings/sink-settings.ts';
 import { SECRET_SETTINGS, type SinkConfig } from '../../../shared/domain/settings/types.ts';
 import { expandVariables } from '../../../shared/domain/settings/variables.ts';

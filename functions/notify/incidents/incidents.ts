@@ -1,7 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import type { Verdict } from '../../../shared/contract.ts';
-import type { ConditionKind } from '../../../shared/domain/alerts/alert.ts';
-import { messageId } from '../../../shared/domain/alerts/alert.ts';
 import { isInScope, rootKindOf } from '../../../shared/domain/alerts/filter.ts';
 import {
   advance,
@@ -14,9 +12,11 @@ import {
 } from '../../../shared/domain/alerts/incident.ts';
 import { brakeOn } from '../../../shared/domain/pauses.ts';
 import type { IncidentRecord } from '../../../shared/domain/records/alert.ts';
+import type { ConditionKind } from '../../../shared/domain/records/message.ts';
+import { messageId } from '../../../shared/domain/records/message.ts';
 import type { PendingNotification } from '../../../shared/domain/records/pod.ts';
 import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
-import { toCause } from '../../../shared/domain/verdict/cause.ts';
+import { toCause } from '../../../shared/domain/verdict/outcome.ts';
 import { forEachLimited } from '../../../shared/lib/concurrency.ts';
 import { digest } from '../../../shared/lib/digest.ts';
 import { DAY, earliest, iso, isoOrNull, SECOND } from '../../../shared/lib/time.ts';
@@ -26,7 +26,7 @@ import { readBrakes } from '../../../shared/services/pauses.ts';
 import { editAndSchedule } from '../../../shared/services/tasks.ts';
 import type { Edit } from '../../../shared/store/collection.ts';
 import { CONDITIONS } from '../conditions/all.ts';
-import type { Condition } from '../conditions/condition.ts';
+import type { AlertCondition } from '../conditions/condition.ts';
 import { resolvedOnRemoval } from '../removed-sinks.ts';
 import { loadSink } from '../sinks/load.ts';
 import { statsOf, updateExpiry } from './stats.ts';
@@ -135,7 +135,7 @@ const LOOK_FOR_CONDITIONS_EVERY = 5 * SECOND;
 /** Begins an incident for each condition that holds. It is checked from then on, and announced if it lasts. */
 export async function raiseConditions(deps: Deps): Promise<number | undefined> {
   const { config, clock } = deps;
-  for (const [kind, condition] of Object.entries(CONDITIONS) as [ConditionKind, Condition][])
+  for (const [kind, condition] of Object.entries(CONDITIONS) as [ConditionKind, AlertCondition][])
     await forEachLimited(await condition.subjects(deps), 8, async (subject) => {
       const sinks = config.alerts.filter((sink) => condition.wantedBy(sink, subject, config));
       const found = sinks.length > 0 ? await condition.check(deps, subject, false) : undefined;

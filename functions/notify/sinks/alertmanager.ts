@@ -1,4 +1,4 @@
-import type { Alert } from '../../../shared/domain/alerts/alert.ts';
+import type { Alert } from '../../../shared/domain/records/message.ts';
 import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
 import { digest } from '../../../shared/lib/digest.ts';
 import { oneLine } from '../../../shared/lib/text.ts';
@@ -8,7 +8,7 @@ import type { Fact } from './message.ts';
 import { compose, podNames } from './message.ts';
 import { post } from './post.ts';
 import type { Sink } from './sink.ts';
-import { endsThread } from './thread.ts';
+import { endsThread } from './sink.ts';
 
 const REPEAT_EVERY = 2 * MINUTE;
 /** Outlasts a repeat and two of the slowest retries, so that a hiccup does not read as a resolve. */

@@ -1,7 +1,7 @@
 import { compose, factLines } from './message.ts';
 import { post } from './post.ts';
 import type { Sink } from './sink.ts';
-import { endsThread } from './thread.ts';
+import { endsThread } from './sink.ts';
 
 const RED = 0xd93f3f;
 const GREEN = 0x2e9e5b;

@@ -1,5 +1,5 @@
-import type { Alert } from '../../../shared/domain/alerts/alert.ts';
 import { readLog } from '../../../shared/domain/logs/read-log.ts';
+import type { Alert } from '../../../shared/domain/records/message.ts';
 import { plainText } from '../../../shared/lib/text.ts';
 
 /** The size that every CloudEvents intermediary must forward; SNS, EventBridge and PagerDuty take more. */

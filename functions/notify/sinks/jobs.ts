@@ -1,5 +1,5 @@
 import type { JobIdentity } from '../../../shared/contract.ts';
-import type { Alert } from '../../../shared/domain/alerts/alert.ts';
+import type { Alert } from '../../../shared/domain/records/message.ts';
 import { oneLine, truncate } from '../../../shared/lib/text.ts';
 
 /** Whose work an alert is about, in words. Anyone who can make a pod can write a job's fields. */

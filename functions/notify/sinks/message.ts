@@ -1,6 +1,6 @@
-import type { Alert } from '../../../shared/domain/alerts/alert.ts';
-import { safeUrl } from '../../../shared/domain/verdict/identity.ts';
+import type { Alert } from '../../../shared/domain/records/message.ts';
 import { abridge, oneLine, plainText, plural, truncate } from '../../../shared/lib/text.ts';
+import { safeUrl } from '../../../shared/lib/urls.ts';
 import { inertName, jobLead, jobNames, jobsOf, teamOf } from './jobs.ts';
 
 /** An alert in words. The caps add up to less than the tightest sink takes: Discord's 4,096 characters. */

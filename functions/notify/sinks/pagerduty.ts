@@ -1,10 +1,9 @@
-import type { Alert } from '../../../shared/domain/alerts/alert.ts';
+import type { Alert } from '../../../shared/domain/records/message.ts';
 import { oneLine, truncate } from '../../../shared/lib/text.ts';
 import { eventData } from './event.ts';
 import { compose, linksOf } from './message.ts';
 import { post } from './post.ts';
-import { SEND_TIMEOUT, type Sink } from './sink.ts';
-import { endsThread, threadOf } from './thread.ts';
+import { endsThread, SEND_TIMEOUT, type Sink, threadOf } from './sink.ts';
 
 const EVENTS_API = 'https://events.pagerduty.com/v2/enqueue';
 const RESOLVE = { event_action: 'resolve' };

@@ -1,4 +1,6 @@
-import type { Alert } from '../../../shared/domain/alerts/alert.ts';
+import { isWell } from '../../../shared/domain/alerts/pod-thread.ts';
+import type { Alert } from '../../../shared/domain/records/message.ts';
+import { isResolve } from '../../../shared/domain/records/message.ts';
 import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
 
@@ -18,3 +20,9 @@ export interface Sink {
 }
 
 export const SEND_TIMEOUT = 10 * SECOND;
+
+/** What the messages about one problem have in common. */
+export const threadOf = ({ incident, pods, id }: Alert): string => incident?.id ?? pods[0]?.uid ?? id;
+
+export const endsThread = (alert: Alert): boolean =>
+  isResolve(alert) || (!alert.incident && alert.pods.some(isWell));

@@ -1,11 +1,11 @@
 import { PublishCommand, SNSClient } from '@aws-sdk/client-sns';
-import type { Alert } from '../../../shared/domain/alerts/alert.ts';
+import type { Alert } from '../../../shared/domain/records/message.ts';
 import { awsCall, regionalClients } from './aws-call.ts';
 import { cloudEvent } from './event.ts';
 import { teamOf } from './jobs.ts';
 import { titleOf } from './message.ts';
 import type { Sink } from './sink.ts';
-import { threadOf } from './thread.ts';
+import { threadOf } from './sink.ts';
 
 const clientFor = regionalClients((options) => new SNSClient(options));
 

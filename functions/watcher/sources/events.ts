@@ -8,10 +8,10 @@ import {
   tellsOfEnding,
 } from '../../../shared/domain/facts/project-event.ts';
 import { podRefOf } from '../../../shared/domain/facts/project-pod.ts';
-import type { KubeEvent, PodRef, Stamp } from '../../../shared/domain/facts/types.ts';
-import { compareRv } from '../../../shared/domain/facts/version.ts';
 import { attributeEvent } from '../../../shared/domain/owners/events.ts';
 import { covers } from '../../../shared/domain/settings/pools.ts';
+import type { KubeEvent, PodRef, Stamp } from '../../../shared/domain/snapshots/types.ts';
+import { compareRv } from '../../../shared/domain/snapshots/version.ts';
 import type { Json } from '../../../shared/lib/json.ts';
 import { MINUTE, SECOND } from '../../../shared/lib/time.ts';
 import type { Scope } from '../../../shared/ports/cluster.ts';

@@ -1,7 +1,7 @@
 import { observeNode, observeNodeGone } from '../../../shared/domain/facts/observe.ts';
 import { nodeNameOf } from '../../../shared/domain/facts/project-node.ts';
-import type { Stamp } from '../../../shared/domain/facts/types.ts';
 import type { NodeSummary } from '../../../shared/domain/records/node.ts';
+import type { Stamp } from '../../../shared/domain/snapshots/types.ts';
 import type { Json } from '../../../shared/lib/json.ts';
 import { liesAhead } from '../../../shared/lib/time.ts';
 import type { Deps } from '../../../shared/services/deps.ts';

@@ -1,11 +1,11 @@
 import { LRUCache } from 'lru-cache';
-import type { Stamp } from '../../../shared/domain/facts/types.ts';
 import { projectOwnerEvent, topicOf } from '../../../shared/domain/owners/events.ts';
 import { observeOwner } from '../../../shared/domain/owners/kinds/all.ts';
-import type { NewestPod, OwnerObservation, WatchedKind } from '../../../shared/domain/owners/types.ts';
 import type { OwnerSummary } from '../../../shared/domain/records/owner.ts';
 import type { PodSummary } from '../../../shared/domain/records/pod.ts';
 import { covers, poolFor } from '../../../shared/domain/settings/pools.ts';
+import type { NewestPod, OwnerObservation, WatchedKind } from '../../../shared/domain/snapshots/owners.ts';
+import type { Stamp } from '../../../shared/domain/snapshots/types.ts';
 import { growingTo } from '../../../shared/lib/cache-options.ts';
 import type { Json } from '../../../shared/lib/json.ts';
 import { MINUTE } from '../../../shared/lib/time.ts';

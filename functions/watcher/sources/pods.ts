@@ -5,10 +5,10 @@ import {
   type PodSnapshotObservation,
 } from '../../../shared/domain/facts/observe.ts';
 import { podRefOf, projectLabels } from '../../../shared/domain/facts/project-pod.ts';
-import { hasNoGraceLeft, isTerminal } from '../../../shared/domain/facts/snapshot.ts';
-import type { PodName, PodRef, PodSnapshot, Stamp } from '../../../shared/domain/facts/types.ts';
 import { ownersInSummary } from '../../../shared/domain/owners/links.ts';
 import { covers, poolFor } from '../../../shared/domain/settings/pools.ts';
+import { hasNoGraceLeft, isTerminal } from '../../../shared/domain/snapshots/snapshot.ts';
+import type { PodName, PodRef, PodSnapshot, Stamp } from '../../../shared/domain/snapshots/types.ts';
 import { type Json, object } from '../../../shared/lib/json.ts';
 import { HOUR } from '../../../shared/lib/time.ts';
 import type { Scope } from '../../../shared/ports/cluster.ts';

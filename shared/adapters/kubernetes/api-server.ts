@@ -6,7 +6,7 @@ import { MINUTE, SECOND } from '../../lib/time.ts';
 import type { Cluster, Scope, WatchEvent } from '../../ports/cluster.ts';
 import type { ClusterClock } from './cluster-clock.ts';
 import { discovery } from './discovery.ts';
-import type { Call, Connect } from './http.ts';
+import type { Connect, KubeRequest } from './http.ts';
 import { brokenOff, open, parseObject, readBody } from './http.ts';
 import { readLogEnd } from './pod-log.ts';
 import { reviews } from './reviews.ts';
@@ -32,9 +32,9 @@ export function apiServer(
   connect: Connect,
   { watchSeconds = WATCH_SECONDS, time }: ApiServerOptions = {},
 ): Cluster {
-  const text = async (call: Call) =>
+  const text = async (call: KubeRequest) =>
     readBody(await (time ? time.timing(() => open(connect, call)) : open(connect, call)));
-  const json = async (call: Call) => parseObject(await text(call));
+  const json = async (call: KubeRequest) => parseObject(await text(call));
   const find = (path: string): Promise<Json | undefined> =>
     json({ path, timeoutMs: QUICK }).catch((error) =>
       hasKubeStatus(error, 404) ? undefined : Promise.reject(error),

@@ -9,7 +9,7 @@ import { SECOND } from '../../lib/time.ts';
 import type { Clock } from '../../ports/clock.ts';
 import { type Agents, agentsFor } from './agents.ts';
 import { type Credential, runPlugin } from './exec-plugin.ts';
-import type { Access, Connect } from './http.ts';
+import type { Connect, Credentials } from './http.ts';
 import { renewing } from './renewing.ts';
 
 /** Turns a kubeconfig's cluster and user into access to the API server, and keeps it fresh. */
@@ -70,7 +70,7 @@ function tokenOf(user: Json): string | undefined {
 const basicOf = ({ username, password }: Json): string | undefined =>
   username ? `Basic ${Buffer.from(`${username}:${password ?? ''}`).toString('base64')}` : undefined;
 
-function impersonation(user: Json): Access['headers'] {
+function impersonation(user: Json): Credentials['headers'] {
   const extras = Object.entries(object(user['as-user-extra'])).map(([name, values]) => [
     `Impersonate-Extra-${encodeURIComponent(name).replace(/[()]/g, (bracket) => (bracket === '(' ? '%28' : '%29'))}`,
     strings(values),

@@ -7,16 +7,16 @@ import { oneLine, truncate } from '../../lib/text.ts';
 import { retryAfterMs, SECOND } from '../../lib/time.ts';
 import { type Agents, withoutIdleSockets } from './agents.ts';
 
-export interface Access {
+export interface Credentials {
   server: URL;
   agents: Agents;
   headers: Record<string, string | string[]>;
 }
 
 /** How to reach the API server right now. `refused` is the access that has just been answered with a 401. */
-export type Connect = (refused?: Access) => Promise<Access>;
+export type Connect = (refused?: Credentials) => Promise<Credentials>;
 
-export interface Call {
+export interface KubeRequest {
   method?: 'GET' | 'POST' | 'PATCH' | 'DELETE';
   path: string;
   query?: Record<string, string | number | boolean | undefined>;
@@ -31,7 +31,7 @@ const DROPPED = new Set<string | undefined>(['ECONNRESET', 'EPIPE', 'ETIMEDOUT']
 const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
 
 /** Resolves with a 2xx answer whose body is still to be read. */
-export async function open(connect: Connect, call: Call): Promise<IncomingMessage> {
+export async function open(connect: Connect, call: KubeRequest): Promise<IncomingMessage> {
   const access = await connect();
   let response = await send(access, call);
   if (response.statusCode === 401) {
@@ -52,7 +52,7 @@ export async function open(connect: Connect, call: Call): Promise<IncomingMessag
   );
 }
 
-function send(access: Access, call: Call): Promise<IncomingMessage> {
+function send(access: Credentials, call: KubeRequest): Promise<IncomingMessage> {
   const { server, agents, headers } = access;
   const { method = 'GET', query, body, timeoutMs = DEFAULT_TIMEOUT, signal } = call;
   const pairs = Object.entries(query ?? {}).flatMap(([key, value]) =>
@@ -126,5 +126,5 @@ export function parseObject(text: string): Json {
   return object(value);
 }
 
-export const requestJson = async (connect: Connect, call: Call): Promise<Json> =>
+export const requestJson = async (connect: Connect, call: KubeRequest): Promise<Json> =>
   parseObject(await readBody(await open(connect, call)));

@@ -1,19 +1,19 @@
 import { KubeError, messageOf } from '../../lib/errors.ts';
 import { SECOND } from '../../lib/time.ts';
 import type { Clock } from '../../ports/clock.ts';
-import type { Access, Connect } from './http.ts';
+import type { Connect, Credentials } from './http.ts';
 
 /** A caller gives up after this. The loading goes on, since someone may be signing in. */
 const WAIT_AT_MOST = 20 * SECOND;
 
-type Load = (wasRefused: boolean) => Promise<Access & { expiresAt?: number }>;
+type Load = (wasRefused: boolean) => Promise<Credentials & { expiresAt?: number }>;
 
 /** Gets credentials again after `ms` or when they expire, and at once when those in use are refused. */
 export function renewing(ms: number, clock: Clock, load: Load): Connect {
-  let kept: { access: Access; until: number } | undefined;
-  let loading: Promise<Access> | undefined;
+  let kept: { access: Credentials; until: number } | undefined;
+  let loading: Promise<Credentials> | undefined;
 
-  async function renew(wasRefused: boolean): Promise<Access> {
+  async function renew(wasRefused: boolean): Promise<Credentials> {
     kept = undefined;
     const access = await load(wasRefused).catch((error) => {
       // Only the first line: the rest may quote a credential.
@@ -37,7 +37,7 @@ export function renewing(ms: number, clock: Clock, load: Load): Connect {
 
 const noCredentials = (reason = '') => new KubeError(`cannot get credentials for the cluster: ${reason}`);
 
-function withinDeadline(work: Promise<Access>): Promise<Access> {
+function withinDeadline(work: Promise<Credentials>): Promise<Credentials> {
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => reject(noCredentials('they did not come in time')), WAIT_AT_MOST);
     work.then(resolve, reject).finally(() => clearTimeout(timer));

@@ -1,6 +1,6 @@
 import { podRefOf } from '../../domain/facts/project-pod.ts';
-import type { PodRef } from '../../domain/facts/types.ts';
 import type { MetadataPatch } from '../../domain/leases/marks.ts';
+import type { PodRef } from '../../domain/snapshots/types.ts';
 import { KubeError } from '../../lib/errors.ts';
 import { type Json, object, string } from '../../lib/json.ts';
 import { iso } from '../../lib/time.ts';

@@ -2,7 +2,7 @@ import type { Cause, CauseKind, JobIdentity } from '../../contract.ts';
 import { isSameJson } from '../../lib/json.ts';
 import { plural } from '../../lib/text.ts';
 import type { MemberRecord } from '../records/alert.ts';
-import { toCause } from '../verdict/cause.ts';
+import { toCause } from '../verdict/outcome.ts';
 
 /** What holds for every one of some pods. Whatever they differ in is null. */
 export interface Common {

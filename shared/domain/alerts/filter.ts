@@ -1,5 +1,5 @@
 import type { CauseKind, Verdict } from '../../contract.ts';
-import { matches } from '../settings/selector.ts';
+import { matches } from '../labels/selector.ts';
 import type { SinkConfig } from '../settings/types.ts';
 import { isHarmless } from '../verdict/outcome.ts';
 

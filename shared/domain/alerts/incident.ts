@@ -2,8 +2,8 @@ import type { Verdict } from '../../contract.ts';
 import { DAY, iso, MINUTE, SECOND } from '../../lib/time.ts';
 import { gangOf } from '../owners/gangs.ts';
 import type { IncidentRecord, MemberRecord } from '../records/alert.ts';
+import { type Alert, messageId } from '../records/message.ts';
 import type { Config, SinkConfig } from '../settings/types.ts';
-import { type Alert, messageId } from './alert.ts';
 import { isChat } from './filter.ts';
 
 /** When an incident opens, is updated and resolves. */

@@ -1,7 +1,7 @@
 import { plural } from '../../lib/text.ts';
+import { fill } from '../labels/template.ts';
 import type { PodSummary } from '../records/pod.ts';
 import { covers } from '../settings/pools.ts';
-import { fill } from '../settings/template.ts';
 import type { Pool, SinkConfig } from '../settings/types.ts';
 
 /** `minSelectable`: when a pool has too few pods to pick from, and who hears of it. */

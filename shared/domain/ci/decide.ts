@@ -3,8 +3,8 @@
 import type { RerunAnswer, Verdict } from '../../contract.ts';
 import { plural } from '../../lib/text.ts';
 import { MINUTE, SECOND } from '../../lib/time.ts';
-import type { NodeFacts, PodFacts } from '../facts/types.ts';
 import type { CiSystem } from '../settings/types.ts';
+import type { NodeFacts, PodFacts } from '../snapshots/facts.ts';
 import type { Judgement } from '../verdict/judge.ts';
 import { allowsJob } from './place.ts';
 import { GIVE_UP_AFTER } from './progress.ts';

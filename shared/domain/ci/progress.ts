@@ -2,11 +2,10 @@
 
 import type { Verdict } from '../../contract.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../../lib/time.ts';
-import type { PodRecord } from '../records/pod.ts';
+import type { CiProgress, PodRecord } from '../records/pod.ts';
 import type { Config } from '../settings/types.ts';
 import { isDeath } from '../verdict/outcome.ts';
 import { placeOf } from './place.ts';
-import type { CiProgress } from './types.ts';
 
 /** Setting `ci` up must not bring last week's jobs back. */
 const TOO_OLD_TO_ASK = HOUR;

@@ -1,13 +1,6 @@
 import type { RerunAnswer } from '../../contract.ts';
 import type { PodPlacement } from '../records/pod.ts';
-
-/** How a job ended, as its CI system has it. `stopped` is a cancel that the runner's own shutdown may have caused. */
-export type CiResult = 'passed' | 'failed' | 'timed-out' | 'runner-failed' | 'cancelled' | 'stopped';
-
-export interface CiEvidence {
-  result: CiResult;
-  at?: number;
-}
+import type { CiEvidence } from '../snapshots/facts.ts';
 
 /** One attempt at a job. All of it comes from the CI system, and none from a pod. */
 export interface CiJob {
@@ -66,16 +59,6 @@ export interface RerunRecord extends RerunAnswer, PodPlacement {
   /** The CI system's answer to each request that it refused. */
   refusals?: string[];
   expiresAt: number;
-}
-
-/** In a pod's record. Its task is pending while the reading that was passed on is not the latest. */
-export interface CiProgress {
-  reading: string;
-  passedOn?: string;
-  since: number;
-  /** The id of its `RerunRecord`. */
-  entry?: string;
-  rerun?: true;
 }
 
 /** A CI system's present trouble. */

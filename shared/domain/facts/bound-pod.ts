@@ -1,8 +1,8 @@
 import { poolFor } from '../settings/pools.ts';
 import type { Pool } from '../settings/types.ts';
-import { hasFailed, mainContainer } from '../verdict/containers.ts';
+import type { PodSnapshot } from '../snapshots/types.ts';
+import { hasFailed, mainContainer } from './containers.ts';
 import { namedKeys } from './named-keys.ts';
-import type { PodSnapshot } from './types.ts';
 
 /** Bytes of JSON. Labels are repeated in every verdict that a record holds, so they get little. */
 const LIMITS = { labels: 8 * 1024, containers: 96 * 1024, list: 4 * 1024 };

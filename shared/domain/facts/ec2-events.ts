@@ -1,9 +1,9 @@
 import { PermanentError } from '../../lib/errors.ts';
 import { isObject, type Json, object, objects, string, time } from '../../lib/json.ts';
 import { iso, liesAhead, MINUTE } from '../../lib/time.ts';
+import type { KubeEvent } from '../snapshots/types.ts';
 import { isInstanceId } from './instances.ts';
 import { word } from './project-common.ts';
-import type { KubeEvent } from './types.ts';
 
 /** Reads what EventBridge says of EC2 instances as Events, under the reasons that notices.ts knows. */
 

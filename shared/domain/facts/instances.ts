@@ -1,6 +1,7 @@
 import { latest } from '../../lib/time.ts';
-import { conditionOf } from './snapshot.ts';
-import type { KubeEvent, NodeFacts, NodeSnapshot, PodSnapshot } from './types.ts';
+import type { NodeFacts } from '../snapshots/facts.ts';
+import { conditionOf } from '../snapshots/snapshot.ts';
+import type { KubeEvent, NodeSnapshot, PodSnapshot } from '../snapshots/types.ts';
 
 /** The EC2 instance behind a node. A node's name recurs as its address does, and an instance's id never. */
 
@@ -20,5 +21,5 @@ export function instanceUnder(facts: NodeFacts | undefined, pod: PodSnapshot): s
 }
 
 /** A node's Events, without those that are about another instance of its name. */
-export const eventsAbout = (facts: NodeFacts | undefined, instance: string | undefined): KubeEvent[] =>
+export const eventsOfInstance = (facts: NodeFacts | undefined, instance: string | undefined): KubeEvent[] =>
   facts?.events.filter((event) => event.instance === undefined || event.instance === instance) ?? [];

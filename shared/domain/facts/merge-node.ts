@@ -1,10 +1,11 @@
 import { compareText } from '../../lib/text.ts';
+import type { NodeFacts } from '../snapshots/facts.ts';
+import type { NodeObservation, NodeProblem, NodeSnapshot, Stamp } from '../snapshots/types.ts';
+import { bestOf, compareStamps } from '../snapshots/version.ts';
 import { instanceOf } from './instances.ts';
 import { mergeEvents } from './merge-pod.ts';
 import { noticesOn } from './notices.ts';
 import { MAX_PROBLEMS } from './project-node.ts';
-import type { NodeFacts, NodeObservation, NodeProblem, NodeSnapshot, Stamp } from './types.ts';
-import { bestOf, compareStamps } from './version.ts';
 
 const MAX_CHANGES = 8;
 const MAX_BOOTS = 4;

@@ -1,7 +1,6 @@
 import { compareText } from '../../lib/text.ts';
 import { earliest } from '../../lib/time.ts';
-import type { PodSnapshotObservation } from './observe.ts';
-import { isRoutine, tellsOfEnding } from './project-event.ts';
+import type { Memory, PodFacts, Run, Tombstone } from '../snapshots/facts.ts';
 import {
   conditionOf,
   isBlocked,
@@ -11,21 +10,19 @@ import {
   isTerminal,
   lastRunNumber,
   progressOf,
-} from './snapshot.ts';
+} from '../snapshots/snapshot.ts';
 import type {
   Container,
   Deletion,
   KubeEvent,
-  Memory,
-  PodFacts,
   PodObservation,
   PodRef,
   PodSnapshot,
-  Run,
   Stamp,
-  Tombstone,
-} from './types.ts';
-import { bestOf, compareStamps, compareVersions, newer } from './version.ts';
+} from '../snapshots/types.ts';
+import { bestOf, compareStamps, compareVersions, newer } from '../snapshots/version.ts';
+import type { PodSnapshotObservation } from './observe.ts';
+import { isRoutine, tellsOfEnding } from './project-event.ts';
 
 const MAX_EVENTS = 24;
 const MAX_DISRUPTIONS = 4;

@@ -1,5 +1,5 @@
+import { keysIn } from '../labels/template.ts';
 import { PRESET_SELECTORS, RUNNERS } from '../runners/all.ts';
-import { keysIn } from '../settings/template.ts';
 import type { Pool } from '../settings/types.ts';
 
 /** The labels and annotations that a config reads. No other annotation leaves the watcher. */

@@ -2,8 +2,8 @@
 
 import { type Json, string, time } from '../../lib/json.ts';
 import { FATAL_XIDS } from '../logs/signals.ts';
+import type { NodeProblem } from '../snapshots/types.ts';
 import { word } from './project-common.ts';
-import type { NodeProblem } from './types.ts';
 
 interface Row {
   type: RegExp;

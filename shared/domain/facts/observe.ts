@@ -2,10 +2,11 @@ import { digest } from '../../lib/digest.ts';
 import type { Json } from '../../lib/json.ts';
 import { poolFor } from '../settings/pools.ts';
 import type { Pool } from '../settings/types.ts';
+import type { PodFacts } from '../snapshots/facts.ts';
+import type { NodeObservation, PodObservation, PodRef, PodSnapshot, Stamp } from '../snapshots/types.ts';
 import { boundPod } from './bound-pod.ts';
 import { nodeNameOf, projectNode } from './project-node.ts';
 import { podRefOf, projectPod } from './project-pod.ts';
-import type { NodeObservation, PodFacts, PodObservation, PodRef, PodSnapshot, Stamp } from './types.ts';
 
 export type PodSnapshotObservation = Extract<PodObservation, { type: 'pod' }>;
 export type LiveRead =

@@ -1,8 +1,8 @@
 import { integer, type Json, object, string, time } from '../../lib/json.ts';
 import { abridge, oneLine, plainText, truncate } from '../../lib/text.ts';
 import { maskSecrets, type Patterns } from '../secrets/mask.ts';
+import type { Condition } from '../snapshots/types.ts';
 import { shorten } from './shorten.ts';
-import type { Condition } from './types.ts';
 
 const MAX_MESSAGE_LENGTH = 800;
 /** So far beyond what is kept that a secret which this cut halves is dropped with the rest. */

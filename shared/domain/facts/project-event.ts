@@ -2,9 +2,9 @@ import { isObject, type Json, object, objects, time } from '../../lib/json.ts';
 import { latest, SECOND } from '../../lib/time.ts';
 import { type Patterns, patternsIn } from '../secrets/mask.ts';
 import type { Pool } from '../settings/types.ts';
+import type { KubeEvent } from '../snapshots/types.ts';
 import { noticeIn } from './notices.ts';
 import { message, whole, word } from './project-common.ts';
-import type { KubeEvent } from './types.ts';
 
 /** The kubelet's reasons for refusing a pod. */
 export const REJECTION =

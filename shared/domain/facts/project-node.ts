@@ -1,10 +1,10 @@
 import { type Json, object, objects, time } from '../../lib/json.ts';
 import { compareText } from '../../lib/text.ts';
 import { earliest, SECOND } from '../../lib/time.ts';
+import type { Condition, NodeSnapshot } from '../snapshots/types.ts';
 import { describeProblem, problemIn } from './node-problems.ts';
 import { noticeNamed } from './notices.ts';
 import { projectCondition, whole, word } from './project-common.ts';
-import type { Condition, NodeSnapshot } from './types.ts';
 
 const TROUBLES = new Set(['MemoryPressure', 'DiskPressure', 'PIDPressure', 'VMEventScheduled']);
 export const MAX_PROBLEMS = 8;

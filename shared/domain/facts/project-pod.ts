@@ -3,11 +3,11 @@ import { compareText, oneLine } from '../../lib/text.ts';
 import { SECOND } from '../../lib/time.ts';
 import { maskSecrets, type Patterns, patternsIn } from '../secrets/mask.ts';
 import type { Pool } from '../settings/types.ts';
+import type { Container, Deletion, Exit, PodRef, PodSnapshot, RestartRule } from '../snapshots/types.ts';
 import { projectMarks } from './marks.ts';
 import { namedKeys } from './named-keys.ts';
 import { freeWord, message, projectCondition, whole, word } from './project-common.ts';
 import { projectRequests } from './requests.ts';
-import type { Container, Deletion, Exit, PodRef, PodSnapshot, RestartRule } from './types.ts';
 
 const CONDITIONS = new Set([
   'PodScheduled',

@@ -1,9 +1,7 @@
-import type { Verdict } from '../../contract.ts';
 import type { Json } from '../../lib/json.ts';
 import { object, objects } from '../../lib/json.ts';
+import type { Requests } from '../snapshots/types.ts';
 import { word } from './project-common.ts';
-
-export type Requests = NonNullable<Verdict['requests']>;
 
 const DECIMAL = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];
 const BINARY = ['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];

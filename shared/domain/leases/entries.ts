@@ -1,8 +1,8 @@
 import { digest } from '../../lib/digest.ts';
 import { earliest, HOUR, hourOf, SECOND } from '../../lib/time.ts';
-import type { PodRef } from '../facts/types.ts';
 import type { LeaseRecord, LostLeases, SlotsRecord } from '../records/lease.ts';
 import type { Pool } from '../settings/types.ts';
+import type { PodRef } from '../snapshots/types.ts';
 
 /** Keeps a pod's item well under the table's size limit. */
 const MAX_LEASES_PER_POD = 1000;

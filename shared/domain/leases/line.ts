@@ -1,8 +1,8 @@
 import { digest } from '../../lib/digest.ts';
-import type { PodName, PodRef } from '../facts/types.ts';
+import { matches } from '../labels/selector.ts';
 import type { PodPlacement } from '../records/pod.ts';
 import type { Ticket, Wanted } from '../records/ticket.ts';
-import { matches } from '../settings/selector.ts';
+import type { PodName, PodRef } from '../snapshots/types.ts';
 
 /** Who in a pool's line may take a slot now. */
 

@@ -1,12 +1,13 @@
 import type { Lease, Verdict } from '../../contract.ts';
 import { SECOND } from '../../lib/time.ts';
 import { isGone } from '../facts/merge-pod.ts';
-import { conditionOf, showsDeath } from '../facts/snapshot.ts';
-import type { Container, NodeFacts, PodFacts } from '../facts/types.ts';
-import type { PoolJudgement } from '../pod/judge-in-pool.ts';
 import type { LeaseEntry, LostLeases, SlotsRecord } from '../records/lease.ts';
 import type { JudgedPodRecord } from '../records/pod.ts';
-import { toCause } from '../verdict/cause.ts';
+import type { NodeFacts, PodFacts } from '../snapshots/facts.ts';
+import { conditionOf, showsDeath } from '../snapshots/snapshot.ts';
+import type { Container } from '../snapshots/types.ts';
+import type { PoolJudgement } from '../verdict/judge-in-pool.ts';
+import { toCause } from '../verdict/outcome.ts';
 import { together } from './entries.ts';
 
 type LeaseState = Pick<Lease, 'status' | 'cause' | 'summary'>;

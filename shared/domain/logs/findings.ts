@@ -3,7 +3,7 @@ import { isBoilerplate, isRetry, isShutdown, isWarning, isWrapper } from './nois
 import * as ranks from './ranks.ts';
 import { SIGNALS, type SignalName, signalOf } from './signals.ts';
 
-export interface Finding {
+export interface Candidate {
   at: number;
   line: string;
   rank: ranks.RankName;
@@ -12,7 +12,7 @@ export interface Finding {
   distance: number;
 }
 
-type Kind = Pick<Finding, 'rank' | 'signal'>;
+type Kind = Pick<Candidate, 'rank' | 'signal'>;
 
 /** Further back than either of these, only tests and compilers are heard. */
 const MAX_DISTANCE = 60;
@@ -78,8 +78,8 @@ function kindOf(lines: string[], at: number, line: string): Kind | undefined {
 }
 
 /** The last line comes first. */
-export function findingsIn(lines: string[]): Finding[] {
-  const findings: Finding[] = [];
+export function findingsIn(lines: string[]): Candidate[] {
+  const findings: Candidate[] = [];
   let [distance, heard] = [0, 0];
   for (let at = lines.length - 1; at >= 0; at--) {
     if (isQuotedSource(lines, at)) continue;

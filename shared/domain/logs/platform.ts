@@ -1,6 +1,6 @@
 /** Blaming the platform re-runs someone's job, so any other account of the failure defeats it. */
 import { anyOf } from './any-of.ts';
-import { aboveTraceback, type Finding, verdictOnCode } from './findings.ts';
+import { aboveTraceback, type Candidate, verdictOnCode } from './findings.ts';
 import { isRetry, isShutdown } from './noise.ts';
 import { RANKS } from './ranks.ts';
 import { SIGNALS, signalOf } from './signals.ts';
@@ -24,10 +24,10 @@ const isGpuFailure = anyOf(
 );
 const isAboutGpu = anyOf(/cuda|gpu|nvml|nvidia|nvrm|pcie/i);
 
-export const blamesPlatform = ({ signal }: Finding): boolean =>
+export const blamesPlatform = ({ signal }: Candidate): boolean =>
   signal !== null && SIGNALS[signal].fault === 'platform';
 
-function isRival(other: Finding, suspect: Finding, step: string[]): boolean {
+function isRival(other: Candidate, suspect: Candidate, step: string[]): boolean {
   const { rank, line, signal } = other;
   const isLater = other.at > suspect.at;
   if (signal && SIGNALS[signal].fault === 'job') return true;
@@ -43,9 +43,9 @@ function isRival(other: Finding, suspect: Finding, step: string[]): boolean {
 
 /** The last finding that blames the platform, if it is what ended the job. */
 export function platformFault(
-  findings: Finding[],
+  findings: Candidate[],
   { all, step, after }: Record<'all' | 'step' | 'after', string[]>,
-): Finding | undefined {
+): Candidate | undefined {
   const suspect = findings.find(blamesPlatform);
   const endedTheJob =
     suspect &&

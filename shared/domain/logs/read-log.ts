@@ -1,6 +1,6 @@
 /** Finds the line of a log that says why its job failed, and what that means. docs/logs.md gives the method. */
 import { abridge, oneLine } from '../../lib/text.ts';
-import { aboveTraceback, type Finding, findingsIn } from './findings.ts';
+import { aboveTraceback, type Candidate, findingsIn } from './findings.ts';
 import { linesOf, PROGRESS } from './lines.ts';
 import { isBoilerplate, isShutdown, isWarning } from './noise.ts';
 import { blamesPlatform, isWork, platformFault } from './platform.ts';
@@ -17,7 +17,7 @@ const MAX_SHOWN = 400;
 /** Findings with no more ordinary lines between them than this belong together. */
 const RUN = 3;
 
-function bestRanked(findings: Finding[]): Finding | undefined {
+function bestRanked(findings: Candidate[]): Candidate | undefined {
   for (const [name, { reach, takes }] of Object.entries<Rank>(RANKS)) {
     const near = findings.filter(({ rank, distance }) => rank === name && distance <= reach);
     const [last] = near;
@@ -29,7 +29,7 @@ function bestRanked(findings: Finding[]): Finding | undefined {
 }
 
 /** A line that passes a failure on gives way to what it passes on. */
-function behind(chosen: Finding, findings: Finding[], step: string[]): Finding {
+function behind(chosen: Candidate, findings: Candidate[], step: string[]): Candidate {
   const earlier = findings.filter(({ at }) => at < chosen.at);
   if (chosen.rank === 'testCount')
     return { ...(findings.find(({ rank }) => rank === 'crash') ?? chosen), signal: chosen.signal };
@@ -47,7 +47,7 @@ function behind(chosen: Finding, findings: Finding[], step: string[]): Finding {
 }
 
 /** A line that ends in a colon leaves its reason to the next. */
-function withReason({ line, at }: Finding, step: string[]): string {
+function withReason({ line, at }: Candidate, step: string[]): string {
   const next = step[at + 1] ?? '';
   return line.endsWith(':') && next !== PROGRESS && !isBoilerplate(next.trimStart())
     ? `${line} ${next}`
@@ -61,7 +61,7 @@ export function readLog(text: string): LogReading {
   const found = findingsIn(step);
   // Unless it is proven, a platform's fault is only something that the log mentions.
   const findings = found.map(
-    (each): Finding => (blamesPlatform(each) ? { ...each, rank: 'mention', signal: null } : each),
+    (each): Candidate => (blamesPlatform(each) ? { ...each, rank: 'mention', signal: null } : each),
   );
   const ranked = bestRanked(findings);
   const chosen = platformFault(found, { all, step, after }) ?? (ranked && behind(ranked, findings, step));

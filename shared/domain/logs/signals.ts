@@ -1,7 +1,7 @@
 /** What a failure can mean. The first row that matches a line names its signal. */
 import { anyOf } from './any-of.ts';
 
-export interface Signal {
+export interface LogSignal {
   /** Fixed sentences, which never quote the log. */
   summary: string;
   hint: string;
@@ -211,10 +211,10 @@ const TABLE = {
     hint: 'Fix the first error that it reports.',
     fault: 'job',
   },
-} satisfies Record<string, Signal>;
+} satisfies Record<string, LogSignal>;
 
 export type SignalName = keyof typeof TABLE;
-export const SIGNALS: Record<SignalName, Signal> = TABLE;
+export const SIGNALS: Record<SignalName, LogSignal> = TABLE;
 
 const NAMES = Object.keys(SIGNALS) as SignalName[];
 const MATCHERS = NAMES.map((name) => ({ name, matches: anyOf(...(SIGNALS[name].patterns ?? [])) }));

@@ -4,11 +4,11 @@ import { word } from '../facts/project-common.ts';
 import type { ProjectedEvent } from '../facts/project-event.ts';
 import { projectEvent, projectEventBody } from '../facts/project-event.ts';
 import { podRefOf } from '../facts/project-pod.ts';
-import type { KubeEvent } from '../facts/types.ts';
 import { patternsIn } from '../secrets/mask.ts';
 import type { Pool } from '../settings/types.ts';
+import type { OwnerFacts, OwnerRef, OwnerSnapshot } from '../snapshots/owners.ts';
+import type { KubeEvent } from '../snapshots/types.ts';
 import { keepsReplicas, ownerRef } from './links.ts';
-import type { OwnerFacts, OwnerRef, OwnerSnapshot } from './types.ts';
 
 /** What the Events of an owner, a claim or a PodGroup can tell. Add a row for another controller's words. */
 
@@ -109,4 +109,22 @@ export function conditionEvents({ conditions }: OwnerSnapshot): KubeEvent[] {
         }
       : [],
   );
+}
+
+/** Oldest first. */
+export const refusalsSinceLastPod = (owner: OwnerFacts): KubeEvent[] =>
+  eventsAbout(owner, 'refusal').filter(({ at }) => at > (owner.newestPod?.createdAt ?? 0));
+
+/** None if the owner no longer wants a pod. */
+export function standingRefusals(owner: OwnerFacts): KubeEvent[] {
+  const { snapshot, gone } = owner.objects.Job ?? {};
+  if (
+    gone ||
+    owner.objects.EphemeralRunner?.gone ||
+    snapshot?.deleting ||
+    snapshot?.suspended ||
+    snapshot?.conditions.length
+  )
+    return [];
+  return refusalsSinceLastPod(owner);
 }

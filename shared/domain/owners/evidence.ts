@@ -1,10 +1,10 @@
 import { MINUTE } from '../../lib/time.ts';
-import { showsDeath } from '../facts/snapshot.ts';
-import type { PodFacts } from '../facts/types.ts';
+import type { PodFacts } from '../snapshots/facts.ts';
+import type { OwnerEvent, OwnerEvidence, OwnerFacts } from '../snapshots/owners.ts';
+import { showsDeath } from '../snapshots/snapshot.ts';
 import { eventsAbout, topicOf } from './events.ts';
 import { gangOf } from './gangs.ts';
 import { existing, latestEvents } from './merge-owner.ts';
-import type { OwnerEvent, OwnerEvidence, OwnerFacts } from './types.ts';
 
 /** Picks out what a pod's owners say of that pod. A running pod gets next to nothing, so news of an owner costs it no write. */
 

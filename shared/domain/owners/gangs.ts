@@ -1,6 +1,6 @@
 /** Pods that stand and fall together. Add a row for another operator's label. */
 
-import type { OwnerRef } from './types.ts';
+import type { OwnerRef } from '../snapshots/owners.ts';
 
 /** A JobSet's Events name it by its UID, so that is its id. Any other gang is known only from this label. */
 const GANGS: { label: string; title: string; uidLabel?: string }[] = [

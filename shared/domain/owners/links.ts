@@ -1,7 +1,8 @@
-import type { PodFacts, PodRef, PodSnapshot } from '../facts/types.ts';
 import { runnerOf } from '../runners/all.ts';
+import type { PodFacts } from '../snapshots/facts.ts';
+import type { OwnerRef } from '../snapshots/owners.ts';
+import type { PodRef, PodSnapshot } from '../snapshots/types.ts';
 import { gangOf } from './gangs.ts';
-import type { OwnerRef } from './types.ts';
 
 /** Which owners bear on a pod. */
 

@@ -1,7 +1,4 @@
 import { compareText } from '../../lib/text.ts';
-import type { KubeEvent, Stamp } from '../facts/types.ts';
-import { bestOf, compareStamps, compareVersions } from '../facts/version.ts';
-import { conditionEvents } from './events.ts';
 import type {
   OwnerFacts,
   OwnerObject,
@@ -9,7 +6,10 @@ import type {
   OwnerRef,
   OwnerSnapshot,
   WatchedKind,
-} from './types.ts';
+} from '../snapshots/owners.ts';
+import type { KubeEvent, Stamp } from '../snapshots/types.ts';
+import { bestOf, compareStamps, compareVersions } from '../snapshots/version.ts';
+import { conditionEvents } from './events.ts';
 
 const MAX_EVENTS = 12;
 

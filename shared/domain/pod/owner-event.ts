@@ -3,7 +3,7 @@ import type { Json } from '../../lib/json.ts';
 import { abridge, truncate } from '../../lib/text.ts';
 import { iso } from '../../lib/time.ts';
 import type { PodRecord } from '../records/pod.ts';
-import type { PoolJudgement } from './judge-in-pool.ts';
+import type { PoolJudgement } from '../verdict/judge-in-pool.ts';
 import { settledAt } from './notifications.ts';
 
 /** `explainOnOwner`: which verdicts are left as an Event on the pod's owner, and in what words. */

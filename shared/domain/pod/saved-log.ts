@@ -1,10 +1,10 @@
 import { SECOND } from '../../lib/time.ts';
+import { endedWell } from '../facts/containers.ts';
 import { isGone } from '../facts/merge-pod.ts';
-import type { PodFacts } from '../facts/types.ts';
 import type { PodRecord } from '../records/pod.ts';
-import { endedWell } from '../verdict/containers.ts';
+import type { PodFacts } from '../snapshots/facts.ts';
 import type { Judgement } from '../verdict/judge.ts';
-import type { PoolJudgement } from './judge-in-pool.ts';
+import type { PoolJudgement } from '../verdict/judge-in-pool.ts';
 
 /** Decides which log is worth saving, and when. */
 

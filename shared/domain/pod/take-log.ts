@@ -1,7 +1,7 @@
-import type { LogEvidence } from '../facts/types.ts';
 import type { Runner } from '../runners/runner.ts';
 import { maskedTail } from '../secrets/mask.ts';
 import type { Pool } from '../settings/types.ts';
+import type { LogEvidence } from '../snapshots/facts.ts';
 import { whatLogShows } from '../verdict/causes/meaning.ts';
 
 /** What is kept of a log, and what a verdict may know of it. There is no `tail` if the `redact` patterns ran out of time. */

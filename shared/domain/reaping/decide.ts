@@ -2,12 +2,12 @@ import type { ReapAnswer } from '../../contract.ts';
 import { formatDuration, iso } from '../../lib/time.ts';
 import { isGone } from '../facts/merge-pod.ts';
 import { KEEP_ANNOTATION } from '../facts/project-pod.ts';
-import { conditionOf, hasNoGraceLeft } from '../facts/snapshot.ts';
-import type { PodSnapshot } from '../facts/types.ts';
 import type { PodRecord } from '../records/pod.ts';
 import { presetsOf, RUNNERS } from '../runners/all.ts';
-import type { Retention } from '../runners/runner.ts';
-import type { Delay, Pool } from '../settings/types.ts';
+import type { Delay, Retention } from '../runners/runner.ts';
+import type { Pool } from '../settings/types.ts';
+import { conditionOf, hasNoGraceLeft } from '../snapshots/snapshot.ts';
+import type { PodSnapshot } from '../snapshots/types.ts';
 import type { Judgement } from '../verdict/judge.ts';
 
 export interface ReapDecision extends ReapAnswer {

@@ -1,6 +1,6 @@
 import type { Cause, DeliverySummary, IncidentSummary, Verdict } from '../../contract.ts';
 import { iso, isoOrNull } from '../../lib/time.ts';
-import type { Alert, ConditionKind } from '../alerts/alert.ts';
+import type { Alert, ConditionKind } from './message.ts';
 
 /** The latest incident of one sink, pool, cause and scope. */
 export interface IncidentRecord {

@@ -1,6 +1,6 @@
 import { DAY } from '../../lib/time.ts';
 import { instanceOf } from '../facts/instances.ts';
-import type { NodeFacts } from '../facts/types.ts';
+import type { NodeFacts } from '../snapshots/facts.ts';
 
 /** Leads from an EC2 instance's id to its node. */
 export interface InstanceRecord {

@@ -1,6 +1,6 @@
 import type { Cause } from '../../contract.ts';
 import { earliest } from '../../lib/time.ts';
-import type { PodRef } from '../facts/types.ts';
+import type { PodRef } from '../snapshots/types.ts';
 
 export interface LeaseEntry {
   ttl: number;

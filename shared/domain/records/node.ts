@@ -1,7 +1,8 @@
 import { isSameJson } from '../../lib/json.ts';
 import { DAY, earliest, SECOND } from '../../lib/time.ts';
 import { mergeNode, noNodeFacts } from '../facts/merge-node.ts';
-import type { NodeFacts, NodeObservation } from '../facts/types.ts';
+import type { NodeFacts } from '../snapshots/facts.ts';
+import type { NodeObservation } from '../snapshots/types.ts';
 import { isDraining } from '../verdict/node-risk.ts';
 
 export interface NodeRecord {

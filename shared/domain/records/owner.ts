@@ -1,12 +1,12 @@
 import { isSameJson } from '../../lib/json.ts';
 import { HOUR, SECOND } from '../../lib/time.ts';
 import { isGone } from '../facts/merge-pod.ts';
-import type { PodFacts } from '../facts/types.ts';
+import { standingRefusals } from '../owners/events.ts';
 import { seenByPods } from '../owners/evidence.ts';
 import { linkedOwnersOf } from '../owners/links.ts';
 import { mergeOwner, noOwnerFacts } from '../owners/merge-owner.ts';
-import { standingRefusals } from '../owners/placeholder.ts';
-import type { OwnerFacts, OwnerObservation, OwnerRef, WatchedKind } from '../owners/types.ts';
+import type { PodFacts } from '../snapshots/facts.ts';
+import type { OwnerFacts, OwnerObservation, OwnerRef, WatchedKind } from '../snapshots/owners.ts';
 
 export interface OwnerRecord {
   facts: OwnerFacts;

@@ -1,7 +1,6 @@
 import type { CauseKind, ReapAnswer, State, TimelineEntry, Verdict } from '../../contract.ts';
-import type { CiProgress } from '../ci/types.ts';
-import type { PodFacts, PodRef } from '../facts/types.ts';
-import type { EndOfWork } from '../report/ending.ts';
+import type { PodFacts } from '../snapshots/facts.ts';
+import type { PodRef } from '../snapshots/types.ts';
 
 /** A change that the alert sinks have yet to hear of. */
 export interface PendingNotification {
@@ -126,4 +125,25 @@ export const createdAtOf = ({ facts }: PodRecord): number =>
 export interface LogRecord {
   text: string;
   expiresAt: number;
+}
+
+type Why = Pick<Verdict, 'retryable' | 'summary'> & { cause: CauseKind };
+
+/** It is kept in the pod's record, so that a corrected cause moves nothing to another hour. */
+export interface EndOfWork {
+  at: number;
+  /** How long the work had run. */
+  ms: number;
+  /** For leases that broke. The pod may restart and break more, so each time has an id and a cause of its own. */
+  ofLeases?: Why & { id: string };
+}
+
+/** In a pod's record. Its task is pending while the reading that was passed on is not the latest. */
+export interface CiProgress {
+  reading: string;
+  passedOn?: string;
+  since: number;
+  /** The id of its `RerunRecord`. */
+  entry?: string;
+  rerun?: true;
 }

@@ -1,5 +1,5 @@
-import type { PodName } from '../facts/types.ts';
-import type { Selector } from '../settings/selector.ts';
+import type { Selector } from '../labels/selector.ts';
+import type { PodName } from '../snapshots/types.ts';
 
 /** What a request can use. */
 export interface Wanted {

@@ -2,22 +2,10 @@
 
 import type { CauseKind, Verdict } from '../../contract.ts';
 import type { LostLeases } from '../records/lease.ts';
-import type { PodPlacement, PodRecord } from '../records/pod.ts';
+import type { EndOfWork, PodPlacement, PodRecord } from '../records/pod.ts';
 import { runnerOf } from '../runners/all.ts';
-import { toCause } from '../verdict/cause.ts';
 import type { Judgement } from '../verdict/judge.ts';
-import { hasWorkEnded, isDeath } from '../verdict/outcome.ts';
-
-type Why = Pick<Verdict, 'retryable' | 'summary'> & { cause: CauseKind };
-
-/** It is kept in the pod's record, so that a corrected cause moves nothing to another hour. */
-export interface EndOfWork {
-  at: number;
-  /** How long the work had run. */
-  ms: number;
-  /** For leases that broke. The pod may restart and break more, so each time has an id and a cause of its own. */
-  ofLeases?: Why & { id: string };
-}
+import { hasWorkEnded, isDeath, toCause } from '../verdict/outcome.ts';
 
 /** Jobs that ended. The `list` index carries all of it. */
 export interface Finish {

@@ -2,8 +2,8 @@ import type { ReportRow } from '../../contract.ts';
 import { digest } from '../../lib/digest.ts';
 import { plural, truncate } from '../../lib/text.ts';
 import { DAY, HOUR, iso } from '../../lib/time.ts';
-import type { Alert } from '../alerts/alert.ts';
-import { alone } from '../alerts/alert.ts';
+import type { Alert } from '../records/message.ts';
+import { alone } from '../records/message.ts';
 import type { Config, SinkConfig } from '../settings/types.ts';
 
 /** The report that a sink gets each Monday, on the week before. */

@@ -1,6 +1,6 @@
 /** A pod is either a worker of the KubernetesExecutor, or the task of a KubernetesPodOperator. */
 
-import type { PodSnapshot } from '../facts/types.ts';
+import type { PodSnapshot } from '../snapshots/types.ts';
 import type { Runner } from './runner.ts';
 import { keptAWhile } from './runner.ts';
 

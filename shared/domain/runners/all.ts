@@ -1,4 +1,4 @@
-import { matches, parseSelector } from '../settings/selector.ts';
+import { matches, parseSelector } from '../labels/selector.ts';
 import { airflow } from './airflow.ts';
 import { arc } from './arc.ts';
 import { argo } from './argo.ts';

@@ -1,7 +1,8 @@
 /** The runner executes a job's stages inside containers that only idle, and deletes the pod whatever the result. */
 
 import { HOUR, MINUTE, SECOND } from '../../lib/time.ts';
-import type { PodSnapshot, ScriptEnd } from '../facts/types.ts';
+import type { ScriptEnd } from '../snapshots/facts.ts';
+import type { PodSnapshot } from '../snapshots/types.ts';
 import type { Ending, PlainDelete, Runner } from './runner.ts';
 import { keptAWhile } from './runner.ts';
 

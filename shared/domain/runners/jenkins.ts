@@ -1,6 +1,6 @@
 /** The agent idles while builds run in any of its containers, and Jenkins deletes the pod after every build. */
 
-import type { PodSnapshot } from '../facts/types.ts';
+import type { PodSnapshot } from '../snapshots/types.ts';
 import type { Runner } from './runner.ts';
 import { keptAWhile, saysNothing } from './runner.ts';
 

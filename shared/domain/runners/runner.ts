@@ -2,8 +2,9 @@
 
 import type { CauseKind, JobIdentity, Work } from '../../contract.ts';
 import { MINUTE } from '../../lib/time.ts';
-import type { PodFacts, PodSnapshot, ScriptEnd } from '../facts/types.ts';
-import type { Delay } from '../settings/types.ts';
+import type { PodFacts, ScriptEnd } from '../snapshots/facts.ts';
+import type { PartialIdentity } from '../snapshots/owners.ts';
+import type { PodSnapshot } from '../snapshots/types.ts';
 
 /** What became of a job, with the words for it where the pod's own fate does not tell. */
 export interface Ending {
@@ -23,8 +24,6 @@ export interface PlainDelete {
   foreground: boolean;
   script: ScriptEnd | undefined;
 }
-
-export type PartialIdentity = { [Field in keyof JobIdentity]?: string };
 
 export interface Retention {
   ms: Delay;
@@ -58,7 +57,7 @@ export interface Runner {
   /** Exit code 0 does not show that the job passed. */
   hidesResult?(pod: PodSnapshot): boolean;
   /** Its documented exit codes. Each holds for the main container, and for the one that it names. */
-  exitCodes?: Record<number, Partial<Ending> & { summary: string; container?: string }>;
+  exitCodes?: Record<number, Partial<Omit<Ending, 'kind'>> & { summary: string; container?: string }>;
   /** Only for a tool that deletes pods that still run. Undefined if the delete says nothing of the job. */
   readDelete?(removal: PlainDelete): Ending | undefined;
   /** Only for a tool that marks the end of the job's script in the main container's log. */
@@ -81,3 +80,5 @@ export const keptAWhile = (because: string): Retention => ({ ms: 10 * MINUTE, be
 
 /** For a tool whose own deletes look like anyone else's. */
 export const saysNothing = (): undefined => undefined;
+
+export type Delay = number | 'never';

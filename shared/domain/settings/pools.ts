@@ -1,5 +1,5 @@
 import { MINUTE } from '../../lib/time.ts';
-import { matches } from './selector.ts';
+import { matches } from '../labels/selector.ts';
 import type { Config, JudgeRules, Pool } from './types.ts';
 
 /** As many lines as a log's reading looks at. */

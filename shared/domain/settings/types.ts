@@ -1,10 +1,9 @@
 import type { CauseKind, JobIdentity, State } from '../../contract.ts';
+import type { Selector } from '../labels/selector.ts';
 import type { PresetName } from '../runners/all.ts';
-import type { Selector } from './selector.ts';
+import type { Delay } from '../runners/runner.ts';
 
 /** The configuration with every default filled in. It is plain JSON, and durations are milliseconds. */
-
-export type Delay = number | 'never';
 
 export interface ReapRules {
   mode: 'off' | 'dry-run' | 'on';

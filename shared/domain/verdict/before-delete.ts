@@ -1,6 +1,6 @@
 import { SECOND } from '../../lib/time.ts';
-import type { Container } from '../facts/types.ts';
-import { looksKilled } from './containers.ts';
+import { looksKilled } from '../facts/containers.ts';
+import type { Container } from '../snapshots/types.ts';
 import type { Evidence } from './evidence.ts';
 
 /** A delete overwrites what a container was waiting for, and its last state. This puts them back. */

@@ -1,8 +1,9 @@
 import { MINUTE, SECOND } from '../../lib/time.ts';
-import { conditionOf, lastRunNumber, RESTARTED_IN_PLACE } from '../facts/snapshot.ts';
-import type { Container, PodSnapshot, Run } from '../facts/types.ts';
+import type { Run } from '../snapshots/facts.ts';
+import { conditionOf, lastRunNumber, RESTARTED_IN_PLACE } from '../snapshots/snapshot.ts';
+import type { Container, Exit, KubeEvent, PodSnapshot } from '../snapshots/types.ts';
 import type { Evidence } from './evidence.ts';
-import { plannedRestart } from './planned-restart.ts';
+import { eventsOn } from './evidence.ts';
 
 export const SHORT_RUN = 2 * MINUTE;
 const CRASH_LOOP_RUNS = 3;
@@ -59,4 +60,19 @@ export function crashLoopSince(evidence: Evidence, container: Container): number
   const streak = seen.slice(seen.findLastIndex((run) => !isShort(run)) + 1);
   // A missing time is never taken for an early one: a reap delay starts from it.
   return (streak[CRASH_LOOP_RUNS - 1] ?? streak.at(-1))?.finishedAt ?? facts.newest?.at ?? now;
+}
+
+const PLANNED = /resize requires restart|definition changed/;
+
+/** The Event of a kill by which the kubelet applied a change to the container. Such a run did not crash. */
+export function plannedRestart(evidence: Evidence, container: Container, exit: Exit): KubeEvent | undefined {
+  const { startedAt = 0, finishedAt } = exit;
+  if (finishedAt === undefined) return undefined;
+  const from = Math.max(startedAt, finishedAt - evidence.pod.graceMs - 5 * SECOND);
+  return eventsOn(evidence, container).find(
+    ({ reason, message, firstAt, at }) =>
+      reason === 'Killing' &&
+      PLANNED.test(message) &&
+      [firstAt, at].some((time) => time >= from && time <= finishedAt + SECOND),
+  );
 }

@@ -1,20 +1,13 @@
+import type { MainContainer } from '../facts/containers.ts';
+import { endedWell, hasFailed, mainContainer, wouldRestart } from '../facts/containers.ts';
 import { isGone } from '../facts/merge-pod.ts';
-import { asSeenAt, conditionOf, isTerminal } from '../facts/snapshot.ts';
-import type {
-  Condition,
-  Container,
-  Exit,
-  KubeEvent,
-  NodeFacts,
-  PodFacts,
-  PodSnapshot,
-} from '../facts/types.ts';
-import { compareVersions } from '../facts/version.ts';
 import { runnerOf } from '../runners/all.ts';
 import type { Runner } from '../runners/runner.ts';
 import type { JudgeRules } from '../settings/types.ts';
-import type { MainContainer } from './containers.ts';
-import { endedWell, hasFailed, mainContainer, wouldRestart } from './containers.ts';
+import type { NodeFacts, PodFacts } from '../snapshots/facts.ts';
+import { asSeenAt, conditionOf, isTerminal } from '../snapshots/snapshot.ts';
+import type { Condition, Container, Exit, KubeEvent, PodSnapshot } from '../snapshots/types.ts';
+import { compareVersions } from '../snapshots/version.ts';
 import { lastEvent, type NodeHealth, nodeHealth } from './node-health.ts';
 
 /** The pod's work is over for good. With no container, only the phase says so. */

@@ -1,19 +1,12 @@
 import type { JobIdentity, Verdict } from '../../contract.ts';
 import { truncate } from '../../lib/text.ts';
-import { fill } from '../settings/template.ts';
+import { safeUrl } from '../../lib/urls.ts';
+import { fill } from '../labels/template.ts';
 import type { Evidence } from './evidence.ts';
 
 /** Whose work a pod does. */
 
 const MAX_NAME_LENGTH = 200;
-const MAX_URL_LENGTH = 1000;
-
-/** Anyone can write an annotation, and the link ends up in chats and pages. */
-export function safeUrl(text: string | undefined): string | undefined {
-  const url = text && URL.canParse(text) ? new URL(text) : undefined;
-  const isSafe = url && /^https?:$/.test(url.protocol) && !url.username && !url.password;
-  return isSafe && url.href.length <= MAX_URL_LENGTH ? url.href : undefined;
-}
 
 /** Unlike `encodeURIComponent`, this does not throw on half a surrogate pair. */
 const inUrl = (value: string) =>

@@ -1,20 +1,20 @@
 import type { Cause, State, Verdict } from '../../contract.ts';
 import { oneLine } from '../../lib/text.ts';
 import { earliest, iso, isoOrNull } from '../../lib/time.ts';
-import { isTerminal } from '../facts/snapshot.ts';
-import type { Container, NodeFacts, PodFacts } from '../facts/types.ts';
+import { latestExit, possibleMains, wouldRestart } from '../facts/containers.ts';
 import type { Runner } from '../runners/runner.ts';
 import type { JudgeRules } from '../settings/types.ts';
-import { toCause } from './cause.ts';
+import type { NodeFacts, PodFacts } from '../snapshots/facts.ts';
+import { isTerminal } from '../snapshots/snapshot.ts';
+import type { Container } from '../snapshots/types.ts';
 import { exitCodeOf, explainExit } from './causes/exits.ts';
 import { type Finding, lowerFirst } from './causes/finding.ts';
 import { rebootBehind } from './causes/node-loss.ts';
-import { latestExit, possibleMains, wouldRestart } from './containers.ts';
 import { collectEvidence, type Evidence } from './evidence.ts';
 import { identityOf } from './identity.ts';
 import { lastKnownOf } from './last-known.ts';
 import { riskOf } from './node-risk.ts';
-import { isOver } from './outcome.ts';
+import { isOver, toCause } from './outcome.ts';
 import { podStatusOf } from './status.ts';
 import { workOf } from './work.ts';
 

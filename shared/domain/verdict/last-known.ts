@@ -1,7 +1,7 @@
 import { oneLine } from '../../lib/text.ts';
 import { iso } from '../../lib/time.ts';
 import { shorten } from '../facts/shorten.ts';
-import { isTerminal, progressOf } from '../facts/snapshot.ts';
+import { isTerminal, progressOf } from '../snapshots/snapshot.ts';
 import type { Evidence } from './evidence.ts';
 import { lastEvent } from './node-health.ts';
 

@@ -1,6 +1,7 @@
 import { latest, SECOND } from '../../lib/time.ts';
-import { conditionOf } from '../facts/snapshot.ts';
-import type { KubeEvent, NodeFacts, PodSnapshot } from '../facts/types.ts';
+import type { NodeFacts } from '../snapshots/facts.ts';
+import { conditionOf } from '../snapshots/snapshot.ts';
+import type { KubeEvent, PodSnapshot } from '../snapshots/types.ts';
 
 /** A node's health as it bears on one pod. A node that nothing mentions is unknown, not gone. */
 export interface NodeHealth {
@@ -101,13 +102,13 @@ function rebootedAt({ boots, events }: NodeFacts): number | undefined {
   return latest(event?.at, Math.floor(current.at / SECOND) * SECOND);
 }
 
-export interface NodeStatus {
+export interface NodeChange {
   status: 'up' | 'down' | 'gone';
   at: number;
 }
 
 /** How the node stood at a past moment, and since when. Undefined if nothing says. */
-export function statusAt(facts: NodeFacts | undefined, moment: number): NodeStatus | undefined {
+export function statusAt(facts: NodeFacts | undefined, moment: number): NodeChange | undefined {
   const change = facts?.changes.findLast(({ at }) => at <= moment);
   const event = lastEvent(
     facts?.events ?? [],
@@ -118,7 +119,7 @@ export function statusAt(facts: NodeFacts | undefined, moment: number): NodeStat
   return { status: event.reason === 'NodeReady' ? 'up' : 'down', at: event.at };
 }
 
-export function troubleAt(facts: NodeFacts | undefined, moment: number): NodeStatus | undefined {
+export function troubleAt(facts: NodeFacts | undefined, moment: number): NodeChange | undefined {
   const status = statusAt(facts, moment);
   return status?.status === 'up' ? undefined : status;
 }

@@ -1,8 +1,9 @@
 import { earliest, SECOND } from '../../lib/time.ts';
-import { eventsAbout, instanceOf } from '../facts/instances.ts';
+import { eventsOfInstance, instanceOf } from '../facts/instances.ts';
 import { describeProblem } from '../facts/node-problems.ts';
 import { announcedEnd, announcementsIn, type NamedNotice, noticesOn } from '../facts/notices.ts';
-import type { KubeEvent, NodeFacts } from '../facts/types.ts';
+import type { NodeFacts } from '../snapshots/facts.ts';
+import type { KubeEvent } from '../snapshots/types.ts';
 import { lastEvent } from './node-health.ts';
 
 export interface Risk {
@@ -48,7 +49,7 @@ export function isWithdrawn({ reason, message, at, deadline }: KubeEvent, facts:
 function standingNotices(facts: NodeFacts, now: number): Standing[] {
   const node = facts.newest?.node;
   const shutdown = lastEvent(facts.events, ({ reason }) => reason === 'Shutdown');
-  const announced = eventsAbout(facts, instanceOf(node))
+  const announced = eventsOfInstance(facts, instanceOf(node))
     .filter((event) => (event.instance || event.at >= (node?.createdAt ?? 0)) && !isWithdrawn(event, facts))
     .sort((a, b) => a.at - b.at)
     .flatMap((event) => announcementsIn(event, event === shutdown ? SHUTDOWN : undefined))

@@ -1,3 +1,4 @@
+import type { Cause } from '../../contract.ts';
 /** Questions that a verdict answers by itself. Deaths, alerts and holds all go by these. */
 
 import type { LeaseStatus, State, Verdict } from '../../contract.ts';
@@ -43,3 +44,9 @@ export const underLease = (verdict: Verdict, status: LeaseStatus): Verdict =>
 
 export const hasChanged = (was: Verdict | undefined, verdict: Verdict): boolean =>
   was?.state !== verdict.state || was.cause?.kind !== verdict.cause?.kind;
+
+/** A cause in its public shape, in which a field with nothing to say is null. */
+export function toCause(known: Pick<Cause, 'kind'> & Partial<Cause>): Cause {
+  const { kind, by = null, reason = null, message = null, container = null, exitCode = null } = known;
+  return { kind, by, reason, message, container, exitCode, ...(known.peer && { peer: known.peer }) };
+}

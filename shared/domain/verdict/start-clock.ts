@@ -1,5 +1,5 @@
 import { earliest, latest, SECOND } from '../../lib/time.ts';
-import { conditionOf, isReadyButForFinished } from '../facts/snapshot.ts';
+import { conditionOf, isReadyButForFinished } from '../snapshots/snapshot.ts';
 import { type Evidence, eventOf } from './evidence.ts';
 
 /** When the pod was first free to start. Kubernetes does not record when a gate was lifted. */

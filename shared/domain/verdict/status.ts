@@ -1,7 +1,7 @@
 import type { State } from '../../contract.ts';
 import { earliest, latest, MINUTE, SECOND } from '../../lib/time.ts';
-import { isDisturbed, isTerminal } from '../facts/snapshot.ts';
 import { wasCancelled } from '../owners/evidence.ts';
+import { isDisturbed, isTerminal } from '../snapshots/snapshot.ts';
 import { beforeDelete } from './before-delete.ts';
 import { explainExit } from './causes/exits.ts';
 import { type Finding, firstFinding, lowerFirst } from './causes/finding.ts';

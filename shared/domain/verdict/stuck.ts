@@ -1,10 +1,10 @@
 import { formatDuration, MINUTE } from '../../lib/time.ts';
-import { conditionOf } from '../facts/snapshot.ts';
+import { endedWell } from '../facts/containers.ts';
+import { conditionOf } from '../snapshots/snapshot.ts';
 import { explainExit } from './causes/exits.ts';
 import { type Finding, firstFinding, lowerFirst } from './causes/finding.ts';
 import { DELAYS } from './causes/rules.ts';
 import { unexplainedUnreadiness } from './causes/unexplained.ts';
-import { endedWell } from './containers.ts';
 import { crashLoopSince, SHORT_RUN } from './crash-loop.ts';
 import type { Evidence } from './evidence.ts';
 import { hasBeenReady, startedWaitingAt } from './start-clock.ts';

@@ -2,9 +2,9 @@
 
 import type { CauseKind, Work } from '../../contract.ts';
 import { earliest, MINUTE, SECOND } from '../../lib/time.ts';
-import type { Container } from '../facts/types.ts';
 import { wasCancelled } from '../owners/evidence.ts';
 import type { Ending } from '../runners/runner.ts';
+import type { Container } from '../snapshots/types.ts';
 import { readPlainDelete } from './causes/deletion.ts';
 import type { Finding } from './causes/finding.ts';
 import { meaningOf } from './causes/meaning.ts';

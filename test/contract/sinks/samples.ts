@@ -1,7 +1,7 @@
 import { loadSink } from '../../../functions/notify/sinks/load.ts';
 import type { Cause, Verdict } from '../../../shared/contract.ts';
-import type { Alert } from '../../../shared/domain/alerts/alert.ts';
-import { alone } from '../../../shared/domain/alerts/alert.ts';
+import type { Alert } from '../../../shared/domain/records/message.ts';
+import { alone } from '../../../shared/domain/records/message.ts';
 import type { SinkConfig } from '../../../shared/domain/settings/types.ts';
 
 export const cause: Cause = {

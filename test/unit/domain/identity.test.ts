@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { configFrom } from '../../../shared/config/load.ts';
 import { mergePod, noFacts } from '../../../shared/domain/facts/merge-pod.ts';
 import { observePod } from '../../../shared/domain/facts/observe.ts';
-import { judgeInPool } from '../../../shared/domain/pod/judge-in-pool.ts';
+import { judgeInPool } from '../../../shared/domain/verdict/judge-in-pool.ts';
 import { ago, NOW, pod } from '../../support/objects.ts';
 
 function judged(options, settings = {}) {

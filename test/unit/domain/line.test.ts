@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { parseSelector } from '../../../shared/domain/labels/selector.ts';
 import { assignTurns, suits } from '../../../shared/domain/leases/line.ts';
-import { parseSelector } from '../../../shared/domain/settings/selector.ts';
 
 const NAMES = ['a', 'b', 'c', 'd'];
 const size = fc.constantFrom('small', 'large');

@@ -3,10 +3,10 @@ import { expect, test } from 'vitest';
 import { configFrom } from '../../../shared/config/load.ts';
 import { mergePod, noFacts } from '../../../shared/domain/facts/merge-pod.ts';
 import { observePod } from '../../../shared/domain/facts/observe.ts';
-import { judgeInPool } from '../../../shared/domain/pod/judge-in-pool.ts';
 import { spend } from '../../../shared/domain/reaping/budget.ts';
 import { decideReap } from '../../../shared/domain/reaping/decide.ts';
 import { poolFor } from '../../../shared/domain/settings/pools.ts';
+import { judgeInPool } from '../../../shared/domain/verdict/judge-in-pool.ts';
 import { status } from '../../support/kubelet.ts';
 
 function decide(pool, labels, state) {

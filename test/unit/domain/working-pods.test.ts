@@ -5,9 +5,9 @@ import { mergeNode, noNodeFacts } from '../../../shared/domain/facts/merge-node.
 import { mergePod, noFacts } from '../../../shared/domain/facts/merge-pod.ts';
 import { observeNode, observePod } from '../../../shared/domain/facts/observe.ts';
 import { projectEvent } from '../../../shared/domain/facts/project-event.ts';
-import { judgeInPool } from '../../../shared/domain/pod/judge-in-pool.ts';
 import { decideReap } from '../../../shared/domain/reaping/decide.ts';
 import { workingContainer } from '../../../shared/domain/reaping/guard.ts';
+import { judgeInPool } from '../../../shared/domain/verdict/judge-in-pool.ts';
 import { riskOf } from '../../../shared/domain/verdict/node-risk.ts';
 import { DAY } from '../../../shared/lib/time.ts';
 import { ago, condition, exited, NOW, node, pod, running, waiting } from '../../support/objects.ts';

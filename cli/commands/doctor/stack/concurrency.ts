@@ -4,7 +4,7 @@ import {
   LambdaClient,
 } from '@aws-sdk/client-lambda';
 import { awsClientOptions } from '../../../../shared/adapters/aws/client-options.ts';
-import { type Finding, fail, ok, warn } from '../check.ts';
+import { type Diagnosis, fail, ok, warn } from '../check.ts';
 import type { Stack } from './stack.ts';
 
 /** The watcher, its successor and the sweep, and the sum of `maximumConcurrency` in serverless.yml. */
@@ -17,7 +17,7 @@ const UNRESERVED_FLOOR = 100;
 const RAISE =
   'Ask for more:\naws service-quotas request-service-quota-increase --service-code lambda --quota-code L-B99A9384 --desired-value 1000';
 
-export async function checkConcurrency({ name }: Stack): Promise<Finding> {
+export async function checkConcurrency({ name }: Stack): Promise<Diagnosis> {
   const client = new LambdaClient(awsClientOptions());
   const [{ AccountLimit }, { ReservedConcurrentExecutions: reserved }] = await Promise.all([
     client.send(new GetAccountSettingsCommand()),

@@ -1,7 +1,7 @@
 import { EXIT } from '../../../exit.ts';
 import type { ClientFlags } from '../../../flags.ts';
 import { show } from '../../../output/terminal.ts';
-import type { Check, Finding } from '../check.ts';
+import type { Check, Diagnosis } from '../check.ts';
 import { format } from '../doctor.ts';
 import { checkConcurrency } from './concurrency.ts';
 import { checkAccessEntries, checkEks } from './eks.ts';
@@ -10,7 +10,7 @@ import { checkSecrets } from './secrets.ts';
 import { cannotCheck, checkStatus, readStack, type Stack } from './stack.ts';
 import { checkWatcher } from './watcher.ts';
 
-const CHECKS: [Check['name'], (stack: Stack) => Promise<Finding | Finding[]>][] = [
+const CHECKS: [Check['name'], (stack: Stack) => Promise<Diagnosis | Diagnosis[]>][] = [
   ['lambda', checkConcurrency],
   ['eks', checkEks],
   ['access', checkAccessEntries],

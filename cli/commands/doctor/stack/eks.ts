@@ -5,7 +5,7 @@ import {
   EKSClient,
 } from '@aws-sdk/client-eks';
 import { awsClientOptions } from '../../../../shared/adapters/aws/client-options.ts';
-import { type Finding, fail, ok, skip, warn } from '../check.ts';
+import { type Diagnosis, fail, ok, skip, warn } from '../check.ts';
 import { orMissing, type PathToCluster, type Stack } from './stack.ts';
 
 const ROLES = ['Watcher', 'Classify', 'Reap', 'Api'];
@@ -18,7 +18,7 @@ const describe = async (name: string): Promise<Cluster | undefined> =>
 
 const modeOf = ({ accessConfig }: Cluster) => accessConfig?.authenticationMode ?? 'CONFIG_MAP';
 
-export async function checkEks({ route, region }: Stack): Promise<Finding[]> {
+export async function checkEks({ route, region }: Stack): Promise<Diagnosis[]> {
   const { eksCluster, vpc } = await route();
   if (!eksCluster) return [skip(NOT_EKS)];
   const cluster = await describe(eksCluster);
@@ -44,7 +44,7 @@ export async function checkEks({ route, region }: Stack): Promise<Finding[]> {
 function checkEndpoint(
   { name, resourcesVpcConfig: network = {} }: Cluster,
   vpc: PathToCluster['vpc'],
-): Finding {
+): Diagnosis {
   const { endpointPublicAccess, endpointPrivateAccess, publicAccessCidrs = [], vpcId } = network;
   const group = network.clusterSecurityGroupId ?? 'CLUSTER_GROUP';
   // In the cluster's own VPC, its name resolves to the private endpoint whenever there is one.
@@ -71,7 +71,7 @@ function checkEndpoint(
   );
 }
 
-export async function checkAccessEntries({ route, outputs }: Stack): Promise<Finding[]> {
+export async function checkAccessEntries({ route, outputs }: Stack): Promise<Diagnosis[]> {
   const { eksCluster: clusterName } = await route();
   if (!clusterName) return [skip(NOT_EKS)];
   const cluster = await describe(clusterName);

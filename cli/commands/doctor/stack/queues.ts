@@ -2,17 +2,17 @@ import { LambdaClient, ListEventSourceMappingsCommand } from '@aws-sdk/client-la
 import { GetQueueAttributesCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { awsClientOptions } from '../../../../shared/adapters/aws/client-options.ts';
 import { plural } from '../../../../shared/lib/text.ts';
-import { type Finding, fail, ok, warn } from '../check.ts';
+import { type Diagnosis, fail, ok, warn } from '../check.ts';
 import type { Stack } from './stack.ts';
 import { orMissing } from './stack.ts';
 
 const BACKLOG = 1000;
 
 /** The queues are those among the stack's outputs. */
-export async function checkQueues({ name: stack, outputs }: Stack): Promise<Finding[]> {
+export async function checkQueues({ name: stack, outputs }: Stack): Promise<Diagnosis[]> {
   const [sqs, lambda] = [new SQSClient(awsClientOptions()), new LambdaClient(awsClientOptions())];
 
-  async function faultsOf(QueueUrl: string, isDead: boolean): Promise<Finding[]> {
+  async function faultsOf(QueueUrl: string, isDead: boolean): Promise<Diagnosis[]> {
     const name = QueueUrl.split('/').at(-1);
     const found = await orMissing(
       sqs.send(

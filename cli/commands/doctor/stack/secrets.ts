@@ -3,7 +3,7 @@ import { awsClientOptions } from '../../../../shared/adapters/aws/client-options
 import { clusterFromText } from '../../../../shared/adapters/kubernetes/kubeconfig.ts';
 import { messageOf } from '../../../../shared/lib/errors.ts';
 import { isObject, string, tryParseJson } from '../../../../shared/lib/json.ts';
-import { type Finding, fail, ok } from '../check.ts';
+import { type Diagnosis, fail, ok } from '../check.ts';
 import type { Stack } from './stack.ts';
 import { orMissing } from './stack.ts';
 
@@ -32,7 +32,7 @@ const unusableKubeconfig: Fault = (text) => {
   }
 };
 
-export async function checkSecrets({ name: stack, outputs, route }: Stack): Promise<Finding[]> {
+export async function checkSecrets({ name: stack, outputs, route }: Stack): Promise<Diagnosis[]> {
   const needed: [name: string, file: string, fault: Fault][] = [
     ['tokens', 'tokens.json', lacking(['PODVIGIL_TOKEN'])],
   ];

@@ -3,7 +3,7 @@ import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-l
 import { awsClientOptions } from '../../../../shared/adapters/aws/client-options.ts';
 import { lazy } from '../../../../shared/lib/concurrency.ts';
 import { messageOf, UsageError } from '../../../../shared/lib/errors.ts';
-import { type Finding, fail, ok, warn } from '../check.ts';
+import { type Diagnosis, fail, ok, warn } from '../check.ts';
 
 /** How the functions reach the cluster. */
 export interface PathToCluster {
@@ -59,7 +59,7 @@ async function readRoute(stack: string): Promise<PathToCluster> {
   };
 }
 
-export function checkStatus({ name, region, status, outputs }: Stack): Finding {
+export function checkStatus({ name, region, status, outputs }: Stack): Diagnosis {
   const detail = `${name} in ${region} is ${status}`;
   const events = `See why, mend it and deploy again:\naws cloudformation describe-stack-events --stack-name ${name}`;
   if (!outputs.WatcherRoleArn) return fail(`${detail}, and has none of podvigil's outputs`, events);
@@ -76,7 +76,7 @@ export const orMissing = <T>(call: Promise<T>): Promise<T | undefined> =>
   );
 
 /** A right that the caller lacks says nothing against the stack. */
-export const cannotCheck = (error: unknown): Finding =>
+export const cannotCheck = (error: unknown): Diagnosis =>
   isNamed(error, /AccessDenied/)
     ? warn(`not checked: ${messageOf(error)}`, 'Run doctor with credentials that have that right.')
     : fail(

@@ -1,13 +1,13 @@
 import { messageOf } from '../../../../shared/lib/errors.ts';
 import { SECOND } from '../../../../shared/lib/time.ts';
-import { type Finding, fail, ok, skip } from '../check.ts';
+import { type Diagnosis, fail, ok, skip } from '../check.ts';
 import type { Stack } from './stack.ts';
 
 /**
  * A yes from `/readyz` has passed through the watcher, a queue, classify, the table and api. It is asked without
  * the client, which would send along a token that may be another service's.
  */
-export async function checkWatcher({ name, outputs: { HttpApiUrl: url } }: Stack): Promise<Finding> {
+export async function checkWatcher({ name, outputs: { HttpApiUrl: url } }: Stack): Promise<Diagnosis> {
   if (!url) return skip('needs the output HttpApiUrl');
   const logOf = (fn: string) => `aws logs tail /aws/lambda/${name}-${fn} --since 10m`;
   const unanswered = (why: string) =>

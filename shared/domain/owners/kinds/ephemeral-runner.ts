@@ -2,13 +2,13 @@
 
 import type { Json } from '../../../lib/json.ts';
 import { object, string, time } from '../../../lib/json.ts';
+import { safeUrl } from '../../../lib/urls.ts';
 import { boundPod } from '../../facts/bound-pod.ts';
 import { freeWord, message, word } from '../../facts/project-common.ts';
 import { podRefOf, projectPod } from '../../facts/project-pod.ts';
-import type { PartialIdentity } from '../../runners/runner.ts';
 import type { Patterns } from '../../secrets/mask.ts';
 import type { Pool } from '../../settings/types.ts';
-import { safeUrl } from '../../verdict/identity.ts';
+import type { PartialIdentity } from '../../snapshots/owners.ts';
 import type { OwnerKind } from './kind.ts';
 
 function jobOf(raw: Json, patterns: Patterns): PartialIdentity | undefined {

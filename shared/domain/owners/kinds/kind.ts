@@ -4,7 +4,7 @@ import { compareText } from '../../../lib/text.ts';
 import { projectCondition } from '../../facts/project-common.ts';
 import type { Patterns } from '../../secrets/mask.ts';
 import type { Pool } from '../../settings/types.ts';
-import type { OwnerSnapshot } from '../types.ts';
+import type { OwnerSnapshot } from '../../snapshots/owners.ts';
 
 /** A kind of owner that is watched. Each needs a right, and all but Jobs a CRD; podvigil does without either. */
 export interface OwnerKind {

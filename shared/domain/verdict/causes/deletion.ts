@@ -1,6 +1,6 @@
 import { iso, SECOND } from '../../../lib/time.ts';
+import { looksKilled, wouldRestart } from '../../facts/containers.ts';
 import type { Ending } from '../../runners/runner.ts';
-import { looksKilled, wouldRestart } from '../containers.ts';
 import { type Evidence, eventOf, eventsOn, wasSeenEndingAlone } from '../evidence.ts';
 import { describeNode, type Rule, sentence } from './finding.ts';
 

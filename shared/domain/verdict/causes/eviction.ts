@@ -1,5 +1,5 @@
 import { isDescheduling } from '../../facts/project-event.ts';
-import type { KubeEvent } from '../../facts/types.ts';
+import type { KubeEvent } from '../../snapshots/types.ts';
 import { type Evidence, eventOf } from '../evidence.ts';
 import { riskAt } from '../node-risk.ts';
 import { describeNode, listEvents, lowerFirst, type Rule, sentence, theNode } from './finding.ts';

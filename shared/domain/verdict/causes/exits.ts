@@ -1,12 +1,12 @@
 import { formatDuration, MINUTE, SECOND } from '../../../lib/time.ts';
-import { conditionOf, lastDateIn, RESTARTED_IN_PLACE } from '../../facts/snapshot.ts';
-import type { Container, Exit } from '../../facts/types.ts';
-import { endedWell, looksKilled, subject } from '../containers.ts';
+import { endedWell, looksKilled, subject } from '../../facts/containers.ts';
+import { readExitCode } from '../../facts/exit-codes.ts';
+import { conditionOf, lastDateIn, RESTARTED_IN_PLACE } from '../../snapshots/snapshot.ts';
+import type { Container, Exit } from '../../snapshots/types.ts';
+import { plannedRestart } from '../crash-loop.ts';
 import { type Evidence, eventsOn, wasOnlyFoundMissing } from '../evidence.ts';
-import { readExitCode } from '../messages/exit-codes.ts';
 import { tellingLine } from '../messages/termination.ts';
 import { lastEvent } from '../node-health.ts';
-import { plannedRestart } from '../planned-restart.ts';
 import { describeNode, describePod, type Finding, lowerFirst, type Rule, sentence } from './finding.ts';
 import { meaningOf } from './meaning.ts';
 import { nodeProblemBehind } from './node-problem.ts';

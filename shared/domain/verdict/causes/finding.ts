@@ -1,7 +1,7 @@
 import type { Cause, CauseKind, Work } from '../../../contract.ts';
 import { oneLine } from '../../../lib/text.ts';
 import { shorten } from '../../facts/shorten.ts';
-import type { KubeEvent } from '../../facts/types.ts';
+import type { KubeEvent } from '../../snapshots/types.ts';
 import type { Evidence } from '../evidence.ts';
 
 /** A cause, with the words for it. */
@@ -79,3 +79,6 @@ export const listEvents = ({ facts }: Evidence): string =>
 
 /** Why a pod that still exists is lost, from when, and until when if that lapses. */
 export type Loss = Finding & { at: number; until?: number };
+
+/** What a plain exit turns out to mean. */
+export type Meaning = Pick<Finding, 'summary' | 'hint' | 'retryable' | 'work'> & { kind?: 'node-fault' };

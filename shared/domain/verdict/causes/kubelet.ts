@@ -1,6 +1,6 @@
 import { MINUTE } from '../../../lib/time.ts';
+import { looksKilled } from '../../facts/containers.ts';
 import { REJECTION } from '../../facts/project-event.ts';
-import { looksKilled } from '../containers.ts';
 import type { Evidence } from '../evidence.ts';
 import { lastEvent } from '../node-health.ts';
 import { describeNode, type Rule, sentence, theNode } from './finding.ts';

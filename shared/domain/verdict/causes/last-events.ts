@@ -1,5 +1,5 @@
 import { MINUTE } from '../../../lib/time.ts';
-import type { KubeEvent } from '../../facts/types.ts';
+import type { KubeEvent } from '../../snapshots/types.ts';
 import { type Evidence, eventOf } from '../evidence.ts';
 import { lastEvent } from '../node-health.ts';
 import { type Finding, lowerFirst, type Rule } from './finding.ts';

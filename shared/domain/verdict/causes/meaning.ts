@@ -2,15 +2,14 @@
 
 import { digest } from '../../../lib/digest.ts';
 import { searchInTime } from '../../../lib/patterns.ts';
-import type { Exit, LogEvidence } from '../../facts/types.ts';
 import { readLog } from '../../logs/read-log.ts';
 import { SIGNALS, type SignalName } from '../../logs/signals.ts';
 import type { JudgeRules, PoolRule } from '../../settings/types.ts';
+import type { LogEvidence } from '../../snapshots/facts.ts';
+import type { Exit } from '../../snapshots/types.ts';
 import type { Evidence } from '../evidence.ts';
-import type { Finding } from './finding.ts';
+import type { Meaning } from './finding.ts';
 import { nodeProblemBehind } from './node-problem.ts';
-
-export type Meaning = Pick<Finding, 'summary' | 'hint' | 'retryable' | 'work'> & { kind?: 'node-fault' };
 
 const matchesText = (pattern: string, text: string) => (searchInTime([pattern], text)?.[0]?.length ?? 0) > 0;
 

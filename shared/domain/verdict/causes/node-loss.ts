@@ -1,7 +1,7 @@
 import { formatDuration, iso, MINUTE, SECOND } from '../../../lib/time.ts';
-import { isMarkedUnreachable } from '../../facts/snapshot.ts';
-import type { Exit } from '../../facts/types.ts';
-import { latestExit } from '../containers.ts';
+import { latestExit } from '../../facts/containers.ts';
+import { isMarkedUnreachable } from '../../snapshots/snapshot.ts';
+import type { Exit } from '../../snapshots/types.ts';
 import { type Evidence, eventOf, hasEndedWell, wasOnlyFoundMissing } from '../evidence.ts';
 import { DEAD_NODE_TAINT, statusAt, troubleAt } from '../node-health.ts';
 import { taintSignal } from './eviction.ts';

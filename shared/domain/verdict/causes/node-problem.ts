@@ -2,11 +2,11 @@
 
 import { MINUTE } from '../../../lib/time.ts';
 import { describeProblem } from '../../facts/node-problems.ts';
-import type { Exit, NodeProblem } from '../../facts/types.ts';
 import type { SignalName } from '../../logs/signals.ts';
+import type { Exit, NodeProblem } from '../../snapshots/types.ts';
 import type { Evidence } from '../evidence.ts';
+import type { Meaning } from './finding.ts';
 import { describeNode } from './finding.ts';
-import type { Meaning } from './meaning.ts';
 
 /** A job that outlives a fault for longer did not depend on what broke. */
 const KILLS_WITHIN = 5 * MINUTE;

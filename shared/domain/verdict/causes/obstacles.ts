@@ -1,6 +1,6 @@
 import { earliest } from '../../../lib/time.ts';
-import { conditionOf } from '../../facts/snapshot.ts';
-import type { Container } from '../../facts/types.ts';
+import { conditionOf } from '../../snapshots/snapshot.ts';
+import type { Container } from '../../snapshots/types.ts';
 import { type Evidence, eventOf, eventsOn } from '../evidence.ts';
 import { MISSING } from '../messages/volumes.ts';
 import { explainExit } from './exits.ts';

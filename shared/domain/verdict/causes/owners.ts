@@ -1,14 +1,14 @@
 import { MINUTE, SECOND } from '../../../lib/time.ts';
-import { conditionOf } from '../../facts/snapshot.ts';
-import { explainAdmission } from '../../owners/admission.ts';
+import { endedWell, looksKilled } from '../../facts/containers.ts';
 import type { Topic } from '../../owners/events.ts';
 import { topicOf } from '../../owners/events.ts';
 import { isNamedByOwner, REASON_LEADS_BY, removedAt } from '../../owners/evidence.ts';
 import { gangOf } from '../../owners/gangs.ts';
-import type { Culprit, OwnerEvent } from '../../owners/types.ts';
-import { endedWell, looksKilled } from '../containers.ts';
+import type { Culprit, OwnerEvent } from '../../snapshots/owners.ts';
+import { conditionOf } from '../../snapshots/snapshot.ts';
 import type { Evidence } from '../evidence.ts';
 import { wasFinishedBy } from '../evidence.ts';
+import { explainAdmission } from './admission.ts';
 import { deleted } from './deletion.ts';
 import { explainExit } from './exits.ts';
 import type { Finding, Rule } from './finding.ts';

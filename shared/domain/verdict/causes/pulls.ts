@@ -1,4 +1,4 @@
-import type { Container, KubeEvent } from '../../facts/types.ts';
+import type { Container, KubeEvent } from '../../snapshots/types.ts';
 import { type Evidence, eventOf, eventsOn } from '../evidence.ts';
 import { PULLS } from '../messages/pulls.ts';
 import { read } from '../messages/reading.ts';

@@ -1,4 +1,4 @@
-import { hasFailed, latestExit } from '../containers.ts';
+import { hasFailed, latestExit } from '../../facts/containers.ts';
 import { hasEndedWell } from '../evidence.ts';
 import { deleted } from './deletion.ts';
 import { disruptedByOther, evictedByApi, evictedByAutoscaler, evictedByTaint } from './eviction.ts';

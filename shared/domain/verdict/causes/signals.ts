@@ -1,6 +1,6 @@
 import { MINUTE, SECOND } from '../../../lib/time.ts';
-import type { KubeEvent } from '../../facts/types.ts';
-import { looksKilled } from '../containers.ts';
+import { looksKilled } from '../../facts/containers.ts';
+import type { KubeEvent } from '../../snapshots/types.ts';
 import { type Evidence, wasSeenEndingAlone } from '../evidence.ts';
 import { lastEvent } from '../node-health.ts';
 

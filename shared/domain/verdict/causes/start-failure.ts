@@ -1,5 +1,5 @@
-import type { Container } from '../../facts/types.ts';
-import { subject } from '../containers.ts';
+import { subject } from '../../facts/containers.ts';
+import type { Container } from '../../snapshots/types.ts';
 import type { Evidence } from '../evidence.ts';
 import { read } from '../messages/reading.ts';
 import { CONTAINER } from '../messages/runtime.ts';

@@ -1,4 +1,4 @@
-import { isMarkedUnreachable } from '../../facts/snapshot.ts';
+import { isMarkedUnreachable } from '../../snapshots/snapshot.ts';
 import { type Evidence, eventOf } from '../evidence.ts';
 import { describeNode, describePod, type Finding, listEvents, sentence } from './finding.ts';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { explainAdmission } from '../../../../shared/domain/owners/admission.ts';
 import { WATCHED_KINDS } from '../../../../shared/domain/owners/kinds/all.ts';
+import { explainAdmission } from '../../../../shared/domain/verdict/causes/admission.ts';
 import { condition } from '../../../support/objects.ts';
 import { workload } from '../../../support/owner-objects.ts';
 

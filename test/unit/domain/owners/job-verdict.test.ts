@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { ObservationCollector } from '../../../../offline/gather.ts';
 import { mergePod, noFacts } from '../../../../shared/domain/facts/merge-pod.ts';
-import { culpritAmong } from '../../../../shared/domain/owners/culprit.ts';
+import { culpritAmong } from '../../../../shared/domain/jobs/culprit.ts';
+import { judgeJob } from '../../../../shared/domain/jobs/job-verdict.ts';
 import { eventsAbout } from '../../../../shared/domain/owners/events.ts';
-import { judgeJob } from '../../../../shared/domain/owners/job-verdict.ts';
 import { mergeOwner } from '../../../../shared/domain/owners/merge-owner.ts';
 import { explainObjects } from '../../../support/cases.ts';
 import { condition, disruption, exited, NOW, recorded, waiting } from '../../../support/objects.ts';

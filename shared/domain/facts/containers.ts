@@ -1,7 +1,7 @@
-import { conditionOf, RESTARTED_IN_PLACE } from '../facts/snapshot.ts';
-import type { Container, Exit, PodSnapshot, RestartRule } from '../facts/types.ts';
 import { runnerOf } from '../runners/all.ts';
-import { readExitCode } from './messages/exit-codes.ts';
+import { conditionOf, RESTARTED_IN_PLACE } from '../snapshots/snapshot.ts';
+import type { Container, Exit, PodSnapshot, RestartRule } from '../snapshots/types.ts';
+import { readExitCode } from './exit-codes.ts';
 
 /** OOMKilled can carry exit 0, when it was a child that was killed. */
 export const endedWell = ({ code, reason }: Exit): boolean =>

@@ -1,34 +1,17 @@
 import { earliest, MINUTE } from '../../lib/time.ts';
 import { noFacts } from '../facts/merge-pod.ts';
-import type { KubeEvent, PodFacts, PodSnapshot } from '../facts/types.ts';
+import { standingRefusals } from '../owners/events.ts';
 import { newRecord } from '../pod/derive.ts';
 import type { PodRecord } from '../records/pod.ts';
+import type { PodFacts } from '../snapshots/facts.ts';
+import type { OwnerFacts } from '../snapshots/owners.ts';
+import type { PodSnapshot } from '../snapshots/types.ts';
 import { UNSEEN } from '../verdict/evidence.ts';
-import { eventsAbout } from './events.ts';
-import type { OwnerFacts } from './types.ts';
 
 /** A placeholder stands for the pod that an owner cannot create. Its facts follow from the owner's. */
 
 /** A controller tries again at least every 17 minutes, so a refusal that is not repeated by then is over. */
 export const REFUSAL_LASTS = 30 * MINUTE;
-
-/** Oldest first. */
-export const refusalsSinceLastPod = (owner: OwnerFacts): KubeEvent[] =>
-  eventsAbout(owner, 'refusal').filter(({ at }) => at > (owner.newestPod?.createdAt ?? 0));
-
-/** None if the owner no longer wants a pod. */
-export function standingRefusals(owner: OwnerFacts): KubeEvent[] {
-  const { snapshot, gone } = owner.objects.Job ?? {};
-  if (
-    gone ||
-    owner.objects.EphemeralRunner?.gone ||
-    snapshot?.deleting ||
-    snapshot?.suspended ||
-    snapshot?.conditions.length
-  )
-    return [];
-  return refusalsSinceLastPod(owner);
-}
 
 /** `sibling` is another pod of the owner, for when its template is not known. Undefined if no pod is missing. */
 export function placeholderFacts(owner: OwnerFacts, sibling: PodSnapshot | undefined): PodFacts | undefined {

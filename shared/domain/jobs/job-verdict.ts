@@ -1,20 +1,19 @@
 import type { Cause, JobState, JobVerdict, Verdict } from '../../contract.ts';
 import { oneLine, plural } from '../../lib/text.ts';
 import { MINUTE } from '../../lib/time.ts';
-import { isTerminal } from '../facts/snapshot.ts';
+import { refusalsSinceLastPod } from '../owners/events.ts';
+import { existing } from '../owners/merge-owner.ts';
 import { runnerOf } from '../runners/all.ts';
-import { toCause } from '../verdict/cause.ts';
+import type { OwnerFacts, OwnerSnapshot } from '../snapshots/owners.ts';
+import { isTerminal } from '../snapshots/snapshot.ts';
+import { explainAdmission } from '../verdict/causes/admission.ts';
 import type { Finding } from '../verdict/causes/finding.ts';
 import { sentence } from '../verdict/causes/finding.ts';
 import { explainDeadline, explainRefusal } from '../verdict/causes/owners.ts';
 import { wasFinishedBy } from '../verdict/evidence.ts';
-import { isDeath, isDoomed } from '../verdict/outcome.ts';
+import { isDeath, isDoomed, toCause } from '../verdict/outcome.ts';
 import { SELDOM_CLEARS_AFTER } from '../verdict/stuck.ts';
-import { explainAdmission } from './admission.ts';
 import type { JudgedPod } from './culprit.ts';
-import { existing } from './merge-owner.ts';
-import { refusalsSinceLastPod } from './placeholder.ts';
-import type { OwnerFacts, OwnerSnapshot } from './types.ts';
 
 /** The verdict on a Job: a pure function of its facts, its pods' verdicts and time. */
 

@@ -1,7 +1,7 @@
-import type { NodeFacts, PodFacts } from '../facts/types.ts';
 import { DEFAULT_RULES, poolFor } from '../settings/pools.ts';
 import type { Config, Pool } from '../settings/types.ts';
-import { type Judgement, judge } from '../verdict/judge.ts';
+import type { NodeFacts, PodFacts } from '../snapshots/facts.ts';
+import { type Judgement, judge } from './judge.ts';
 
 export interface PoolJudgement extends Judgement {
   pool: Pool | undefined;

@@ -1,6 +1,6 @@
-import type { Finding } from '../verdict/causes/finding.ts';
-import { sentence } from '../verdict/causes/finding.ts';
-import type { OwnerSnapshot } from './types.ts';
+import type { OwnerSnapshot } from '../../snapshots/owners.ts';
+import type { Finding } from './finding.ts';
+import { sentence } from './finding.ts';
 
 /** Why Kueue has not admitted a workload, from its QuotaReserved condition. */
 

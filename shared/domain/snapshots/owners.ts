@@ -1,6 +1,5 @@
-import type { CauseKind } from '../../contract.ts';
-import type { Condition, KubeEvent, PodSnapshot, Stamp } from '../facts/types.ts';
-import type { PartialIdentity } from '../runners/runner.ts';
+import type { CauseKind, JobIdentity } from '../../contract.ts';
+import type { Condition, KubeEvent, PodSnapshot, Stamp } from './types.ts';
 
 /**
  * What podvigil knows of whatever stands behind a pod: a Job or any other owner, a claim or a PodGroup.
@@ -92,3 +91,5 @@ export interface OwnerEvidence {
   requeued?: true;
   culprit?: Culprit;
 }
+
+export type PartialIdentity = { [Field in keyof JobIdentity]?: string };

@@ -1,13 +1,13 @@
 import type { Verdict } from '../../contract.ts';
 import { compareText } from '../../lib/text.ts';
 import { earliest, latest, SECOND } from '../../lib/time.ts';
-import type { PodFacts } from '../facts/types.ts';
-import { endedWell, looksKilled } from '../verdict/containers.ts';
+import { endedWell, looksKilled } from '../facts/containers.ts';
+import { hasGivenUp } from '../owners/events.ts';
+import { isNamedByOwner, removedAt } from '../owners/evidence.ts';
+import { isGang } from '../owners/gangs.ts';
+import type { PodFacts } from '../snapshots/facts.ts';
+import type { Culprit, OwnerFacts } from '../snapshots/owners.ts';
 import { isDoomed } from '../verdict/outcome.ts';
-import { hasGivenUp } from './events.ts';
-import { isNamedByOwner, removedAt } from './evidence.ts';
-import { isGang } from './gangs.ts';
-import type { Culprit, OwnerFacts } from './types.ts';
 
 /** Which pod made its owner give up. */
 
