@@ -10,7 +10,7 @@ const rounds = Number(process.env.PODVIGIL_FAULT_ROUNDS) || undefined;
 withCluster('the fault run', () => {
   test.each(SEEDS.flatMap((seed) => BACKENDS.map((backend) => [seed, backend])))(
     'seed %i on %s',
-    (seed, backend) => faultRun(backend, { seed, rounds }),
+    (seed, backend) => faultRun(backend, { seed, rounds, withReruns: true }),
     10 * MINUTE + (rounds ?? 0) * 30 * SECOND,
   );
 });

@@ -4,6 +4,7 @@ import { skewedClock, skewedEnv } from '../clock.ts';
 import { startReceiver } from '../receiver.ts';
 import { newWorld } from '../world.ts';
 import { awsFaults, POISON } from './aws-faults.ts';
+import { startCiJobs } from './ci-jobs.ts';
 import { clusterFaults } from './cluster-faults.ts';
 import { deck, dice } from './dice.ts';
 import { embeddedFaults } from './embedded-faults.ts';
@@ -20,7 +21,7 @@ const soon = (read) => expect.poll(read, { timeout: 2 * MINUTE, interval: 250 })
  * table must equal the cluster, with no live pod deleted and no alert lost. The seed fixes the order of the faults
  * and the workload, but not the timing. With no `rounds`, every fault has its turn.
  */
-export async function faultRun(backend, { seed, rounds }) {
+export async function faultRun(backend, { seed, rounds, withReruns = false }) {
   const world = await newWorld(backend);
   const [plan, luck] = [dice(seed), dice(seed + 1)];
   const fired = {};
@@ -35,15 +36,22 @@ export async function faultRun(backend, { seed, rounds }) {
   const proxy = await startKubeProxy(world);
   const receiver = await startReceiver();
   const workload = await startWorkload(world, dice(seed + 2));
+  const jobs = withReruns ? await startCiJobs(world, dice(seed + 3)) : undefined;
+  const runners = {
+    namespace: [world.kubelet.namespace, 'default'],
+    selector: 'app=runner',
+    container: 'runner',
+    logTail: 0,
+    startTimeout: '24h',
+    reap: { mode: 'on', failedAfter: '0' },
+  };
   const settings = {
-    pool: {
-      namespace: [world.kubelet.namespace, 'default'],
-      logTail: 0,
-      startTimeout: '24h',
-      reap: { mode: 'on', failedAfter: '0' },
-    },
+    pools: { runners, ...(jobs && { jobs: jobs.pool }) },
+    ci: jobs?.ci,
     reaper: { maxPerMinute: 10_000 },
-    alerts: [{ name: 'ops', type: 'webhook', url: receiver.url, per: 'pod', self: false }],
+    alerts: [
+      { name: 'ops', type: 'webhook', url: receiver.url, per: 'pod', pools: ['runners'], self: false },
+    ],
   };
   const fleet = {
     shared: backend !== 'embedded',
@@ -91,7 +99,9 @@ export async function faultRun(backend, { seed, rounds }) {
     try {
       const before = fired[minor] ?? 0;
       armed = minor;
+      await jobs?.loseTwo(round);
       await faults[major]();
+      await jobs?.stopAll();
       count(major);
       const hasStruck = async () => fired[minor] > before || workload.churn();
       await expect.poll(hasStruck, { interval: SECOND }).toBe(true);
@@ -103,6 +113,7 @@ export async function faultRun(backend, { seed, rounds }) {
     }
   }
 
+  await jobs?.check(soon);
   expect(Object.keys(fired).sort()).toEqual([...drawn].sort());
   const deletes = proxy.calls.filter(({ method, body }) => method === 'DELETE' && body);
   const deleted = new Set(deletes.map(({ body }) => JSON.parse(body).preconditions.uid));
