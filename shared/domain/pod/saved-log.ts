@@ -38,7 +38,8 @@ function occasionOf(facts: PodFacts, judgement: Judgement): string | undefined {
 
 /** A script that a disruption left running may yet end within the grace period, so its log is read again just before that is over. */
 export function lastReadAt({ memory, fromLog }: PodFacts): number | undefined {
-  const mayGoOn = fromLog?.script === 'unmarked' && memory.disruptions.length > 0;
+  const mayGoOn =
+    (fromLog?.script === 'unmarked' || fromLog?.script === 'echoed') && memory.disruptions.length > 0;
   return mayGoOn && memory.deletion ? memory.deletion.deadline - 3 * SECOND : undefined;
 }
 

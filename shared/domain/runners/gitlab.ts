@@ -11,6 +11,8 @@ const TIMEOUT_KEY = 'job.runner.gitlab.com/timeout';
 
 /** Each stage prints the second when it ends, and newer runners the first when it begins. */
 const MARKER = /\{"script": ?"([^"]*)"\}|\{"command_exit_code": ?(\d+)(?:, ?"script": ?"([^"]*)")?\}/g;
+/** How a script prints each command before it runs it. */
+const ECHO = '\u001b[32;1m$ ';
 const stageOf = (path: string) => path.slice(path.search(/[^/\\]*$/));
 const isJobsOwn = (stage: string) => /^(step_|build_script|$)/.test(stage);
 const followsScript = (stage: string) =>
@@ -21,7 +23,7 @@ function readScript(log: string): ScriptEnd | undefined {
     stage: stageOf(begun ?? ended),
     code: code === undefined ? undefined : Number(code),
   }));
-  if (markers.length === 0) return log.trim() ? 'unmarked' : undefined;
+  if (markers.length === 0) return log.includes(ECHO) ? 'echoed' : log.trim() ? 'unmarked' : undefined;
   const last = markers.findLast(({ stage }) => !followsScript(stage));
   if (!last) return undefined;
   return last.code === undefined || (last.code === 0 && !isJobsOwn(last.stage)) ? 'unfinished' : last.code;

@@ -50,8 +50,11 @@ export interface Tombstone {
   witnessed: boolean;
 }
 
-/** The exit code of a job's script, as its tool marks it in the log. An `unmarked` log has output and no marker at all. */
-export type ScriptEnd = number | 'unfinished' | 'unmarked';
+/**
+ * The exit code of a job's script, as its tool marks it in the log. An `unmarked` log has output and no marker at all.
+ * An `echoed` one has none either, but shows the script's commands, so the script's end would have left one.
+ */
+export type ScriptEnd = number | 'unfinished' | 'unmarked' | 'echoed';
 
 /** What the log of one run showed. None of its text is here. */
 export interface LogEvidence {

@@ -136,7 +136,7 @@ const STOPS_WITHIN = 2 * MINUTE;
 
 /** The CI system knows how the job ended, and seldom why. So it explains only a plain delete, and erases no cause. */
 function withCiResult(
-  { facts: { fromCi } }: Evidence,
+  { facts: { fromCi, fromLog } }: Evidence,
   { finding, since }: PodStatus,
   ending: Ending,
 ): Ending {
@@ -157,6 +157,8 @@ function withCiResult(
   if (isPlainDelete && result === 'timed-out')
     return told('failed', 'Its CI system says that the job timed out.');
   if (!isPlainDelete || work !== 'unknown') return ending;
+  // A runner may call a script that the delete killed a failed script. One that failed by itself had ended before that.
+  if (fromLog?.script === 'echoed') return told('interrupted', "Its job's script was still running.");
   return result === 'runner-failed'
     ? told('interrupted', 'Its CI system says that the runner lost the job.')
     : told('failed', 'Its CI system says that the job failed.');

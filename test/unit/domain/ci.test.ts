@@ -3,6 +3,7 @@ import { configFrom, parseConfig } from '../../../shared/config/load.ts';
 import { commentOn } from '../../../shared/domain/ci/comment.ts';
 import { decideReruns, mayStillRun } from '../../../shared/domain/ci/decide.ts';
 import { allowsJob, placeOf } from '../../../shared/domain/ci/place.ts';
+import { gitlab } from '../../../shared/domain/runners/gitlab.ts';
 import { DAY, MINUTE } from '../../../shared/lib/time.ts';
 import { exited, toolPod } from '../../support/tool-pods.ts';
 
@@ -159,6 +160,20 @@ describe("the CI system's word", () => {
   ])('%s, then %s after %d ms, is %s', (kind, result, lag, work) => {
     const { verdict } = fates[kind]().knows({ fromCi: { result, at: Date.now() + lag } });
     expect(verdict).toMatchObject({ work, cause: { kind }, retryable: work === 'interrupted' });
+  });
+
+  test.each([
+    ['\u001b[32;1m$ make\u001b[0;m\ntick 1\n', 'unknown', 'interrupted'],
+    [
+      '\u001b[32;1m$ make\u001b[0;m\n{"command_exit_code": 2, "script": "/s/step_script"}\n',
+      'failed',
+      'failed',
+    ],
+    ["an entrypoint's banner\n", 'unknown', 'failed'],
+  ])('a delete at %j is %s, and %s once the job has failed', (log, before, after) => {
+    const tool = fates.deleted().knows({ fromLog: { container: 'build', script: gitlab.readScript(log) } });
+    expect(tool.verdict.work).toBe(before);
+    expect(tool.knows({ fromCi: { result: 'failed' } }).verdict.work).toBe(after);
   });
 });
 
