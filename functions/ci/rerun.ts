@@ -12,7 +12,7 @@ import {
   wait,
 } from '../../shared/domain/ci/decide.ts';
 import { coversPool } from '../../shared/domain/ci/place.ts';
-import { readingOf } from '../../shared/domain/ci/progress.ts';
+import { mayYetJoin, readingOf } from '../../shared/domain/ci/progress.ts';
 import type { CiJob, RerunRecord } from '../../shared/domain/ci/types.ts';
 import { brakeOn } from '../../shared/domain/pauses.ts';
 import { notifyRerun } from '../../shared/domain/pod/notifications.ts';
@@ -90,6 +90,32 @@ async function candidatesOf({ deps }: Pass, members: Member[]): Promise<Candidat
   });
 }
 
+/** A run's jobs often die together, and their pods arrive one by one. A re-run of the first would shut the others out. */
+async function expectsMore(
+  { deps: { store, clock }, id }: Pass,
+  members: Member[],
+  jobs: CiJob[],
+): Promise<boolean> {
+  const namespaces = new Set(members.map(({ entry }) => entry.namespace));
+  for (const { id: job, runner: name, end } of jobs) {
+    if (!name || !end || end.result === 'passed' || members.some((member) => member.job.id === job)) continue;
+    for (const namespace of namespaces) {
+      const [newest] = (await store.pods.named({ namespace, name }).page(undefined, 1)).rows;
+      const pod = newest && (await store.pods.get(newest.id));
+      // It may also have joined since the members were read.
+      const hasJoined = pod?.ci?.entry === store.reruns.idOf(id, newest?.id ?? '');
+      if (
+        pod &&
+        (hasJoined
+          ? !members.some(({ entry }) => entry.uid === pod.facts.uid)
+          : mayYetJoin(pod, end.at ?? 0, clock.now()))
+      )
+        return true;
+    }
+  }
+  return false;
+}
+
 /** One request, for all the members that it repeats. Returns when to try again, if it has to wait its turn. */
 async function askForRerun(pass: Pass, members: Member[]): Promise<number | undefined> {
   const { deps, system, client, pipeline } = pass;
@@ -145,13 +171,14 @@ export async function rerunJobs(pass: Pass, members: Member[]): Promise<number |
     member.pod = await hearEnd(deps, member.pod, member.job.end);
   }
 
-  const [candidates, known] = [await candidatesOf(pass, open), members.map(({ job }) => job)];
-  const situation = { system, jobs, joinedAt: pipeline.joinedAt, now: deps.clock.now() };
-  let decisions = decideReruns(candidates, known, situation);
+  const candidates = await candidatesOf(pass, open);
+  const situation = { system, jobs, now: deps.clock.now() };
+  let decisions = decideReruns(candidates, situation);
   if (decisions.some(({ decision }) => decision === 'due'))
-    decisions = decideReruns(candidates, known, {
+    decisions = decideReruns(candidates, {
       ...situation,
       pipeline: await client.readPipeline(pipeline),
+      expectsMore: await expectsMore(pass, members, jobs),
     });
 
   const requests = new Map<number, Member[]>();

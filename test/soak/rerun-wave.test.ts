@@ -33,9 +33,10 @@ withCluster('a wave of 500 jobs in 50 pipelines', () => {
         return job;
       });
       const until = (read) =>
-        expect.poll(() => clock.advance(1000) ?? read(), { interval: 100, timeout: 200_000 });
+        expect.poll(() => clock.advance(1000) ?? read(), { interval: 100, timeout: 120_000 });
       await until(() => git.comments.length).toBe(PIPELINES);
       for (const job of jobs) git.end ? git.end(job, 'failure') : Object.assign(job, { status: 'failed' });
+      await until(() => git.jobs.length).toBe(2 * JOBS);
       await until(() => git.comments.flatMap(({ body }) => body.match(/ran it again/g) ?? []).length).toBe(
         JOBS,
       );

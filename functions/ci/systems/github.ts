@@ -27,6 +27,7 @@ function jobOf(raw: Json, pipeline: number): CiJob {
     url: safeUrl(string(raw.html_url)),
     pipeline,
     attempt: Number(raw.run_attempt ?? 1),
+    runner: string(raw.runner_name),
     startedAt: time(raw.started_at),
     end: result && { result, at: time(raw.completed_at) },
   };

@@ -24,8 +24,8 @@ export interface Situation {
   jobs: CiJob[];
   /** It is read only once a job would be due without it. */
   pipeline?: PipelineState;
-  /** When the latest of the pipeline's pods became known. */
-  joinedAt: number;
+  /** Another of its jobs has failed on a pod whose death may still be on its way here. */
+  expectsMore?: boolean;
   now: number;
 }
 
@@ -36,7 +36,6 @@ const IN_FLIGHT_FOR = 20 * SECOND;
 const MAX_REFUSALS = 3;
 /** Longer than Kubernetes takes to notice a silent kubelet. */
 const KUBELET_IS_MISSED_WITHIN = MINUTE;
-const OTHER_DEATHS_COME_WITHIN = 10 * SECOND;
 
 const skip = (reason: string): RerunAnswer => ({ decision: 'skipped', reason, url: null });
 export const wait = (reason: string): RerunAnswer => ({ decision: 'waiting', reason, url: null });
@@ -115,14 +114,12 @@ function decideOne(candidate: Candidate, situation: Situation): Decision {
 }
 
 /** A run takes one request, which for several jobs repeats all that did not pass. Either kind repeats their dependents. */
-function obstacleToRun(due: CiJob[], known: CiJob[], { system, jobs, joinedAt, now }: Situation) {
+function obstacleToRun(due: CiJob[], { system, jobs, expectsMore }: Situation) {
   const others = jobs.filter(
     ({ id, attempt }) => attempt === due[0]?.attempt && !due.some((job) => job.id === id),
   );
   const hasFailed = ({ end }: CiJob) => end !== undefined && end.result !== 'passed';
-  const isUnexplained = (other: CiJob) => hasFailed(other) && !known.some(({ id }) => id === other.id);
-  if (others.some(isUnexplained) && now < joinedAt + OTHER_DEATHS_COME_WITHIN)
-    return wait('Other jobs of its run may have died with it.');
+  if (expectsMore) return wait('Other jobs of its run may have died with it.');
   const mayDepend = ({ end, startedAt = 0 }: CiJob) =>
     end && due.some((job) => startedAt >= (job.end?.at ?? Infinity));
   const isRepeated = (other: CiJob) => mayDepend(other) || (due.length > 1 && hasFailed(other));
@@ -135,8 +132,8 @@ export const distinctJobs = (jobs: CiJob[]): CiJob[] => [
   ...new Map(jobs.map((job) => [job.id, job])).values(),
 ];
 
-/** One decision for each of a pipeline's pods that is still undecided. `known` are the jobs of all its pods. */
-export function decideReruns(candidates: Candidate[], known: CiJob[], situation: Situation): Decision[] {
+/** One decision for each of a pipeline's pods that is still undecided. */
+export function decideReruns(candidates: Candidate[], situation: Situation): Decision[] {
   const { system } = situation;
   const alone = candidates.map((candidate) => decideOne(candidate, situation));
   const jobsThatAre = (wanted: Decision['decision']) =>
@@ -148,7 +145,7 @@ export function decideReruns(candidates: Candidate[], known: CiJob[], situation:
     if (decision.decision !== 'due') return decision;
     if (waiting.some(({ id }) => isWhole || id === job.id))
       return wait('It waits for another pod of its pipeline.');
-    const obstacle = isWhole && obstacleToRun(due, known, situation);
+    const obstacle = isWhole && obstacleToRun(due, situation);
     if (obstacle) return obstacle;
     return system.rerun.mode === 'dry-run' && situation.pipeline
       ? { decision: 'would-rerun', reason: 'podvigil would run it again, but this is a dry run.', url: null }

@@ -36,3 +36,12 @@ export function nextLookAt(since: number, now: number): number {
   const wait = age < 12 * MINUTE ? Math.min(25 * SECOND, age / 2) : Math.min(5 * MINUTE, age / 10);
   return now + Math.round(Math.max(2 * SECOND, wait));
 }
+
+/** Longer than a lost node takes to be noticed by default. */
+const DEATH_IS_SEEN_WITHIN = 10 * MINUTE;
+
+/** For a pod whose job has failed: podvigil has yet to see its end, or to pass that on. */
+export function mayYetJoin({ ci, verdict }: PodRecord, failedAt: number, now: number): boolean {
+  if (ci) return !ci.entry && ci.reading !== ci.passedOn;
+  return verdict?.work === 'running' && now < failedAt + DEATH_IS_SEEN_WITHIN;
+}

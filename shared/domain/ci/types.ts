@@ -11,6 +11,8 @@ export interface CiJob {
   /** Counts from 1. */
   attempt: number;
   startedAt?: number;
+  /** Its runner's name, where the system gives one. */
+  runner?: string;
   /** Absent while it waits or runs, and for one that was left out. */
   end?: CiEvidence;
 }

@@ -40,11 +40,10 @@ const decide = (candidates, { others = [], ...more } = {}) => {
     system: systemOf(),
     jobs: [...known, ...others],
     pipeline: {},
-    joinedAt: 0,
     now: NOW,
     ...more,
   };
-  return decideReruns(candidates, known, situation)
+  return decideReruns(candidates, situation)
     .map(({ decision }) => decision)
     .join();
 };
@@ -85,7 +84,7 @@ describe('a re-run', () => {
       {},
       'waiting,waiting',
     ],
-    ['a failure that may yet be explained', one, { others: [job(9)], joinedAt: NOW }, 'waiting'],
+    ['a failure that may yet be explained', one, { expectsMore: true }, 'waiting'],
     ['one job leaves a failed deploy alone', one, deploy(), 'due'],
     ['two would repeat it', two, deploy(), 'skipped,skipped'],
     ['a deploy that was left out', two, deploy({ end: undefined, startedAt: 200 }), 'due,due'],
