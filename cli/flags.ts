@@ -37,7 +37,7 @@ export const podFilterFlags: FlagGroup = (command) =>
 export const listFlags: FlagGroup = (command) =>
   podFilterFlags(command)
     .option('--pool <pool>', 'only this pool')
-    .option('--state <states>', 'only these states, with commas between')
+
     .option('--cause <causes>', 'only these causes')
     .option('--node <node>', 'only pods on this node');
 
@@ -52,3 +52,6 @@ export const pickFlags: FlagGroup = (command) =>
     ])
     .duration('--wait <duration>', 'how long to wait in line for a pod')
     .option('--holder <text>', 'who is asking, for listings (default: the name of this host)');
+
+export const stateFlag: FlagGroup = (command) =>
+  command.option('--state <states>', 'only these states, with commas between');

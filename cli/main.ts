@@ -9,9 +9,10 @@ import { configCommand } from './commands/config.ts';
 import { doctorCommand } from './commands/doctor/command.ts';
 import { explainCommand } from './commands/explain.ts';
 import { gatewayCommand } from './commands/gateway.ts';
-import { historyCommand } from './commands/history.ts';
+import { deathsCommand, historyCommand } from './commands/history.ts';
 import { leasesCommand } from './commands/leases.ts';
 import { nodesCommand } from './commands/nodes.ts';
+import { planDrainCommand } from './commands/plan-drain.ts';
 import { podsCommand } from './commands/pods.ts';
 import { reapCommand } from './commands/reap.ts';
 import { redriveCommand } from './commands/redrive/command.ts';
@@ -53,8 +54,10 @@ const clientCommands = [
   podsCommand,
   leasesCommand,
   historyCommand,
+  deathsCommand,
   reportCommand,
   nodesCommand,
+  planDrainCommand,
   selectCommand,
   explainCommand,
   waitCommand,

@@ -359,10 +359,27 @@ export interface NodeStatus {
   risk: { reason: string; message: string } | null;
   suspect: boolean;
   evidence: string | null;
+  /** How many of the pods that the caller may see have work that runs. */
+  running: Integer;
   /** Of the last 24 hours. Only deaths that can be the node's fault count, and each job or outage once.
    * They and the evidence are null for a caller that sees only some namespaces. */
   deaths: Integer | null;
   successes: Integer | null;
+}
+
+export interface DrainedPod {
+  pod: Verdict;
+  effect: 'held' | 'interrupted' | 'idle';
+  /** The latest time at which a held pod would let go. Null if a budget other than that of `holdDrains` holds it. */
+  until: Time | null;
+}
+
+export interface DrainPlan {
+  /** Work that would be interrupted comes first. */
+  pods: DrainedPod[];
+  pools: { name: string; selectable: Integer; selectableAfter: Integer }[];
+  /** What the plan could not take into account. */
+  notKnown: string[];
 }
 
 export interface Brake {
@@ -477,6 +494,7 @@ export interface Answers {
   DeathList: { deaths: { at: Time; pod: Verdict }[] } & PageOfHistory;
   Report: Report;
   Nodes: { nodes: NodeStatus[] } & Page;
+  DrainPlan: DrainPlan;
   Brakes: { brakes: Brake[] };
   Plan: { plan: ReapPlanEntry[] } & Page;
   Reruns: { reruns: RerunEntry[] } & Page;

@@ -1,19 +1,24 @@
+import type { Verdict } from '../../shared/contract.ts';
+import { isDeath } from '../../shared/domain/verdict/outcome.ts';
 import { UsageError } from '../../shared/lib/errors.ts';
-import { clientFor } from '../client.ts';
+import { podName } from '../../shared/lib/terminal.ts';
+import { clientFor, fetchAll } from '../client.ts';
 import { asTime, CliCommand } from '../command.ts';
+import { EXIT } from '../exit.ts';
 import type { ClientFlags } from '../flags.ts';
 import { clientFlags } from '../flags.ts';
 import { describeJob } from '../output/job.ts';
-import { show } from '../output/terminal.ts';
+import { printError, show } from '../output/terminal.ts';
 import { describeVerdict } from '../output/verdict.ts';
 import type { FileFlags } from './explain-files.ts';
 
 export const explainCommand = new CliCommand(
-  'explain [NAMESPACE/NAME]',
+  'explain [NAMESPACE/NAME|URL]',
   'say what became of a pod and why, also after it has gone',
 )
   .examples(
     'podvigil explain ci/runner-0',
+    'podvigil explain https://gitlab.example.com/payments/api/-/jobs/401',
     'podvigil explain --job ml/train',
     'kubectl get pods,events,nodes -o json | podvigil explain -f -',
     'kubectl logs runner-0 | podvigil explain --log -',
@@ -43,10 +48,35 @@ async function explain(
     throw new UsageError('explain needs NAMESPACE/NAME, --job NAMESPACE/NAME, -f FILE or --log LOG.');
   if (flags.now !== undefined || flags.container) throw new UsageError('--now and --container go with -f.');
   if (flags.config || flags.pool) throw new UsageError('--config and --pool go with -f or --log.');
+  if (pod && /^https?:\/\//i.test(pod)) return explainJobPage(pod, flags);
   if (pod) {
     const detail = await clientFor(flags).explain(pod, flags);
     return show(flags, detail, () => describeVerdict(detail));
   }
   const job = await clientFor(flags).explainJob(flags.job ?? '');
   show(flags, job, () => describeJob(job));
+}
+
+const MAX_PODS_EXPLAINED = 20;
+
+async function explainJobPage(url: string, flags: ClientFlags): Promise<void> {
+  const client = clientFor(flags);
+  const pods = await fetchAll<Verdict>(client, '/v1/pods', 'pods', { job: url });
+  if (pods.length === 0) {
+    printError(
+      'no pod that you may see names that job. It may have run in no pool, or longer ago than historyFor.',
+    );
+    process.exitCode = EXIT.unavailable;
+    return;
+  }
+  const first = pods.toSorted((a, b) => Number(isDeath(b)) - Number(isDeath(a)));
+  const details = await Promise.all(
+    first.slice(0, MAX_PODS_EXPLAINED).map((pod) => client.explain(podName(pod), { uid: pod.uid })),
+  );
+  const more = pods.length - details.length;
+  show(flags, [...details, ...first.slice(details.length)], () =>
+    [...details.map(describeVerdict), ...(more > 0 ? [`And ${more} more; -o json has them all.`] : [])].join(
+      '\n\n',
+    ),
+  );
 }

@@ -11,6 +11,7 @@ const COLUMNS: Columns<NodeStatus> = {
   NAME: (node) => node.name,
   READY: (node) => (node.ready ? 'yes' : { text: 'no', style: 'red' }),
   SUSPECT: (node) => (node.suspect ? { text: 'yes', style: 'red' } : 'no'),
+  RUNNING: (node) => node.running,
   DEATHS: (node) => node.deaths,
   SUCCESSES: (node) => node.successes,
   WHY: (node) => node.evidence ?? node.risk?.message,

@@ -3,11 +3,11 @@ import type { Verdict } from '../../shared/contract.ts';
 import { clientFor, fetchAll, poolNames } from '../client.ts';
 import { CliCommand } from '../command.ts';
 import type { ListFlags } from '../flags.ts';
-import { clientFlags, listFlags } from '../flags.ts';
+import { clientFlags, listFlags, stateFlag } from '../flags.ts';
 import type { Columns } from '../output/table.ts';
 import { age, tableOf } from '../output/table.ts';
 import { show } from '../output/terminal.ts';
-import { stateCell } from '../output/verdict.ts';
+import { jobCell, stateCell } from '../output/verdict.ts';
 
 const COLUMNS: Columns<Verdict> = {
   POOL: (pod) => pod.pool,
@@ -15,13 +15,15 @@ const COLUMNS: Columns<Verdict> = {
   NAME: (pod) => pod.name,
   STATE: (pod) => stateCell(pod.state),
   CAUSE: (pod) => pod.cause?.kind,
+  JOB: jobCell,
+  WORK: (pod) => pod.work,
   SINCE: (pod) => age(pod.since),
   SUMMARY: (pod) => pod.summary,
 };
 
 export const podsCommand = new CliCommand('pods', 'list the pods of every pool, or of one')
   .examples('podvigil pods', 'podvigil pods --pool builders --state failed,stuck')
-  .with(clientFlags, listFlags)
+  .with(clientFlags, listFlags, stateFlag)
   .action(listPods);
 
 async function listPods({ url, output, pool, ...filters }: ListFlags): Promise<void> {

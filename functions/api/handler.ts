@@ -29,6 +29,7 @@ import { rerunRoutes } from './pods/rerun-routes.ts';
 import { podRoutes } from './pods/routes.ts';
 import type { Api } from './pools/caches.ts';
 import { poolCaches } from './pools/caches.ts';
+import { drainRoutes } from './report/drain-routes.ts';
 import { nodeRoutes } from './report/node-routes.ts';
 import { reportRoutes } from './report/routes.ts';
 import { jsonReply, type Route } from './routing/route.ts';
@@ -56,6 +57,7 @@ const ROUTES = [
   ...rerunRoutes,
   ...reportRoutes,
   ...nodeRoutes,
+  ...drainRoutes,
   ...planRoutes,
   ...alertRoutes,
   ...statusRoutes,

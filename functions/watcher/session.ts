@@ -1,6 +1,5 @@
 import { once, setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
-import type { OwnerResource } from '../../shared/domain/owners/kinds/all.ts';
 import { kindOfResource } from '../../shared/domain/owners/kinds/all.ts';
 import type { Checkpoint } from '../../shared/domain/records/watcher.ts';
 import { areSamePools } from '../../shared/domain/settings/pools.ts';
@@ -36,7 +35,7 @@ const CALLS_AT_ONCE = 32;
 
 function sourceOf(sources: WatchContext['sources'], { resource }: Scope): Source {
   const kind = kindOfResource(resource);
-  return kind ? sources.owners.of(kind) : sources[resource as Exclude<Scope['resource'], OwnerResource>];
+  return kind ? sources.owners.of(kind) : sources[resource as 'pods' | 'nodes' | 'events'];
 }
 
 /** One stretch of watching, from a checkpoint until the next full relist. It reports, and saves its place, as it goes. */

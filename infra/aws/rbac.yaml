@@ -41,6 +41,7 @@ kind: ClusterRole
 metadata: { name: podvigil-protect }
 rules:
   - { apiGroups: [""], resources: [pods], verbs: [patch] }
+  - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list] }
 ---
 # The same for `explainOnOwner: true`.
 apiVersion: rbac.authorization.k8s.io/v1

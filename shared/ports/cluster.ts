@@ -4,7 +4,7 @@ import type { PodRef } from '../domain/snapshots/types.ts';
 import type { Json } from '../lib/json.ts';
 
 export interface Scope {
-  resource: 'pods' | 'nodes' | 'events' | OwnerResource;
+  resource: 'pods' | 'nodes' | 'events' | 'poddisruptionbudgets' | OwnerResource;
   /** Absent for every namespace. */
   namespace?: string;
   fieldSelector?: string;

@@ -9,7 +9,7 @@ import { derivePodState, isNewlyTimedOut, newRecord } from '../domain/pod/derive
 import { addedTasks, pendingTasks, withDueTimes } from '../domain/pod/pending-tasks.ts';
 import { timeToReady } from '../domain/pod/timeline.ts';
 import type { PodRecord, PodWrite } from '../domain/records/pod.ts';
-import { isJudged } from '../domain/records/pod.ts';
+import { createdAtOf, isJudged } from '../domain/records/pod.ts';
 import { poolNamed } from '../domain/settings/pools.ts';
 import type { PodObservation } from '../domain/snapshots/types.ts';
 import { hasChanged, isDeath } from '../domain/verdict/outcome.ts';
@@ -33,7 +33,7 @@ export const LATE_EVIDENCE = 10 * MINUTE;
 type Step = (deps: Deps, write: PodWrite) => unknown;
 
 /** If we crash between these and the pod's write, the message is delivered again. They are then repeated, not lost. */
-const BEFORE_WRITE: Step[] = [writeStateHistory, writeEnding, keepNamespace];
+const BEFORE_WRITE: Step[] = [writeStateHistory, writeEnding, linkToJob, keepNamespace];
 /** A crash may lose these, and never doubles them. */
 const AFTER_WRITE: Step[] = [scheduleTasks, ringForPod, moveSlots, tallyOutcome, tellGang, announce];
 
@@ -162,6 +162,18 @@ async function derive(deps: Deps, record: PodRecord, judgedAt: number, initial: 
     inputs,
     record: derivePodState({ ...record, facts: withOwners(record.facts, inputs.owners) }, context),
   };
+}
+
+/** So that the address of its job's page finds it, for as long as its record is kept. */
+async function linkToJob({ store }: Deps, { before, after }: PodWrite): Promise<void> {
+  const { jobKey, facts } = after;
+  const hasGone = (record?: PodRecord) => record?.verdict?.state === 'gone' || record?.verdict?.pool === null;
+  if (!jobKey || (jobKey === before?.jobKey && hasGone(before) === hasGone(after))) return;
+  await store.links.put(jobKey, {
+    uid: facts.uid,
+    createdAt: createdAtOf(after),
+    expiresAt: hasGone(after) ? after.expiresAt : undefined,
+  });
 }
 
 async function keepNamespace(

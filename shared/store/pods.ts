@@ -1,6 +1,6 @@
 import { ownersInSummary } from '../domain/owners/links.ts';
 import type { PodRecord, PodSummary } from '../domain/records/pod.ts';
-import { createdAtOf } from '../domain/records/pod.ts';
+import { createdAtOf, jobTextOf } from '../domain/records/pod.ts';
 import type { PodName } from '../domain/snapshots/types.ts';
 import { sortableTime } from '../ports/table.ts';
 import type { IndexKeys } from './collection.ts';
@@ -36,6 +36,8 @@ function indexKeys(record: PodRecord): IndexKeys {
     createdAt,
     selectable,
     atRisk: verdict.risk !== null,
+    job: jobTextOf(verdict),
+    runsJob: verdict.work === 'running' || undefined,
     digest: facts.newest?.digest ?? '',
     ...ownersInSummary(facts, facts.newest?.pod),
   };

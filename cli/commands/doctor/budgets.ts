@@ -2,13 +2,15 @@ import pLimit from 'p-limit';
 import { apiServer } from '../../../shared/adapters/kubernetes/api-server.ts';
 import { requestJson } from '../../../shared/adapters/kubernetes/http.ts';
 import type { Target } from '../../../shared/adapters/kubernetes/kubeconfig.ts';
+import type { Budget } from '../../../shared/domain/facts/budgets.ts';
+import { BUSY, isForBusy, projectBudget } from '../../../shared/domain/facts/budgets.ts';
 import { BUSY_LABEL } from '../../../shared/domain/facts/marks.ts';
 import { projectLabels } from '../../../shared/domain/facts/project-pod.ts';
-import { matches, type Requirement, type Selector } from '../../../shared/domain/labels/selector.ts';
+import { matches } from '../../../shared/domain/labels/selector.ts';
 import { namespacesOf, poolFor } from '../../../shared/domain/settings/pools.ts';
 import type { Config, Pool } from '../../../shared/domain/settings/types.ts';
 import { hasKubeStatus } from '../../../shared/lib/errors.ts';
-import { type Json, object, objects, string, strings } from '../../../shared/lib/json.ts';
+import { type Json, object, objects, string } from '../../../shared/lib/json.ts';
 import { plural } from '../../../shared/lib/text.ts';
 import { SECOND } from '../../../shared/lib/time.ts';
 import type { Scope } from '../../../shared/ports/cluster.ts';
@@ -17,21 +19,8 @@ import { faultsOfHolds, type HeldPod, type Machine, machineOf } from './holds.ts
 
 /** `holdDrains` works only where exactly one PodDisruptionBudget selects a busy pod. */
 
-interface Budget {
-  namespace: string;
-  name: string;
-  selector: Selector;
-}
-
-const BUSY = { [BUSY_LABEL]: 'true' };
 const NAMESPACES_AT_ONCE = 8;
 const PAGE = 500;
-const OPERATORS: Record<string, Requirement['operator']> = {
-  In: 'in',
-  NotIn: 'notin',
-  Exists: 'exists',
-  DoesNotExist: 'absent',
-};
 
 export const holdsDrains = ({ holdDrains }: Pool): boolean => holdDrains !== undefined;
 
@@ -46,7 +35,8 @@ export async function checkBudgets({ pools }: Config, target: Target): Promise<D
     await Promise.all(
       namespacesOf(holding).map((scope) =>
         inTurn(async () => {
-          budgets.push(...(await budgetsIn(target, scope)));
+          for await (const raw of listed(target, { resource: 'poddisruptionbudgets', namespace: scope }))
+            budgets.push(...projectBudget(raw));
           for await (const pod of listed(target, { resource: 'pods', namespace: scope }))
             pods.push(...heldPod(pod, pools));
         }),
@@ -103,33 +93,6 @@ function faultsIn(namespace: string, runners: HeldPod[], budgets: Budget[]): Dia
     ),
   ];
 }
-
-const isForBusy = ({ selector }: Budget) => {
-  const onLabel = selector.filter(({ key }) => key === BUSY_LABEL);
-  return matches(onLabel, BUSY) && !matches(onLabel, {});
-};
-
-async function budgetsIn(target: Target, scope: string | undefined): Promise<Budget[]> {
-  const path = `/apis/policy/v1/${scope ? `namespaces/${scope}/` : ''}poddisruptionbudgets`;
-  return objects((await requestJson(target.connect, { path })).items).flatMap(({ metadata, spec }) => {
-    const { namespace, name } = object(metadata);
-    const { selector } = object(spec);
-    // An empty selector takes every pod, and an absent one takes none.
-    if (!selector) return [];
-    return { namespace: String(namespace), name: String(name), selector: selectorOf(object(selector)) };
-  });
-}
-
-const selectorOf = ({ matchLabels, matchExpressions }: Json): Selector => [
-  ...Object.entries(projectLabels(matchLabels)).map(
-    ([key, value]): Requirement => ({ key, operator: 'in', values: [value] }),
-  ),
-  ...objects(matchExpressions).map(({ key, operator, values }) => ({
-    key: String(key),
-    operator: OPERATORS[String(operator)] ?? 'in',
-    values: strings(values),
-  })),
-];
 
 function heldPod(raw: Json, pools: readonly Pool[]): HeldPod[] {
   const [metadata, spec] = [object(raw.metadata), object(raw.spec)];

@@ -17,6 +17,7 @@ export const PROBLEMS = {
   'pod-not-in-pool': 404,
   'job-not-found': 404,
   'job-not-in-pool': 404,
+  'node-not-found': 404,
   'lease-not-found': 404,
   'sink-not-found': 404,
   'delivery-not-found': 404,

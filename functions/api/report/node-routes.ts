@@ -5,16 +5,23 @@ import type { NodeSummary } from '../../../shared/domain/records/node.ts';
 import { riskOf } from '../../../shared/domain/verdict/node-risk.ts';
 import { historiesOf } from '../../../shared/services/suspects.ts';
 import { SINGLETON_ID } from '../../../shared/store/keys.ts';
-import type { Narrowing } from '../http/inputs.ts';
+import type { Reach } from '../http/inputs.ts';
 import { isWithin, token, toToken, wholeNumber } from '../http/inputs.ts';
 import type { Api } from '../pools/caches.ts';
 import { route } from '../routing/route.ts';
 
-/** A caller that sees only some namespaces sees the nodes that their pods are on. */
-async function nodesSeenIn(api: Api, scope: Narrowing): Promise<Set<string | null> | undefined> {
-  if (!scope.namespaces) return undefined;
-  const pods = (await Promise.all(api.config.pools.map(({ name }) => api.poolCaches.pods(name)))).flat();
-  return new Set(pods.filter((pod) => isWithin(scope, pod)).map(({ node }) => node));
+/** The pods of every pool that the caller may see, each with whether it has work. */
+export async function podsInReach(api: Api, reach: Reach) {
+  const pools = api.config.pools.map(async ({ name: pool }) => {
+    const [pods, leases] = await Promise.all([
+      api.poolCaches.pods(pool),
+      api.poolCaches.of(pool).leaseCounts.read(),
+    ]);
+    return pods.flatMap((pod) =>
+      isWithin(reach, pod) ? { ...pod, pool, isBusy: pod.runsJob || leases.has(pod.uid) } : [],
+    );
+  });
+  return (await Promise.all(pools)).flat();
 }
 
 export const nodeRoutes = [
@@ -30,7 +37,11 @@ export const nodeRoutes = [
     handle: async ({ api, input }) => {
       const { store, clock } = api;
       const { limit, cursor: from = 0 } = input;
-      const [seen, suspects] = await Promise.all([nodesSeenIn(api, input), store.suspects.get(SINGLETON_ID)]);
+      const [pods, suspects] = await Promise.all([podsInReach(api, input), store.suspects.get(SINGLETON_ID)]);
+      // A caller that sees only some namespaces sees the nodes that their pods are on.
+      const seen = input.namespaces && new Set(pods.map(({ node }) => node));
+      const running = new Map<string | null, number>();
+      for (const { node, isBusy } of pods) if (isBusy) running.set(node, (running.get(node) ?? 0) + 1);
       const evidence = new Map(Object.entries(suspects?.nodes ?? {}));
       const all: NodeSummary[] = [];
       for await (const { value } of store.nodes.existing().scan())
@@ -50,6 +61,7 @@ export const nodeRoutes = [
           ready: !page[index]?.down,
           risk: risk ? { reason: risk.reason, message: risk.message } : null,
           suspect: evidence.has(name),
+          running: running.get(name) ?? 0,
         };
         // The counts are of every team's pods.
         return seen

@@ -10,6 +10,7 @@ import type { Scope } from '../../ports/cluster.ts';
 export function discovery(readGroups: () => Promise<Json>) {
   const cache = new LRUCache<string, Json>({ max: 1, ttl: 10 * SECOND, fetchMethod: readGroups });
   return async (resource: Scope['resource']): Promise<string> => {
+    if (resource === 'poddisruptionbudgets') return '/apis/policy/v1';
     const kind = kindOfResource(resource);
     if (!kind) return '/api/v1';
     if (kind === 'Job') return '/apis/batch/v1';

@@ -8,6 +8,7 @@ import { lostLeases } from '../leases/status.ts';
 import { decideReap, reapAnswer } from '../reaping/decide.ts';
 import type { PodRecord } from '../records/pod.ts';
 import { endOfWork } from '../report/ending.ts';
+import { jobKeyOf } from '../runners/all.ts';
 import type { PodFacts } from '../snapshots/facts.ts';
 import type { PodRef } from '../snapshots/types.ts';
 import { judgeInPool } from '../verdict/judge-in-pool.ts';
@@ -86,6 +87,7 @@ export function derivePodState(record: PodRecord, context: PodContext): PodRecor
   }
   next = withPendingOwnerEvent(withNotifications(next, was, verdict, answer, config, now), judgement, now);
 
+  next.jobKey = verdict.job?.url && !verdict.placeholder ? jobKeyOf(verdict.job.url) : undefined;
   const keptUntil = answer.decision === 'keep' && answer.dueAt ? Date.parse(answer.dueAt) : undefined;
   const marks = planMarks(facts, verdict, context);
   next.marksDueAt = marks.patch && (record.marksDueAt ?? now);

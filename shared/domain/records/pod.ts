@@ -66,6 +66,8 @@ export interface PodRecord {
   ci?: CiProgress;
   notifications: PendingNotification[];
   threads?: PodThread[];
+  /** The key of its job's page, under which it is linked. */
+  jobKey?: string;
   /** Set once its work has ended. */
   ended?: EndOfWork;
   /** The number of its latest notification. */
@@ -99,6 +101,10 @@ export interface PodSummary extends PodRef, PodPlacement {
   cause: CauseKind | null;
   selectable: boolean;
   atRisk: boolean;
+  /** Its job's project and name, for a search. */
+  job?: string;
+  /** A job runs on it. Its leases are counted elsewhere. */
+  runsJob?: true;
   digest: string;
   /** The ids of its controller, and of whatever else its verdict reads. */
   owner?: string;
@@ -147,3 +153,6 @@ export interface CiProgress {
   entry?: string;
   rerun?: true;
 }
+
+export const jobTextOf = ({ job }: Verdict): string | undefined =>
+  [job?.project, job?.name].filter(Boolean).join(' ').toLowerCase() || undefined;

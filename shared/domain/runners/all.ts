@@ -1,3 +1,4 @@
+import { digest } from '../../lib/digest.ts';
 import { matches, parseSelector } from '../labels/selector.ts';
 import { airflow } from './airflow.ts';
 import { arc } from './arc.ts';
@@ -50,4 +51,13 @@ export function presetsOf(labels: Record<string, string>, ofPool?: PresetName | 
 export function runnerOf(labels: Record<string, string>, ofPool?: PresetName | null): Runner | undefined {
   const [name] = presetsOf(labels, ofPool);
   return name && RUNNERS[name];
+}
+
+/** The same for every page of one job. */
+export function jobKeyOf(url: string): string {
+  const { host, pathname, search } = new URL(url);
+  const page = Object.values(RUNNERS)
+    .map(({ jobPage }) => jobPage && pathname.match(jobPage)?.[0])
+    .find(Boolean);
+  return `job-${digest(host, page ?? `${pathname.replace(/\/$/, '')}${search}`)}`;
 }

@@ -10,6 +10,8 @@ export const arc: Runner = {
   title: 'ARC',
   selectors: ['actions-ephemeral-runner=True', RUNNER_OF_WORKFLOW_POD],
   containers: ['runner', 'job'],
+  // A runner knows only its job's run.
+  jobPage: /^.*\/actions\/runs\/\d+/,
   jobIsOn: ({ labels: { [RUNNER_OF_WORKFLOW_POD]: name } }) =>
     name ? { kind: 'EphemeralRunner', name } : undefined,
   hasJob: ({ newest, fromOwners }) =>

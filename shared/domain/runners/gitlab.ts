@@ -97,6 +97,7 @@ export const gitlab: Runner = {
       '{labels.project.runner.gitlab.com/name}',
     ],
   },
+  jobPage: /^.*\/-\/jobs\/\d+/,
   identify,
   readDelete,
   readScript,

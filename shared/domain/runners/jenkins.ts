@@ -16,6 +16,7 @@ export const jenkins: Runner = {
   selectors: ['jenkins=slave', 'jenkins/label'],
   containers: ['jnlp'],
   job: { name: ['{annotations.runUrl}'], url: ['{annotations.buildUrl}'] },
+  jobPage: /^.*\/job\/[^/]+\/\d+(?=\/|$)/,
   identify,
   hidesResult: () => true,
   readDelete: saysNothing,

@@ -43,6 +43,8 @@ export interface Runner {
 
   /** Templates for whose job a pod is. The first that the pod can fill counts. */
   job?: { [Field in keyof JobIdentity]?: string[] };
+  /** Matches the start of the path of each page of one job, where a job has several. */
+  jobPage?: RegExp;
   /** What no template can say. It outranks them. */
   identify?(pod: PodSnapshot): PartialIdentity & { team?: string };
   /** The object that knows its job, where that is not its owner. */

@@ -1,0 +1,103 @@
+import * as z from 'zod';
+import type { Budget } from '../../../shared/domain/facts/budgets.ts';
+import { projectBudget } from '../../../shared/domain/facts/budgets.ts';
+import { isCaughtUp } from '../../../shared/domain/freshness.ts';
+import { effectOfDrain } from '../../../shared/domain/leases/drain-plan.ts';
+import type { PodPlacement } from '../../../shared/domain/records/pod.ts';
+import { poolNamed } from '../../../shared/domain/settings/pools.ts';
+import { isOver } from '../../../shared/domain/verdict/outcome.ts';
+import { forEachLimited } from '../../../shared/lib/concurrency.ts';
+import { KubeError } from '../../../shared/lib/errors.ts';
+import { withLeases } from '../../../shared/services/leases.ts';
+import { name } from '../http/inputs.ts';
+import { fitting } from '../http/paging.ts';
+import { ApiError } from '../http/problem.ts';
+import type { Api } from '../pools/caches.ts';
+import { route } from '../routing/route.ts';
+import { podsInReach } from './node-routes.ts';
+
+const MAX_NODES = 500;
+const MAX_BUDGETS = 500;
+const EFFECTS = ['interrupted', 'held', 'idle'];
+
+async function budgetsIn({ cluster }: Api, namespaces: string[]) {
+  const [budgets, notKnown]: [Budget[], string[]] = [[], []];
+  await forEachLimited(namespaces, 8, async (namespace) => {
+    try {
+      const { items } = await cluster.list({ resource: 'poddisruptionbudgets', namespace }, MAX_BUDGETS);
+      budgets.push(...items.flatMap(projectBudget));
+    } catch (error) {
+      if (!(error instanceof KubeError)) throw error;
+      notKnown.push(
+        `The budgets of namespace ${namespace} cannot be read, so none is taken to hold a pod there.`,
+      );
+    }
+  });
+  return { budgets, notKnown };
+}
+
+export const drainRoutes = [
+  route({
+    endpoint: 'GET /v1/drain-plan',
+    summary: "What a drain of some nodes would do to the pools' pods. It changes nothing.",
+    needs: 'read',
+    input: z.strictObject({
+      node: z
+        .string({ error: "expected the nodes' names, with commas between" })
+        .transform((text) => [...new Set(text.split(','))])
+        .pipe(z.array(name).max(MAX_NODES))
+        .describe("The nodes' names, with commas between."),
+    }),
+    response: 'DrainPlan',
+    handle: async ({ api, input: { node: names, namespaces } }) => {
+      const { config, store, clock } = api;
+      const [all, nodes, status] = await Promise.all([
+        podsInReach(api, { namespaces }),
+        store.nodes.getEach(names),
+        api.status.read(),
+      ]);
+      const isDrained = ({ node }: PodPlacement) => names.includes(node ?? '');
+      const there = all.filter((pod) => isDrained(pod) && !isOver(pod.state));
+      const missing = names.find(
+        (each) =>
+          !all.some(({ node }) => node === each) && (namespaces || !nodes.get(each)?.facts.newest?.node),
+      );
+      if (missing)
+        throw new ApiError(
+          'node-not-found',
+          namespaces
+            ? `None of the pods that you may see is on node ${missing}.`
+            : `There is no node ${missing}.`,
+        );
+
+      const records = await store.pods.getMany(there.map(({ uid }) => uid));
+      const verdicts = await withLeases(
+        api,
+        records.flatMap(({ verdict }) => verdict ?? []),
+      );
+      const atWork = verdicts.filter(({ work }) => work === 'running').map(({ namespace }) => namespace);
+      const { budgets, notKnown } = await budgetsIn(api, [...new Set(atWork)]);
+      const pods = verdicts
+        .map((pod) => ({
+          pod,
+          ...effectOfDrain(pod, budgets, poolNamed(config, pod.pool), nodes.get(pod.node ?? ''), clock.now()),
+        }))
+        .sort((a, b) => EFFECTS.indexOf(a.effect) - EFFECTS.indexOf(b.effect));
+
+      const pools = [...new Set(there.map(({ pool }) => pool))].map((pool) => {
+        const selectable = all.filter((pod) => pod.pool === pool && pod.selectable);
+        return {
+          name: pool,
+          selectable: selectable.length,
+          selectableAfter: selectable.filter((pod) => !isDrained(pod)).length,
+        };
+      });
+      const listed = fitting(pods);
+      if (listed.length < pods.length)
+        notKnown.push(`Only ${listed.length} of ${pods.length} pods fit in one answer.`);
+      if (namespaces) notKnown.push('It covers only the namespaces that you may read.');
+      if (!isCaughtUp(status, clock.now())) notKnown.push('podvigil has not caught up with the cluster.');
+      return { pods: listed, pools, notKnown };
+    },
+  }),
+];
