@@ -30,7 +30,9 @@ import { awsEnv, createService, FUNCTIONS, python, STACK } from './support/servi
 
 const CONFIG = `
 pools:
-  runners: { namespace: ci, selector: app=runner, reap: { mode: "on", failedAfter: 2s } }
+  runners: { namespace: ci, selector: app=runner, reap: { mode: "on", failedAfter: 2s }, job: { url: "https://git.example.com/a/b/-/jobs/1" } }
+ci:
+  - { name: git, type: gitlab, url: "\${GIT_URL}", token: "\${GIT_TOKEN}", projects: [a/b] }
 alerts:
   - { name: hook, type: webhook, per: pod, url: "\${OPS_URL}", secret: "\${OPS_SECRET}" }
   - { name: topic, type: sns, groupWait: 1s, topicArn: "${arn('sns', 'ops')}" }
@@ -43,6 +45,7 @@ const CONSUMERS = {
   ci: 'ci',
   interruptions: 'interruptions',
 };
+const GIT_TOKEN = 'git-token-5c2e9a7d';
 const tokens = {
   PODVIGIL_TOKEN: 'admin-token-3f9a1c7e5b2d',
   PODVIGIL_CLIENT_TOKEN: 'client-token-8d4e6a0c1f7b',
@@ -51,6 +54,7 @@ const tokens = {
 describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the stack, deployed on moto', () => {
   const cleanups = [];
   const hooks = [];
+  const askedOfGit = [];
   let service: ReturnType<typeof createService>;
   let moto: Awaited<ReturnType<typeof startMoto>>;
   let recorder: Awaited<ReturnType<typeof startRecorder>>;
@@ -90,10 +94,13 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
       OPS_SECRET: `whsec_${randomBytes(32).toString('base64')}`,
     };
 
+    const git = kept(await serve((request) => askedOfGit.push(request) && { status: 404 }));
+
     // The secrets are in the environment, as they might be in an operator's shell.
     const deploy = await service.serverless(['deploy'], {
       ...awsEnv(moto.url),
       ...sinks,
+      GIT_URL: git.url,
       ...tokens,
     });
     expect(deploy.code, deploy.output).toBe(0);
@@ -181,6 +188,7 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
       const values = {
         TokensSecret: JSON.stringify(tokens),
         SinksSecret: JSON.stringify(sinks),
+        CiSecret: JSON.stringify({ GIT_TOKEN }),
         KubeconfigSecret: access.kubeconfig,
       };
       for (const [id, SecretString] of Object.entries(values)) {
@@ -338,6 +346,12 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
       expect(answer).toEqual({ batchItemFailures: [{ itemIdentifier: 'poison' }] });
     });
 
+    test("the CI system is asked about the failed pod's job, with the token from the stack's secret", async () => {
+      await expect
+        .poll(() => askedOfGit[0])
+        .toMatchObject({ url: '/api/v4/projects/a%2Fb/jobs/1', headers: { 'private-token': GIT_TOKEN } });
+    });
+
     test('no task failed, and no secret was logged', async () => {
       // The incident for SNS opens on a timer.
       await expect.poll(() => recorder.calls().map(({ action }) => action)).toContain('sns:Publish');
@@ -346,7 +360,7 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
       expect((await polling).flat()).toEqual([]);
       const logs = FUNCTIONS.map((name) => functions[name].output()).join('');
       expect(logs).toContain('"message":"reaped"');
-      for (const secret of [...Object.values({ ...sinks, ...tokens }), access.token])
+      for (const secret of [...Object.values({ ...sinks, ...tokens }), access.token, GIT_TOKEN])
         expect(logs).not.toContain(secret);
     });
 
