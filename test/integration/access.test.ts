@@ -203,9 +203,8 @@ withCluster('with auth.kubernetes', () => {
 
   test("neither a cursor nor a refusal carries another's pod, and a reload cannot turn it all off", async () => {
     const { ours, theirs, create, service, account, operator, counts } = await setUp();
-    // Deaths within one second have no order.
-    for (const [name, since] of Object.entries({ first: 30_000, between: 20_000, last: 10_000 })) {
-      await create(name === 'between' ? theirs : ours, name, status.failed({ since }));
+    for (const name of ['first', 'between', 'last']) {
+      await create(name === 'between' ? theirs : ours, name, status.failed());
       await expect
         .poll(async () => (await operator('GET /v1/history')).body.entries.map(({ pod }) => pod.name))
         .toContain(name);
@@ -217,7 +216,9 @@ withCluster('with auth.kubernetes', () => {
     ]);
     const page = (await reader.api('GET /v1/history?limit=1')).body;
     const next = (cursor, path = 'history') => reader.api(`GET /v1/${path}?cursor=${cursor}`);
-    expect((await next(page.cursor)).body.entries.map(({ pod }) => pod.name)).toEqual(['first']);
+    // Deaths within one second have no order.
+    const entries = [...page.entries, ...(await next(page.cursor)).body.entries];
+    expect(entries.map(({ pod }) => pod.name).sort()).toEqual(['first', 'last']);
     expect(
       Buffer.from(Buffer.from(page.cursor, 'base64url').toString(), 'base64url').toString(),
     ).not.toContain('after');

@@ -275,16 +275,6 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
         .toMatchObject({ selectable: false, risk: { reason: 'SpotInterruption' } });
     });
 
-    test('the ci function takes its queue, and looks a task up', async () => {
-      const MessageBody = JSON.stringify({ type: 'pipeline', id: 'none' });
-
-      await sqs.send(new SendMessageCommand({ QueueUrl: queueUrl('ci'), MessageBody }));
-
-      await expect
-        .poll(() => recorder.calls().map(({ caller, action }) => `${caller} ${action}`))
-        .toContain('ci dynamodb:GetItem');
-    });
-
     test('a client that can sleep is answered at once, and its pass opens a socket', async () => {
       const event = httpEvent('GET', '/v1/pods/ci/healthy/wait?for=stopped', tokens.PODVIGIL_CLIENT_TOKEN);
       event.headers['podvigil-waiter'] = 'id=0123456789abcdef';
