@@ -1,5 +1,6 @@
 import { DEFAULT_URL } from '../client/connection.ts';
 import { STRATEGIES } from '../shared/contract.ts';
+import { UsageError } from '../shared/lib/errors.ts';
 import type { FlagGroup } from './command.ts';
 
 /** The flags that the commands share. */
@@ -28,6 +29,24 @@ export const outputFlag: FlagGroup = (command) =>
   command.choice('-o, --output <format>', 'how to print', ['text', 'json']);
 
 export const clientFlags: FlagGroup = (command) => command.with(urlFlag, outputFlag);
+
+export interface DirectFlags {
+  direct?: boolean;
+  kubeconfig?: string;
+  context?: string;
+  namespace?: string;
+}
+
+export const directFlags: FlagGroup = (command) =>
+  command
+    .option('--direct', 'read the cluster itself, with no service; the name may be pod/NAME or job/NAME')
+    .option('--kubeconfig <file>', 'with --direct: the kubeconfig (default: $KUBECONFIG or ~/.kube/config)')
+    .option('--context <context>', "with --direct: the kubeconfig's context")
+    .hook('preAction', (parsed) => {
+      const { direct, kubeconfig, context } = parsed.opts<DirectFlags>();
+      if (!direct && (kubeconfig ?? context) !== undefined)
+        throw new UsageError('--kubeconfig and --context go with --direct.');
+    });
 
 export const podFilterFlags: FlagGroup = (command) =>
   command

@@ -49,7 +49,7 @@ export async function explainLog(log: string, { config, now }: ExplainOptions): 
   }));
 }
 
-async function explainLines(
+export async function explainLines(
   lines: AsyncIterable<InputLine> | InputLine[],
   options: ExplainOptions,
 ): Promise<Explanation[]> {

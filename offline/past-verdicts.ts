@@ -1,31 +1,36 @@
 import { CAUSE_KINDS, type CauseKind, type Verdict } from '../shared/contract.ts';
-import { type ProjectedEvent, projectEventBody } from '../shared/domain/facts/project-event.ts';
+import { type ProjectedEvent, projectEvent, projectEventBody } from '../shared/domain/facts/project-event.ts';
 import { subjectOf } from '../shared/domain/owners/events.ts';
 import type { OwnerRef } from '../shared/domain/snapshots/owners.ts';
 import { toCause } from '../shared/domain/verdict/outcome.ts';
 import { RUN_IT_AGAIN } from '../shared/domain/verdict/work.ts';
 import { type Json, string } from '../shared/lib/json.ts';
-import { oneLine } from '../shared/lib/text.ts';
+import { abridge, oneLine } from '../shared/lib/text.ts';
 
-/** Reads back the Events that `explainOnOwner` leaves on a pod's owner. */
+/** Reads back the Events that `explainOnOwner` leaves on a pod's owner, or on a pod that has none. */
 
 export interface PastVerdict extends ProjectedEvent {
-  owner: OwnerRef;
+  owner?: OwnerRef;
   kind: CauseKind;
   summary: string;
   hint?: string;
 }
 
 export function pastVerdictIn(raw: Json): PastVerdict | undefined {
-  const owner = /^Pod(Failed|Stuck|Lost|Gone)$/.test(string(raw.reason) ?? '') ? subjectOf(raw) : undefined;
-  if (!owner) return undefined;
+  if (!/^Pod(Failed|Stuck|Lost|Gone)$/.test(string(raw.reason) ?? '')) return undefined;
   const event = projectEventBody(raw, []);
   const [, name, summary, hint] = /^Pod (\S+): (.+?)(?: Hint: (.+))?$/.exec(oneLine(event.message)) ?? [];
   // A table of Events names no reporter.
   if (!name || !summary || (event.reporter ?? 'podvigil') !== 'podvigil') return undefined;
   const [, written, uid] = /^podvigil-([a-z-]+)\.(.+)$/.exec(event.id) ?? [];
   const kind = CAUSE_KINDS.find((each) => each === written) ?? 'unknown';
-  return { about: { kind: 'Pod', namespace: owner.namespace, name, uid }, event, owner, kind, summary, hint };
+  const owner = subjectOf(raw);
+  const about: ProjectedEvent['about'] | undefined = owner
+    ? { kind: 'Pod', namespace: owner.namespace, name, uid }
+    : projectEvent(raw, [])?.about;
+  // A pod may own others, and then it also bears their Events.
+  if (about?.kind !== 'Pod' || (!owner && abridge(about.name, 100) !== name)) return undefined;
+  return { about, event, owner, kind, summary, hint };
 }
 
 /** podvigil saw the pod itself, so it knew more than the Events that remain, unless the pod's end came later. */
@@ -38,7 +43,7 @@ export function withPastVerdict(verdict: Verdict, past: PastVerdict): Verdict {
   const exitCode = /exited with code (\d+)/.exec(summary)?.[1];
   return {
     ...verdict,
-    owner: { kind: owner.kind, name: owner.name },
+    owner: owner ? { kind: owner.kind, name: owner.name } : null,
     cause: toCause({
       kind,
       reason: event.reason,

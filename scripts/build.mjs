@@ -111,6 +111,7 @@ const scripts = [...reachable(cli, 'dist/podvigil.js'), ...reachable(client, 'di
 const outputs = [
   ...scripts,
   ...clientTypes(),
+  { path: join(dist, 'kubectl-podvigil.js'), contents: readFileSync(join(ROOT, 'cli/kubectl-podvigil.js')) },
   { path: join(dist, 'THIRD-PARTY-NOTICES.txt'), contents: notices(scripts) },
 ].sort((a, b) => b.path.split(/[\\/]/).length - a.path.split(/[\\/]/).length);
 outputs.forEach(replace);

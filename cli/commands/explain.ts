@@ -5,8 +5,8 @@ import { podName } from '../../shared/lib/terminal.ts';
 import { clientFor, fetchAll } from '../client.ts';
 import { asTime, CliCommand } from '../command.ts';
 import { EXIT } from '../exit.ts';
-import type { ClientFlags } from '../flags.ts';
-import { clientFlags } from '../flags.ts';
+import type { ClientFlags, DirectFlags } from '../flags.ts';
+import { clientFlags, directFlags } from '../flags.ts';
 import { describeJob } from '../output/job.ts';
 import { printError, show } from '../output/terminal.ts';
 import { describeVerdict } from '../output/verdict.ts';
@@ -20,12 +20,14 @@ export const explainCommand = new CliCommand(
     'podvigil explain ci/runner-0',
     'podvigil explain https://gitlab.example.com/payments/api/-/jobs/401',
     'podvigil explain --job ml/train',
+    'podvigil explain --direct -n ml job/train',
     'kubectl get pods,events,nodes -o json | podvigil explain -f -',
     'kubectl logs runner-0 | podvigil explain --log -',
     'podvigil explain -f pod.json --log build.log --config podvigil.yaml',
     'podvigil explain -f recording.jsonl --now 2026-03-01T10:00:00Z',
   )
-  .with(clientFlags)
+  .with(clientFlags, directFlags)
+  .option('-n, --namespace <namespace>', "with --direct: the namespace (default: the context's)")
   .option('--job <namespace/name>', 'a batch Job and its pods')
   .option('--uid <uid>', 'an earlier pod of that name')
   .option('-f, --file <file>', "read kubectl's get or describe, or a recording, with no service; - is stdin")
@@ -38,9 +40,11 @@ export const explainCommand = new CliCommand(
 
 async function explain(
   pod: string | undefined,
-  flags: ClientFlags & FileFlags & { job?: string },
+  flags: ClientFlags & DirectFlags & FileFlags & { job?: string },
 ): Promise<void> {
   const readsFiles = flags.file !== undefined || flags.log !== undefined;
+  if (flags.namespace !== undefined && (readsFiles || !flags.direct))
+    throw new UsageError('-n goes with --direct, and not with -f or --log.');
   if (flags.job !== undefined && (pod || flags.uid || readsFiles))
     throw new UsageError('--job asks the service about one Job, and takes no pod, --uid, -f or --log.');
   if (readsFiles) return (await import('./explain-files.ts')).explainFiles(pod, flags);
@@ -48,6 +52,7 @@ async function explain(
     throw new UsageError('explain needs NAMESPACE/NAME, --job NAMESPACE/NAME, -f FILE or --log LOG.');
   if (flags.now !== undefined || flags.container) throw new UsageError('--now and --container go with -f.');
   if (flags.config || flags.pool) throw new UsageError('--config and --pool go with -f or --log.');
+  if (flags.direct) return (await import('./direct.ts')).explainDirectly(pod, flags);
   if (pod && /^https?:\/\//i.test(pod)) return explainJobPage(pod, flags);
   if (pod) {
     const detail = await clientFor(flags).explain(pod, flags);

@@ -1,4 +1,4 @@
-import type { GroupWait, JobWait, Outcome, PodWait, Verdict } from '../../client/index.ts';
+import type { Client, GroupWait, JobWait, Outcome, PodWait, Verdict } from '../../client/index.ts';
 import { outcomeOfPod } from '../../shared/domain/waits.ts';
 import { UsageError } from '../../shared/lib/errors.ts';
 import { podName, printStatus } from '../../shared/lib/terminal.ts';
@@ -7,13 +7,13 @@ import { formatDuration, iso } from '../../shared/lib/time.ts';
 import { clientFor } from '../client.ts';
 import { asNumber, asTime, CliCommand } from '../command.ts';
 import { EXIT } from '../exit.ts';
-import type { ClientFlags, PodFilterFlags } from '../flags.ts';
-import { clientFlags, podFilterFlags } from '../flags.ts';
+import type { ClientFlags, DirectFlags, PodFilterFlags } from '../flags.ts';
+import { clientFlags, directFlags, podFilterFlags } from '../flags.ts';
 import { jobLine } from '../output/job.ts';
 import { printError, printJson, progressLine, progressReporter } from '../output/terminal.ts';
 import { summaryWithHint } from '../output/verdict.ts';
 
-interface Flags extends ClientFlags, PodFilterFlags {
+interface Flags extends ClientFlags, DirectFlags, PodFilterFlags {
   for: 'ready' | 'stopped' | 'succeeded' | 'idle';
   job?: string;
   timeout: number;
@@ -35,8 +35,9 @@ export const waitCommand = new CliCommand(
     'podvigil wait ci/runner-0 --for stopped',
     'podvigil wait --pool training -l job=llama --count 8',
     'podvigil wait --job ml/train --for succeeded --timeout 6h',
+    'podvigil wait --direct -n ml job/train --for succeeded',
   )
-  .with(clientFlags, podFilterFlags)
+  .with(clientFlags, directFlags, podFilterFlags)
   .choice('--for <goal>', 'what to wait for', ['ready', 'stopped', 'succeeded', 'idle'], 'ready')
   .duration('--timeout <duration>', 'when to give up', '30m')
   .option('--job <namespace/name>', 'wait for a batch Job, through its retries and requeues')
@@ -82,7 +83,28 @@ function checkFlags(pod: string | undefined, flags: Flags): void {
 }
 
 async function wait(pod: string | undefined, flags: Flags, command: CliCommand): Promise<void> {
-  checkFlags(pod, flags);
+  if (!flags.direct) {
+    checkFlags(pod, flags);
+    return waitThrough(clientFor(flags), pod, flags, command);
+  }
+  if (flags.pool || flags.selector || flags.count || flags.for === 'idle')
+    throw new UsageError(
+      '--direct waits for one pod or Job. --pool, -l, --count and --for idle need the service.',
+    );
+  const { directly } = await import('./direct.ts');
+  await directly(pod, flags, (client, named) => {
+    const asked = { ...flags, job: named.job };
+    checkFlags(named.pod, asked);
+    return waitThrough(client, named.pod, asked, command);
+  });
+}
+
+async function waitThrough(
+  client: Client,
+  pod: string | undefined,
+  flags: Flags,
+  command: CliCommand,
+): Promise<void> {
   const given = pod ?? flags.job;
   const name = given && flags.namespace && !given.includes('/') ? `${flags.namespace}/${given}` : given;
   const progress = flags.job ? progressReporter() : progressLine && progressReporter();
@@ -93,7 +115,6 @@ async function wait(pod: string | undefined, flags: Flags, command: CliCommand):
     onWarning: printError,
     onProgress: progress && ((answer: Answer) => progress(describe(answer, name, flags))),
   };
-  const client = clientFor(flags);
   const ofMany = { ...options, for: flags.for === 'succeeded' ? flags.for : undefined };
   const waiting: Promise<Answer> = !name
     ? client.waitForGroup(flags.pool ?? '', ofMany)

@@ -19,11 +19,12 @@ export function ownerExplainer({ cluster, clock, log }: Deps): Task<PodRecord> {
   let countedFrom = clock.monotonic();
 
   function isWithinLimit({ verdict: { uid, namespace, owner } }: JudgedPodRecord): boolean {
+    if (!owner) return true;
     if (clock.monotonic() - countedFrom > COUNTED_OVER) {
       podsByOwner.clear();
       countedFrom = clock.monotonic();
     }
-    const key = `${owner?.kind} ${namespace}/${owner?.name}`;
+    const key = `${owner.kind} ${namespace}/${owner.name}`;
     const pods = podsByOwner.get(key) ?? new Set();
     if (pods.size < MAX_PER_OWNER) podsByOwner.set(key, pods.add(uid));
     return pods.has(uid);

@@ -8,6 +8,7 @@ export interface Scope {
   /** Absent for every namespace. */
   namespace?: string;
   fieldSelector?: string;
+  labelSelector?: string;
 }
 
 export interface ListPage {

@@ -232,6 +232,8 @@ describe('what 4e33079 stored', () => {
         .poll(() =>
           cluster
             .all('Event')
+            // The sample's stuck pod has no owner, so its release owed it no Event.
+            .filter(({ reason }) => reason !== 'PodStuck')
             .map(({ metadata }) => metadata.name)
             .sort(),
         )

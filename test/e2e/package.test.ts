@@ -184,7 +184,13 @@ describe.each(NODES)('the tarball, installed with %s', (node) => {
     const scripts = tarball.files
       .map(({ path }) => basename(path))
       .filter((name) => /\.(m?js|zip)$/.test(name));
-    expect(scripts.sort()).toEqual([...reached, 'client.js'].sort());
+    expect(scripts.sort()).toEqual([...reached, 'client.js', 'kubectl-podvigil.js'].sort());
+  });
+
+  test('it installs the kubectl plugin', async () => {
+    const command = [join(cwd, 'node_modules/.bin/kubectl-podvigil')];
+    const { code, stderr } = await runCli(['explain', 'job/train'], { ...options, command });
+    expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringContaining('/nonexistent/kubeconfig') });
   });
 
   test('it carries the licences of what is bundled', () => {

@@ -35,7 +35,6 @@ withCluster('explainOnOwner', () => {
     const service = await start(ON, { wrapCluster });
     await kubelet.create('done', status.succeeded(), OWNED);
     await kubelet.create('scaled-down', status.ready(), OWNED);
-    await kubelet.create('bare', status.failed());
     const pod = await kubelet.create('oom', status.failed({ code: 137, reason: 'OOMKilled' }), OWNED);
     const { summary, hint } = await service.sees('oom', 'failed');
     await clock.poll(() => settled(service, [pod]), SECOND).toBe(true);

@@ -48,7 +48,12 @@ export function apiServer(
       await text({ path: '/version', timeoutMs: QUICK });
     },
     async list(scope, limit, next, signal) {
-      const query = { limit, continue: next, fieldSelector: scope.fieldSelector };
+      const query = {
+        limit,
+        continue: next,
+        fieldSelector: scope.fieldSelector,
+        labelSelector: scope.labelSelector,
+      };
       const { items, metadata } = await json({
         path: await listPath(scope),
         query,
@@ -67,6 +72,7 @@ export function apiServer(
         allowWatchBookmarks: true,
         timeoutSeconds: watchSeconds,
         fieldSelector: scope.fieldSelector,
+        labelSelector: scope.labelSelector,
       };
       return eventsIn(
         await open(connect, {

@@ -6,7 +6,7 @@ import type { PodRecord } from '../records/pod.ts';
 import type { PoolJudgement } from '../verdict/judge-in-pool.ts';
 import { settledAt } from './notifications.ts';
 
-/** `explainOnOwner`: which verdicts are left as an Event on the pod's owner, and in what words. */
+/** `explainOnOwner`: which verdicts are left as an Event on the pod's owner, or on a pod that has none, and in what words. */
 
 const REASONS: Partial<Record<State, string>> = {
   failed: 'PodFailed',
@@ -26,11 +26,7 @@ const API_VERSIONS = new Map([
 
 /** A static pod's owner is its node, whose Events belong in another namespace. */
 const isWorthExplaining = ({ state, cause, owner }: Verdict) =>
-  state in REASONS &&
-  cause?.kind !== 'deleted' &&
-  cause?.kind !== 'completed' &&
-  owner !== null &&
-  owner.kind !== 'Node';
+  state in REASONS && cause?.kind !== 'deleted' && cause?.kind !== 'completed' && owner?.kind !== 'Node';
 
 /** Each cause is explained once, however the pod moves from state to state. */
 export function withPendingOwnerEvent(
@@ -46,15 +42,16 @@ export function withPendingOwnerEvent(
 
 /** Its name is fixed by the pod and the cause, so the API server refuses a repeat. */
 export function ownerEventOf({ facts }: PodRecord, verdict: Verdict, at: number): Json {
-  const { uid, namespace, name, owner, placeholder, state, cause, summary, hint } = verdict;
+  const { uid, namespace, name, placeholder, state, cause, summary, hint } = verdict;
+  const owner = verdict.owner ?? { kind: 'Pod', name };
   const subject = placeholder ? '' : `Pod ${abridge(name, 100)}: `;
   return {
     metadata: { name: `podvigil-${cause?.kind}.${uid}` },
     involvedObject: {
       ...owner,
-      apiVersion: API_VERSIONS.get(owner?.kind ?? ''),
+      apiVersion: API_VERSIONS.get(owner.kind),
       namespace,
-      uid: placeholder ? uid : facts.newest?.pod.owner?.uid,
+      uid: placeholder || !verdict.owner ? uid : facts.newest?.pod.owner?.uid,
     },
     type: 'Warning',
     reason: placeholder ? 'PodNotCreated' : REASONS[state],
