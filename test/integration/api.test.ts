@@ -38,8 +38,13 @@ withCluster('the HTTP API', () => {
       const id = path.includes('leases/')
         ? (await service.api('POST /v1/pools/runners/leases')).body.id
         : receiver.events[0].id;
+      const query = path.endsWith('/wait')
+        ? '?timeout=0'
+        : path.endsWith('/drain-plan')
+          ? `?node=${kubelet.node}`
+          : '';
       const answer = await service.api(
-        `${method.toUpperCase()} ${path.replace(/\{(\w+)\}/g, (_, name) => values[name] ?? id)}${path.endsWith('/wait') ? '?timeout=0' : ''}`,
+        `${method.toUpperCase()} ${path.replace(/\{(\w+)\}/g, (_, name) => values[name] ?? id)}${query}`,
       );
       const described = operation.responses[answer.status];
       expect(described, `${method} ${path} answered ${answer.status}`).toBeDefined();

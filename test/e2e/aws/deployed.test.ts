@@ -291,7 +291,7 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
     });
 
     test('the watcher stops before its time is up, and the sweep sees that it caught up', async () => {
-      await expect.poll(() => metric('sweep', 'caught_up').caught_up).toBe(1);
+      await expect.poll(() => functions.sweep.output()).toContain('"caught_up":1');
 
       schedule.abort();
 

@@ -14,7 +14,7 @@ export async function checkBusyCluster(open, completions) {
 
   const flaky = await kubelet.addNode();
   await kubelet.create('came-back', status.ready(), { node: flaky });
-  await kubelet.create('idle', status.ready());
+  await kubelet.create('idle', status.ready(), { spec: { restartPolicy: 'Always' } });
   await kubelet.create('train-0', status.failed({ since: 30_000 }));
   // They sort after every completion.
   await kubelet.create('z-crashed', status.failed({ since: 20_000 }));
@@ -76,12 +76,20 @@ export async function checkBusyCluster(open, completions) {
   expect(rows.map(({ key, deaths }) => [key, deaths])).toEqual([
     ['exit-error', 2],
     ['oom-killed', 1],
+    ['completed', 0],
   ]);
   await expect
     .poll(async () =>
-      (await page.locator('tbody tr').allInnerTexts()).map((row) => row.split('\t').slice(0, 3)),
+      (await page.locator('tbody tr').allInnerTexts()).map((row) => row.split('\t').slice(0, 4)),
     )
-    .toEqual(rows.map(({ key, deaths, retryable }) => [key, `${deaths}`, `${retryable}`]));
+    .toEqual(
+      rows.map(({ key, finished, deaths, retryable }) => [
+        key,
+        finished.toLocaleString('en'),
+        `${deaths}`,
+        `${retryable}`,
+      ]),
+    );
 
   clock.advance(20 * 60_000);
   await page.goto(`${service.url}/#/?state=gone&since=15m`);
