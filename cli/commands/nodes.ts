@@ -11,9 +11,10 @@ const COLUMNS: Columns<NodeStatus> = {
   NAME: (node) => node.name,
   READY: (node) => (node.ready ? 'yes' : { text: 'no', style: 'red' }),
   SUSPECT: (node) => (node.suspect ? { text: 'yes', style: 'red' } : 'no'),
-  RUNNING: (node) => node.running,
+
   DEATHS: (node) => node.deaths,
   SUCCESSES: (node) => node.successes,
+  RUNNING: (node) => node.running,
   WHY: (node) => node.evidence ?? node.risk?.message,
 };
 

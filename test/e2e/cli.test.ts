@@ -38,7 +38,7 @@ describe('the command line', () => {
       const { stdout, code } = await runCli([...path, '--help']);
       expect([path, code, stdout.includes('Examples:')]).toEqual([path, 0, true]);
       const names = [
-        ...(stdout.split('Commands:')[1]?.split('Examples:')[0] ?? '').matchAll(/^ {2}(?!help)(\w+)/gm),
+        ...(stdout.split('Commands:')[1]?.split('Examples:')[0] ?? '').matchAll(/^ {2}(?!help)([\w-]+)/gm),
       ].map(([, name]) => name);
       return [...names, ...(await Promise.all(names.map((name) => commandsIn(...path, name)))).flat()];
     };

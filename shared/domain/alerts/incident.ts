@@ -39,27 +39,28 @@ export const isActive = (
 ): incident is IncidentRecord & { status: 'pending' | 'open' } =>
   incident?.status === 'pending' || incident?.status === 'open';
 
-/** By node where the node is at fault, otherwise by gang or owner, or by team and namespace for bare pods. */
-export function scopeOf({ cause, node, owner, namespace, labels, retryable, team }: Verdict): string {
+function isNodeAtFault({ cause, node, retryable }: Verdict): boolean {
   const kind = cause?.kind;
-  const nodeAtFault =
-    kind === 'node-lost' ||
-    kind === 'node-shutdown' ||
-    kind === 'node-fault' ||
-    kind === 'rejected' ||
-    (kind === 'evicted' && cause?.by === 'kubelet' && retryable);
-  if (nodeAtFault && node) return `node ${node}`;
+  const isOfNode =
+    kind === 'node-lost' || kind === 'node-shutdown' || kind === 'node-fault' || kind === 'rejected';
+  return node !== null && (isOfNode || (kind === 'evicted' && cause?.by === 'kubelet' && retryable));
+}
+
+/** By node where the node is at fault, otherwise by gang or owner, or by team and namespace for bare pods. */
+export function scopeOf(verdict: Verdict): string {
+  const { node, owner, namespace, labels, team } = verdict;
+  if (isNodeAtFault(verdict)) return `node ${node}`;
   const whole = gangOf(namespace, { labels }) ?? owner;
   if (whole) return `${whole.kind} ${namespace}/${whole.name}`;
   return team === namespace ? `namespace ${namespace}` : `team ${team} in namespace ${namespace}`;
 }
 
 /** Pods of one cause and scope are still kept apart if they are different people's, or need different remedies. */
-export const audienceOf = ({ team, retryable, cause }: Verdict): unknown[] => [
-  team,
-  retryable,
-  cause?.kind === 'evicted' && cause.by === 'kubelet',
-];
+export function audienceOf(verdict: Verdict): unknown[] {
+  const { team, namespace, retryable } = verdict;
+  const scopeNamesTeam = team === namespace && !isNodeAtFault(verdict);
+  return [...(scopeNamesTeam ? [] : [{ team }]), ...(retryable ? [{ retryable }] : [])];
+}
 
 export const LONGEST_MEMBERSHIP = 90 * DAY;
 
