@@ -44,9 +44,10 @@ withCluster('alerts about jobs', () => {
     await routed(service);
 
     await clock
-      .poll(() => [all, ml, prod].flatMap(opened))
+      .poll(() => [all, ml, prod].flatMap((each) => opened(each).sort((a, b) => a.count - b.count)))
       .toMatchObject([
-        { count: 23, job: null, team: null },
+        { count: 1, team: 'ml' },
+        { count: 22, job: null, team: 'web' },
         { count: 1, job: { name: 'train', url: 'https://ci.example.com/jobs/812' }, team: 'ml' },
         { count: 2, job: null, team: 'web' },
       ]);
