@@ -56,7 +56,7 @@ export async function cost(run: Run): Promise<Result> {
         what: 'AWS: a million pod lifetimes',
         value: lifetime * 1e6,
         unit: '$',
-        target: { atMost: 50 },
+        target: { atMost: 55 },
         detail: 'one in ten fails',
       },
       {

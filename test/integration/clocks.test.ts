@@ -66,7 +66,7 @@ withCluster('clocks that disagree', () => {
       firstTimestamp: ago(-HOUR),
       lastTimestamp: ago(-HOUR),
     });
-    await expect.poll(async () => (await service.deps.nodes.read(kubelet.node)).events).toHaveLength(1);
+    await expect.poll(async () => (await service.deps.nodes.read(kubelet.node)).facts.events).toHaveLength(1);
     await kubelet.create('later', status.ready());
     await service.sees('later', 'ready');
     const { id } = (await service.api('POST /v1/pools/runners/leases', {})).body;

@@ -42,7 +42,11 @@ export async function refusalOf(
 }
 
 /** Says why each pod of the pool could not be picked. */
-function whyNoPod(pool: string, pods: PodSummary[], reasonOf: (pod: PodSummary) => SkipReason): ApiError {
+export function whyNoPod(
+  pool: string,
+  pods: PodSummary[],
+  reasonOf: (pod: PodSummary) => SkipReason,
+): ApiError {
   const reasons = pods.map(reasonOf);
   const count = (wanted: SkipReason) => reasons.filter((reason) => reason === wanted).length;
   const counts = countStates(

@@ -20,7 +20,7 @@ const SAMPLE_FIRES_FOR = MINUTE;
  * The labels are the alert's identity, so they hold only what stays the same until it ends. Alertmanager's replicas
  * merge only equal labels, so sinks that differ in nothing but their name and URL give the same ones.
  */
-function labelsOf({ incident, cluster, pool, cause, pods: [pod], test }: Alert, sink: SinkConfig) {
+function labelsOf({ incident, cluster, pool, cause, team, pods: [pod], test }: Alert, sink: SinkConfig) {
   const filters = [
     sink.pools,
     sink.namespaces,
@@ -31,7 +31,11 @@ function labelsOf({ incident, cluster, pool, cause, pods: [pod], test }: Alert, 
     sink.minCount,
   ];
   const own = incident
-    ? { alertname: 'PodvigilIncident', incident: digest(incident.scope, filters), cause: cause?.kind }
+    ? {
+        alertname: 'PodvigilIncident',
+        incident: digest(incident.scope, filters, team, pod?.retryable),
+        cause: cause?.kind,
+      }
     : { alertname: 'PodvigilPod', namespace: pod?.namespace, pod: pod?.name, uid: pod?.uid };
   return { ...own, cluster, pool: pool ?? undefined, severity: test ? 'info' : 'warning' };
 }

@@ -72,6 +72,13 @@ describe.skipIf(!hasAlertmanager)('a real Alertmanager', () => {
       incidentAlert('opened', { pool: null, cause: null, pods: [], count: 0, link: null }, 'real'),
       sentAt,
     );
-    await expect.poll(firing).toMatchObject([{ labels: { incident: 'real' } }]);
+    await expect.poll(firing).toMatchObject([{ labels: { severity: 'warning' } }]);
+  });
+
+  test("keeps two teams' incidents about one node apart", async () => {
+    const { deliver, firing } = await start();
+    for (const team of ['ml', 'web']) await deliver(incidentAlert('opened', { team }, team));
+    await deliver(incidentAlert('resolved', { team: 'ml' }, 'ml'));
+    await expect.poll(firing).toMatchObject([{ annotations: { team: 'web' } }]);
   });
 });

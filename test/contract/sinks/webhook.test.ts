@@ -74,6 +74,7 @@ test('the data of a per-pod event is the verdict', async () => {
     action: alert.action,
     link: alert.link,
     logTail: 'Killed\n',
+    logLine: 'Killed',
     test: true,
   });
 });

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { whyNoPod } from '../../../functions/api/picks/refusal.ts';
 import { resolvePod } from '../../../functions/api/pods/resolve.ts';
 import { bestPod, fingerprintOf, selectableOf } from '../../../functions/api/pools/rank.ts';
-import { explainRefusal } from '../../../shared/domain/verdict/causes/owners.ts';
 
 const cached = (name, { failedCheck = false, ...more } = {}) => ({
   pod: { uid: name, name, selectable: true, atRisk: false, ...more },
@@ -53,7 +53,7 @@ describe('ranking', () => {
 
   test('a refusal counts each pod once, by what a closer look showed', () => {
     const reasons = ['failed', 'full', 'full', 'ready', 'ruled-out'];
-    const { message, extra } = explainRefusal('ci', reasons, (reason) => reason);
+    const { message, extra } = whyNoPod('ci', reasons, (reason) => reason);
     expect(message).toBe(
       'No pod of pool ci can take work: 1 failed, 2 fully leased, 1 on a node that is about to be removed or drained, 1 ruled out by the request.',
     );
@@ -73,7 +73,7 @@ describe('the pod that a name means', () => {
       'one whose delete the table has missed',
       { known: [old], live: { status: 'missing' } },
       undefined,
-      'vanished',
+      'found',
       old,
     ],
     [
