@@ -72,14 +72,11 @@ export async function listPods(api: Api, pools: Pool[], input: z.output<typeof p
     records.flatMap(({ verdict }) => verdict ?? []),
   );
   // The index may lag behind the records.
-  return {
-    pods: fitting(
-      verdicts.filter(
-        (pod) =>
-          names.some((pool) => pool === pod.pool) &&
-          keep({ ...pod, cause: pod.cause?.kind ?? null, atRisk: pod.risk !== null, job: jobTextOf(pod) }),
-      ),
-    ),
-    cursor: page?.cursor ?? null,
-  };
+  const listed = verdicts.filter(
+    (pod) =>
+      names.some((pool) => pool === pod.pool) &&
+      keep({ ...pod, cause: pod.cause?.kind ?? null, atRisk: pod.risk !== null, job: jobTextOf(pod) }),
+  );
+  // A page is never cut, since its cursor would pass over the rest.
+  return page ? { pods: listed, cursor: page.cursor } : { pods: fitting(listed), cursor: null };
 }
