@@ -157,6 +157,8 @@ export const LOG_ABSENCES = ['no-failure', 'off', 'forbidden', 'pending', 'unava
 export type LogAbsence = (typeof LOG_ABSENCES)[number];
 
 export interface PodDetail extends Verdict {
+  /** It is selectable, and has room for another lease. */
+  free: boolean;
   history: TimelineEntry[];
   reap: ReapAnswer;
   /** Only for the death of a job that a configured CI system has been asked about. */
@@ -164,6 +166,8 @@ export interface PodDetail extends Verdict {
   logTail: string | null;
   /** The one line of `logTail` that best says why it failed. */
   logLine: string | null;
+  /** Where that line is in `logTail`, from 1. */
+  logLineNumber: Integer | null;
   logAbsence: LogAbsence | null;
   /** Only when asked for: the latest other pods of the same name, newest first. */
   namesakes?: Verdict[];
@@ -182,12 +186,15 @@ export interface PoolSummary {
   counts: Counts;
   /** More pods may have gone than `counts.gone` says. */
   goneTruncated: boolean;
+  /** How many pods the filters `trouble` and `free` list. */
+  inTrouble: Integer;
+  free: Integer;
   observedAt: Time | null;
 }
 
 export interface PoolListing {
   pools: PoolSummary[];
-  /** The caller may read the reaper's plan and the incidents. */
+  /** The caller may read the reaper's plan, and every incident. */
   mayOperate: boolean;
 }
 
@@ -200,6 +207,11 @@ export interface Tile {
   state: State;
   cause: CauseKind | null;
   atRisk: boolean;
+  /** Its job's project and name. */
+  job?: string;
+  /** Absent where it is only the namespace. */
+  team?: string;
+  work?: Work;
 }
 
 export interface Selection {
@@ -316,20 +328,30 @@ export interface HistoryEntry {
   pod: Verdict;
 }
 
+export interface DeathEntry {
+  at: Time;
+  pod: Verdict;
+  /** podvigil ran its job again. */
+  rerun: boolean;
+}
+
 export interface DeathCounts {
   bucketSeconds: Integer;
   buckets: { at: Time; counts: Partial<Record<CauseKind, Integer>> }[];
+  /** How many of them were the platform's fault, and how many had their job run again. */
+  retryable: Integer;
+  reruns: Integer;
   /** More history was asked for than is kept or than one answer reads, so the oldest buckets are short. */
   truncated: boolean;
 }
 
 export const REPORT_KEYS = ['team', 'project', 'cause', 'node', 'pool'] as const;
 export type ReportKey = (typeof REPORT_KEYS)[number];
+/** In a filter, it stands for a row's key of null. */
+export const NO_KEY = '(none)';
 
 /** The hours are an upper bound on what was lost, since checkpoints and caches cannot be seen. */
-export interface ReportRow {
-  /** Null for deaths that have no such thing, such as a project. */
-  key: string | null;
+export interface ReportSum {
   deaths: Integer;
   /** The jobs that ended, well or not. Each lease counts as one. */
   finished: Integer;
@@ -344,6 +366,11 @@ export interface ReportRow {
   platformHours: number;
 }
 
+export interface ReportRow extends ReportSum {
+  /** Null for deaths that have no such thing, such as a project. */
+  key: string | null;
+}
+
 export interface Report {
   since: Time;
   /** More was asked for than is kept, so `since` is later than the request's; or an alert has left rows out. */
@@ -351,11 +378,15 @@ export interface Report {
   by: ReportKey;
   /** Most hours first. */
   rows: ReportRow[];
+  /** Only when asked for: the sum of the rows for each step in which anything ended, oldest first. */
+  overTime?: { stepSeconds: Integer; steps: ({ at: Time } & ReportSum)[] };
 }
 
 export interface NodeStatus {
   name: string;
   ready: boolean;
+  /** It is cordoned, or marked for removal. */
+  draining: boolean;
   risk: { reason: string; message: string } | null;
   suspect: boolean;
   evidence: string | null;
@@ -365,6 +396,8 @@ export interface NodeStatus {
    * They and the evidence are null for a caller that sees only some namespaces. */
   deaths: Integer | null;
   successes: Integer | null;
+  /** Only for a node that was asked for by name: each of its `deaths`, newest first. */
+  blamed?: { at: Time; cause: CauseKind }[];
 }
 
 export interface DrainedPod {
@@ -372,6 +405,8 @@ export interface DrainedPod {
   effect: 'held' | 'interrupted' | 'idle';
   /** The latest time at which a held pod would let go. Null if a budget other than that of `holdDrains` holds it. */
   until: Time | null;
+  /** Who holds each of its leases. */
+  holders: (string | null)[];
 }
 
 export interface DrainPlan {
@@ -392,6 +427,11 @@ export interface Brake {
 export interface ServiceStatus {
   cluster: string;
   version: string;
+  /** By the cluster's clock. */
+  now: Time;
+  historyFor: string;
+  /** Those whose pods the caller may read; null for all. */
+  namespaces: string[] | null;
   caughtUp: boolean;
   /** The last moment at which the table is known to have matched the cluster. */
   observedAt: Time | null;
@@ -420,7 +460,8 @@ export interface ReapPlanEntry {
 
 export interface IncidentSummary {
   id: string;
-  sink: string;
+  /** Only an operator is told. */
+  sink: string | null;
   pool: string | null;
   /** What its pods share: `node worker-1`, `Job ci/train` or `namespace ci`. */
   scope: string;
@@ -485,20 +526,23 @@ export interface Answers {
   PodWait: PodWait;
   GroupWait: GroupWait;
   Job: JobVerdict;
+  Jobs: { jobs: Omit<JobVerdict, 'pods'>[] } & Page;
   JobWait: JobWait;
   Lease: Lease;
   Leases: LeaseListing;
   Demand: Demand;
+  Refusal: { reason: string | null };
   History: { entries: HistoryEntry[] } & PageOfHistory;
   Deaths: DeathCounts;
-  DeathList: { deaths: { at: Time; pod: Verdict }[] } & PageOfHistory;
+  DeathList: { deaths: DeathEntry[] } & PageOfHistory;
   Report: Report;
-  Nodes: { nodes: NodeStatus[] } & Page;
+  Nodes: { nodes: NodeStatus[]; total: Integer } & Page;
   DrainPlan: DrainPlan;
   Brakes: { brakes: Brake[] };
   Plan: { plan: ReapPlanEntry[] } & Page;
   Reruns: { reruns: RerunEntry[] } & Page;
   Incidents: { incidents: IncidentSummary[] } & Page;
+  Incident: { incident: IncidentSummary; pods: Verdict[] } & Page;
   Deliveries: { deliveries: DeliverySummary[] } & Page;
   Delivery: DeliverySummary;
 }

@@ -19,6 +19,7 @@ import { leaseRoutes } from './leases/routes.ts';
 import { lineRoutes } from './line/routes.ts';
 import { alertRoutes } from './operations/alert-routes.ts';
 import { brakeRoutes } from './operations/brake-routes.ts';
+import { incidentRoutes } from './operations/incident-routes.ts';
 import { planRoutes } from './operations/plan-routes.ts';
 import { assetReply, metricsReply } from './operations/static.ts';
 import { statusRoutes } from './operations/status-routes.ts';
@@ -31,6 +32,7 @@ import type { Api } from './pools/caches.ts';
 import { poolCaches } from './pools/caches.ts';
 import { drainRoutes } from './report/drain-routes.ts';
 import { nodeRoutes } from './report/node-routes.ts';
+import { refusalRoutes } from './report/refusal-routes.ts';
 import { reportRoutes } from './report/routes.ts';
 import { jsonReply, type Route } from './routing/route.ts';
 import { withWaiting } from './waiting/with-waiting.ts';
@@ -58,7 +60,9 @@ const ROUTES = [
   ...reportRoutes,
   ...nodeRoutes,
   ...drainRoutes,
+  ...refusalRoutes,
   ...planRoutes,
+  ...incidentRoutes,
   ...alertRoutes,
   ...statusRoutes,
   ...brakeRoutes,

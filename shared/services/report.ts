@@ -1,5 +1,5 @@
 import type { ReportKey, ReportRow, Verdict } from '../contract.ts';
-import { REPORT_KEYS } from '../contract.ts';
+import { NO_KEY, REPORT_KEYS } from '../contract.ts';
 import type { SlotsRecord } from '../domain/records/lease.ts';
 import type { PodWrite } from '../domain/records/pod.ts';
 import type { Counted, Death, Finish } from '../domain/report/ending.ts';
@@ -9,7 +9,7 @@ import { addTotal, rowsOf, totalOf, totalsOf } from '../domain/report/totals.ts'
 import type { Config } from '../domain/settings/types.ts';
 import { chunks, forEachLimited } from '../lib/concurrency.ts';
 import { isSameJson } from '../lib/json.ts';
-import { DAY, HOUR, hourOf, MINUTE } from '../lib/time.ts';
+import { DAY, HOUR, hourOf, iso, MINUTE } from '../lib/time.ts';
 import type { Store } from '../store/store.ts';
 import type { Deps } from './deps.ts';
 import { editSlots } from './leases.ts';
@@ -95,33 +95,57 @@ export interface ReportQuery {
   since: number;
   /** The start of an hour. */
   before?: number;
+  team?: string;
   includes(namespace: string, pool: string): boolean;
 }
 
-export async function readReport(
-  { store, clock }: Pick<Deps, 'store' | 'clock'>,
-  { by, since, before, includes }: ReportQuery,
-): Promise<ReportRow[]> {
+type Reader = Pick<Deps, 'store' | 'clock'>;
+
+async function forEachTotal(
+  { store, clock }: Reader,
+  { by, since, before, team, includes }: ReportQuery,
+  take: (total: Total, hour: number) => void,
+): Promise<void> {
   const hours: string[] = [];
   const end = before ?? clock.now() + MINUTE;
   for (let hour = hourOf(since); hour < end; hour += HOUR) hours.push(String(hour));
   const known = [...(await store.hours.getEach(hours))].filter(([, record]) => record);
-  const isWhole = ([hour, record]: (typeof known)[number]) =>
-    record?.dueAt === undefined && Number(hour) >= since;
-
-  const sums = new Map<string | null, Total>();
-  const add = (total: Total) => includes(total[0], total[1]) && addTotal(sums, total[2], total);
-  await forEachLimited(chunks(known.filter(isWhole), 24), 4, async (some) => {
-    for (const { totals } of await store.totals.getMany(some.map(([hour]) => `${hour}-${by}`)))
-      totals.forEach(add);
-  });
-  await forEachLimited(
-    known.filter((each) => !isWhole(each)),
-    4,
-    async ([hour]) => {
-      for await (const each of endingsBetween(store, Math.max(since, Number(hour)), Number(hour) + HOUR))
-        add(totalOf(each, by));
-    },
+  const unread = new Set(known.map(([hour]) => Number(hour)));
+  const whole = known.flatMap(([hour, record]) =>
+    record?.dueAt === undefined && Number(hour) >= since ? Number(hour) : [],
   );
-  return rowsOf(sums.values());
+  const add = (total: Total, itsTeam: string | null | undefined, hour: number) =>
+    includes(total[0], total[1]) && (!team || team === (itsTeam ?? NO_KEY)) && take(total, hour);
+
+  await forEachLimited(chunks(whole, 24), 4, async (some) => {
+    const stored = await store.totals.getEach(some.map((hour) => `${hour}-${by}`));
+    for (const hour of some) {
+      const totals = stored.get(`${hour}-${by}`)?.totals ?? [];
+      if (team && totals.some((total) => total[11] === undefined)) continue;
+      unread.delete(hour);
+      for (const total of totals) add(total, total[11], hour);
+    }
+  });
+  await forEachLimited([...unread], 4, async (hour) => {
+    for await (const each of endingsBetween(store, Math.max(since, hour), hour + HOUR))
+      add(totalOf(each, by), each.team, hour);
+  });
 }
+
+/** The rows, and the sum of all rows for each step of time in which anything ended, oldest first. */
+export async function readReportOverTime(deps: Reader, query: ReportQuery, stepMs: number) {
+  const [sums, steps] = [new Map<string | null, Total>(), new Map<number, Total>()];
+  await forEachTotal(deps, query, (total, hour) => {
+    addTotal(sums, total[2], total);
+    addTotal(steps, hour - (hour % stepMs), total);
+  });
+  return {
+    rows: rowsOf(sums.values()),
+    steps: [...steps]
+      .sort(([a], [b]) => a - b)
+      .flatMap(([at, total]) => rowsOf([total]).map(({ key, ...sum }) => ({ at: iso(at), ...sum }))),
+  };
+}
+
+export const readReport = async (deps: Reader, query: ReportQuery): Promise<ReportRow[]> =>
+  (await readReportOverTime(deps, query, DAY)).rows;

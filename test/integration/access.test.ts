@@ -5,8 +5,10 @@ import { reloadConfig } from '../../server/reload.ts';
 import { configFrom } from '../../shared/config/load.ts';
 import { KubeError } from '../../shared/lib/errors.ts';
 import { SECOND } from '../../shared/lib/time.ts';
+import { startGitLab, TOKEN } from '../support/ci-systems.ts';
 import { runCli } from '../support/cli.ts';
 import { createKubelet, status, unique } from '../support/kubelet.ts';
+import { startReceiver } from '../support/receiver.ts';
 import { newWorld, withCluster } from '../support/world.ts';
 
 const READ = { apiGroups: [''], resources: ['pods'], verbs: ['get'] };
@@ -20,18 +22,25 @@ const onPools = (verb, more = {}) => ({
 const variables = { PODVIGIL_TOKEN: 'the-operator', PODVIGIL_CLIENT_TOKEN: 'the-client' };
 
 /** Two teams that share one pool over all namespaces. The other team also has a pool of its own. */
-async function setUp(wrapCluster = (cluster) => cluster) {
+async function setUp(wrapCluster = (cluster) => cluster, { shared = {}, ...settings } = {}) {
   const world = await newWorld();
   const { plane, kubelet: ours } = world;
   const theirs = await createKubelet(plane.kube);
   const labels = { shared: unique('pool') };
-  const create = (team, name, state) => team.create(name, state, { metadata: { labels } });
+  const create = (team, name, state, { node = team.node, annotations = {} } = {}) =>
+    team.create(name, state, { node, metadata: { labels, annotations } });
   const pools = {
-    shared: { namespace: '*', selector: `shared=${labels.shared}`, container: 'runner', maxLeasesPerPod: 1 },
+    shared: {
+      namespace: '*',
+      selector: `shared=${labels.shared}`,
+      container: 'runner',
+      maxLeasesPerPod: 1,
+      ...shared,
+    },
     'hush-pool': { namespace: theirs.namespace },
   };
   const service = await world.start(
-    { pools, auth: { kubernetes: { audience: 'podvigil' } } },
+    { pools, auth: { kubernetes: { audience: 'podvigil' } }, ...settings },
     { variables, wrapCluster },
   );
   const as =
@@ -114,6 +123,7 @@ withCluster('with auth.kubernetes', () => {
         [`jobs/${theirs.namespace}/hush-job`, `pods/${theirs.namespace}/hush-failed`].map(resumeOf),
       ),
       uid: [lease.pod.uid],
+      pod: [lease.pod.uid],
       rejoin: [lease.id],
       ticket: [ticket],
       cursor: [
@@ -146,8 +156,7 @@ withCluster('with auth.kubernetes', () => {
           new RegExp(`hush|${theirs.namespace}|${theirs.node}`),
         );
         answers[`${method} ${path}`] = { status, body };
-        if (path.includes('{namespace}') || /reaper|alerts|incidents/.test(path))
-          expect(status, line).toBe(403);
+        if (path.includes('{namespace}') || /reaper|alerts/.test(path)) expect(status, line).toBe(403);
       }
     }
     let tried = 0;
@@ -199,6 +208,68 @@ withCluster('with auth.kubernetes', () => {
       expect((await team.api('POST /v1/pools/shared/leases', { pod })).status).toBe(403);
     expect((await team.api('POST /v1/pools/shared/leases', { pod: 'hush-ready' })).status).toBe(404);
     expect((await team.api('GET /v1/pools/hush-pool/select')).status).toBe(403);
+  });
+
+  test("a team gets its own incidents, suspect nodes and re-runs, and nothing of another's", async () => {
+    const [{ url }, git] = await Promise.all([startReceiver(), startGitLab()]);
+    const sink = (name) => ({ name, type: 'webhook', url, groupWait: '0' });
+    // Both namespaces are one team to the alerts, so one incident has pods of both.
+    const { plane, clock, ours, theirs, create, as, account, operator } = await setUp(undefined, {
+      shared: { team: 'all', work: 'pod', logTail: 0, job: { name: '{name}', url: '{annotations.job}' } },
+      alerts: [sink('hush-pager'), sink('hush-chat')],
+      ci: [{ name: 'hush-git', type: 'gitlab', url: git.url, token: TOKEN, projects: ['payments/**'] }],
+    });
+    const broken = await ours.addNode();
+    const die = (team, name, node) => {
+      const { web_url: job } = git.add(name, `${team.namespace}/${name}`, { status: 'failed' });
+      const message = `nvidia-container-cli: initialization error: nvml error: driver/library version mismatch (${name})`;
+      return create(team, name, status.failed({ code: 128, reason: 'StartError', message }), {
+        node,
+        annotations: { job },
+      });
+    };
+    await die(theirs, 'hush-first', broken);
+    await expect.poll(async () => (await operator('GET /v1/incidents')).body.incidents).toHaveLength(2);
+    await Promise.all([die(ours, 'own', broken), die(theirs, 'hush-elsewhere', theirs.node)]);
+    const conditions = [status.condition('Ready', 'True'), status.condition('KernelDeadlock', 'True')];
+    for (const node of [broken, theirs.node])
+      await plane.kube('PATCH', `/api/v1/nodes/${node}/status`, { status: { conditions } });
+    const [team, nobody] = await Promise.all([account([READ]), account([])]);
+    const all = async (path, query = '') => (await operator(`GET /v1/${path}${query}`)).body[path];
+    await clock.poll(() => all('reruns')).toHaveLength(3);
+    await clock.poll(() => all('nodes', '?trouble=true')).toHaveLength(2);
+    await ours.delete('own');
+    await expect.poll(() => all('pods', '?search=own')).toEqual([]);
+    await clock
+      .poll(async () => (await all('incidents')).map(({ count }) => count).sort())
+      .toEqual([0, 0, 0, 0, 1, 1, 2, 2]);
+
+    const get = async (path) => {
+      const { body } = await team.api(`GET /v1/${path}`);
+      expect(JSON.stringify(body), path).not.toMatch(new RegExp(`hush|${theirs.namespace}|${theirs.node}`));
+      return body;
+    };
+    const { incidents } = await get('incidents');
+    expect(incidents).toMatchObject([{ scope: `node ${broken}`, count: 1, sink: null }]);
+    for (const { id, count } of await all('incidents'))
+      expect(await get(`incidents/${id}`)).toMatchObject(
+        count === 2 ? { incident: { count: 1 }, pods: [{ name: 'own' }] } : { code: 'incident-not-found' },
+      );
+    expect(await get('nodes?trouble=true')).toMatchObject({
+      nodes: [{ name: broken, suspect: true, deaths: null }],
+      total: 1,
+    });
+    expect((await get(`nodes?name=${broken}`)).nodes[0].blamed).toBeUndefined();
+    expect((await get(`nodes?name=${theirs.node}`)).total).toBe(0);
+    expect((await get('reruns')).reruns).toMatchObject([{ pod: { name: 'own' } }]);
+    expect(await get('report?by=cause&team=all&overTime=true')).toMatchObject({
+      rows: [{ deaths: 1 }],
+      overTime: { steps: [{ deaths: 1 }] },
+    });
+
+    expect((await nobody.api('GET /v1/report')).status).toBe(403);
+    expect((await nobody.api('GET /v1/incidents')).body.incidents).toEqual([]);
+    expect((await as(variables.PODVIGIL_CLIENT_TOKEN)('GET /v1/incidents')).status).toBe(403);
   });
 
   test("neither a cursor nor a refusal carries another's pod, and a reload cannot turn it all off", async () => {

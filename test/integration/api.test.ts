@@ -37,7 +37,9 @@ withCluster('the HTTP API', () => {
     for (const { path, method, operation } of operations) {
       const id = path.includes('leases/')
         ? (await service.api('POST /v1/pools/runners/leases')).body.id
-        : receiver.events[0].id;
+        : path.includes('incidents/')
+          ? receiver.events[0].data.incident
+          : receiver.events[0].id;
       const query = path.endsWith('/wait')
         ? '?timeout=0'
         : path.endsWith('/drain-plan')

@@ -97,6 +97,12 @@ withCluster('the report', () => {
       'completed',
     ]);
     expect(await report('&namespace=elsewhere')).toEqual([]);
+    const ofTeam = async ({ api }) => {
+      const { rows, overTime } = (await api('GET /v1/report?since=30d&by=cause&team=ml&overTime=true')).body;
+      return [rows.map(({ key }) => key), overTime.steps.reduce((sum, { retryable }) => sum + retryable, 0)];
+    };
+    const causesOfMl = [['exit-error', 'preempted'], 1];
+    expect(await ofTeam(service)).toEqual(causesOfMl);
     const { deaths } = (await service.api('GET /v1/deaths')).body;
     expect(deaths.map(({ pod }) => pod.name).sort()).toEqual(['builder', 'corrected', 'own-fault']);
     const { buckets } = (await service.api('GET /v1/history/deaths')).body;
@@ -119,6 +125,13 @@ withCluster('the report', () => {
     const hour = String(Math.floor(Date.parse(deaths[0].at) / HOUR) * HOUR);
     await expect.poll(() => later.deps.store.hours.get(hour)).toEqual({ expiresAt: expect.any(Number) });
     expect((await later.api('GET /v1/report?since=30d')).body.rows).toEqual(rows);
+    expect(await ofTeam(later)).toEqual(causesOfMl);
+    // As an earlier format added them up, with no team.
+    await later.deps.store.totals.update(`${hour}-cause`, (old) => ({
+      ...old,
+      totals: old.totals.map((total) => total.slice(0, 10)),
+    }));
+    expect(await ofTeam(later)).toEqual(causesOfMl);
     await expect
       .poll(() => receiver.events)
       .toMatchObject([{ type: 'dev.podvigil.report', data: { rows: [rows[0]] } }]);

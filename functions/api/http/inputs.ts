@@ -85,6 +85,15 @@ export const cursor = token(
   z.strictObject({ part: z.int().min(0), after: z.string().max(800).optional() }),
 ).optional();
 
+export const search = z.string().trim().toLowerCase().max(320).optional();
+
+/** kubectl prints `pod/NAME` and `job.batch/NAME`, though a namespace may be called `pod` too. */
+export const isFound = (text: string | undefined, { namespace, name }: PodName, job = ''): boolean =>
+  !text ||
+  `${namespace}/${name}`.includes(text) ||
+  job.toLowerCase().includes(text) ||
+  name.includes(text.replace(/^(po|pods?|jobs?(\.batch)?)\//, ''));
+
 export const narrowing = {
   namespace: name.optional(),
   selector: readAs(parseSelector, 'a label selector').optional(),

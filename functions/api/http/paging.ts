@@ -1,3 +1,4 @@
+import { compareText } from '../../../shared/lib/text.ts';
 import type { Query } from '../../../shared/store/query.ts';
 import { toToken } from './inputs.ts';
 
@@ -10,8 +11,18 @@ export interface Listing<T> {
 /** A narrow filter on a long index gives a short page and a cursor, not a slow request. */
 const MAX_ENTRIES_READ = 20_000;
 
+type Source<T> = Pick<Query<T>, 'scan'>;
+
+/** What is in memory, to be paged in the order of its keys as an index is. */
+export const sorted = <T>(rows: { id: string; key: string; value: T }[]): Source<T> => ({
+  async *scan(after = '') {
+    const rest = rows.filter(({ key }) => key > after).sort((a, b) => compareText(a.key, b.key));
+    for (const { id, key, value } of rest) yield { id, cursor: key, value };
+  },
+});
+
 /** One page of the queries, which are read one after the other. The cursor is null only when there is nothing more. */
-export async function pageOf<T>(queries: Query<T>[], { limit, cursor, keep }: Listing<T>) {
+export async function pageOf<T>(queries: Source<T>[], { limit, cursor, keep }: Listing<T>) {
   const page = { ids: [] as string[], values: [] as T[], cursor: null as string | null };
   let read = 0;
 

@@ -19,6 +19,7 @@ export const PROBLEMS = {
   'job-not-in-pool': 404,
   'node-not-found': 404,
   'lease-not-found': 404,
+  'incident-not-found': 404,
   'sink-not-found': 404,
   'delivery-not-found': 404,
   'pod-dead': 409,

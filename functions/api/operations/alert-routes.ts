@@ -1,50 +1,14 @@
 import * as z from 'zod';
-import {
-  DELIVERY_STATUSES,
-  type DeliverySummary,
-  type IncidentSummary,
-  LONGEST_WAIT_MS,
-} from '../../../shared/contract.ts';
+import { DELIVERY_STATUSES, type DeliverySummary, LONGEST_WAIT_MS } from '../../../shared/contract.ts';
 import { summarize } from '../../../shared/domain/records/alert.ts';
 import { resend, storeAlert } from '../../../shared/services/deliveries.ts';
-import { causes, cursor, limit, name, since } from '../http/inputs.ts';
+import { cursor, limit } from '../http/inputs.ts';
 import { pageOf } from '../http/paging.ts';
 import { ApiError } from '../http/problem.ts';
 import { route } from '../routing/route.ts';
 import { sampleAlert } from './sample-alert.ts';
 
 export const alertRoutes = [
-  route({
-    endpoint: 'GET /v1/incidents',
-    summary: 'Incidents that were announced, newest first.',
-    needs: 'operate',
-    input: z.strictObject({
-      status: z.enum(['open', 'resolved']).optional(),
-      pool: z.string().optional(),
-      node: name.optional(),
-      cause: causes.optional(),
-      since: since
-        .optional()
-        .describe('Leaves out those that were resolved before this time or duration ago.'),
-      limit,
-      cursor,
-    }),
-    response: 'Incidents',
-    handle: async ({ api, input }) => {
-      const { status, pool, node, cause } = input;
-      const from = input.since?.(api.clock.now()) ?? 0;
-      const keep = (incident: IncidentSummary) =>
-        (!status || incident.status === status) &&
-        (!pool || incident.pool === pool) &&
-        (!node || incident.scope === `node ${node}`) &&
-        (!cause || cause.includes(incident.cause.kind)) &&
-        (!incident.resolvedAt || Date.parse(incident.resolvedAt) >= from);
-      const page = await pageOf([api.store.incidentLog.newestFirst()], { ...input, keep });
-      const records = await api.store.incidentLog.getMany(page.ids);
-      return { incidents: records.map(({ incident }) => incident), cursor: page.cursor };
-    },
-  }),
-
   route({
     endpoint: 'GET /v1/alerts/deliveries',
     summary: 'Alerts and what became of them, newest first.',

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { isCaughtUp } from '../../../shared/domain/freshness.ts';
 import type { Brakes } from '../../../shared/domain/pauses.ts';
 import { isPausedAnywhere } from '../../../shared/domain/pauses.ts';
-import { isoOrNull, SECOND } from '../../../shared/lib/time.ts';
+import { formatDuration, iso, isoOrNull, SECOND } from '../../../shared/lib/time.ts';
 import { VERSION } from '../../../shared/lib/version.ts';
 import { readCiSystems } from '../../../shared/services/ci-status.ts';
 import { readBrakes, readReaperState } from '../../../shared/services/pauses.ts';
@@ -75,6 +75,9 @@ export const statusRoutes = [
       return {
         cluster: api.config.cluster,
         version: VERSION,
+        now: iso(api.clock.now()),
+        historyFor: formatDuration(api.config.historyFor),
+        namespaces: input.namespaces ? [...input.namespaces] : null,
         caughtUp: isCaughtUp(status, api.clock.now()),
         observedAt: isoOrNull(status.contactAt),
         behind: (status.behind ?? [])

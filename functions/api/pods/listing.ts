@@ -1,42 +1,98 @@
 import * as z from 'zod';
 import type { CauseKind } from '../../../shared/contract.ts';
+import { isInTrouble, troubleRank } from '../../../shared/domain/pod/trouble.ts';
 import type { JudgedPodRecord, PodPlacement, PodSummary } from '../../../shared/domain/records/pod.ts';
 import { jobTextOf } from '../../../shared/domain/records/pod.ts';
 import { jobKeyOf } from '../../../shared/domain/runners/all.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { safeUrl } from '../../../shared/lib/urls.ts';
+import { sortableTime } from '../../../shared/ports/table.ts';
 import { withLeases } from '../../../shared/services/leases.ts';
 import { podsOf } from '../../../shared/services/owners.ts';
 import type { Reach } from '../http/inputs.ts';
-import { causes, cursor, flag, isWithin, limit, name, narrowing, since, states } from '../http/inputs.ts';
-import { fitting, pageOf } from '../http/paging.ts';
+import {
+  causes,
+  cursor,
+  flag,
+  isFound,
+  isWithin,
+  limit,
+  name,
+  narrowing,
+  search,
+  since,
+  states,
+} from '../http/inputs.ts';
+import { fitting, pageOf, sorted } from '../http/paging.ts';
 import type { Api } from '../pools/caches.ts';
+
+/** Lists, counts and tiles all ask `presentPods`, so that they cannot disagree. */
+
+const MAX_PLACEHOLDERS = 1000;
+const END_OF_TIME = 1e13;
 
 export const podFilters = z.strictObject({
   ...narrowing,
   node: name.optional(),
   state: states.optional(),
   cause: causes.optional(),
-  search: z
-    .string()
-    .trim()
-    .toLowerCase()
-    .max(320)
-    .optional()
-    .describe("Any part of NAMESPACE/NAME, or of its job's project and name."),
+  search: search.describe("Any part of NAMESPACE/NAME, or of its job's project and name."),
   job: z
     .string()
     .refine((text) => safeUrl(text) !== undefined, "expected the http or https address of a job's page")
     .optional()
     .describe('The pods, living or gone, of the job whose page this is.'),
   atRisk: flag.optional(),
+  trouble: flag.optional().describe('Whether it is stuck, lost or failed, or cannot be created.'),
+  free: flag.optional().describe('Whether it is selectable, and has room for another lease.'),
+  placeholders: flag.optional().describe('Whether to take in the pods that cannot be created.'),
   since: since.optional().describe('Leaves out the pods that went before this time or duration ago.'),
+  order: z.enum(['name', 'trouble']).default('name'),
   limit,
   cursor,
 });
 
+type PodListing = z.output<typeof podFilters> & Reach;
+type PodFilter = Partial<Omit<PodListing, 'order'>> & Reach;
+type Filtered = PodPlacement & Pick<PodSummary, 'name' | 'state' | 'cause' | 'atRisk' | 'job'>;
+
 export const hasCause = (wanted: CauseKind[] | undefined, cause: CauseKind | null): boolean =>
   !wanted || wanted.some((kind) => kind === cause);
+
+const passes = (filter: PodFilter, pod: Filtered): boolean =>
+  isWithin(filter, pod) &&
+  (filter.state?.includes(pod.state) ?? (filter.job !== undefined || pod.state !== 'gone')) &&
+  hasCause(filter.cause, pod.cause) &&
+  isFound(filter.search, pod, pod.job) &&
+  (filter.atRisk === undefined || pod.atRisk === filter.atRisk) &&
+  (filter.trouble === undefined || isInTrouble(pod) === filter.trouble);
+
+/** Tells which of a pool's pods could be given to a new client. */
+export async function freeIn(api: Api, { name, maxLeasesPerPod: most }: Pool) {
+  const leases = most ? await api.poolCaches.of(name).leaseCounts.read(true) : undefined;
+  return ({ uid, selectable }: Pick<PodSummary, 'uid' | 'selectable'>) =>
+    selectable && (leases?.get(uid) ?? 0) < (most ?? Infinity);
+}
+
+/** The pods of a pool that pass, other than the gone. */
+export async function presentPods(api: Api, pool: Pool, filter: PodFilter): Promise<PodSummary[]> {
+  const wantsMissing = filter.placeholders ?? filter.cause?.includes('not-created');
+  const [live, missing, isFree] = await Promise.all([
+    api.poolCaches.pods(pool.name, true),
+    pageOf(wantsMissing ? [api.store.pods.missingIn(pool.name)] : [], {
+      limit: MAX_PLACEHOLDERS,
+      keep: (pod) => passes(filter, pod),
+    }),
+    filter.free === undefined ? undefined : freeIn(api, pool),
+  ]);
+  return [...live, ...missing.values].filter((pod) => passes(filter, pod) && isFree?.(pod) === filter.free);
+}
+
+export const byName = ({ namespace, name, uid }: PodSummary): string => `${namespace} ${name} ${uid}`;
+
+/** Of pods in the same trouble, the newest comes first. */
+export const byTrouble = (pod: PodSummary): string =>
+  `${troubleRank(pod)} ${isInTrouble(pod) ? sortableTime(END_OF_TIME - pod.createdAt) : ''} ${byName(pod)}`;
 
 /** Newest first. A fragment may name one job of a build's page. */
 async function podsOfJob(api: Api, url: string): Promise<JudgedPodRecord[]> {
@@ -46,27 +102,32 @@ async function podsOfJob(api: Api, url: string): Promise<JudgedPodRecord[]> {
   return named.length > 0 ? named : all;
 }
 
-/** One page of the pods that exist, pool by pool, and then of those that are gone. */
-export async function listPods(api: Api, pools: Pool[], input: z.output<typeof podFilters> & Reach) {
-  const { state, cause, search, atRisk, job } = input;
-  const keep = (pod: PodPlacement & Pick<PodSummary, 'name' | 'state' | 'cause' | 'atRisk' | 'job'>) =>
-    isWithin(input, pod) &&
-    (state?.includes(pod.state) ?? (job !== undefined || pod.state !== 'gone')) &&
-    hasCause(cause, pod.cause) &&
-    (!search || `${pod.namespace}/${pod.name}`.includes(search) || pod.job?.includes(search) === true) &&
-    (atRisk === undefined || pod.atRisk === atRisk);
-
-  const { pods } = api.store;
-  const names = pools.map((pool) => pool.name);
+async function pageOfPods(api: Api, pools: Pool[], input: PodListing) {
+  const { state, order } = input;
+  const present = state?.every((each) => each === 'gone') || input.cursor?.part ? [] : pools;
+  const keyed = present.map(async (pool, place) =>
+    (await presentPods(api, pool, input)).map((pod) => ({
+      id: pod.uid,
+      key: order === 'trouble' ? byTrouble(pod) : `${sortableTime(place)} ${byName(pod)}`,
+      value: pod,
+    })),
+  );
+  const gone = state?.includes('gone') && !input.free ? pools : [];
   const from = input.since?.(api.clock.now());
-  const skipsLive = state?.every((each) => each === 'gone') || cause?.every((kind) => kind === 'not-created');
-  const queries = [
-    ...(skipsLive ? [] : names.map((pool) => pods.liveIn(pool))),
-    ...(cause?.includes('not-created') ? names.map((pool) => pods.missingIn(pool)) : []),
-    ...(state?.includes('gone') ? names.map((pool) => pods.goneSince(pool, from)) : []),
-  ];
-  const page = job ? undefined : await pageOf<PodSummary>(queries, { ...input, keep });
-  const records = job ? await podsOfJob(api, job) : await pods.getMany(page?.ids ?? []);
+  return pageOf<PodSummary>(
+    [
+      sorted((await Promise.all(keyed)).flat()),
+      ...gone.map(({ name }) => api.store.pods.goneSince(name, from)),
+    ],
+    { ...input, keep: (pod) => passes(input, pod) },
+  );
+}
+
+/** One page of the pods that exist, and then of those that are gone. */
+export async function listPods(api: Api, pools: Pool[], input: PodListing) {
+  const { job } = input;
+  const page = job ? undefined : await pageOfPods(api, pools, input);
+  const records = job ? await podsOfJob(api, job) : await api.store.pods.getMany(page?.ids ?? []);
   const verdicts = await withLeases(
     api,
     records.flatMap(({ verdict }) => verdict ?? []),
@@ -74,8 +135,13 @@ export async function listPods(api: Api, pools: Pool[], input: z.output<typeof p
   // The index may lag behind the records.
   const listed = verdicts.filter(
     (pod) =>
-      names.some((pool) => pool === pod.pool) &&
-      keep({ ...pod, cause: pod.cause?.kind ?? null, atRisk: pod.risk !== null, job: jobTextOf(pod) }),
+      pools.some(({ name }) => name === pod.pool) &&
+      passes(input, {
+        ...pod,
+        cause: pod.cause?.kind ?? null,
+        atRisk: pod.risk !== null,
+        job: jobTextOf(pod),
+      }),
   );
   // A page is never cut, since its cursor would pass over the rest.
   return page ? { pods: listed, cursor: page.cursor } : { pods: fitting(listed), cursor: null };

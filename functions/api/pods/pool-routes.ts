@@ -1,10 +1,10 @@
 import * as z from 'zod';
-import type { CauseKind } from '../../../shared/contract.ts';
+import type { CauseKind, Tile } from '../../../shared/contract.ts';
 import { statusIn } from '../../../shared/domain/freshness.ts';
-import type { PodSummary } from '../../../shared/domain/records/pod.ts';
+import { isInTrouble } from '../../../shared/domain/pod/trouble.ts';
 import { covers, onlyNamespaceOf } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
-import { isDoomed } from '../../../shared/domain/verdict/outcome.ts';
+import { isOver } from '../../../shared/domain/verdict/outcome.ts';
 import { compareText } from '../../../shared/lib/text.ts';
 import { formatDuration, HOUR, isoOrNull } from '../../../shared/lib/time.ts';
 import { reachOf } from '../access/authorize.ts';
@@ -15,35 +15,27 @@ import { fitting, pageOf } from '../http/paging.ts';
 import type { Api } from '../pools/caches.ts';
 import { countStates } from '../pools/pool-cache.ts';
 import { poolOf, route } from '../routing/route.ts';
-import { hasCause, listPods, podFilters } from './listing.ts';
+import { byName, byTrouble, freeIn, hasCause, listPods, podFilters, presentPods } from './listing.ts';
 
 const MAX_TILES = 20_000;
 const MAX_GONE_COUNTED = 1000;
+const { order, placeholders } = podFilters.shape;
 
-async function countsOf(
-  api: Api,
-  pool: Pool,
-  filter: Narrowing & { cause?: CauseKind[] },
-  goneSince: number,
-) {
-  const { pods } = api.store;
-  const keep = (pod: PodSummary) => isWithin(filter, pod) && hasCause(filter.cause, pod.cause);
-  const counted = { limit: MAX_GONE_COUNTED, keep };
-  const [live, missing, gone] = await Promise.all([
-    api.poolCaches.pods(pool.name, true),
-    pageOf(filter.cause?.includes('not-created') ? [pods.missingIn(pool.name)] : [], counted),
-    pageOf([pods.goneSince(pool.name, goneSince)], counted),
+async function countsOf(api: Api, pool: Pool, filter: Narrowing & { cause?: CauseKind[] }, since: number) {
+  const [present, isFree, gone] = await Promise.all([
+    presentPods(api, pool, filter),
+    freeIn(api, pool),
+    pageOf([api.store.pods.goneSince(pool.name, since)], {
+      limit: MAX_GONE_COUNTED,
+      keep: (pod) => isWithin(filter, pod) && hasCause(filter.cause, pod.cause),
+    }),
   ]);
   return {
-    counts: { ...countStates([...live.filter(keep), ...missing.values]), gone: gone.ids.length },
+    counts: { ...countStates(present), gone: gone.ids.length },
     goneTruncated: gone.cursor !== null,
+    inTrouble: present.filter(isInTrouble).length,
+    free: present.filter(isFree).length,
   };
-}
-
-function troubleOf({ state, atRisk }: PodSummary): number {
-  if (state === 'succeeded') return -1;
-  if (isDoomed(state) && state !== 'terminating') return 2;
-  return Number(state !== 'ready' || atRisk);
 }
 
 /** The pools that the caller may read or use, each with only the namespaces in which it may. */
@@ -71,6 +63,7 @@ export const poolRoutes = [
       ...narrowing,
       node: name.optional(),
       cause: causes.optional(),
+      placeholders,
       since: since.optional().describe('From when gone pods are counted; 1h by default.'),
     }),
     response: 'Pools',
@@ -116,23 +109,25 @@ export const poolRoutes = [
     endpoint: 'GET /v1/pools/{pool}/tiles',
     summary: 'Every pod of a pool that exists, in brief.',
     needs: 'read',
-    input: z.strictObject({ ...narrowing, order: z.enum(['name', 'trouble']).default('name') }),
+    input: z.strictObject({ ...narrowing, order, placeholders }),
     response: 'Tiles',
     handle: async ({ api, input, params }) => {
-      const pods = (await api.poolCaches.pods(poolOf(api, params.pool).name)).filter((pod) =>
-        isWithin(input, pod),
-      );
-      pods.sort((a, b) => compareText(a.namespace, b.namespace) || compareText(a.name, b.name));
-      if (input.order === 'trouble') pods.sort((a, b) => troubleOf(b) - troubleOf(a));
-      const tiles = pods.slice(0, MAX_TILES).map(({ namespace, name, uid, node, state, cause, atRisk }) => ({
-        namespace,
-        name,
-        uid,
-        node,
-        state,
-        cause,
-        atRisk,
-      }));
+      const pool = poolOf(api, params.pool);
+      const [pods, leases] = await Promise.all([
+        presentPods(api, pool, input),
+        api.poolCaches.of(pool.name).leaseCounts.read(),
+      ]);
+      const keyOf = input.order === 'trouble' ? byTrouble : byName;
+      const tiles = pods
+        .map((pod) => ({ pod, key: keyOf(pod) }))
+        .sort((a, b) => compareText(a.key, b.key))
+        .slice(0, MAX_TILES)
+        .map(({ pod }): Tile => {
+          const { namespace, name, uid, node, state, cause, atRisk, job, team } = pod;
+          const isLeased = pod.work === 'none' && leases.has(uid) && !isOver(state) && state !== 'lost';
+          const work = isLeased ? 'running' : pod.work;
+          return { namespace, name, uid, node, state, cause, atRisk, job, team, work };
+        });
       const listed = fitting(tiles);
       return { tiles: listed, truncated: pods.length > listed.length };
     },

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { LogAbsence, Verdict } from '../../../shared/contract.ts';
+import { lineNumberOf } from '../../../shared/domain/logs/line-number.ts';
 import { readLog } from '../../../shared/domain/logs/read-log.ts';
 import { withPause } from '../../../shared/domain/pauses.ts';
 import { decideReap, reapAnswer } from '../../../shared/domain/reaping/decide.ts';
@@ -12,6 +13,7 @@ import { currentVerdict } from '../../../shared/services/verdicts.ts';
 import { flag, podInPath, uid } from '../http/inputs.ts';
 import { ApiError } from '../http/problem.ts';
 import { route } from '../routing/route.ts';
+import { freeIn } from './listing.ts';
 import { podsNamed } from './lookup.ts';
 
 /** Its record no longer follows it, and may read `ready` long after it has gone. */
@@ -56,16 +58,19 @@ export const podRoutes = [
       const mayReadLog = record.log !== undefined && (await caller.may('read-logs', ref));
       // A pod's own token may ask about that pod, but not about earlier ones.
       const listsNamesakes = input.namesakes && (await caller.may('read', ref));
-      const [[verdict = judgement.verdict], log, named, rerun] = await Promise.all([
+      const [[verdict = judgement.verdict], log, named, rerun, isFree] = await Promise.all([
         withLeases(api, [judgement.verdict]),
         mayReadLog ? readSavedLog(api, judgement.verdict) : undefined,
         listsNamesakes ? podsNamed(api, ref) : undefined,
         record.ci?.entry ? api.store.reruns.get(record.ci.entry) : undefined,
+        judgement.pool && freeIn(api, judgement.pool),
       ]);
       const decision = decideReap(record.facts.newest?.pod, judgement, judgement.pool, api.clock.now());
       const reap = reapAnswer(decision, record);
+      const logLine = log ? readLog(log).line : null;
       return {
         ...verdict,
+        free: isFree?.(verdict) ?? false,
         history: record.timeline,
         reap:
           reap.decision === 'due'
@@ -73,7 +78,8 @@ export const podRoutes = [
             : reap,
         rerun: rerun?.died ? { decision: rerun.decision, reason: rerun.reason, url: rerun.url } : undefined,
         logTail: log ?? null,
-        logLine: log ? readLog(log).line : null,
+        logLine,
+        logLineNumber: log && logLine ? lineNumberOf(log, logLine) : null,
         logAbsence: log ? null : whyNoLog(record, judgement.pool, mayReadLog),
         namesakes: named
           ?.flatMap(({ verdict }) =>

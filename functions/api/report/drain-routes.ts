@@ -1,19 +1,21 @@
 import * as z from 'zod';
+import type { Verdict } from '../../../shared/contract.ts';
 import type { Budget } from '../../../shared/domain/facts/budgets.ts';
 import { projectBudget } from '../../../shared/domain/facts/budgets.ts';
 import { isCaughtUp } from '../../../shared/domain/freshness.ts';
 import { effectOfDrain } from '../../../shared/domain/leases/drain-plan.ts';
+import { isLive } from '../../../shared/domain/leases/entries.ts';
 import type { PodPlacement } from '../../../shared/domain/records/pod.ts';
 import { poolNamed } from '../../../shared/domain/settings/pools.ts';
 import { isOver } from '../../../shared/domain/verdict/outcome.ts';
 import { forEachLimited } from '../../../shared/lib/concurrency.ts';
 import { KubeError } from '../../../shared/lib/errors.ts';
-import { withLeases } from '../../../shared/services/leases.ts';
+import { leasesIn, withLeases } from '../../../shared/services/leases.ts';
 import { name } from '../http/inputs.ts';
 import { fitting } from '../http/paging.ts';
 import { ApiError } from '../http/problem.ts';
 import type { Api } from '../pools/caches.ts';
-import { route } from '../routing/route.ts';
+import { poolOf, route } from '../routing/route.ts';
 import { podsInReach } from './node-routes.ts';
 
 const MAX_NODES = 500;
@@ -36,31 +38,51 @@ async function budgetsIn({ cluster }: Api, namespaces: string[]) {
   return { budgets, notKnown };
 }
 
+async function holdersOf(api: Api, verdicts: Verdict[]): Promise<Map<string, (string | null)[]>> {
+  const holders = new Map<string, (string | null)[]>();
+  await forEachLimited(await api.store.slots.getMany(verdicts.map(({ uid }) => uid)), 8, async (slots) => {
+    const live = [...(await leasesIn(api, slots)).values()].filter((lease) => isLive(lease, api.clock.now()));
+    holders.set(
+      slots.pod.uid,
+      live.map(({ holder = null }) => holder),
+    );
+  });
+  return holders;
+}
+
 export const drainRoutes = [
   route({
     endpoint: 'GET /v1/drain-plan',
     summary: "What a drain of some nodes would do to the pools' pods. It changes nothing.",
     needs: 'read',
     input: z.strictObject({
+      pool: z
+        .string()
+        .optional()
+        .describe("Only this pool's pods. Without `node`, the drains that have begun."),
       node: z
-        .string({ error: "expected the nodes' names, with commas between" })
+        .string()
         .transform((text) => [...new Set(text.split(','))])
         .pipe(z.array(name).max(MAX_NODES))
+        .optional()
         .describe("The nodes' names, with commas between."),
     }),
     response: 'DrainPlan',
-    handle: async ({ api, input: { node: names, namespaces } }) => {
+    handle: async ({ api, input: { node: given, pool: named, namespaces } }) => {
       const { config, store, clock } = api;
-      const [all, nodes, status] = await Promise.all([
-        podsInReach(api, { namespaces }),
-        store.nodes.getEach(names),
-        api.status.read(),
-      ]);
+      if (!given && !named)
+        throw new ApiError('invalid-request', "node: expected the nodes' names, with commas between.");
+      const only = named && poolOf(api, named).name;
+      const [seen, status] = await Promise.all([podsInReach(api, { namespaces }), api.status.read()]);
+      const all = seen.filter(({ pool }) => pool === (only || pool));
+      const atRisk = [...new Set(all.flatMap(({ node, atRisk }) => (atRisk && node) || []))];
+      const nodes = await store.nodes.getEach(given ?? atRisk);
+      const names = given ?? atRisk.filter((each) => nodes.get(each)?.drainingSince !== undefined);
       const isDrained = ({ node }: PodPlacement) => names.includes(node ?? '');
       const there = all.filter((pod) => isDrained(pod) && !isOver(pod.state));
       const missing = names.find(
         (each) =>
-          !all.some(({ node }) => node === each) && (namespaces || !nodes.get(each)?.facts.newest?.node),
+          !seen.some(({ node }) => node === each) && (namespaces || !nodes.get(each)?.facts.newest?.node),
       );
       if (missing)
         throw new ApiError(
@@ -75,12 +97,16 @@ export const drainRoutes = [
         api,
         records.flatMap(({ verdict }) => verdict ?? []),
       );
-      const atWork = verdicts.filter(({ work }) => work === 'running').map(({ namespace }) => namespace);
-      const { budgets, notKnown } = await budgetsIn(api, [...new Set(atWork)]);
+      const atWork = verdicts.filter(({ work }) => work === 'running');
+      const [{ budgets, notKnown }, holders] = await Promise.all([
+        budgetsIn(api, [...new Set(atWork.map(({ namespace }) => namespace))]),
+        holdersOf(api, atWork),
+      ]);
       const pods = verdicts
         .map((pod) => ({
           pod,
           ...effectOfDrain(pod, budgets, poolNamed(config, pod.pool), nodes.get(pod.node ?? ''), clock.now()),
+          holders: holders.get(pod.uid) ?? [],
         }))
         .sort((a, b) => EFFECTS.indexOf(a.effect) - EFFECTS.indexOf(b.effect));
 

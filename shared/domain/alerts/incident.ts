@@ -173,7 +173,7 @@ function withMessage(
   const sequence = (sent?.messages ?? 0) + 1;
   const cause = words.cause ?? incident.cause;
   const summary = words.summary ?? incident.summary;
-  const filter = pool ? `?pool=${pool}${condition ? '' : `&cause=${cause.kind}`}` : '';
+  const page = condition ? (pool ? `pools/${pool}` : '') : `incidents/${id}`;
   const outgoing: Alert = {
     id: messageId(id, sequence),
     type: `dev.podvigil.incident.${status}`,
@@ -192,7 +192,7 @@ function withMessage(
     hint: words.hint ?? null,
     count: stats.count,
     pods: stats.pods,
-    link: config.publicUrl && `${config.publicUrl}/#/${filter}`,
+    link: config.publicUrl && `${config.publicUrl}/#/${page}`,
   };
   return {
     ...incident,

@@ -13,14 +13,15 @@ export function effectOfDrain(
   pool: Pool | undefined,
   node: NodeRecord | undefined,
   now: number,
-): Omit<DrainedPod, 'pod'> {
-  const { work, labels, namespace } = verdict;
+): Pick<DrainedPod, 'effect' | 'until'> {
+  const { work, state, labels, namespace } = verdict;
   if (work !== 'running' && work !== 'waiting') return { effect: 'idle', until: null };
   const holding = budgets.filter(
     (budget) => budget.namespace === namespace && budget.isSpent && matches(budget.selector, labels),
   );
-  // The API server asks no budget about a pod that has not started.
-  if (holding.length === 0 || work === 'waiting') return { effect: 'interrupted', until: null };
+  // The API server asks no budget about a pod that has not started, or is being deleted.
+  if (holding.length === 0 || work === 'waiting' || state === 'terminating')
+    return { effect: 'interrupted', until: null };
   // Only podvigil's own hold has an end that it knows.
   const holdsFor = holding.every(isForBusy) ? pool?.holdDrains : undefined;
   return { effect: 'held', until: holdsFor ? iso((node?.drainingSince ?? now) + holdsFor) : null };

@@ -77,8 +77,11 @@ export function derivePodState(record: PodRecord, context: PodContext): PodRecor
   if (hasChanged(was, verdict)) {
     const { state, cause, summary, since } = verdict;
     next.confirmedAt = Math.max(record.confirmedAt, judgedAt);
+    // A pod that comes back was never told that it was away, so its own times are from before that.
+    const cameBack =
+      was && isDoomed(was.state) && !isDoomed(state) && Date.parse(since) <= Date.parse(was.since);
     next.timeline = extendTimeline(record.timeline, {
-      at: was?.state === state ? iso(now) : since,
+      at: was?.state === state || cameBack ? iso(now) : since,
       state,
       cause,
       summary,

@@ -1,4 +1,4 @@
-import type { CauseKind, ReapAnswer, State, TimelineEntry, Verdict } from '../../contract.ts';
+import type { CauseKind, ReapAnswer, State, TimelineEntry, Verdict, Work } from '../../contract.ts';
 import type { PodFacts } from '../snapshots/facts.ts';
 import type { PodRef } from '../snapshots/types.ts';
 
@@ -101,8 +101,13 @@ export interface PodSummary extends PodRef, PodPlacement {
   cause: CauseKind | null;
   selectable: boolean;
   atRisk: boolean;
-  /** Its job's project and name, for a search. */
+  /** Its job's project and name, for a search and a tile. */
   job?: string;
+  /** Absent where it is only the namespace. */
+  team?: string;
+  work?: Work;
+  /** When the reaper's rules make it due. */
+  reapAt?: number;
   /** A job runs on it. Its leases are counted elsewhere. */
   runsJob?: true;
   digest: string;
@@ -155,4 +160,4 @@ export interface CiProgress {
 }
 
 export const jobTextOf = ({ job }: Verdict): string | undefined =>
-  [job?.project, job?.name].filter(Boolean).join(' ').toLowerCase() || undefined;
+  [job?.project, job?.name].filter(Boolean).join(' ') || undefined;

@@ -18,6 +18,8 @@ export type Total = [
   platformSeconds: number,
   finished: number,
   reruns?: number,
+  /** Absent by node, where it would multiply the rows, and in hours that an earlier format added up. */
+  team?: string | null,
 ];
 
 export interface HourRecord {
@@ -35,7 +37,9 @@ export interface TotalsRecord {
 const MAX_KEY_BYTES = 200_000;
 
 export function totalOf(death: Death | Finish, by: ReportKey): Total {
-  if (!('uid' in death)) return [death.namespace, death.pool, death[by], 0, 0, 0, 0, 0, 0, death.jobs ?? 1];
+  const team: [(string | null)?] = by === 'node' ? [] : [death.team];
+  if (!('uid' in death))
+    return [death.namespace, death.pool, death[by], 0, 0, 0, 0, 0, 0, death.jobs ?? 1, 0, ...team];
   const { namespace, pool, retryable, ms, cpu, gpu } = death;
   const seconds = (rate: number) => Math.round((ms * rate) / SECOND);
   return [
@@ -50,6 +54,7 @@ export function totalOf(death: Death | Finish, by: ReportKey): Total {
     seconds(Number(retryable)),
     1,
     death.rerun ? 1 : 0,
+    ...team,
   ];
 }
 
@@ -67,7 +72,7 @@ const OTHERS = '(others)';
 
 /** Where an hour has too many keys, the smallest are added up under one. */
 export function totalsOf(deaths: Iterable<Death | Finish>, by: ReportKey): Total[] {
-  const idOf = ([namespace, pool, key]: Total) => JSON.stringify([namespace, pool, key]);
+  const idOf = (total: Total) => JSON.stringify([...total.slice(0, 3), total[11]]);
   const all = new Map<string, Total>();
   for (const death of deaths) {
     const total = totalOf(death, by);

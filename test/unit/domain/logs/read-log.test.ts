@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { lineNumberOf } from '../../../../shared/domain/logs/line-number.ts';
 import { readLog } from '../../../../shared/domain/logs/read-log.ts';
 import { SIGNALS } from '../../../../shared/domain/logs/signals.ts';
 
@@ -28,6 +29,14 @@ describe('the cases', () => {
   it.each(CASES)('$id', ({ log, telling, fault }) => {
     expect(readLog(log).line).toMatch(new RegExp(telling, 'i'));
     expect(isPlatform(log)).toBe(fault === 'platform');
+    const at = lineNumberOf(log, readLog(log).line) - 1;
+    expect(at).toBeGreaterThanOrEqual(0);
+    expect(
+      log
+        .split('\n')
+        .slice(at, at + 2)
+        .join(' '),
+    ).toMatch(new RegExp(telling, 'i'));
   });
 
   it('read the same after a long start, and with CRLF', () => {
