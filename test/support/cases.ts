@@ -1,7 +1,7 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+
 import { join } from 'node:path';
-import { afterAll } from 'vitest';
+import { inject } from 'vitest';
 import { type Explanation, explainFile } from '../../offline/explain-file.ts';
 import type { InputLine } from '../../offline/read-objects.ts';
 import type { Verdict } from '../../shared/contract.ts';
@@ -62,8 +62,7 @@ export function faults(verdict: Verdict | undefined, answer: Answer): string[] {
   ];
 }
 
-const folder = mkdtempSync(join(tmpdir(), 'podvigil-input-'));
-afterAll(() => rmSync(folder, { recursive: true }));
+const folder = mkdtempSync(join(inject('scratch'), 'input-'));
 let files = 0;
 
 export function saved(content: string | Uint8Array): string {

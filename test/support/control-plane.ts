@@ -51,3 +51,16 @@ export async function startControlPlane({
     stop: () => stopControlPlane(folder),
   };
 }
+
+let full: ReturnType<typeof startControlPlane> | undefined;
+
+/** With the controllers, which keep a machine busy, so it lasts only for one file. */
+export function fullPlane() {
+  full ??= startControlPlane({ full: true });
+  return full;
+}
+
+export async function stopFullPlane() {
+  await (await full)?.stop();
+  full = undefined;
+}

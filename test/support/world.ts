@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, describe, expect, inject, onTestFinished } from 'vitest';
+import { describe, expect, inject, onTestFinished } from 'vitest';
 import { awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
 import { sqsBackend } from '../../shared/adapters/aws/sqs-poller.ts';
 import { embeddedBackend } from '../../shared/adapters/embedded/backend.ts';
@@ -13,7 +13,7 @@ import { lazy } from '../../shared/lib/concurrency.ts';
 import { createAwsStack } from './aws-stand-ins.ts';
 import { apiAt, startListening, temporaryFolder } from './cli.ts';
 import { testClock } from './clock.ts';
-import { hasCluster, startControlPlane } from './control-plane.ts';
+import { fullPlane, hasCluster, startControlPlane } from './control-plane.ts';
 import { createKubelet } from './kubelet.ts';
 import { createDatabase, openPostgres } from './postgres.ts';
 import { hasPostgres } from './postgres-server.ts';
@@ -30,14 +30,9 @@ const workersPlane = lazy(() =>
   startControlPlane({ folder: join(inject('planes'), process.env.VITEST_POOL_ID) }),
 );
 
-/** The controllers keep a machine busy, so their plane lasts only for one file. */
-let fullPlane: Promise<Awaited<ReturnType<typeof startControlPlane>>> | undefined;
-afterAll(() => fullPlane?.then((plane) => plane.stop()));
-
 /** A namespace, a node, a store and a clock for one test. `full` adds the controller manager and the scheduler. */
 export async function newWorld(backendName = 'embedded', { full = false } = {}) {
-  if (full) fullPlane ??= startControlPlane({ full });
-  const plane = await (full ? fullPlane : workersPlane());
+  const plane = await (full ? fullPlane() : workersPlane());
   const kubelet = await createKubelet(plane.kube);
   // Nodes belong to no namespace, and a dead one would count towards the next test's breaker.
   onTestFinished(() => plane.kube('DELETE', '/api/v1/nodes'));
