@@ -1,14 +1,15 @@
+import { PermanentError } from '../lib/errors.ts';
 import type { HostedBackend } from '../ports/backend.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Log } from '../ports/log.ts';
-import { INDEXES, type Item, type Key, projectsSummary, type Table } from '../ports/table.ts';
+import { INDEXES, type Item, type Key, MAX_ITEM_BYTES, projectsSummary, type Table } from '../ports/table.ts';
 import { inProcessBackend } from './in-process-backend.ts';
 import { LocalIndexCache } from './local-index-cache.ts';
 
 const copy = <T>(value: T): T => JSON.parse(JSON.stringify(value));
 
 /** Every query reads every item, so it suits only the records of one pod or Job. */
-function memoryTable(): Table {
+export function memoryTable(): Table {
   const partitions = new Map<string, Map<string, Item>>();
   const find = ({ pk, sk }: Key) => partitions.get(pk)?.get(sk);
   const all = () => [...partitions.values()].flatMap((items) => [...items.values()]);
@@ -18,6 +19,8 @@ function memoryTable(): Table {
     get: async (key) => (await getMany([key]))[0],
     getMany,
     async put(item) {
+      if (Buffer.byteLength(JSON.stringify(item)) > MAX_ITEM_BYTES)
+        throw new PermanentError(`the item ${item.pk} is larger than 400 KB`);
       if (item.version !== (find(item)?.version ?? 0) + 1) return false;
       partitions.set(item.pk, (partitions.get(item.pk) ?? new Map()).set(item.sk, copy(item)));
       return true;

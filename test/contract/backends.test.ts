@@ -5,6 +5,7 @@ import { awsNamesFrom } from '../../shared/adapters/aws/backend.ts';
 import { sqsBackend } from '../../shared/adapters/aws/sqs-poller.ts';
 import { embeddedBackend } from '../../shared/adapters/embedded/backend.ts';
 import { createLog } from '../../shared/adapters/json-log.ts';
+import { memoryBackend } from '../../shared/adapters/memory-backend.ts';
 import { cloudWatchMetrics } from '../../shared/lambda/metric-lines.ts';
 import { PermanentError } from '../../shared/lib/errors.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
@@ -15,7 +16,7 @@ import { openStore } from '../../shared/store/store.ts';
 import { createAwsStack } from '../support/aws-stand-ins.ts';
 import { temporaryFolder } from '../support/cli.ts';
 import { times } from '../support/kubelet.ts';
-import { memoryBackend, memoryDatabase } from '../support/memory-table.ts';
+
 import { createDatabase, openPostgres } from '../support/postgres.ts';
 import { hasPostgres } from '../support/postgres-server.ts';
 
@@ -38,7 +39,7 @@ const OPEN = {
   embedded: () => embeddedBackend(temporaryFolder(), systemClock, log),
   aws: async () => sqsBackend(awsNamesFrom(await createAwsStack()), systemClock, log),
   postgres: async () => openPostgres(await createDatabase(), systemClock, log),
-  memory: () => memoryBackend(memoryDatabase().open(), systemClock, log),
+  memory: () => memoryBackend(systemClock, log),
 };
 
 describe.each(['embedded', 'aws', 'memory', ...(hasPostgres ? ['postgres'] : [])])(

@@ -2,8 +2,8 @@ import { reloadConfig } from '../../../server/reload.ts';
 import { createLog } from '../../../shared/adapters/json-log.ts';
 import { configFrom } from '../../../shared/config/load.ts';
 import { apiAt } from '../cli.ts';
-import { memoryBackend } from '../memory-table.ts';
 import { startOnLoopback } from '../service.ts';
+import { replicaBackend } from './database.ts';
 
 const log = createLog(() => {});
 
@@ -48,7 +48,11 @@ export async function startProcess(name, settings, { scheduler, database, cluste
   const host = scheduler.host(name);
   const { clock } = host;
   const table = database.open({ beforeWrite: ({ pk, version }) => host.gate(`writes ${pk} v${version}`) });
-  const backend = memoryBackend(whileAlive(host, table, ['get', 'getMany', 'children', 'query']), clock, log);
+  const backend = replicaBackend(
+    whileAlive(host, table, ['get', 'getMany', 'children', 'query']),
+    clock,
+    log,
+  );
   const gated = (queue, handler) => async (event, context) => {
     const [{ body }] = event.Records;
     const task = JSON.parse(body);

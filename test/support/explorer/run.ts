@@ -1,7 +1,7 @@
 import { vi } from 'vitest';
 import { dice } from '../faults/dice.ts';
 import { memoryCluster } from '../memory-cluster.ts';
-import { memoryDatabase } from '../memory-table.ts';
+import { sharedDatabase } from './database.ts';
 import { createHolders } from './holders.ts';
 import { createPods, PLACES, START } from './pods.ts';
 import { startProcess } from './process.ts';
@@ -33,7 +33,7 @@ export async function runScenario(scenario, receiver, check) {
   const cluster = memoryCluster(scheduler, { log: 'the end of the log' });
   const pods = createPods(cluster, scheduler);
   const holders = createHolders(scheduler, scenario.pool.maxLeasesPerPod, scenario.ttl);
-  const world = { scheduler, cluster, pods, holders, database: memoryDatabase(), sent: [] };
+  const world = { scheduler, cluster, pods, holders, database: sharedDatabase(), sent: [] };
   const processes = [];
   let pool = { name: 'runners', namespace: ['ci', 'ml'], ...scenario.pool };
   receiver.events.length = 0;
