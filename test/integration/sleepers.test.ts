@@ -212,14 +212,14 @@ withCluster('clients that sleep', () => {
     expect(gateway.targets).toEqual([]);
   });
 
-  test("a sleeping client's lease is short until it is renewed, and a released client's is as it was", async () => {
+  test("a sleeping client's lease is short until it is renewed, and a plain client's has its whole ttl", async () => {
     const { kubelet, byHand, api } = await start({}, 'embedded');
     await kubelet.create('a', status.ready());
-    const released = (await api(`POST ${LEASES}`, { wait: '20s' })).body;
-    const held = await api(`PUT /v1/leases/${released.id}?wait=50ms`);
+    const plain = (await api(`POST ${LEASES}`, { wait: '20s' })).body;
+    const held = await api(`PUT /v1/leases/${plain.id}?wait=50ms`);
     const granted = (await byHand(`POST ${LEASES}`)()).body;
 
-    expect([released.ttl, held.headers.get('podvigil-again'), granted.ttl]).toEqual(['60s', null, '30s']);
+    expect([plain.ttl, held.headers.get('podvigil-again'), granted.ttl]).toEqual(['60s', null, '30s']);
     expect((await byHand(`PUT /v1/leases/${granted.id}?wait=20s`)()).body.ttl).toBe('120s');
     expect((await api('GET /v1/pools', undefined, { 'podvigil-waiter': 'id=a|b' })).status).toBe(400);
   });

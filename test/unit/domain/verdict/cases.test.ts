@@ -7,6 +7,7 @@ import {
   GITLAB_ENDINGS,
   MOMENTS,
   REPORTS,
+  STORIES,
   storyFile,
   storyLines,
 } from '../../../support/cases.ts';
@@ -68,29 +69,24 @@ it('keeps a crash loop stuck through a Ready attempt, until that run has lasted'
 });
 
 describe('what a person reads', () => {
-  it('tells a Kueue timeout from a lost quota, and says how far the pod came', async () => {
-    const { verdict } = await ending('kueue-pods-ready-timeout');
-    expect(verdict.summary).toBe(
-      'Preempted by Kueue: WorkloadEvictedDueToPodsReadyTimeout (Exceeded the PodsReady timeout default/runner-0).',
+  // The one place where the verdicts' sentences are pinned. Every other test asserts kinds and codes.
+  it('is as the snapshot has it', async () => {
+    const wordsOf = (name, { verdict }) =>
+      [
+        `## ${name}`,
+        verdict.summary,
+        verdict.lastKnown && `last known: ${verdict.lastKnown}`,
+        verdict.hint && `hint: ${verdict.hint}`,
+      ]
+        .filter(Boolean)
+        .join('\n');
+    const stories = STORIES.map(async (story) => wordsOf(story, await ending(story)));
+    const reports = REPORTS.map(async ({ id, objects, now }) =>
+      wordsOf(id, (await explainObjects(objects, now))[0]),
     );
-    expect(verdict.lastKnown).toBe('ContainersNotReady (containers with unready status: [runner])');
-    expect(verdict.hint).toContain('waitForPodsReady.timeout');
-    expect((await ending('kueue-preempted')).verdict.hint).toContain('lost its quota');
-  });
-
-  it.each([
-    ['start-error-no-bash', 'summary', '/bin/bash is not in its image'],
-    ['oom-killed', 'summary', 'limit 32Mi'],
-    ['preemption', 'summary', 'pod preemption/urgent-0'],
-    ['exit-1', 'summary', 'could not register with the coordinator'],
-    ['exit-1', 'hint', 'kubectl -n exit-1 logs runner-0 -c runner'],
-    ['crash-loop', 'hint', '--previous'],
-    ['node-drain', 'summary', 'drain of node worker-1'],
-    ['configmap-volume-missing', 'summary', 'configmap "runner-config" not found'],
-    ['delete-while-image-backoff', 'lastKnown', 'ImagePullBackOff'],
-    ['main-dead-sidecar-alive', 'lastKnown', /^Ready$/],
-  ] as const)('%s has in its %s: %s', async (story, field, text) => {
-    expect((await ending(story)).verdict[field]).toMatch(text);
+    await expect(`${(await Promise.all([...stories, ...reports])).join('\n\n')}\n`).toMatchFileSnapshot(
+      'wording.txt',
+    );
   });
 
   it.each([
