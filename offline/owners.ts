@@ -63,7 +63,7 @@ export function judgeWithOwners(
       known.set(id, { ...owner, culprit: culpritAmong(own.map(judged), owner) });
     const sibling = own.find(({ facts }) => facts.uid === owner.newestPod?.uid)?.input?.pod;
     const facts = placeholderFacts(owner, sibling);
-    const missing = facts
+    const missing = facts?.fromOwners?.events
       ? { facts, verdict: verdictOf(facts) }
       : own.length === 0 && jobAlone(owner, verdictOf, now);
     if (missing) placeholders.push({ ...missing, position });

@@ -1,6 +1,6 @@
 import type { JudgedPod } from '../domain/jobs/culprit.ts';
 import { culpritAmong } from '../domain/jobs/culprit.ts';
-import { placeholderFacts, REFUSAL_LASTS, withPlaceholder } from '../domain/jobs/placeholder.ts';
+import { lapseOf, placeholderFacts, withPlaceholder } from '../domain/jobs/placeholder.ts';
 import { eventsAbout, hasGivenUp } from '../domain/owners/events.ts';
 import { seenByPods, withOwners } from '../domain/owners/evidence.ts';
 import { isGang } from '../domain/owners/gangs.ts';
@@ -62,7 +62,9 @@ export async function recheckOwner(
     deps,
     recent.map(({ facts }) => facts.uid),
   );
-  return eventsAbout(owner, 'refusal').length > 0 ? followRefusals(deps, owner.id) : undefined;
+  const mayLackPod =
+    eventsAbout(owner, 'refusal').length > 0 || (owner.objects.Job && owner.objects.Workload);
+  return mayLackPod ? followRefusals(deps, owner.id) : undefined;
 }
 
 /** The pods' verdicts in the light of an owner's news, which their records may not have had yet. */
@@ -103,8 +105,8 @@ async function followRefusals(deps: Deps, id: string): Promise<number | undefine
   if (!owner) return undefined;
   const sibling = owner.newestPod && (await store.pods.get(owner.newestPod.uid))?.facts.newest?.pod;
   const facts = placeholderFacts(owner, sibling);
-  const lapsesAt = (facts?.newest?.at ?? 0) + REFUSAL_LASTS;
-  const standing = lapsesAt > clock.now() ? facts : undefined;
+  const lapsesAt = facts && lapseOf(facts);
+  const standing = (lapsesAt ?? Infinity) > clock.now() ? facts : undefined;
   await judgePod(deps, id, (record) => withPlaceholder(record, standing));
   return standing && lapsesAt;
 }

@@ -7,6 +7,7 @@ import { applyOwnerObservation } from '../../shared/services/owners.ts';
 import { spyOnObservations } from '../support/faults/spy.ts';
 import { jobsIn } from '../support/jobs.ts';
 import { status } from '../support/kubelet.ts';
+import { startReceiver } from '../support/receiver.ts';
 import { newWorld, withCluster } from '../support/world.ts';
 
 const CRDS = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
@@ -116,6 +117,33 @@ withCluster('owners on a real API server', () => {
     await plane.kube('PATCH', `${path}/queued`, { status: pending("LocalQueue gpus doesn't exist") });
     await service.sees('queued', { cause: { kind: 'config-error' } });
     expect(spy.sent.filter(({ type }) => type === 'owner')).toHaveLength(2);
+  });
+
+  test('a Job that Kueue can never admit raises an incident, which ends once it can', async () => {
+    const world = await newWorld();
+    const { plane, clock } = world;
+    const path = await install(world, 'kueue.x-k8s.io', 'Workload');
+    const receiver = await startReceiver();
+    const service = await world.start({ alerts: [{ name: 'ops', type: 'webhook', url: receiver.url }] });
+    const job = await jobsIn(world).create('train', { suspend: true });
+    const pending = (message) => ({
+      conditions: [{ type: 'QuotaReserved', status: 'False', reason: 'Pending', message }],
+    });
+    await plane.kube('POST', path, {
+      apiVersion: 'kueue.x-k8s.io/v1',
+      kind: 'Workload',
+      metadata: { name: 'train', ...ownedBy(job) },
+      status: pending("LocalQueue gpus doesn't exist"),
+    });
+    const incidents = async () => (await service.api('GET /v1/incidents')).body.incidents;
+    await clock
+      .poll(incidents, 5000)
+      .toMatchObject([{ status: 'open', cause: { kind: 'not-created', by: 'Kueue' } }]);
+
+    await plane.kube('PATCH', `${path}/train`, {
+      status: pending('insufficient unused quota for cpu in flavor a'),
+    });
+    await clock.poll(incidents, 10_000).toMatchObject([{ status: 'resolved' }]);
   });
 
   test('a Job that was deleted while the watcher was away is found gone', async () => {

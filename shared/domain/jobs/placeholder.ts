@@ -1,11 +1,13 @@
 import { earliest, MINUTE } from '../../lib/time.ts';
 import { noFacts } from '../facts/merge-pod.ts';
 import { standingRefusals } from '../owners/events.ts';
+import { existing } from '../owners/merge-owner.ts';
 import { newRecord } from '../pod/derive.ts';
 import type { PodRecord } from '../records/pod.ts';
 import type { PodFacts } from '../snapshots/facts.ts';
 import type { OwnerFacts } from '../snapshots/owners.ts';
 import type { PodSnapshot } from '../snapshots/types.ts';
+import { explainAdmission } from '../verdict/causes/admission.ts';
 import { UNSEEN } from '../verdict/evidence.ts';
 
 /** A placeholder stands for the pod that an owner cannot create. Its facts follow from the owner's. */
@@ -17,7 +19,7 @@ export const REFUSAL_LASTS = 30 * MINUTE;
 export function placeholderFacts(owner: OwnerFacts, sibling: PodSnapshot | undefined): PodFacts | undefined {
   const refusals = standingRefusals(owner);
   const last = refusals.at(-1);
-  if (!last) return undefined;
+  if (!last) return neverAdmitted(owner);
   const createdAt = Math.max(
     owner.newestPod?.createdAt ?? 0,
     Math.min(...refusals.map(({ firstAt }) => firstAt)),
@@ -28,6 +30,18 @@ export function placeholderFacts(owner: OwnerFacts, sibling: PodSnapshot | undef
     fromOwners: { events: [{ ...last, on: { kind, name } }] },
   };
 }
+
+/** A Job that Kueue can never admit stays suspended, and so never tries to make a pod. */
+function neverAdmitted(owner: OwnerFacts): PodFacts | undefined {
+  const [job, workload] = [existing(owner, 'Job'), existing(owner, 'Workload')];
+  if (!job?.suspended || job.deleting || job.conditions.length > 0 || !workload) return undefined;
+  const { clears, at = job.createdAt ?? 0 } = explainAdmission(owner.namespace, workload);
+  return clears && { ...standInFor(owner, at, at), fromOwners: { workload } };
+}
+
+/** Kueue says its word once and takes it back, whereas a controller repeats its refusal. */
+export const lapseOf = ({ fromOwners, newest }: PodFacts): number | undefined =>
+  fromOwners?.workload ? undefined : (newest?.at ?? 0) + REFUSAL_LASTS;
 
 /** A pod of the owner's that does not exist. */
 export function standInFor(

@@ -96,7 +96,7 @@ export const seenByPods = (owner: OwnerFacts) => ({
   queued: isQueued(owner) || undefined,
   // A placeholder follows its Job.
   digest:
-    eventsAbout(owner, 'refusal').length > 0
+    eventsAbout(owner, 'refusal').length > 0 || owner.objects.Workload
       ? `${owner.objects.Job?.digest} ${(owner.objects.Job ?? owner.objects.EphemeralRunner)?.gone}`
       : undefined,
 });

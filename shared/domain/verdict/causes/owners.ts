@@ -231,6 +231,10 @@ export function explainRefusal(namespace: string, { on, reason, message, reporte
 
 export const notCreated: Rule = (evidence) => {
   const { facts, pod } = evidence;
-  const event = facts.placeholder && ownerEvents(evidence, 'refusal').at(-1);
-  return event && { ...explainRefusal(facts.namespace, event), at: pod.createdAt };
+  if (!facts.placeholder) return undefined;
+  const [event, workload] = [ownerEvents(evidence, 'refusal').at(-1), facts.fromOwners?.workload];
+  const finding = event
+    ? explainRefusal(facts.namespace, event)
+    : workload && explainAdmission(facts.namespace, workload);
+  return finding && { ...finding, kind: 'not-created', at: pod.createdAt };
 };
