@@ -15,7 +15,12 @@ export const GIVE_UP_AFTER = DAY;
 export const readingOf = ({ work, cause, retryable }: Verdict): string =>
   `${work} ${cause?.kind} ${retryable}`;
 
-export const isWorthAsking = (verdict: Verdict): boolean => verdict.work === 'unknown' || isDeath(verdict);
+/** A disruption that comes after a script has passed may still cut the rest of its job short. */
+const mayBeCutShort = ({ work, cause }: Verdict) =>
+  work === 'succeeded' && cause !== null && cause.kind !== 'completed' && cause.kind !== 'deleted';
+
+export const isWorthAsking = (verdict: Verdict): boolean =>
+  verdict.work === 'unknown' || isDeath(verdict) || mayBeCutShort(verdict);
 
 export function ciProgressOf(
   { ci, quiet, ended }: PodRecord,

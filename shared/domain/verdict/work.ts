@@ -108,7 +108,7 @@ function endOfJob(evidence: Evidence, finding: Finding): Ending {
   if (finding.kind === 'completed') return { work: runner?.hidesResult?.(pod) ? 'ended' : 'succeeded' };
   if (finding.kind === 'deleted') return afterPlainDelete(evidence, finding);
   if (facts.fromLog?.script === 0)
-    return { work: 'succeeded', summary: `${finding.summary} Its job had passed by then.` };
+    return { work: 'succeeded', summary: `${finding.summary} Its job's script had passed by then.` };
   if (finding.kind === 'unknown' && disruptions.length === 0) return { work: 'unknown' };
   if (neverRan(evidence, finding)) return { work: 'not-started' };
   const isFromOutside = isPlatforms(finding) || finding.kind === 'peer-failed' || finding.kind === 'unknown';
@@ -155,7 +155,10 @@ function withCiResult(
   if (result === 'cancelled' || (result === 'stopped' && !followedPod))
     return told('cancelled', 'Its CI system says that the job was cancelled.');
   if (isPlainDelete && result === 'timed-out')
-    return told('failed', 'Its CI system says that the job timed out.');
+    return { ...told('failed', 'Its CI system says that the job timed out.'), kind: 'deadline-exceeded' };
+  // A job goes on after its script, as when it uploads its artifacts.
+  if (work === 'succeeded' && isPlatforms(finding) && !isPlainDelete)
+    return told('interrupted', 'Its script had passed, but its CI system says that the job did not finish.');
   if (!isPlainDelete || work !== 'unknown') return ending;
   // A runner may call a script that the delete killed a failed script. One that failed by itself had ended before that.
   if (fromLog?.script === 'echoed') return told('interrupted', "Its job's script was still running.");

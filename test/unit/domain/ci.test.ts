@@ -3,7 +3,9 @@ import { configFrom, parseConfig } from '../../../shared/config/load.ts';
 import { commentOn } from '../../../shared/domain/ci/comment.ts';
 import { decideReruns, mayStillRun } from '../../../shared/domain/ci/decide.ts';
 import { allowsJob, placeOf } from '../../../shared/domain/ci/place.ts';
+import { isWorthAsking } from '../../../shared/domain/ci/progress.ts';
 import { gitlab } from '../../../shared/domain/runners/gitlab.ts';
+import { isDeath } from '../../../shared/domain/verdict/outcome.ts';
 import { DAY, MINUTE } from '../../../shared/lib/time.ts';
 import { exited, toolPod } from '../../support/tool-pods.ts';
 
@@ -146,7 +148,7 @@ describe("the CI system's word", () => {
   test.each([
     ['deleted', 'passed', 0, 'succeeded'],
     ['deleted', 'failed', 0, 'failed'],
-    ['deleted', 'timed-out', 0, 'failed'],
+
     ['deleted', 'runner-failed', 0, 'interrupted'],
     ['deleted', 'cancelled', 0, 'cancelled'],
     ['evicted', 'failed', 0, 'interrupted'],
@@ -159,6 +161,21 @@ describe("the CI system's word", () => {
   ])('%s, then %s after %d ms, is %s', (kind, result, lag, work) => {
     const { verdict } = fates[kind]().knows({ fromCi: { result, at: Date.now() + lag } });
     expect(verdict).toMatchObject({ work, cause: { kind }, retryable: work === 'interrupted' });
+  });
+
+  test('a timeout that only the CI system knows of is a death, like one that the pod shows', () => {
+    const { verdict } = fates.deleted().knows({ fromCi: { result: 'timed-out', at: Date.now() } });
+    expect(verdict).toMatchObject({ work: 'failed', cause: { kind: 'deadline-exceeded' } });
+    expect(isDeath(verdict)).toBe(true);
+  });
+
+  test.each([
+    ['deleted', false, 'succeeded'],
+    ['evicted', true, 'interrupted'],
+  ])('%s after its script has passed: asked %s, and %s if the job then fails', (kind, isAsked, work) => {
+    const tool = fates[kind]().knows({ fromLog: { container: 'build', script: 0 } });
+    expect([tool.verdict.work, isWorthAsking(tool.verdict)]).toEqual(['succeeded', isAsked]);
+    expect(tool.knows({ fromCi: { result: 'runner-failed', at: Date.now() } }).verdict.work).toBe(work);
   });
 
   test.each([
