@@ -144,3 +144,7 @@ export async function withLeases({ store }: Deps, verdicts: Verdict[]): Promise<
   const slots = await store.slots.getEach(mayBeLeased.map(({ uid }) => uid));
   return verdicts.map((verdict) => (leaseCount(slots.get(verdict.uid)) > 0 ? whileLeased(verdict) : verdict));
 }
+
+export async function withLease(deps: Deps, verdict: Verdict): Promise<Verdict> {
+  return (await withLeases(deps, [verdict]))[0] ?? verdict;
+}

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { statusOf } from '../../../shared/domain/freshness.ts';
 import { isoOrNull } from '../../../shared/lib/time.ts';
+import { withLease } from '../../../shared/services/leases.ts';
 import { picking } from '../http/inputs.ts';
 import { poolOf, route } from '../routing/route.ts';
 import { pick } from './pick.ts';
@@ -15,7 +16,7 @@ export const pickRoutes = (['GET', 'POST'] as const).map((method) =>
     response: 'Selection',
     handle: ({ api, input, params, waiting }) =>
       pick(api, poolOf(api, params.pool), input, waiting, async (api, { verdict, snapshot }) => ({
-        pod: verdict,
+        pod: await withLease(api, verdict),
         confirmed: snapshot !== undefined,
         observedAt: isoOrNull(snapshot?.stamp.at ?? statusOf(await api.status.read(), verdict).contactAt),
       })),

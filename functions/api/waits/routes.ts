@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { LONGEST_WAIT_MS } from '../../../shared/contract.ts';
+import { withLease, withLeases } from '../../../shared/services/leases.ts';
 import { narrowing, podInPath, time, token, uid, waitTime, wholeNumber } from '../http/inputs.ts';
 import { resumeToken } from '../pods/resolve.ts';
 import { poolOf, route } from '../routing/route.ts';
@@ -25,10 +26,12 @@ export const waitRoutes = [
       notUid: uid.optional(),
     }),
     response: 'PodWait',
-    handle: ({ api, input, params, waiting }) =>
-      input.for === 'idle'
+    async handle({ api, input, params, waiting }) {
+      const answer = await (input.for === 'idle'
         ? waitUntilIdle(api, podInPath(params), input, waiting)
-        : waitForPod(api, podInPath(params), { ...input, for: input.for }, waiting),
+        : waitForPod(api, podInPath(params), { ...input, for: input.for }, waiting));
+      return { ...answer, pod: answer.pod && (await withLease(api, answer.pod)) };
+    },
   }),
 
   route({
@@ -42,6 +45,9 @@ export const waitRoutes = [
       count: wholeNumber(5000).default(1),
     }),
     response: 'GroupWait',
-    handle: ({ api, input, params, waiting }) => waitForGroup(api, poolOf(api, params.pool), input, waiting),
+    async handle({ api, input, params, waiting }) {
+      const answer = await waitForGroup(api, poolOf(api, params.pool), input, waiting);
+      return { ...answer, pods: await withLeases(api, answer.pods) };
+    },
   }),
 ];
