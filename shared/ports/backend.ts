@@ -12,6 +12,8 @@ export interface Backend {
   table: Table;
   /** Where the table is, in words that no other installation would use. */
   place: string;
+  /** What stays the same when the table is moved, and differs in a copy of it. By default it is `place`. */
+  identity?: string;
   queues: Queues;
   changes: ChangeSource;
   elector: LeaderElector;

@@ -69,7 +69,7 @@ export function createDeps({ backend, ...host }: Host): Deps {
     sockets,
     storageFault,
     store,
-    installation: installationOf(store, `${backend.place} ${config.cluster}`, clock),
+    installation: installationOf(store, backend, config.cluster, clock),
     status,
     nodes,
     upSince: () => Math.max(host.startedAt ?? 0, backend.recoveredAt?.() ?? 0),

@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { KubeError } from '../../shared/lib/errors.ts';
@@ -170,23 +170,32 @@ withCluster('holdDrains', () => {
     await expect.poll(async () => (await claimsOn(kubelet))[0]).toBeGreaterThan(first + 30 * MINUTE);
   });
 
-  test("an imported copy leaves its original's marks alone, until their claim lapses", async () => {
-    const { kubelet, plane, folder, start, isBusy } = await setUp();
-    const original = await start(HOLDING);
-    const held = await lease(original, { pod: 'runner' });
-    await original.stop();
-    const copy = await newWorld();
-    const { stdout: input } = await runCli(['export', '--data', folder]);
-    expect((await runCli(['import', '--data', copy.folder, '-'], { input })).code).toBe(0);
+  const copiers = {
+    'an imported copy': async (from, to) => {
+      const { stdout: input } = await runCli(['export', '--data', from]);
+      expect((await runCli(['import', '--data', to, '-'], { input })).code).toBe(0);
+    },
+    'a copy of the folder': (from, to) => cpSync(from, to, { recursive: true }),
+  };
+  test.each(Object.keys(copiers))(
+    "%s leaves its original's marks alone, until their claim lapses",
+    async (how) => {
+      const { kubelet, plane, folder, start, isBusy } = await setUp();
+      const original = await start(HOLDING);
+      const held = await lease(original, { pod: 'runner' });
+      await original.stop();
+      const copy = await newWorld();
+      await copiers[how](folder, copy.folder);
 
-    const pool = { ...HOLDING.pool, namespace: kubelet.namespace };
-    const service = await copy.start({ pool }, { kubeconfig: plane.kubeconfig });
-    expect((await release(service, held)).status).toBe(204);
-    expect(await isBusy()).toBe(true);
-    copy.clock.advance(HOUR);
-    await copy.clock.poll(isBusy).toBe(false);
-    expect((await kubelet.get('runner')).metadata.annotations).toBeUndefined();
-  });
+      const pool = { ...HOLDING.pool, namespace: kubelet.namespace };
+      const service = await copy.start({ pool }, { kubeconfig: plane.kubeconfig });
+      expect((await release(service, held)).status).toBe(204);
+      expect(await isBusy()).toBe(true);
+      copy.clock.advance(HOUR);
+      await copy.clock.poll(isBusy).toBe(false);
+      expect((await kubelet.get('runner')).metadata.annotations).toBeUndefined();
+    },
+  );
 
   test('two releases of one name, in two namespaces, each have a claim of their own', async () => {
     const { kubelet, plane } = await setUp();

@@ -47,10 +47,12 @@ export function embeddedBackend(
     log.info('the disk has room again', { data: folder });
   };
   const table: LmdbTable = new LmdbTable(folder, pause, unlock);
+  const { ino, birthtimeMs } = statSync(folder);
   return {
     ...hosting,
     table,
     place: `${hostname()} ${resolve(folder)}`,
+    identity: `${ino} ${birthtimeMs}`,
     storageFault: () => (table.isFull ? new DiskFullError().message : undefined),
     // This process holds the folder's lock, so it hears of every write and its watcher has no rival.
     changes: { pollDelay: () => Infinity, cache: (index) => new LocalIndexCache(index) },

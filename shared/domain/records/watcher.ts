@@ -70,6 +70,8 @@ export interface TimerRecord {
 export interface InstallationRecord {
   /** It signs the marks that podvigil puts on pods. */
   id: string;
+  /** The identity of the table that the id was made for. */
+  madeFor: string;
   /** It seals what callers are to send back unread. */
   key: string;
   createdAt: number;
