@@ -22,6 +22,7 @@ import { rerunsCommand } from './commands/reruns.ts';
 import { runCommand } from './commands/run/command.ts';
 import { selectCommand } from './commands/select.ts';
 import { demoCommand, serveCommand, startCommand } from './commands/serve.ts';
+import { sizeCommand } from './commands/size.ts';
 import { waitCommand } from './commands/wait.ts';
 import { EXIT, report } from './exit.ts';
 
@@ -56,6 +57,7 @@ const clientCommands = [
   historyCommand,
   deathsCommand,
   reportCommand,
+  sizeCommand,
   nodesCommand,
   planDrainCommand,
   selectCommand,

@@ -6,6 +6,7 @@ import type {
   PodDetail,
   PodWait,
   Selection,
+  Sizing,
   Verdict,
 } from '../shared/contract.ts';
 import type { Work } from './attempt.ts';
@@ -67,6 +68,21 @@ export class Client extends Connection {
       truncated: false,
       cursor: null,
     };
+  }
+
+  /** Each pool's peak demand, and how long its work waited. `since` is a time or a duration, and 7d by default. */
+  sizing({
+    since,
+    pool,
+    namespace,
+    signal,
+  }: {
+    since?: string;
+    pool?: string;
+    namespace?: string;
+    signal?: AbortSignal;
+  } = {}): Promise<Sizing> {
+    return this.request('GET', pathTo('sizing'), { input: { since, pool, namespace }, signal });
   }
 
   /** The verdict on the newest pod of a name, also after it has gone. */

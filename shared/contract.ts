@@ -156,6 +156,14 @@ export interface RerunEntry extends RerunAnswer {
 export const LOG_ABSENCES = ['no-failure', 'off', 'forbidden', 'pending', 'unavailable'] as const;
 export type LogAbsence = (typeof LOG_ABSENCES)[number];
 
+/** The deaths of one job at one memory limit, as far back as the report goes, and 1,000 at most. */
+export interface OomKills {
+  limit: string;
+  count: Integer;
+  /** When the first of them was. */
+  since: Time;
+}
+
 export interface PodDetail extends Verdict {
   /** It is selectable, and has room for another lease. */
   free: boolean;
@@ -163,6 +171,8 @@ export interface PodDetail extends Verdict {
   reap: ReapAnswer;
   /** Only for the death of a job that a configured CI system has been asked about. */
   rerun?: RerunAnswer;
+  /** Only for work that was killed at a memory limit. */
+  oomKills?: OomKills;
   logTail: string | null;
   /** The one line of `logTail` that best says why it failed. */
   logLine: string | null;
@@ -382,6 +392,32 @@ export interface Report {
   overTime?: { stepSeconds: Integer; steps: ({ at: Time } & ReportSum)[] };
 }
 
+export interface PoolSizing {
+  pool: string;
+  /** The most leases, places in line, and jobs that ran or waited for their pod, at any one time. */
+  peak: Integer;
+  peakAt: Time | null;
+  /** The pods that the peak takes, at the pool's `maxLeasesPerPod`. */
+  peakPods: Integer;
+  /** How often the demand was measured. It is coarser for a busy pool, and a briefer peak may be missed. */
+  stepSeconds: number;
+  /** The leases that were granted, and the jobs whose pod started. */
+  started: Integer;
+  /** The requests that stood in line, and the jobs that waited for their pod. */
+  waited: Integer;
+  /** Those of them that ended without a pod. */
+  unserved: Integer;
+  /** Of those that waited. The median and the p95 may read up to 5% too high. */
+  waitSeconds: { median: number; p95: number; longest: number } | null;
+}
+
+export interface Sizing {
+  since: Time;
+  /** More was asked for than is kept, so `since` is later than the request's. */
+  truncated?: true;
+  pools: PoolSizing[];
+}
+
 export interface NodeStatus {
   name: string;
   ready: boolean;
@@ -536,6 +572,7 @@ export interface Answers {
   Deaths: DeathCounts;
   DeathList: { deaths: DeathEntry[] } & PageOfHistory;
   Report: Report;
+  Sizing: Sizing;
   Nodes: { nodes: NodeStatus[]; total: Integer } & Page;
   DrainPlan: DrainPlan;
   Brakes: { brakes: Brake[] };

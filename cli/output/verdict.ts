@@ -1,4 +1,4 @@
-import type { PodDetail, State, TimelineEntry, Verdict } from '../../shared/contract.ts';
+import type { OomKills, PodDetail, State, TimelineEntry, Verdict } from '../../shared/contract.ts';
 import { paint, podName } from '../../shared/lib/terminal.ts';
 import { oneLine, plainText } from '../../shared/lib/text.ts';
 import { formatTable } from './table.ts';
@@ -15,6 +15,11 @@ export const summaryWithHint = (
     .flatMap((line) => (line ? oneLine(line) : []))
     .join('\n');
 
+const oomLine = ({ count, limit, since }: OomKills) =>
+  count > 1
+    ? `This job has hit its limit of ${limit} ${count} times since ${since}.`
+    : `This is the only time on record that this job has hit its limit of ${limit}.`;
+
 const LOG_LINES_SHOWN = 20;
 
 const indent = (text: string) => text.replace(/^/gm, '    ');
@@ -25,6 +30,7 @@ export function describeVerdict(pod: Verdict & { history: TimelineEntry[] } & Pa
   const facts = Object.entries({
     'Log says': pod.logLine,
     Hint: pod.hint,
+    'OOM kills': pod.oomKills && oomLine(pod.oomKills),
     Work: pod.work === 'none' ? null : pod.work,
     Job:
       pod.job &&

@@ -34,6 +34,7 @@ import { drainRoutes } from './report/drain-routes.ts';
 import { nodeRoutes } from './report/node-routes.ts';
 import { refusalRoutes } from './report/refusal-routes.ts';
 import { reportRoutes } from './report/routes.ts';
+import { sizingRoutes } from './report/sizing-routes.ts';
 import { jsonReply, type Route } from './routing/route.ts';
 import { withWaiting } from './waiting/with-waiting.ts';
 import { waitRoutes } from './waits/routes.ts';
@@ -58,6 +59,7 @@ const ROUTES = [
   ...historyRoutes,
   ...rerunRoutes,
   ...reportRoutes,
+  ...sizingRoutes,
   ...nodeRoutes,
   ...drainRoutes,
   ...refusalRoutes,

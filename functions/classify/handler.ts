@@ -19,6 +19,7 @@ import {
 } from '../../shared/services/pods.ts';
 import { addUpHour, countReleases } from '../../shared/services/report.ts';
 import { ring } from '../../shared/services/rings.ts';
+import { endLapsedTickets } from '../../shared/services/sizing.ts';
 import { reviewNodes, reviewSoon } from '../../shared/services/suspects.ts';
 import { editAndSchedule } from '../../shared/services/tasks.ts';
 import { reviewPods } from './review-pods.ts';
@@ -36,6 +37,7 @@ export const createHandler = (deps: Deps): QueueHandler =>
       'review-pods': reviewPods,
       'review-nodes': reviewNodes,
       'add-up': addUpHour,
+      line: endLapsedTickets,
     },
     {
       pod: takePodObservation,

@@ -3,7 +3,8 @@ import { nextReportAt, WEEK, weeklyAlert, weekToReport } from '../../shared/doma
 import { DAY } from '../../shared/lib/time.ts';
 import { storeAlert } from '../../shared/services/deliveries.ts';
 import type { Deps } from '../../shared/services/deps.ts';
-import { readReport, reportKeptFor } from '../../shared/services/report.ts';
+import { reportKeptFor } from '../../shared/services/hours.ts';
+import { readReport } from '../../shared/services/report.ts';
 
 /** A report's id is that of its sink and week, so it is stored once however often this runs. */
 export async function sendWeeklyReports(

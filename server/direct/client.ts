@@ -38,12 +38,13 @@ export class DirectClient extends Client {
     this.#target = target;
   }
 
-  /** It leaves out the reaper's decision, which is for the real service to give. */
+  /** It leaves out the reaper's decision and the job's past, which are for the real service to give. */
   async explainPod(
     uid: string | undefined,
   ): Promise<Verdict & { history: TimelineEntry[] } & Partial<PodDetail>> {
     const { namespace, name } = this.#target;
-    if (await this.#exists(uid)) return { ...(await this.explain(this.#target, { uid })), reap: undefined };
+    if (await this.#exists(uid))
+      return { ...(await this.explain(this.#target, { uid })), reap: undefined, oomKills: undefined };
     const gone = await this.#gonePod(uid);
     if (gone) return { ...gone.verdict, history: gone.history };
     const which = uid ? `${name} with that UID` : name;

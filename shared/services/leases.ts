@@ -11,11 +11,13 @@ import {
 } from '../domain/leases/entries.ts';
 import { usesMarks } from '../domain/leases/marks.ts';
 import type { LeaseRecord, SlotsRecord } from '../domain/records/lease.ts';
+import { heldUntil } from '../domain/report/span.ts';
 import { poolNamed } from '../domain/settings/pools.ts';
 import { whileLeased } from '../domain/verdict/outcome.ts';
 import { forEachLimited } from '../lib/concurrency.ts';
-import { earliest, SECOND } from '../lib/time.ts';
+import { earliest, hourOf, SECOND } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
+import { outdate } from './hours.ts';
 import { markPod } from './marks.ts';
 import { ringForSlots } from './rings.ts';
 
@@ -53,7 +55,7 @@ export const moveSlotsTo = (deps: Deps, { uid, pool }: Verdict) =>
 /** Until it is first renewed, a lease may have no record of its own. It is then as its pod's slots say. */
 function asLeaseRecord(slots: SlotsRecord | undefined, key: string): LeaseRecord | undefined {
   const entry = slots?.leases[key];
-  return entry && { ...entry, pool: slots.pool };
+  return entry && { ...entry, pool: slots.pool, namespace: slots.pod.namespace };
 }
 
 export async function findLease({ store }: Deps, id: string): Promise<LeaseRecord | undefined> {
@@ -75,6 +77,12 @@ export async function leasesIn({ store }: Deps, slots: SlotsRecord): Promise<Map
   );
 }
 
+/** For a lease that ends with no release. A release has its hour added up by way of its pod's slots. */
+async function cutShort(deps: Deps, lease: LeaseRecord, at: number): Promise<LeaseRecord> {
+  if (!lease.span) await outdate(deps, hourOf(at));
+  return heldUntil(lease, at);
+}
+
 /** Frees the slots of leases that are over, and notes how long the others now last. */
 export async function freeExpired(
   deps: Deps,
@@ -86,8 +94,10 @@ export async function freeExpired(
   const isOverdue = (lease: LeaseRecord) => !lease.ended && endsAt(lease) <= clock.now();
   const expiries = new Map<string, number | undefined>();
   await forEachLimited([...(await leasesIn(deps, slots))], 32, async ([key, read]) => {
-    const end = (lease = read): LeaseRecord | undefined =>
-      isOverdue(lease) ? { ...lease, expiresAt: endsAt(lease), ended: 'expired' } : undefined;
+    const end = async (lease = read): Promise<LeaseRecord | undefined> =>
+      isOverdue(lease)
+        ? { ...(await cutShort(deps, lease, endsAt(lease))), expiresAt: endsAt(lease), ended: 'expired' }
+        : undefined;
     const lease = isOverdue(read)
       ? ((await store.leases.update(leaseId(slots.pod.uid, key), end)).after ?? read)
       : read;
@@ -113,6 +123,11 @@ export async function freeSlot(
   key: string,
   how: 'released' | 'broken' | 'ended',
 ): Promise<SlotsRecord | undefined> {
+  if (how !== 'released')
+    await deps.store.leases.update(
+      leaseId(uid, key),
+      (lease) => lease && cutShort(deps, lease, deps.clock.now()),
+    );
   const slots = await editSlots(deps, uid, (old) => withSlotFreed(old, key, how, deps.clock.now()));
   if (slots && leaseCount(slots) === 0 && usesMarks(poolNamed(deps.config, slots.pool)))
     await markPod(deps, uid);
@@ -127,12 +142,14 @@ export async function releaseLease(
 ): Promise<boolean> {
   const parts = partsOfLeaseId(id);
   if (!parts) return false;
-  const found = await findLease(deps, id);
+  const [found, now] = [await findLease(deps, id), deps.clock.now()];
   const [slots] = await Promise.all([
     freeSlot(deps, parts.uid, parts.key, how),
     found &&
       deps.store.leases.update(id, (own = found) =>
-        own.ended === 'released' ? undefined : { ...own, ended: 'released' },
+        own.ended === 'released'
+          ? undefined
+          : { ...heldUntil(own, Math.min(now, own.expiresAt)), ended: 'released' },
       ),
   ]);
   return slots !== undefined;

@@ -6,21 +6,16 @@ import type { Counted, Death, Finish } from '../domain/report/ending.ts';
 import { countedFor, finishOf } from '../domain/report/ending.ts';
 import type { HourRecord, Total } from '../domain/report/totals.ts';
 import { addTotal, rowsOf, totalOf, totalsOf } from '../domain/report/totals.ts';
-import type { Config } from '../domain/settings/types.ts';
 import { chunks, forEachLimited } from '../lib/concurrency.ts';
 import { isSameJson } from '../lib/json.ts';
 import { DAY, HOUR, hourOf, iso, MINUTE } from '../lib/time.ts';
 import type { Store } from '../store/store.ts';
 import type { Deps } from './deps.ts';
+import { outdate, reportKeptFor } from './hours.ts';
 import { editSlots } from './leases.ts';
+import { addUpSpans } from './sizing.ts';
 
 /** Records each end of work once, keeps the hours' totals, and reads reports from them. */
-
-/** An index lags, so totals wait this long after the last change that they are known to miss. */
-const SETTLES_WITHIN = MINUTE;
-
-/** A day more than the history, so that a week is whole on the morning after it. */
-export const reportKeptFor = ({ historyFor }: Config): number => historyFor + DAY;
 
 const expiryOf = ({ config }: Deps, time: number) => time + reportKeptFor(config);
 
@@ -68,18 +63,10 @@ async function* endingsBetween(
     for await (const { value } of query.scan()) yield value;
 }
 
-async function outdate(deps: Deps, hour: number): Promise<void> {
-  const now = deps.clock.now();
-  const dueAt = Math.max(hour + HOUR, now) + 2 * SETTLES_WITHIN;
-  await deps.store.hours.update(String(hour), (record) =>
-    (record?.dueAt ?? 0) > now + SETTLES_WITHIN
-      ? undefined
-      : { dueAt, expiresAt: expiryOf(deps, hour + HOUR) },
-  );
-}
-
 /** The totals are worked out afresh from the deaths, so a repeat, a correction or a recovery cannot add up wrongly. */
-export async function addUpHour({ store }: Deps, id: string, { expiresAt }: HourRecord): Promise<void> {
+export async function addUpHour(deps: Deps, id: string, hour: HourRecord): Promise<void> {
+  const [{ store }, { expiresAt }] = [deps, hour];
+  await addUpSpans(deps, id, hour);
   const endings: (Death | Finish)[] = [];
   for await (const each of endingsBetween(store, Number(id), Number(id) + HOUR))
     endings.push({ ...each, labels: {} });

@@ -20,6 +20,7 @@ export const TASKS = {
   'review-pods': { queue: 'observations', records: (store) => store.review },
   'review-nodes': { queue: 'observations', records: (store) => store.suspects },
   'add-up': { queue: 'observations', records: (store) => store.hours },
+  line: { queue: 'observations', records: (store) => store.lines, recurring: true },
   log: { queue: 'reap', records: pods },
   reap: { queue: 'reap', records: pods },
   'explain-on-owner': { queue: 'reap', records: pods },

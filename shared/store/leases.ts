@@ -1,11 +1,13 @@
 import { leaseCount } from '../domain/leases/entries.ts';
 import type { LeaseCount, LeaseRecord, SlotsRecord } from '../domain/records/lease.ts';
 import { furthestOn, withAllLeases } from '../domain/records/lease.ts';
+import { SPANS_KEPT_FOR } from '../domain/report/span.ts';
 import { DAY, HOUR } from '../lib/time.ts';
 import type { IndexKeys } from './collection.ts';
 import { Collection } from './collection.ts';
 import type { StoreContext } from './context.ts';
 import { cacheList, Query, summaryIn } from './query.ts';
+import { listedSpan } from './spans.ts';
 
 const leased = (pool: string) => `leased#${pool}`;
 
@@ -35,6 +37,9 @@ export const slotStore = (context: StoreContext) =>
 export const leaseStore = (context: StoreContext) =>
   new Collection<LeaseRecord>(context, {
     kind: 'lease',
-    indexKeys: ({ expiresAt }) => ({ expiresAt: expiresAt + HOUR }),
+    indexKeys: ({ expiresAt, span }, id) => ({
+      list: listedSpan(span, id),
+      expiresAt: Math.max(expiresAt + HOUR, span ? span.until + SPANS_KEPT_FOR : 0),
+    }),
     restored: furthestOn,
   });

@@ -1,6 +1,7 @@
 import { ownersInSummary } from '../domain/owners/links.ts';
 import type { PodRecord, PodSummary } from '../domain/records/pod.ts';
 import { createdAtOf, jobTextOf } from '../domain/records/pod.ts';
+import { jobTimesOf } from '../domain/report/span.ts';
 import type { PodName } from '../domain/snapshots/types.ts';
 import { sortableTime } from '../ports/table.ts';
 import type { IndexKeys } from './collection.ts';
@@ -41,6 +42,7 @@ function indexKeys(record: PodRecord): IndexKeys {
     work: verdict.work,
     reapAt: record.reap.decision?.dueAt ? Date.parse(record.reap.decision.dueAt) : undefined,
     runsJob: verdict.work === 'running' || undefined,
+    times: !record.ended && /^(waiting|running)$/.test(verdict.work) ? jobTimesOf(record) : undefined,
     digest: facts.newest?.digest ?? '',
     ...ownersInSummary(facts, facts.newest?.pod),
   };

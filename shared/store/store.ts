@@ -15,6 +15,7 @@ import type {
   WatcherRecord,
 } from '../domain/records/watcher.ts';
 import { listingAfresh } from '../domain/records/watcher.ts';
+import type { SizingRecord } from '../domain/report/sizing.ts';
 import type { HourRecord, TotalsRecord } from '../domain/report/totals.ts';
 import type { WeeklyRecord } from '../domain/report/weekly.ts';
 import type { ChangeSource } from '../ports/changes.ts';
@@ -33,6 +34,7 @@ import { linkStore, ownerStore } from './owners.ts';
 import { podStore } from './pods.ts';
 import { Query } from './query.ts';
 import { rerunStore } from './reruns.ts';
+import { spanQuery } from './spans.ts';
 import { Subscriptions } from './subscriptions.ts';
 import { ticketStore } from './tickets.ts';
 import { topicStore } from './topics.ts';
@@ -95,12 +97,14 @@ export function openStore(
     endings: endingStore(context),
     hours: timed<HourRecord>('hour'),
     totals: timed<TotalsRecord>('totals'),
+    spans: spanQuery(context),
+    sizings: timed<SizingRecord>('sizing'),
     tallies: timed<Tally>('tally'),
     suspects: timed<SuspectsRecord>('suspects'),
     slots: slotStore(context),
     leases: leaseStore(context),
     tickets: ticketStore(context),
-    lines: new Collection<LineRecord>(context, { kind: 'line' }),
+    lines: new Collection<LineRecord>(context, { kind: 'line', indexKeys: ({ dueAt }) => ({ dueAt }) }),
     topics: topicStore(context),
     incidents: timed<IncidentRecord>('incident'),
     members: timed<MemberRecord>('member'),

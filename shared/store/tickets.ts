@@ -1,17 +1,21 @@
 import type { Ticket } from '../domain/records/ticket.ts';
+import { SPANS_KEPT_FOR } from '../domain/report/span.ts';
 import { sortableTime } from '../ports/table.ts';
 import type { IndexKeys } from './collection.ts';
 import { Collection } from './collection.ts';
 import type { StoreContext } from './context.ts';
 import { cacheList, Query, summaryIn } from './query.ts';
+import { listedSpan } from './spans.ts';
 
 const line = (pool: string) => `line#${pool}`;
 
-function indexKeys(ticket: Ticket): IndexKeys {
-  const { pool, number, ended, expiresAt } = ticket;
+function indexKeys(ticket: Ticket, id: string): IndexKeys {
+  const { pool, number, ended, span, expiresAt } = ticket;
   return {
-    list: ended ? undefined : { partition: line(pool), sort: sortableTime(number), summary: ticket },
-    expiresAt,
+    list: ended
+      ? listedSpan(span, id)
+      : { partition: line(pool), sort: sortableTime(number), summary: ticket },
+    expiresAt: expiresAt + SPANS_KEPT_FOR,
   };
 }
 

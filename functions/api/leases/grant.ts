@@ -3,7 +3,7 @@ import type { Lease } from '../../../shared/contract.ts';
 import { capOf, leaseId, noSlots, without } from '../../../shared/domain/leases/entries.ts';
 import { usesMarks } from '../../../shared/domain/leases/marks.ts';
 import { heldOrDraining, leaseStatus } from '../../../shared/domain/leases/status.ts';
-import type { LeaseEntry, SlotsRecord } from '../../../shared/domain/records/lease.ts';
+import type { LeaseEntry, LeaseRecord, SlotsRecord } from '../../../shared/domain/records/lease.ts';
 import { currentPool } from '../../../shared/domain/settings/pools.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import type { PoolJudgement } from '../../../shared/domain/verdict/judge-in-pool.ts';
@@ -27,7 +27,7 @@ export interface Terms {
 export interface Resumed {
   key: string;
   /** Absent if the table has lost it. */
-  entry?: LeaseEntry;
+  entry?: LeaseRecord;
   leasedSince?: number;
 }
 
@@ -64,7 +64,15 @@ export async function grant(
   const id = leaseId(uid, key);
   const [now, firstTtl] = [api.clock.now(), Math.min(terms.ttl, terms.firstTtl)];
   const { grantedAt, restarts, otherRestarts, bootId } = resumed?.entry ?? newEntry(current, terms.ttl, now);
-  const entry = { ttl: terms.ttl, grantedAt, expiresAt: now + firstTtl, restarts, otherRestarts, bootId };
+  const entry = {
+    ttl: terms.ttl,
+    grantedAt,
+    expiresAt: now + firstTtl,
+    restarts,
+    otherRestarts,
+    bootId,
+    countedUntil: resumed?.entry?.span?.until ?? resumed?.entry?.countedUntil,
+  };
 
   const add = (slots: SlotsRecord) => {
     const others = without(without(slots.leases, resumed?.key), key);
@@ -86,6 +94,7 @@ export async function grant(
     await api.store.leases.update(id, () => ({
       ...entry,
       pool: pool.name,
+      namespace,
       holder: terms.holder,
       key: terms.key,
     }));

@@ -31,18 +31,23 @@ export async function demandOf(api: Api, pool: Pool, narrowing: Narrowing = EVER
   };
 }
 
-/** The tickets that could use a pod of the namespace and the selector that were named, and none that the caller may not see. */
-export const waitingWithin = (
-  { waiting }: Standing,
+/** Whether demand for the pods of these namespaces could use one of the namespace that was named, and none that the caller may not see. */
+export function isDemandWithin(
+  wanted: readonly string[] | undefined,
   pool: Pool,
-  { namespace, namespaces, selector = [] }: Narrowing,
-): Ticket[] =>
-  waiting.filter((ticket) => {
-    if (excludeEachOther(selector, ticket.selector ?? [])) return false;
-    const usable = ticket.namespace ? [ticket.namespace] : (ticket.namespaces ?? pool.namespaces);
-    if (usable === '*') return !namespaces;
-    return (
-      (!namespace || usable.includes(namespace)) &&
-      (!namespaces || usable.every((each) => namespaces.includes(each)))
-    );
-  });
+  { namespace, namespaces }: Narrowing,
+): boolean {
+  const usable = wanted ?? pool.namespaces;
+  if (usable === '*') return !namespaces;
+  return (
+    (!namespace || usable.includes(namespace)) &&
+    (!namespaces || usable.every((each) => namespaces.includes(each)))
+  );
+}
+
+export const waitingWithin = ({ waiting }: Standing, pool: Pool, narrowing: Narrowing): Ticket[] =>
+  waiting.filter(
+    ({ namespace, namespaces, selector = [] }) =>
+      !excludeEachOther(narrowing.selector ?? [], selector) &&
+      isDemandWithin(namespace ? [namespace] : namespaces, pool, narrowing),
+  );

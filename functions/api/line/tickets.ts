@@ -3,9 +3,12 @@
 import { randomBytes } from 'node:crypto';
 import { isLive } from '../../../shared/domain/leases/entries.ts';
 import type { Ticket, Wanted } from '../../../shared/domain/records/ticket.ts';
+import { spanOfTicket } from '../../../shared/domain/report/span.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
-import { MINUTE } from '../../../shared/lib/time.ts';
+import { hourOf, MINUTE } from '../../../shared/lib/time.ts';
+import { outdate } from '../../../shared/services/hours.ts';
 import { findLease } from '../../../shared/services/leases.ts';
+import { LINE_CLEARED_EVERY } from '../../../shared/services/sizing.ts';
 import type { Reach } from '../http/inputs.ts';
 import type { Api } from '../pools/caches.ts';
 
@@ -71,7 +74,10 @@ export async function takeTicket(
   backBy: number,
 ): Promise<Ticket> {
   const { store, clock } = api;
-  const { after } = await store.lines.update(pool.name, (line) => ({ last: (line?.last ?? 0) + 1 }));
+  const { after } = await store.lines.update(pool.name, (line) => ({
+    last: (line?.last ?? 0) + 1,
+    dueAt: line?.dueAt ?? clock.now() + LINE_CLEARED_EVERY,
+  }));
   const place = {
     id: randomBytes(12).toString('hex'),
     pool: pool.name,
@@ -110,7 +116,9 @@ export async function renewTicket(
 ): Promise<Ticket | undefined> {
   const exclude = await exclusionsOf(api, pool, request);
   const { before, after } = await api.store.tickets.update(request.ticket ?? '', async (ticket) =>
-    ticket?.pool === pool.name && (!ticket.ended || (await mayReuse(api, ticket, request)))
+    ticket?.pool === pool.name &&
+    ticket.expiresAt > api.clock.now() &&
+    (!ticket.ended || (await mayReuse(api, ticket, request)))
       ? ticketFor(ticket, request, exclude, backBy)
       : undefined,
   );
@@ -129,6 +137,11 @@ export async function editOwnTicket(
   return after !== before;
 }
 
-export async function giveUpTicket({ store }: Api, id: string): Promise<void> {
-  await store.tickets.update(id, (ticket) => ticket && { ...ticket, ended: true, served: undefined });
+export async function giveUpTicket(api: Api, id: string): Promise<void> {
+  await api.store.tickets.update(id, async (ticket) => {
+    if (!ticket) return undefined;
+    const span = ticket.span ?? spanOfTicket(ticket, api.clock.now(), 'unserved');
+    if (!ticket.span) await outdate(api, hourOf(span.until));
+    return { ...ticket, ended: true, served: undefined, span };
+  });
 }

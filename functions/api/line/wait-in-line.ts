@@ -3,9 +3,11 @@
 import type { Verdict } from '../../../shared/contract.ts';
 import { isNextInLine, keptAhead } from '../../../shared/domain/leases/line.ts';
 import type { Ticket } from '../../../shared/domain/records/ticket.ts';
+import { spanOfTicket } from '../../../shared/domain/report/span.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
-import { SECOND } from '../../../shared/lib/time.ts';
+import { hourOf, SECOND } from '../../../shared/lib/time.ts';
 import { SERVICE_STOPPING } from '../../../shared/ports/invocation.ts';
+import { outdate } from '../../../shared/services/hours.ts';
 import { releaseLease } from '../../../shared/services/leases.ts';
 import { ApiError, PROBLEMS } from '../http/problem.ts';
 import type { Api } from '../pools/caches.ts';
@@ -80,18 +82,24 @@ export async function waitInLine<T extends Taken>(
     ticket = await takeTicket(api, pool, request, backBy);
   }
 
-  const wait = waitForTurn(api, line, ticket, attempt, ticket.id !== request.ticket);
+  // Its place counts up to the try that succeeds, so that it never overlaps the lease which that grants.
+  let triedAt = ticket.since;
+  const run: Attempt<T>['run'] = (api, share) => {
+    triedAt = api.clock.now();
+    return attempt.run(api, share);
+  };
+  const wait = waitForTurn(api, line, ticket, { ...attempt, run }, ticket.id !== request.ticket);
   const timeoutMs = Math.max(0, backBy - api.clock.now());
   const result = await waiting.until(api, { ...wait, timeoutMs }).catch(async (error) => {
     // After a 503 the client comes back with its ticket.
     if (error instanceof ApiError && PROBLEMS[error.code] < 500) await giveUpTicket(api, ticket.id);
     throw error;
   });
-  if ('taken' in result) return serve(api, ticket, result.taken);
+  if ('taken' in result) return serve(api, ticket, result.taken, triedAt);
 
   // A client that hangs up may only have lost its connection, so it keeps its place, but no slot waits for it.
   if (waiting.signal?.aborted && waiting.signal.reason !== SERVICE_STOPPING)
-    await editOwnTicket(api, ticket, { activeUntil: 0 });
+    await editOwnTicket(api, ticket, { activeUntil: 0, leftAt: api.clock.now() });
   const ahead = (await line.read(true)).waiting.filter((other) => other.number < ticket.number);
   const { code, message, extra } = result.refusal;
   throw new ApiError(code, message, { ...extra, ticket: ticket.id, position: ahead.length + 1 });
@@ -131,10 +139,14 @@ function waitForTurn<T>(
 }
 
 /** Several requests may have sent one ticket and each found a slot. Only the one that holds the ticket keeps it. */
-async function serve<T extends Taken>(api: Api, ticket: Ticket, taken: T): Promise<T> {
+async function serve<T extends Taken>(api: Api, ticket: Ticket, taken: T, at: number): Promise<T> {
   const { namespace, name } = taken.pod;
   const served = { times: (ticket.served?.times ?? 0) + 1, pod: { namespace, name }, lease: taken.id };
-  if (!(await editOwnTicket(api, ticket, { ended: true, served }))) {
+  const [isOwn] = await Promise.all([
+    editOwnTicket(api, ticket, { ended: true, served, span: spanOfTicket(ticket, at, 'served') }),
+    outdate(api, hourOf(at)),
+  ]);
+  if (!isOwn) {
     if (taken.id) await releaseLease(api, taken.id);
     throw new ApiError('no-pod-available', 'The ticket has been given up, or sent with a later request.');
   }

@@ -15,6 +15,7 @@ import { ApiError } from '../http/problem.ts';
 import { route } from '../routing/route.ts';
 import { freeIn } from './listing.ts';
 import { podsNamed } from './lookup.ts';
+import { oomKillsOf } from './oom-kills.ts';
 
 /** Its record no longer follows it, and may read `ready` long after it has gone. */
 const hasLeftItsPool = ({ pool, state }: Verdict) => pool === null && state !== 'gone';
@@ -57,13 +58,14 @@ export const podRoutes = [
       }
       const mayReadLog = record.log !== undefined && (await caller.may('read-logs', ref));
       // A pod's own token may ask about that pod, but not about earlier ones.
-      const listsNamesakes = input.namesakes && (await caller.may('read', ref));
-      const [[verdict = judgement.verdict], log, named, rerun, isFree] = await Promise.all([
+      const mayReadOthers = await caller.may('read', ref);
+      const [[verdict = judgement.verdict], log, named, rerun, isFree, oomKills] = await Promise.all([
         withLeases(api, [judgement.verdict]),
         mayReadLog ? readSavedLog(api, judgement.verdict) : undefined,
-        listsNamesakes ? podsNamed(api, ref) : undefined,
+        input.namesakes && mayReadOthers ? podsNamed(api, ref) : undefined,
         record.ci?.entry ? api.store.reruns.get(record.ci.entry) : undefined,
         judgement.pool && freeIn(api, judgement.pool),
+        mayReadOthers ? oomKillsOf(api, record) : undefined,
       ]);
       const decision = decideReap(record.facts.newest?.pod, judgement, judgement.pool, api.clock.now());
       const reap = reapAnswer(decision, record);
@@ -77,6 +79,7 @@ export const podRoutes = [
             ? withPause(reap, await readReaperState(api), judgement.verdict.pool)
             : reap,
         rerun: rerun?.died ? { decision: rerun.decision, reason: rerun.reason, url: rerun.url } : undefined,
+        oomKills,
         logTail: log ?? null,
         logLine,
         logLineNumber: log && logLine ? lineNumberOf(log, logLine) : null,

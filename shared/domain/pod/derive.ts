@@ -67,7 +67,7 @@ export function derivePodState(record: PodRecord, context: PodContext): PodRecor
   const { verdict, pool } = judgement;
   const { force, ...decision } = decideReap(facts.newest?.pod, judgement, pool, now);
   const answer = reapAnswer(decision, record);
-  const ended = endOfWork(record.ended, judgement, lost, now);
+  const ended = endOfWork(record.ended, judgement, lost, context.slots !== undefined, now);
   let next = withPendingLog(
     { ...record, facts, verdict, ended, reap: { ...record.reap, decision } },
     judgement,
@@ -90,6 +90,7 @@ export function derivePodState(record: PodRecord, context: PodContext): PodRecor
   }
   next = withPendingOwnerEvent(withNotifications(next, was, verdict, answer, config, now), judgement, now);
 
+  if (was?.work === 'none' && verdict.work === 'running') next.gotJobAt ??= now;
   next.jobKey = verdict.job?.url && !verdict.placeholder ? jobKeyOf(verdict.job.url) : undefined;
   const keptUntil = answer.decision === 'keep' && answer.dueAt ? Date.parse(answer.dueAt) : undefined;
   const marks = planMarks(facts, verdict, context);

@@ -1,6 +1,7 @@
 import type { Cause } from '../../contract.ts';
 import { earliest } from '../../lib/time.ts';
 import type { PodRef } from '../snapshots/types.ts';
+import type { Span } from './span.ts';
 
 export interface LeaseEntry {
   ttl: number;
@@ -12,11 +13,16 @@ export interface LeaseEntry {
   /** The restarts of the other containers that may be the main one, by name. */
   otherRestarts?: Record<string, number>;
   broken?: { cause: Cause; summary: string };
+  /** It continues an expired lease, whose span ends there. */
+  countedUntil?: number;
 }
 
 /** One lease. A renewal writes only this, however many others its pod has. */
 export interface LeaseRecord extends LeaseEntry {
   pool: string;
+  namespace?: string;
+  /** Set once it holds its pod no more. */
+  span?: Span;
   holder?: string;
   key?: string;
   /** An expired one is marked before its slot is freed, so no late renewal can revive it. */

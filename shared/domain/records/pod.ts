@@ -1,6 +1,7 @@
 import type { CauseKind, ReapAnswer, State, TimelineEntry, Verdict, Work } from '../../contract.ts';
 import type { PodFacts } from '../snapshots/facts.ts';
 import type { PodRef } from '../snapshots/types.ts';
+import type { JobTimes } from './span.ts';
 
 /** A change that the alert sinks have yet to hear of. */
 export interface PendingNotification {
@@ -68,6 +69,8 @@ export interface PodRecord {
   threads?: PodThread[];
   /** The key of its job's page, under which it is linked. */
   jobKey?: string;
+  /** For a runner that stood idle at first. */
+  gotJobAt?: number;
   /** Set once its work has ended. */
   ended?: EndOfWork;
   /** The number of its latest notification. */
@@ -110,6 +113,8 @@ export interface PodSummary extends PodRef, PodPlacement {
   reapAt?: number;
   /** A job runs on it. Its leases are counted elsewhere. */
   runsJob?: true;
+  /** While its job waits or runs. */
+  times?: JobTimes;
   digest: string;
   /** The ids of its controller, and of whatever else its verdict reads. */
   owner?: string;
@@ -145,6 +150,8 @@ export interface EndOfWork {
   at: number;
   /** How long the work had run. */
   ms: number;
+  /** Its leases were the demand, and not the pod itself. */
+  wasLeased?: true;
   /** For leases that broke. The pod may restart and break more, so each time has an id and a cause of its own. */
   ofLeases?: Why & { id: string };
 }

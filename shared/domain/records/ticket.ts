@@ -1,5 +1,6 @@
 import type { Selector } from '../labels/selector.ts';
 import type { PodName } from '../snapshots/types.ts';
+import type { Span } from './span.ts';
 
 /** What a request can use. */
 export interface Wanted {
@@ -26,13 +27,20 @@ export interface Ticket extends Wanted {
   activeUntil: number;
   /** The latest request that sent it. No other is served on it. */
   request?: string;
+  /** When its client hung up. */
+  leftAt?: number;
   ended?: true;
+  span?: Span;
   /** How often it has been served, and what it got the last time. */
   served?: { times: number; pod: PodName; lease?: string };
+  /** When it loses its place. */
   expiresAt: number;
 }
 
 /** Hands out the numbers of a pool's tickets, so that their order rests on no clock. */
 export interface LineRecord {
   last: number;
+  /** The last number when its lapsed tickets were last ended, and when that is next to be done. */
+  seen?: number;
+  dueAt?: number;
 }

@@ -3,9 +3,12 @@
 import type { CauseKind, Verdict } from '../../contract.ts';
 import type { LostLeases } from '../records/lease.ts';
 import type { EndOfWork, PodPlacement, PodRecord } from '../records/pod.ts';
+import type { JobTimes } from '../records/span.ts';
 import { runnerOf } from '../runners/all.ts';
 import type { Judgement } from '../verdict/judge.ts';
 import { hasWorkEnded, isDeath, toCause } from '../verdict/outcome.ts';
+import { limitHitBy } from './memory-limit.ts';
+import { jobTimesOf } from './span.ts';
 
 /** Jobs that ended. The `list` index carries all of it. */
 export interface Finish {
@@ -18,6 +21,8 @@ export interface Finish {
   cause: CauseKind;
   /** One by default. */
   jobs?: number;
+  /** For a pod that was there for one job. */
+  times?: JobTimes;
 }
 
 export interface Death extends Finish, PodPlacement {
@@ -28,6 +33,8 @@ export interface Death extends Finish, PodPlacement {
   gpu: number;
   /** podvigil ran its job again. */
   rerun?: true;
+  /** The key of the job and the memory limit that it hit. */
+  atLimit?: string;
   /** Only for leases that broke, since the pod's verdict may have moved on. */
   summary?: string;
 }
@@ -46,6 +53,7 @@ export function endOfWork(
   was: EndOfWork | undefined,
   { verdict, lastRun }: Judgement,
   lost: LostLeases | undefined,
+  wasLeased: boolean,
   now: number,
 ): EndOfWork | undefined {
   // A pod that leaves its pool, such as one that is relabelled to be kept, has not come back to life.
@@ -64,7 +72,8 @@ export function endOfWork(
     return { at, ms: lost.ms, ofLeases: { ...why, id: was?.ofLeases ? `${uid}.${at}` : uid } };
   if (was?.ofLeases) return work === 'interrupted' ? { ...was, ofLeases: { ...was.ofLeases, ...why } } : was;
   if (verdict.placeholder || !hasWorkEnded(verdict)) return undefined;
-  return was ?? { at, ms: startedAt ? Math.max(0, at - Date.parse(startedAt)) : 0 };
+  const ms = startedAt ? Math.max(0, at - Date.parse(startedAt)) : 0;
+  return was ?? { at, ms, ...(wasLeased && { wasLeased }) };
 }
 
 export function finishOf({ namespace, pool, team, job, node, cause }: Verdict, at: number): Finish {
@@ -94,11 +103,22 @@ export function deathOf(verdict: Verdict, { at, ms, ofLeases }: EndOfWork): Deat
   };
 }
 
-export function countedFor({ verdict, ended, ci }: Pick<PodRecord, 'verdict' | 'ended' | 'ci'>): Counted {
+export function countedFor(record: PodRecord): Counted {
+  const { verdict, ended, ci } = record;
   if (!ended || !verdict?.pool) return {};
+  const times = ended.ofLeases || ended.wasLeased ? undefined : jobTimesOf(record);
   if (ended.ofLeases || isDeath(verdict))
-    return { death: { ...deathOf(verdict, ended), ...(ci?.rerun && { rerun: true }) } };
-  return runnerOf(verdict.labels)?.isExtra?.(verdict.labels) ? {} : { finish: finishOf(verdict, ended.at) };
+    return {
+      death: {
+        ...deathOf(verdict, ended),
+        times,
+        atLimit: limitHitBy(record)?.key,
+        ...(ci?.rerun && { rerun: true }),
+      },
+    };
+  return runnerOf(verdict.labels)?.isExtra?.(verdict.labels)
+    ? {}
+    : { finish: { ...finishOf(verdict, ended.at), times } };
 }
 
 /** A pod's verdict as it was when this death came. */
