@@ -1,4 +1,5 @@
 import type { HistoryEntry } from '../../shared/contract.ts';
+import { jobTextOf } from '../../shared/domain/records/pod.ts';
 import { podName } from '../../shared/lib/terminal.ts';
 import { clientFor, fetchAll } from '../client.ts';
 import { asNumber, CliCommand } from '../command.ts';
@@ -7,7 +8,7 @@ import { clientFlags, listFlags, stateFlag } from '../flags.ts';
 import type { Columns } from '../output/table.ts';
 import { age, tableOf } from '../output/table.ts';
 import { show } from '../output/terminal.ts';
-import { jobCell, stateCell } from '../output/verdict.ts';
+import { stateCell } from '../output/verdict.ts';
 
 const COLUMNS: Columns<Dated> = {
   AGE: ({ at }) => age(at),
@@ -15,7 +16,7 @@ const COLUMNS: Columns<Dated> = {
   POD: ({ pod }) => podName(pod),
   STATE: ({ event, pod }) => (event === 'reaped' ? event : stateCell(pod.state)),
   CAUSE: ({ pod }) => pod.cause?.kind,
-  JOB: ({ pod }) => jobCell(pod),
+  JOB: ({ pod }) => jobTextOf(pod),
   SUMMARY: ({ pod }) => pod.summary,
 };
 
@@ -52,7 +53,7 @@ export const deathsCommand = listing(
   {
     AGE: ({ at }) => age(at),
     TEAM: ({ pod }) => pod.team,
-    JOB: ({ pod }) => jobCell(pod),
+    JOB: ({ pod }) => jobTextOf(pod),
     POD: ({ pod }) => podName(pod),
     WORK: ({ pod }) => pod.work,
     CAUSE: ({ pod }) => pod.cause?.kind,

@@ -1,4 +1,5 @@
 import type { DrainedPod, DrainPlan } from '../../shared/contract.ts';
+import { jobTextOf } from '../../shared/domain/records/pod.ts';
 import { podName } from '../../shared/lib/terminal.ts';
 import { clientFor } from '../client.ts';
 import { CliCommand } from '../command.ts';
@@ -8,13 +9,12 @@ import { clientFlags } from '../flags.ts';
 import type { Columns } from '../output/table.ts';
 import { age, tableOf } from '../output/table.ts';
 import { printError, show } from '../output/terminal.ts';
-import { jobCell } from '../output/verdict.ts';
 
 const PODS: Columns<DrainedPod> = {
   NODE: ({ pod }) => pod.node,
   POD: ({ pod }) => podName(pod),
   TEAM: ({ pod }) => pod.team,
-  JOB: ({ pod }) => jobCell(pod),
+  JOB: ({ pod }) => jobTextOf(pod),
   UP: ({ pod }) => pod.startedAt && age(pod.startedAt),
   EFFECT: ({ effect }) => (effect === 'interrupted' ? { text: effect, style: 'red' } : effect),
   'AT THE LATEST': ({ effect, until }) =>

@@ -1,5 +1,6 @@
 import { pathTo } from '../../client/connection.ts';
 import type { Verdict } from '../../shared/contract.ts';
+import { jobTextOf } from '../../shared/domain/records/pod.ts';
 import { clientFor, fetchAll, poolNames } from '../client.ts';
 import { CliCommand } from '../command.ts';
 import type { ListFlags } from '../flags.ts';
@@ -7,7 +8,7 @@ import { clientFlags, listFlags, stateFlag } from '../flags.ts';
 import type { Columns } from '../output/table.ts';
 import { age, tableOf } from '../output/table.ts';
 import { show } from '../output/terminal.ts';
-import { jobCell, stateCell } from '../output/verdict.ts';
+import { stateCell } from '../output/verdict.ts';
 
 const COLUMNS: Columns<Verdict> = {
   POOL: (pod) => pod.pool,
@@ -15,7 +16,7 @@ const COLUMNS: Columns<Verdict> = {
   NAME: (pod) => pod.name,
   STATE: (pod) => stateCell(pod.state),
   CAUSE: (pod) => pod.cause?.kind,
-  JOB: jobCell,
+  JOB: jobTextOf,
   WORK: (pod) => pod.work,
   SINCE: (pod) => age(pod.since),
   SUMMARY: (pod) => pod.summary,

@@ -76,6 +76,3 @@ export function describeVerdict(pod: Verdict & { history: TimelineEntry[] } & Pa
       : []),
   ].join('\n');
 }
-
-export const jobCell = ({ job }: Verdict): string | undefined =>
-  [job?.project, job?.name].filter(Boolean).join(' ') || undefined;

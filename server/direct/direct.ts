@@ -68,7 +68,7 @@ export async function withDirectClient(
       throw new KubeError('its watches did not catch up in time');
     onFault = undefined;
     await settle(service, listing);
-    await work(new DirectClient({ url: service.url, token }, whole, clock, target));
+    await work(new DirectClient({ url: service.url, token }, { ...target, cluster: whole, clock }));
   } catch (error) {
     if (!(error instanceof KubeError)) throw error;
     const detail = `cannot read ${kind} ${namespace}/${name} from the cluster: ${error.message}`;

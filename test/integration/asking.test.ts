@@ -32,6 +32,14 @@ withCluster('asking', () => {
     ]);
     expect((await api('GET /v1/pods?job=jobs/4')).body.code).toBe('invalid-request');
 
+    await kubelet.create('second', status.ready(), ofJob(41, 'Lint'));
+    await sees('second', 'ready');
+    const page = async (more = '') => (await api(`GET /v1/pods?job=${PAGE}/41&limit=1${more}`)).body;
+    const one = await page();
+    const two = await page(`&cursor=${one.cursor}`);
+    expect([...one.pods, ...two.pods].map(({ name }) => name).sort()).toEqual(['other', 'second']);
+    expect(two.cursor).toBeNull();
+
     const cli = (...args) => runCli([...args, '--url', url]);
     const [found, unknown, deaths] = await Promise.all([
       cli('explain', `${PAGE}/4`, '-o', 'json'),

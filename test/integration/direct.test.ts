@@ -20,12 +20,24 @@ const ownedBy = ({ metadata: { name, uid } }) => ({
   },
 });
 
+const giveUp = ({ plane, kubelet }, name) =>
+  plane.kube('PATCH', `/apis/batch/v1/namespaces/${kubelet.namespace}/jobs/${name}/status`, {
+    status: {
+      startTime: ago(),
+      conditions: [status.condition('FailureTarget', 'True', { reason: 'BackoffLimitExceeded' })],
+    },
+  });
+
 /** The plugin of a user who may read one namespace, but no node and no log. A proxy notes what it asks for. */
-async function asReader({ plane, kubelet: { namespace } }, verbs = ['get', 'list', 'watch']) {
+async function asReader(
+  { plane, kubelet: { namespace } },
+  verbs = ['get', 'list', 'watch'],
+  resources = ['pods', 'events', 'jobs'],
+) {
   const rbac = `/apis/rbac.authorization.k8s.io/v1/namespaces/${namespace}`;
   const metadata = { name: 'reader' };
   await plane.kube('POST', `/api/v1/namespaces/${namespace}/serviceaccounts`, { metadata });
-  const rules = [{ apiGroups: ['', 'batch'], resources: ['pods', 'events', 'jobs'], verbs }];
+  const rules = [{ apiGroups: ['', 'batch'], resources, verbs }];
   await plane.kube('POST', `${rbac}/roles`, { metadata, rules });
   await plane.kube('POST', `${rbac}/rolebindings`, {
     metadata,
@@ -99,7 +111,7 @@ withCluster('with no service', () => {
 
   test('a wait for a Job follows a pod that comes later, and fails with its cause', async () => {
     const world = await newWorld();
-    const { plane, kubelet } = world;
+    const { kubelet } = world;
     const { start, strays, requests } = await asReader(world);
     const jobs = jobsIn(world);
     const job = await jobs.create('train');
@@ -111,10 +123,7 @@ withCluster('with no service', () => {
     await kubelet.emit(pod, 'FailedMount', 'MountVolume.SetUp failed for volume "a" : secret "b" not found');
     await expect.poll(() => waiting.stderr, { timeout: 10_000 }).toMatch(/train-a.*[Ss]ecret/);
     await kubelet.set('train-a', OOM);
-    const failure = status.condition('FailureTarget', 'True', { reason: 'BackoffLimitExceeded' });
-    await plane.kube('PATCH', `${jobs.path}/train/status`, {
-      status: { startTime: ago(), conditions: [failure] },
-    });
+    await giveUp(world, 'train');
 
     const { code, stdout } = await waiting.done;
     expect(code).toBe(1);
@@ -124,7 +133,7 @@ withCluster('with no service', () => {
 
   test('a pod that has gone is explained from the Event that podvigil left on it, or on its owner', async () => {
     const world = await newWorld();
-    const { plane, kubelet, clock } = world;
+    const { kubelet, clock } = world;
     const { json } = await asReader(world);
     const service = await world.start({ pool: { explainOnOwner: true, logTail: 0 } });
     const jobs = jobsIn(world);
@@ -137,10 +146,7 @@ withCluster('with no service', () => {
       expect.objectContaining({ kind: 'Pod', name: 'bare', uid }),
     );
     for (const name of ['bare', 'train-a']) await kubelet.delete(name);
-    const failure = status.condition('FailureTarget', 'True', { reason: 'BackoffLimitExceeded' });
-    await plane.kube('PATCH', `${jobs.path}/train/status`, {
-      status: { startTime: ago(), conditions: [failure] },
-    });
+    await giveUp(world, 'train');
 
     const gone = { state: 'gone', cause: { kind: 'oom-killed' } };
     expect(
@@ -148,8 +154,64 @@ withCluster('with no service', () => {
     ).toMatchObject([
       { code: 0, ...gone, uid, owner: null },
       { code: 1, outcome: 'doomed', pod: { ...gone, owner: { name: 'train' } } },
-      { code: 0, state: 'failed', pods: [gone] },
+      { code: 0, state: 'failed', cause: gone.cause, pods: [gone] },
     ]);
+  });
+
+  test("a Job that has lost its pods, or has been deleted, is explained from Kubernetes' own Events", async () => {
+    const world = await newWorld();
+    const { plane, kubelet } = world;
+    const { json } = await asReader(world);
+    const jobs = jobsIn(world);
+    const tell = ({ metadata: { namespace, name, uid } }, reason, message) =>
+      plane.kube('POST', `/api/v1/namespaces/${namespace}/events`, {
+        metadata: { generateName: name },
+        involvedObject: { kind: 'Job', namespace, name, uid },
+        reason,
+        message,
+        lastTimestamp: ago(),
+      });
+    const [bare, failed, passed, cut] = await Promise.all(
+      ['bare', 'failed', 'passed', 'cut'].map((name) => jobs.create(name)),
+    );
+    for (const job of [bare, failed]) {
+      const name = `${job.metadata.name}-a`;
+      const pod = await kubelet.create(name, status.ready(), ownedBy(job));
+      await tell(job, 'SuccessfulCreate', `Created pod: ${name}`);
+      await kubelet.emit(pod, 'Preempted', 'Preempted by pod 1234 on node worker');
+      await kubelet.delete(name);
+      await tell(job, 'BackoffLimitExceeded', 'Job has reached the specified backoff limit');
+    }
+    await giveUp(world, 'bare');
+    await tell(passed, 'Completed', 'Job completed');
+    await tell(cut, 'SuccessfulCreate', 'Created pod: cut-a');
+    for (const name of ['failed', 'passed', 'cut'])
+      await plane.kube('DELETE', `${jobs.path}/${name}`, { propagationPolicy: 'Background' });
+
+    const preempted = { state: 'failed', cause: { kind: 'preempted' }, retryable: true };
+    const answers = {
+      'wait job/bare --for succeeded': { code: 1, job: { ...preempted, pods: [{ name: 'bare-a' }] } },
+      'explain job/failed': { code: 0, ...preempted, uid: failed.metadata.uid },
+      'wait job/passed --for succeeded': { code: 0, job: { state: 'succeeded' } },
+      'explain job/cut': { code: 0, state: 'failed', cause: { kind: 'deleted' } },
+    };
+    expect(await Promise.all(Object.keys(answers).map(json))).toMatchObject(Object.values(answers));
+  });
+
+  test('a user who may read only pods and Jobs gets the last of several failures, and no complaint', async () => {
+    const world = await newWorld();
+    const { json } = await asReader(world, undefined, ['pods', 'jobs']);
+    const job = await jobsIn(world).create('train', { backoffLimit: 2 });
+    const ends = [status.failed({ since: 9000 }), status.failed({ since: 5000 }), OOM];
+    for (const [i, end] of ends.entries()) await world.kubelet.create(`train-${i}`, end, ownedBy(job));
+    await giveUp(world, 'train');
+
+    expect(await json('explain job/train')).toMatchObject({
+      code: 0,
+      stderr: '',
+      cause: { kind: 'oom-killed' },
+      pods: [{ name: 'train-2' }, { state: 'failed' }, { state: 'failed' }],
+    });
   });
 
   test('the exit codes are those of the service', async () => {

@@ -1,14 +1,12 @@
 import * as z from 'zod';
-import type { CauseKind } from '../../../shared/contract.ts';
+import type { CauseKind, Verdict } from '../../../shared/contract.ts';
 import { isInTrouble, troubleRank } from '../../../shared/domain/pod/trouble.ts';
-import type { JudgedPodRecord, PodPlacement, PodSummary } from '../../../shared/domain/records/pod.ts';
+import type { PodPlacement, PodSummary } from '../../../shared/domain/records/pod.ts';
 import { jobTextOf } from '../../../shared/domain/records/pod.ts';
-import { jobKeyOf } from '../../../shared/domain/runners/all.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
 import { safeUrl } from '../../../shared/lib/urls.ts';
 import { sortableTime } from '../../../shared/ports/table.ts';
 import { withLeases } from '../../../shared/services/leases.ts';
-import { podsOf } from '../../../shared/services/owners.ts';
 import type { Reach } from '../http/inputs.ts';
 import {
   causes,
@@ -23,8 +21,9 @@ import {
   since,
   states,
 } from '../http/inputs.ts';
-import { fitting, pageOf, sorted } from '../http/paging.ts';
+import { pageOf, sorted } from '../http/paging.ts';
 import type { Api } from '../pools/caches.ts';
+import { podsOfJob } from './job-pods.ts';
 
 /** Lists, counts and tiles all ask `presentPods`, so that they cannot disagree. */
 
@@ -94,14 +93,6 @@ export const byName = ({ namespace, name, uid }: PodSummary): string => `${names
 export const byTrouble = (pod: PodSummary): string =>
   `${troubleRank(pod)} ${isInTrouble(pod) ? sortableTime(END_OF_TIME - pod.createdAt) : ''} ${byName(pod)}`;
 
-/** Newest first. A fragment may name one job of a build's page. */
-async function podsOfJob(api: Api, url: string): Promise<JudgedPodRecord[]> {
-  const [key, { hash }] = [jobKeyOf(url), new URL(url)];
-  const all = (await podsOf(api, key)).filter(({ jobKey }) => jobKey === key).reverse();
-  const named = all.filter(({ verdict }) => hash && verdict.job?.url?.endsWith(hash));
-  return named.length > 0 ? named : all;
-}
-
 async function pageOfPods(api: Api, pools: Pool[], input: PodListing) {
   const { state, order } = input;
   const present = state?.every((each) => each === 'gone') || input.cursor?.part ? [] : pools;
@@ -123,26 +114,17 @@ async function pageOfPods(api: Api, pools: Pool[], input: PodListing) {
   );
 }
 
-/** One page of the pods that exist, and then of those that are gone. */
+/** One page of the pods that exist, and then of those that are gone; or of one job's pods. */
 export async function listPods(api: Api, pools: Pool[], input: PodListing) {
-  const { job } = input;
-  const page = job ? undefined : await pageOfPods(api, pools, input);
-  const records = job ? await podsOfJob(api, job) : await api.store.pods.getMany(page?.ids ?? []);
-  const verdicts = await withLeases(
-    api,
-    records.flatMap(({ verdict }) => verdict ?? []),
-  );
+  const keep = (pod: Verdict) =>
+    pools.some(({ name }) => name === pod.pool) &&
+    passes(input, { ...pod, cause: pod.cause?.kind ?? null, atRisk: pod.risk !== null, job: jobTextOf(pod) });
+  if (input.job) {
+    const { values, cursor } = await pageOf([podsOfJob(api.store, input.job)], { ...input, keep });
+    return { pods: await withLeases(api, values), cursor };
+  }
+  const { ids, cursor } = await pageOfPods(api, pools, input);
+  const verdicts = (await api.store.pods.getMany(ids)).flatMap(({ verdict }) => verdict ?? []);
   // The index may lag behind the records.
-  const listed = verdicts.filter(
-    (pod) =>
-      pools.some(({ name }) => name === pod.pool) &&
-      passes(input, {
-        ...pod,
-        cause: pod.cause?.kind ?? null,
-        atRisk: pod.risk !== null,
-        job: jobTextOf(pod),
-      }),
-  );
-  // A page is never cut, since its cursor would pass over the rest.
-  return page ? { pods: listed, cursor: page.cursor } : { pods: fitting(listed), cursor: null };
+  return { pods: await withLeases(api, verdicts.filter(keep)), cursor };
 }
