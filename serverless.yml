@@ -6,7 +6,7 @@ params:
   default:
     config: podvigil.yaml
     eksCluster: "" # Its name. Left empty, the cluster is reached by the kubeconfig in Secrets Manager.
-    subnets: "" # With securityGroups, comma-separated: the VPC for the functions that reach the cluster.
+    subnets: "" # With securityGroups, comma-separated: the VPC for the functions that reach the cluster or a CI system.
     securityGroups: ""
     alarmTopic: "" # The ARN of an SNS topic that the alarms tell.
     memory: 512 # MB, and so CPU, for watcher and api, which hold whole pools. Use 1769 above 50,000 pods.
@@ -114,7 +114,7 @@ functions:
           batchSize: 10
           maximumConcurrency: 2 # Both systems limit how many requests a token may have open.
           functionResponseType: ReportBatchItemFailures
-    access: { table: write, sends: [observations, reap, alerts, ci], secret: ci }
+    access: { table: write, sends: [observations, reap, alerts, ci], secret: ci, network: true }
 
   api:
     description: Picks, waits, leases, verdicts and the dashboard

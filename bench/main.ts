@@ -4,8 +4,10 @@ import { figureTable, markdown } from './report/markdown.ts';
 import { record } from './report/record.ts';
 import type { Result, Results } from './result.ts';
 import { burst } from './scenarios/burst.ts';
+import { ci } from './scenarios/ci.ts';
 import { cost } from './scenarios/cost.ts';
 import { crowd } from './scenarios/crowd.ts';
+import { direct } from './scenarios/direct.ts';
 import { gateway } from './scenarios/gateway.ts';
 import { imports } from './scenarios/imports.ts';
 import { logs } from './scenarios/logs.ts';
@@ -42,6 +44,8 @@ const SCENARIOS: Record<string, (run: Run) => Promise<Result>> = {
   replicas,
   namespaces,
   report,
+  direct,
+  ci,
   imports,
   logs,
   cost,

@@ -5,7 +5,7 @@ import type { Candidate } from '../../shared/domain/ci/decide.ts';
 import {
   decideReruns,
   distinctJobs,
-  mayStillRun,
+  mayRunUntil,
   PAUSED,
   ranAgain,
   repeatsWholeRuns,
@@ -21,6 +21,7 @@ import { judgeInPool } from '../../shared/domain/verdict/judge-in-pool.ts';
 import { isDeath } from '../../shared/domain/verdict/outcome.ts';
 import { digest } from '../../shared/lib/digest.ts';
 import { isSameJson } from '../../shared/lib/json.ts';
+import { earliest, SECOND } from '../../shared/lib/time.ts';
 import { spendBudget } from '../../shared/services/budget.ts';
 import { readBrakes } from '../../shared/services/pauses.ts';
 import { notePod } from '../../shared/services/pods.ts';
@@ -29,6 +30,9 @@ import { hearEnd } from './ask.ts';
 import type { Member, Pass } from './pass.ts';
 import { hasTimeToWrite, reserveWrite } from './pass.ts';
 import { CiError } from './systems/send.ts';
+
+/** By then a heartbeat has vouched for what the table says of a node. */
+const HEARD_WITHIN = 7 * SECOND;
 
 /** A refusal stands only for as long as the pod reads as it did. */
 export const isUndecided = ({ entry, pod }: Member): boolean =>
@@ -70,7 +74,10 @@ export async function settle(
     deps.metrics.count('reruns_total', { pool: verdict.pool ?? '', outcome: answer.decision });
 }
 
-async function candidatesOf({ deps }: Pass, members: Member[]): Promise<Candidate[]> {
+async function candidatesOf(
+  { deps }: Pass,
+  members: Member[],
+): Promise<(Candidate & { runsUntil: number })[]> {
   const { store, config, clock } = deps;
   const [brakes, { contactAt = 0 }, nodes] = await Promise.all([
     readBrakes(deps, 'reruns'),
@@ -80,11 +87,13 @@ async function candidatesOf({ deps }: Pass, members: Member[]): Promise<Candidat
   return members.map(({ entry, job, pod: { facts, verdict } }) => {
     const node = nodes.get(verdict.node ?? '')?.facts;
     const { abandoned } = judgeInPool(config, facts, node, clock.now());
+    const runsUntil = mayRunUntil({ verdict, abandoned }, facts, node);
     return {
+      runsUntil,
       entry,
       job,
       verdict,
-      mayStillRun: mayStillRun({ verdict, abandoned }, facts, node, contactAt),
+      mayStillRun: contactAt < runsUntil,
       isPaused: brakeOn(brakes, entry.pool) !== undefined,
     };
   });
@@ -160,7 +169,7 @@ async function askForRerun(pass: Pass, members: Member[]): Promise<number | unde
   return undefined;
 }
 
-/** Hears how the undecided jobs ended, decides, and acts. Returns when to come back, if a budget says so. */
+/** Hears how the undecided jobs ended, decides, and acts. Returns when to come back, if a budget or a pod's stop says so. */
 export async function rerunJobs(pass: Pass, members: Member[]): Promise<number | undefined> {
   const { deps, system, client, pipeline } = pass;
   const open = members.filter((member) => isUndecided(member) && coversPool(system, member.entry.pool));
@@ -193,5 +202,10 @@ export async function rerunJobs(pass: Pass, members: Member[]): Promise<number |
     const turn = await askForRerun(pass, together);
     if (turn !== undefined) return turn;
   }
-  return undefined;
+  return earliest(
+    ...candidates.map(({ mayStillRun, runsUntil }) => {
+      const knownAt = runsUntil + HEARD_WITHIN;
+      return mayStillRun && knownAt > situation.now && knownAt < Infinity ? knownAt : undefined;
+    }),
+  );
 }

@@ -14,6 +14,7 @@ export const ACCESS_SCHEMA = {
     table: { enum: ['read', 'write'] },
     sends: { type: 'array', items: { enum: QUEUES } },
     cluster: { type: 'boolean' },
+    network: { type: 'boolean' },
     secret: { enum: ['tokens', 'sinks', 'ci'] },
     publishes: { type: 'boolean' },
     rings: { type: 'boolean' },
@@ -66,6 +67,9 @@ const clusterRights = ({ eksCluster }) =>
     ? allow(['eks:DescribeCluster'], [localArn('eks', `cluster/${eksCluster}`)])
     : secretRights('kubeconfig');
 
+/** @param {Access} access */
+const joinsVpc = ({ cluster, network }) => cluster || network;
+
 /**
  * Lambda needs these on every resource to attach a function; the function's own code is denied them.
  * @returns {Statement[]}
@@ -108,7 +112,7 @@ export function role(name, fn, settings, config) {
     ...queueRights(access, events),
     ...secretRights(access.secret),
     ...(access.cluster ? clusterRights(settings) : []),
-    ...(access.cluster && settings.vpc ? vpcRights() : []),
+    ...(joinsVpc(access) && settings.vpc ? vpcRights() : []),
     ...(access.publishes ? publishRights(config) : []),
     ...(access.rings ? [RING_RIGHT] : []),
   ];
@@ -145,6 +149,6 @@ export function wiring(name, { access, environment }, { eksCluster, vpc }) {
       ...(name === 'watcher' && vpc && { PODVIGIL_NETWORK: Object.values(vpc).join() }),
       ...(access.secret && { PODVIGIL_SECRET: secretName(access.secret) }),
     },
-    ...(access.cluster && vpc && { vpc }),
+    ...(joinsVpc(access) && vpc && { vpc }),
   };
 }

@@ -23,6 +23,8 @@ export interface Access {
   table: 'read' | 'write';
   sends: QueueName[];
   cluster?: boolean;
+  /** It joins the VPC of the functions that reach the cluster, with no right to the cluster. */
+  network?: boolean;
   secret?: 'tokens' | 'sinks' | 'ci';
   publishes?: boolean;
   rings?: boolean;

@@ -55,17 +55,15 @@ export const PAUSED = wait('Re-runs are paused by an operator.');
 export const repeatsWholeRuns = ({ type }: CiSystem): boolean => type === 'github';
 
 /** A pod that is deleted with no grace leaves no word of its stop. A kubelet that stays in touch has seen to it. */
-export function mayStillRun(
+export function mayRunUntil(
   { verdict, abandoned }: Pick<Judgement, 'verdict' | 'abandoned'>,
   { tombstone, newest }: PodFacts,
   node: NodeFacts | undefined,
-  knownUntil: number,
-): boolean {
-  if (verdict.stopped || abandoned) return false;
+): number {
+  if (verdict.stopped || abandoned) return 0;
   const ready = node?.newest?.node?.ready;
-  if (!tombstone || !newest || !ready?.holds) return true;
-  const killedBy = Math.max(tombstone.at + newest.pod.graceMs, ready.at ?? 0);
-  return knownUntil < killedBy + KUBELET_IS_MISSED_WITHIN;
+  if (!tombstone || !newest || !ready?.holds) return Infinity;
+  return Math.max(tombstone.at + newest.pod.graceMs, ready.at ?? 0) + KUBELET_IS_MISSED_WITHIN;
 }
 
 function successorOf(job: CiJob, { system, jobs }: Situation): CiJob | undefined {

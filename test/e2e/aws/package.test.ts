@@ -182,10 +182,10 @@ describe('the template', () => {
     );
   });
 
-  test('puts in the VPC only the functions that reach the cluster', () => {
+  test('puts in the VPC only the functions that reach the cluster or a CI system', () => {
     const inVpc = (service) => FUNCTIONS.filter((name) => functionIn(service.template(), name).VpcConfig);
 
-    expect(inVpc(eks)).toEqual(REACH_THE_CLUSTER);
+    expect(inVpc(eks).sort()).toEqual([...REACH_THE_CLUSTER, 'ci'].sort());
     expect(inVpc(fresh)).toEqual([]);
   });
 });

@@ -133,7 +133,7 @@ export async function awsFaults({ env }, strikes, { pick }) {
     server.close();
   });
 
-  const queueUrls = ['OBSERVATIONS', 'REAP', 'ALERTS'].map((name) => env[`PODVIGIL_${name}_QUEUE_URL`]);
+  const queueUrls = ['OBSERVATIONS', 'REAP', 'ALERTS', 'CI'].map((name) => env[`PODVIGIL_${name}_QUEUE_URL`]);
   return {
     names: ['lagging indexes'],
     wrapBackend: (backend) => backend,

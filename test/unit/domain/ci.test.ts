@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { configFrom, parseConfig } from '../../../shared/config/load.ts';
 import { commentOn } from '../../../shared/domain/ci/comment.ts';
-import { decideReruns, mayStillRun } from '../../../shared/domain/ci/decide.ts';
+import { decideReruns, mayRunUntil } from '../../../shared/domain/ci/decide.ts';
 import { allowsJob, placeOf } from '../../../shared/domain/ci/place.ts';
 import { isWorthAsking } from '../../../shared/domain/ci/progress.ts';
 import { gitlab } from '../../../shared/domain/runners/gitlab.ts';
@@ -106,7 +106,7 @@ describe('a re-run', () => {
   ])('the first attempt, if %s', (_, judgement, tombstone, holds, now, expected) => {
     const facts = { tombstone, newest: { pod: { graceMs: 30_000 } } };
     expect(
-      mayStillRun({ verdict: {}, ...judgement }, facts, { newest: { node: { ready: { holds } } } }, now),
+      now < mayRunUntil({ verdict: {}, ...judgement }, facts, { newest: { node: { ready: { holds } } } }),
     ).toBe(expected);
   });
 
