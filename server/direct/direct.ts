@@ -1,17 +1,17 @@
 import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import { apiServer } from '../../shared/adapters/kubernetes/api-server.ts';
 import { clusterClock } from '../../shared/adapters/kubernetes/cluster-clock.ts';
 import type { Connect } from '../../shared/adapters/kubernetes/http.ts';
-import { memoryBackend } from '../../shared/adapters/memory-backend.ts';
-import { configFrom } from '../../shared/config/load.ts';
 import { hasKubeStatus, KubeError, messageOf, UsageError } from '../../shared/lib/errors.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
 import type { Log } from '../../shared/ports/log.ts';
-import { bundledAssets } from '../lifetime.ts';
-import { type Service, startService } from '../service.ts';
+import type { Service } from '../service.ts';
 import { DirectClient, problem } from './client.ts';
-import { listAll, narrowedCluster } from './narrowed-cluster.ts';
+import { eventsOfPod } from './gone.ts';
+import { MAX_SELECTIONS, narrowedCluster } from './narrowed-cluster.ts';
+import { readingAhead } from './read-ahead.ts';
 import { podsOf, scopesAround, scopesOfTarget, type Target } from './scopes.ts';
 
 const CATCHES_UP_WITHIN = 30 * SECOND;
@@ -24,19 +24,28 @@ export async function withDirectClient(
   work: (client: DirectClient) => Promise<void>,
 ): Promise<void> {
   const { namespace, name, kind } = target;
-  const config = configFrom({ pools: { default: { namespace } } });
   const time = clusterClock(systemClock);
   const { clock, skew } = time;
   const whole = apiServer(connect, { time });
+  const done = new AbortController();
+  setMaxListeners(0, done.signal);
+  const ahead = readingAhead(whole, done.signal);
   let service: Service | undefined;
   try {
+    scopesOfTarget(target).forEach(ahead.read);
     const job = kind === 'Job' ? await whole.getJob(namespace, name) : undefined;
     const pods = podsOf(target, job);
     // The watcher lists nodes before pods, so which nodes matter has to be known by then.
-    const { items } = await listAll(whole, pods);
+    // To match a label, etcd would have to hand over every pod of the namespace.
+    const { items } = await ahead.read({ ...pods, fromCache: kind === 'Job' });
     const around = items.flatMap((pod) => scopesAround('pods', pod));
     if (job) around.push(...scopesAround('jobs', job));
-    const { cluster, listing } = narrowedCluster(whole, pods, [...scopesOfTarget(target), ...around]);
+    around.slice(0, MAX_SELECTIONS).forEach(ahead.read);
+    const podEvents = kind === 'Pod' && items.length === 0 ? eventsOfPod(target, ahead.read) : undefined;
+    podEvents?.catch(() => {});
+    // Most of the code is loaded while the API server is at work.
+    const { startInMemory } = await import('./in-memory.ts');
+    const { cluster, listing } = narrowedCluster(ahead.cluster, pods, [...scopesOfTarget(target), ...around]);
 
     let onFault: ((error: KubeError) => void) | undefined;
     const fault = new Promise<never>((_, reject) => {
@@ -52,28 +61,20 @@ export async function withDirectClient(
     const log = { debug() {}, info() {}, warn: report, error: report };
     // Other users of this machine can reach loopback too.
     const token = randomUUID();
-    service = await startService({
-      config,
-      cluster,
-      backend: memoryBackend(clock, log),
-      host: '127.0.0.1',
-      port: 0,
-      clock,
-      skew,
-      log,
-      variables: { PODVIGIL_TOKEN: token },
-      assets: bundledAssets,
-    });
+    service = await startInMemory(namespace, token, { cluster, clock, skew, log });
     if (!(await Promise.race([service.caughtUp(CATCHES_UP_WITHIN), fault])))
       throw new KubeError('its watches did not catch up in time');
     onFault = undefined;
     await settle(service, listing);
-    await work(new DirectClient({ url: service.url, token }, { ...target, cluster: whole, clock }));
+    await work(
+      new DirectClient({ url: service.url, token }, { ...target, cluster: whole, clock, podEvents }),
+    );
   } catch (error) {
     if (!(error instanceof KubeError)) throw error;
     const detail = `cannot read ${kind} ${namespace}/${name} from the cluster: ${error.message}`;
     throw hasKubeStatus(error, 400, 401, 403) ? new UsageError(detail) : problem(503, 'busy', detail);
   } finally {
+    done.abort();
     await service?.stop();
   }
 }

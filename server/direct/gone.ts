@@ -1,6 +1,6 @@
 /** What went before a direct command began is read from Events, as `explain -f` does. */
 
-import { type Explanation, explainLines } from '../../offline/explain-file.ts';
+import type { Explanation } from '../../offline/explain-file.ts';
 import { pastVerdictIn } from '../../offline/past-verdicts.ts';
 import type { JobVerdict } from '../../shared/contract.ts';
 import { projectEventBody } from '../../shared/domain/facts/project-event.ts';
@@ -10,40 +10,48 @@ import { isDeath, toCause } from '../../shared/domain/verdict/outcome.ts';
 import { hasKubeStatus } from '../../shared/lib/errors.ts';
 import type { Json } from '../../shared/lib/json.ts';
 import type { Clock } from '../../shared/ports/clock.ts';
-import type { Cluster, Scope } from '../../shared/ports/cluster.ts';
+import type { Cluster, ListPage, Scope } from '../../shared/ports/cluster.ts';
 import { listAll } from './narrowed-cluster.ts';
 import { eventsOf, type Target } from './scopes.ts';
 
 export interface Past extends Target {
   cluster: Cluster;
   clock: Clock;
+  /** Asked for at the start, if the pod was missing then. */
+  podEvents?: Promise<Json[]>;
 }
 
 /** Each takes a request for its Events. */
 const MAX_GONE_PODS = 5;
 
-const eventsIn = ({ cluster }: Past, scope: Scope): Promise<Json[]> =>
-  listAll(cluster, scope).then(
+const itemsOf = (listing: Promise<ListPage>): Promise<Json[]> =>
+  listing.then(
     ({ items }) => items,
     (error) => (hasKubeStatus(error, 403) ? [] : Promise.reject(error)),
   );
 
+const eventsIn = ({ cluster }: Past, scope: Scope) => itemsOf(listAll(cluster, scope));
+
+/** Nothing says whose pod it was, so podvigil's Events are asked for by their source. */
+export async function eventsOfPod({ namespace, name }: Target, list: (scope: Scope) => Promise<ListPage>) {
+  const left: Scope = { resource: 'events', namespace, fieldSelector: 'source=podvigil' };
+  return (
+    await Promise.all([eventsOf(namespace, 'Pod', name), left].map((each) => itemsOf(list(each))))
+  ).flat();
+}
+
 /** Oldest first. */
 async function explained({ clock }: Past, events: Json[]): Promise<Explanation[]> {
   const lines = events.map((event) => ({ object: { ...event, kind: 'Event' } }));
+  const { explainLines } = await import('../../offline/explain-file.ts');
   const found = await explainLines(lines, { now: clock.now() });
   return found.sort((a, b) => Date.parse(a.verdict.since) - Date.parse(b.verdict.since));
 }
 
 export async function gonePod(past: Past, uid: string | undefined): Promise<Explanation | undefined> {
-  const { namespace, name } = past;
-  // Nothing says whose pod it was, so podvigil's Events are asked for by their source.
-  const [own, left] = await Promise.all([
-    eventsIn(past, eventsOf(namespace, 'Pod', name)),
-    eventsIn(past, { resource: 'events', namespace, fieldSelector: 'source=podvigil' }),
-  ]);
-  const found = await explained(past, [...own, ...left]);
-  return found.findLast(({ verdict }) => verdict.name === name && verdict.uid === (uid ?? verdict.uid));
+  const events = past.podEvents ?? eventsOfPod(past, (scope) => listAll(past.cluster, scope));
+  const found = await explained(past, await events);
+  return found.findLast(({ verdict }) => verdict.name === past.name && verdict.uid === (uid ?? verdict.uid));
 }
 
 /** `uid` is that of its Job. */

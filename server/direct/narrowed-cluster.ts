@@ -8,7 +8,7 @@ import type { Cluster, ListPage, Scope, WatchEvent } from '../../shared/ports/cl
 import { scopesAround } from './scopes.ts';
 
 /** Each selection takes a connection, so beyond this many, one watch takes all of that resource. */
-const MAX_SELECTIONS = 50;
+export const MAX_SELECTIONS = 50;
 const PAGE = 500;
 
 interface Selection {

@@ -9,6 +9,8 @@ export interface Scope {
   namespace?: string;
   fieldSelector?: string;
   labelSelector?: string;
+  /** A list may then be a moment old, and spares etcd. */
+  fromCache?: boolean;
 }
 
 export interface ListPage {

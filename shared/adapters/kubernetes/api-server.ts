@@ -51,6 +51,7 @@ export function apiServer(
       const query = {
         limit,
         continue: next,
+        resourceVersion: scope.fromCache && !next ? '0' : undefined,
         fieldSelector: scope.fieldSelector,
         labelSelector: scope.labelSelector,
       };
