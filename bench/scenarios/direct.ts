@@ -12,7 +12,7 @@ import type { Run } from '../support/run.ts';
 import { BARE_ENV } from '../support/service.ts';
 
 const PODS = 5000;
-const RUNS = 5;
+const RUNS = 3;
 const JOBS = '/apis/batch/v1/namespaces/ci/jobs';
 
 /** Each command, and what its answer must say. */
