@@ -195,7 +195,7 @@ withCluster('with auth.kubernetes', () => {
     ]);
     expect(answers['get /v1/pools/{pool}/select'].body.pod.name).toBe('own');
     expect(answers['put /v1/leases/{id}'].status).toBe(403);
-    expect((await team.api('GET /v1/sizing')).body.pools).toMatchObject([{ peak: 1, started: 1, waited: 0 }]);
+    expect(answers['get /v1/sizing'].body.pools).toMatchObject([{ peak: 1, started: 1, waited: 0 }]);
     expect((await operator('GET /v1/sizing?pool=shared')).body.pools).toMatchObject([
       { started: 2, waited: 1 },
     ]);
