@@ -202,7 +202,7 @@ withCluster('with no service', () => {
     const world = await newWorld();
     const { json } = await asReader(world, undefined, ['pods', 'jobs']);
     const job = await jobsIn(world).create('train', { backoffLimit: 2 });
-    const ends = [status.failed({ since: 9000 }), status.failed({ since: 5000 }), OOM];
+    const ends = [{ since: 9000 }, { since: 5000 }, { code: 137, reason: 'OOMKilled' }].map(status.failed);
     for (const [i, end] of ends.entries()) await world.kubelet.create(`train-${i}`, end, ownedBy(job));
     await giveUp(world, 'train');
 
