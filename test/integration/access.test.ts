@@ -196,8 +196,9 @@ withCluster('with auth.kubernetes', () => {
     expect(answers['get /v1/pools/{pool}/select'].body.pod.name).toBe('own');
     expect(answers['put /v1/leases/{id}'].status).toBe(403);
     expect(answers['get /v1/sizing'].body.pools).toMatchObject([{ peak: 1, started: 1, waited: 0 }]);
+    // The other team adds a lease, a place in line, and two jobs that failed.
     expect((await operator('GET /v1/sizing?pool=shared')).body.pools).toMatchObject([
-      { started: 2, waited: 1 },
+      { started: 4, waited: 3 },
     ]);
     expect(
       answers['get /v1/history/deaths'].body.buckets.flatMap(({ counts }) => Object.keys(counts)),
