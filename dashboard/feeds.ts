@@ -10,6 +10,7 @@ import { type Answer, type Failure, isRefusal, request } from './request.ts';
 export interface Feed<T> {
   /** The last good answer. It stays the same object until the answer changes. */
   data?: T;
+  /** By the browser's clock. */
   receivedAt?: number;
   /** Why the latest request failed. */
   failure?: Failure;
@@ -33,8 +34,9 @@ type Load = (pages: number) => Promise<Answer>;
 const KEPT_UNREAD_FOR = 5 * MINUTE;
 const MAX_ENTRIES = 2000;
 const RETRY_AFTER = 2 * SECOND;
+/** Longer than two draws lie apart. */
+const ON_SHOW_FOR = SECOND;
 const entries = new Map<string, Entry>();
-let failures: Failure[] = [];
 let announce = () => {};
 
 export function onFeedChange(listener: () => void): void {
@@ -69,18 +71,15 @@ export function read<T>(path: string, every: number, load: Load = () => request(
   };
   setRecent(entries, path, entry, MAX_ENTRIES);
   entry.readAt = performance.now();
-  // A refused token is not tried again.
-  if (!entry.isLoading && entry.readAt >= entry.dueAt && entry.failure?.status !== 401)
-    void refresh(entry, every, load);
-  if (entry.failure && !isRefusal(entry.failure)) failures.push(entry.failure);
+  if (!entry.isLoading && entry.readAt >= entry.dueAt) void refresh(entry, every, load);
   return entry as Extensible<T>;
 }
 
-/** Describes a page, and tells of one outage among the feeds that it read, so that the page can say it once. */
-export function withOutage<T>(describe: () => T): [view: T, outage: Failure | undefined] {
-  failures = [];
-  return [describe(), failures[0]];
-}
+/** One outage among the feeds on show, so that the page can say it once. */
+export const outage = (): Failure | undefined =>
+  [...entries.values()].find(
+    ({ failure, readAt }) => failure && !isRefusal(failure) && performance.now() - readAt < ON_SHOW_FOR,
+  )?.failure;
 
 /** What one token could see is not for the next. */
 export function forgetFeeds(): void {

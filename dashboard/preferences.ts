@@ -20,5 +20,3 @@ function remembered(storage: () => Storage, key: string) {
 /** A secret, so it lasts only as long as the tab. */
 export const token = remembered(() => sessionStorage, 'podvigil.token');
 export const theme = remembered(() => localStorage, 'podvigil.theme');
-/** The hash of the overview as it was last seen, with its filters. */
-export const lastOverview = remembered(() => sessionStorage, 'podvigil.overview');

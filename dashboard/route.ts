@@ -1,87 +1,60 @@
-import {
-  CAUSE_KINDS,
-  type CauseKind,
-  REPORT_KEYS,
-  type ReportKey,
-  STATES,
-  type State,
-} from '../shared/contract.ts';
-
 /** The URL's hash is the only record of what is on show, so every view can be linked to. */
 
-export const PERIODS = ['15m', '1h', '6h', '24h', '7d'] as const;
-export const DEFAULT_PERIOD = '1h';
-export const REPORT_PERIODS = ['1h', '24h', '7d', '30d'] as const;
-
-export interface Filters {
-  pool?: string;
-  state?: State;
-  cause?: CauseKind;
-  node?: string;
-  name?: string;
-  since?: (typeof PERIODS)[number];
-}
-
-export interface ReportOptions {
-  by: ReportKey;
-  since: (typeof REPORT_PERIODS)[number];
-  pool?: string;
-}
+/** The service checks each value, and says what is wrong with it. */
+export type Filters = Partial<
+  Record<
+    | 'pool'
+    | 'since'
+    | 'name'
+    | 'state'
+    | 'cause'
+    | 'node'
+    | 'trouble'
+    | 'free'
+    | 'team'
+    | 'project'
+    | 'retryable'
+    | 'rerun'
+    | 'by'
+    | 'sort'
+    | 'show'
+    | 'uid'
+    | 'pod',
+    string
+  >
+>;
 
 export interface Address {
   namespace: string;
   name: string;
-  uid?: string;
 }
 
-export type Place =
-  | { page: 'overview'; filters: Filters }
+const LISTS = ['', 'deaths', 'reruns', 'incidents', 'nodes', 'report'] as const;
+
+export type Place = { filters: Filters } & (
+  | { page: (typeof LISTS)[number] | 'unknown' }
   | { page: 'pod' | 'job'; address: Address }
-  | { page: 'pool'; name: string }
-  | { page: 'report'; options: ReportOptions }
-  | { page: 'nodes' | 'unknown' };
+  | { page: 'pool' | 'node' | 'incident'; name: string }
+);
 
 // Only what Kubernetes allows in a name: `..` would lead a request to another route.
-const OBJECT_PATH = /^\/(pod|job)s\/([a-z0-9][a-z0-9-]*)\/([a-z0-9][a-z0-9.-]*)$/;
-const POOL_PATH = /^\/pools\/(\w[\w.-]*)$/;
+const OBJECT_PATH = /^(pod|job)s\/([a-z0-9][a-z0-9-]*)\/([a-z0-9][a-z0-9.-]*)$/;
+const NAMED_PATH = /^(pool|node|incident)s\/(\w[\w.-]*)$/;
 
-function split(hash: string): [path: string, parameters: URLSearchParams] {
-  const [, path, search] = /^#?([^?]*)(.*)$/s.exec(hash) ?? [];
-  return [path || '/', new URLSearchParams(search)];
+function split(hash: string): [path: string, filters: Filters] {
+  const [, path = '', search] = /^#?\/?([^?]*)(.*)$/s.exec(hash) ?? [];
+  return [path, Object.fromEntries([...new URLSearchParams(search)].filter(([, value]) => value))];
 }
 
 export function parsePlace(hash: string): Place {
-  const [path, parameters] = split(hash);
-  const text = (name: string) => parameters.get(name) || undefined;
-  const oneOf = <T>(name: string, values: readonly T[]) => values.find((value) => value === text(name));
-
+  const [path, filters] = split(hash);
   const [, kind, namespace, name] = OBJECT_PATH.exec(path) ?? [];
-  if (namespace && name)
-    return { page: kind === 'pod' ? 'pod' : 'job', address: { namespace, name, uid: text('uid') } };
-  const [, pool] = POOL_PATH.exec(path) ?? [];
-  if (pool) return { page: 'pool', name: pool };
-  if (path === '/nodes') return { page: 'nodes' };
-  if (path === '/report')
-    return {
-      page: 'report',
-      options: {
-        by: oneOf('by', REPORT_KEYS) ?? 'team',
-        since: oneOf('since', REPORT_PERIODS) ?? '7d',
-        pool: text('pool'),
-      },
-    };
-  if (path !== '/') return { page: 'unknown' };
-  return {
-    page: 'overview',
-    filters: {
-      pool: text('pool'),
-      state: oneOf('state', STATES),
-      cause: oneOf('cause', CAUSE_KINDS),
-      node: text('node'),
-      name: text('name'),
-      since: oneOf('since', PERIODS),
-    },
-  };
+  if ((kind === 'pod' || kind === 'job') && namespace && name)
+    return { page: kind, address: { namespace, name }, filters };
+  const [, page, named] = NAMED_PATH.exec(path) ?? [];
+  if ((page === 'pool' || page === 'node' || page === 'incident') && named)
+    return { page, name: named, filters };
+  return { page: LISTS.find((each) => each === path) ?? 'unknown', filters };
 }
 
 export type Query = Record<string, string | number | undefined>;
@@ -91,20 +64,19 @@ export function query(parameters: Query): string {
   return given.length > 0 ? `?${new URLSearchParams(given)}` : '';
 }
 
-/** The present page, with one parameter changed. */
-export function hrefWith(name: string, value: string): string {
-  const [path, parameters] = split(location.hash);
-  return `#${path}${query({ ...Object.fromEntries(parameters), [name]: value })}`;
+export const href = (path: string, filters: Filters = {}): string => `#/${path}${query(filters)}`;
+
+/** The present page, with some parameters changed. */
+export function hrefWith(changes: Filters): string {
+  const [path, filters] = split(location.hash);
+  return href(path, { ...filters, ...changes });
 }
 
 export const pathOf = ({ namespace, name }: Address): string =>
   `${encodeURIComponent(namespace)}/${encodeURIComponent(name)}`;
 
-export const podHref = (pod: Address): string => `#/pods/${pathOf(pod)}${query({ uid: pod.uid })}`;
+export const podHref = (pod: Address & { uid?: string }): string =>
+  href(`pods/${pathOf(pod)}`, { uid: pod.uid });
 
-export const jobHref = (job: Address): string => `#/jobs/${pathOf(job)}`;
-
-export const poolHref = (name: string): string => `#/pools/${encodeURIComponent(name)}`;
-
-export const overviewHref = ({ pool, state, cause, node, name, since }: Filters): string =>
-  `#/${query({ pool, state, cause, node, name, since })}`;
+export const pageHref = (kind: 'pool' | 'node' | 'incident', name: string, filters?: Filters): string =>
+  href(`${kind}s/${encodeURIComponent(name)}`, filters);

@@ -13,6 +13,7 @@ import {
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { build } from 'esbuild';
+import { dashboardInputs } from './dashboard.mjs';
 import { nodeBundle, ROOT } from './esbuild-options.mjs';
 
 // Builds dist/: the CLI with every dependency but lmdb inside it, and the client with its types.
@@ -112,7 +113,10 @@ const outputs = [
   ...scripts,
   ...clientTypes(),
   { path: join(dist, 'kubectl-podvigil.js'), contents: readFileSync(join(ROOT, 'cli/kubectl-podvigil.js')) },
-  { path: join(dist, 'THIRD-PARTY-NOTICES.txt'), contents: notices(scripts) },
+  {
+    path: join(dist, 'THIRD-PARTY-NOTICES.txt'),
+    contents: notices([...scripts, { inputs: await dashboardInputs() }]),
+  },
 ].sort((a, b) => b.path.split(/[\\/]/).length - a.path.split(/[\\/]/).length);
 outputs.forEach(replace);
 

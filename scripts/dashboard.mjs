@@ -6,8 +6,10 @@ import { build } from 'esbuild';
 const source = (name) => fileURLToPath(new URL(`../dashboard/${name}`, import.meta.url));
 
 /** @param {string} entry */
-async function bundle(entry) {
-  const { outputFiles } = await build({
+const bundle = (entry) =>
+  build({
+    absWorkingDir: source('..'),
+    metafile: true,
     entryPoints: [source(entry)],
     bundle: true,
     minify: true,
@@ -15,8 +17,13 @@ async function bundle(entry) {
     format: 'esm',
     target: ['chrome123', 'firefox120', 'safari17.5'],
   });
-  return outputFiles.map(({ text }) => text).join('');
-}
+
+/** @param {string} entry */
+const textOf = async (entry) => (await bundle(entry)).outputFiles.map(({ text }) => text).join('');
+
+/** The files whose code is in the dashboard's script, for the list of licences. */
+export const dashboardInputs = async () =>
+  Object.values((await bundle('main.tsx')).metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs));
 
 /**
  * The dashboard's files by URL path, for the api function to serve from memory.
@@ -26,8 +33,8 @@ export async function buildDashboard() {
   const [page, icon, script, styles] = await Promise.all([
     readFile(source('index.html'), 'utf8'),
     readFile(source('icon.svg'), 'utf8'),
-    bundle('main.ts'),
-    bundle('styles/index.css'),
+    textOf('main.tsx'),
+    textOf('styles/index.css'),
   ]);
   return {
     '/': { type: 'text/html; charset=utf-8', body: page },

@@ -1,5 +1,5 @@
 import { digest } from '../../shared/lib/digest.ts';
-import { isObject, object, string } from '../../shared/lib/json.ts';
+import { isObject, type Json, object, string } from '../../shared/lib/json.ts';
 import { DAY, iso, MINUTE } from '../../shared/lib/time.ts';
 import type { RecordedEvent } from './player.ts';
 
@@ -40,25 +40,34 @@ export interface CastJob {
   gpus: number;
 }
 
+const withPods = (lines: RecordedEvent[], change: (pod: Json) => Json) =>
+  lines.map((line) => (line.object.kind === 'Pod' ? { ...line, object: change(line.object) } : line));
+
+/** Adds to its pods' labels and annotations. */
+export const withMetadata = (lines: RecordedEvent[], labels: Json, annotations: Json = {}): RecordedEvent[] =>
+  withPods(lines, (pod) => {
+    const was = object(pod.metadata);
+    const more = {
+      labels: { ...object(was.labels), ...labels },
+      annotations: { ...object(was.annotations), ...annotations },
+    };
+    return { ...pod, metadata: { ...was, ...more } };
+  });
+
 /** Labels its pods with whose work they do, and has them ask for GPUs. */
 export const withWork = (lines: RecordedEvent[], { gpus, ...labels }: CastJob): RecordedEvent[] =>
-  lines.map((line) => {
-    if (line.object.kind !== 'Pod') return line;
-    const [metadata, spec] = [object(line.object.metadata), object(line.object.spec)];
+  withPods(withMetadata(lines, labels), (pod) => {
+    const spec = object(pod.spec);
     const requests = { cpu: `${4 * gpus}`, 'nvidia.com/gpu': `${gpus}` };
     const containers = [spec.containers]
       .flat()
       .filter(isObject)
       .map((container) => ({ ...container, resources: { ...object(container.resources), requests } }));
-    return {
-      ...line,
-      object: {
-        ...line.object,
-        metadata: { ...metadata, labels: { ...object(metadata.labels), ...labels } },
-        spec: { ...spec, containers },
-      },
-    };
+    return { ...pod, spec: { ...spec, containers } };
   });
+
+export const isAboutNode = ({ object: raw }: RecordedEvent): boolean =>
+  raw.kind === 'Node' || object(raw.involvedObject).kind === 'Node';
 
 interface Trouble {
   /** A condition that node-problem-detector has set. */

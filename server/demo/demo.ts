@@ -15,10 +15,12 @@ import { systemClock } from '../../shared/ports/clock.ts';
 import { bundledAssets, stderrLog, stopSignal } from '../lifetime.ts';
 import { startService } from '../service.ts';
 import { nodeLine } from './cast.ts';
+import { evictedJob, standInForGitLab } from './gitlab.ts';
 import { holdLeases } from './holders.ts';
 import { narrate } from './narrator.ts';
+import { countPastWeek } from './past-week.ts';
 import { play, type RecordedEvent, shift, withoutPast } from './player.ts';
-import { STORY_POOLS, standingPods, stories } from './stories.ts';
+import { BROKEN_GPU, BROKEN_GPU_LOG, STORY_POOLS, standingPods, stories } from './stories.ts';
 
 const OWN_NODE = 'demo-node';
 
@@ -33,13 +35,9 @@ export interface DemoFlags {
 export async function demo(files: string[], { host, port, speed, container }: DemoFlags): Promise<void> {
   const recordings = await Promise.all(files.map(readRecording));
   const builtIn = files.length === 0;
-  const config = configFrom({
-    cluster: 'demo',
-    pools: builtIn ? STORY_POOLS : { default: { namespace: '*', container } },
-  });
   const now = Date.now();
   const lines = builtIn
-    ? stories(now, speed)
+    ? [...stories(now, speed), ...evictedJob(now, speed)]
     : [
         ...standingPods(['demo/ready-0', 'demo/ready-1', 'demo/ready-2'], now, [OWN_NODE]),
         // Where the recordings have no nodes, a count of nodes would be of this one alone.
@@ -51,6 +49,14 @@ export async function demo(files: string[], { host, port, speed, container }: De
   const playing = new AbortController();
   setMaxListeners(0, playing.signal);
   const [cluster, log] = [new PlaybackCluster(systemClock), stderrLog('warn')];
+  const playNext = (next: RecordedEvent[]) => void play(cluster, next, playing.signal);
+  const config = configFrom({
+    cluster: 'demo',
+    ...(builtIn
+      ? { pools: STORY_POOLS, ...(await standInForGitLab(playNext, playing.signal)) }
+      : { pools: { default: { namespace: '*', container } } }),
+  });
+  cluster.logs.set(BROKEN_GPU, BROKEN_GPU_LOG);
   const folder = mkdtempSync(join(tmpdir(), 'podvigil-demo-'));
   try {
     const backend = embeddedBackend(folder, systemClock, log);
@@ -67,7 +73,8 @@ export async function demo(files: string[], { host, port, speed, container }: De
     });
     // Played once the watcher listens, so that it sees every step and not only the last.
     await service.caughtUp(5 * SECOND);
-    void play(cluster, withoutPast(lines, now), playing.signal);
+    playNext(withoutPast(lines, now));
+    if (builtIn) await countPastWeek(service.deps, now);
     const client = new Client({ url: service.url });
     await client.select('default', { wait: '5s' });
 
@@ -111,7 +118,15 @@ function suggest(url: string, builtIn: boolean): void {
     'select --pool default --key my-project',
     'history',
     ...(builtIn
-      ? ['explain ml/train-0', 'wait ml/eval-0', 'explain --job ml/sweep', 'reap --plan', 'report', 'nodes']
+      ? [
+          'explain ml/train-0',
+          'wait ml/eval-0',
+          'explain --job ml/sweep',
+          'reap --plan',
+          'reruns',
+          'report',
+          'nodes',
+        ]
       : []),
   ];
   const setUrl = url === DEFAULT_URL ? [] : [`export PODVIGIL_URL=${url}`];

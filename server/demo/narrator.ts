@@ -1,9 +1,10 @@
 import type { Client, Verdict } from '../../client/index.ts';
 import { paint, printStatus } from '../../shared/lib/terminal.ts';
 import { sleep } from '../../shared/lib/time.ts';
-import { DYING_BUILDER, LAUNCHES, REBOOTED_RUNNERS } from './stories.ts';
+import { EVICTED_JOB } from './gitlab.ts';
+import { BROKEN_GPU, DYING_BUILDER, LAUNCHES, REBOOTED_RUNNERS } from './stories.ts';
 
-/** Tells the three stories. Every line is the running service's own answer to a real request. */
+/** Tells the stories. Every line is the running service's own answer to a real request. */
 
 const title = (text: string) => printStatus(`\n${paint('bold', text, 'stderr')}`);
 const tell = ({ namespace, name, state, summary }: Verdict) =>
@@ -44,7 +45,17 @@ export async function narrate(client: Client, signal: AbortSignal): Promise<void
     printStatus(`      Last known: ${verdict.lastKnown}\n      Hint: ${verdict.hint}`);
   }
 
-  title('3. A node reboots, and its dead runners are reaped');
+  title("3. Kubernetes says only that a job exited with 1, and its log shows the node's fault");
+  const broken = await watch(BROKEN_GPU, ({ logLine }) => logLine !== null);
+  tell(broken);
+  printStatus(`      Log says: ${broken.logLine}`);
+
+  title('4. A GitLab job is evicted, and run again');
+  const evicted = await watch(EVICTED_JOB, ({ rerun }) => rerun?.decision === 'rerun');
+  tell(evicted);
+  printStatus(`      ${evicted.rerun?.reason} ${evicted.rerun?.url}`);
+
+  title('5. A node reboots, and its dead runners are reaped');
   for (const pod of REBOOTED_RUNNERS)
     tell(await watch(pod, ({ state }) => state === 'failed' || state === 'gone'));
   for (const pod of REBOOTED_RUNNERS)

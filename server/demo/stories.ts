@@ -1,9 +1,10 @@
-import { object } from '../../shared/lib/json.ts';
+import { BUSY } from '../../shared/domain/facts/budgets.ts';
 import { HOUR, MINUTE, SECOND } from '../../shared/lib/time.ts';
-import { type CastJob, cast, nodeLine, withWork } from './cast.ts';
+import { type CastJob, cast, isAboutNode, nodeLine, withWork } from './cast.ts';
 import { type RecordedEvent, shift } from './player.ts';
 import deleteLongPrestop from './recordings/delete-long-prestop.jsonl';
 import evicted from './recordings/evicted-node-memory-pressure.jsonl';
+import exitOne from './recordings/exit-1.jsonl';
 import healthy from './recordings/healthy.jsonl';
 import imageInvalidName from './recordings/image-invalid-name.jsonl';
 import gangFailure from './recordings/job-gang-member-failed.jsonl';
@@ -32,6 +33,7 @@ export const STORY_POOLS = {
       url: 'https://ci.example.com/runs/{labels.run}',
     },
   },
+  gitlab: { namespace: 'gitlab', preset: 'gitlab', container: 'runner' },
   terraform: runners('infra', { mode: 'on', failedAfter: '12s' }),
   release: { ...runners('release'), maxLeasesPerPod: 1, holdDrains: '24h' },
 };
@@ -42,7 +44,24 @@ export const LEASED_POOL = 'release';
 export const DRAINED_NODE = 'worker-6';
 const SUSPECT_NODE = 'worker-7';
 export const LAUNCHES = ['ml/launch-0', 'ml/train-0'];
+export const BROKEN_GPU = 'ml/pretrain-42';
 export const REBOOTED_RUNNERS = ['infra/tf-network', 'infra/tf-database', 'infra/tf-dns'];
+
+/** Kubernetes says only that it exited with 1. */
+export const BROKEN_GPU_LOG = `${Array.from({ length: 30 }, (_, i) => `step ${9100 + 10 * i} loss ${(2.41 - i / 500).toFixed(3)}`).join('\n')}
+Traceback (most recent call last):
+  File "/app/train.py", line 212, in <module>
+    loss.backward()
+RuntimeError: CUDA error: uncorrectable ECC error encountered
+For debugging consider passing CUDA_LAUNCH_BLOCKING=1
+`;
+
+/** What `holdDrains` needs, to hold a drain. */
+const BUDGET = {
+  kind: 'PodDisruptionBudget',
+  metadata: { namespace: 'release', name: 'busy' },
+  spec: { maxUnavailable: 0, selector: { matchLabels: BUSY } },
+};
 
 /** Pods that are ready from the start, so that a pick always has an answer. */
 export const standingPods = (pods: string[], now: number, nodes = WORKERS): RecordedEvent[] =>
@@ -97,9 +116,6 @@ const LOST_RUNS: (CastJob & { recording: string; hours: number; endedHoursAgo: n
   },
 ];
 
-const isAboutNode = ({ object: raw }: RecordedEvent) =>
-  raw.kind === 'Node' || object(raw.involvedObject).kind === 'Node';
-
 const lostRuns = (now: number): RecordedEvent[] =>
   LOST_RUNS.flatMap(({ recording, hours, endedHoursAgo, ...work }, i) => {
     const recorded = cast(recording, `ml/${work.run}`, `worker-${2 + (i % 4)}`).filter(
@@ -122,6 +138,13 @@ export function stories(now: number, speed: number): RecordedEvent[] {
     nodeLine(SUSPECT_NODE, now, { problem: 'KernelDeadlock' }),
     ...lostRuns(now),
     ...standingPods(['release/signer-0', 'release/signer-1'], now, ['worker-5', DRAINED_NODE]),
+    { at: 0, type: 'ADDED', object: BUDGET },
+    ...withWork(at(0, exitOne, BROKEN_GPU, 'worker-5'), {
+      run: 'pretrain-42',
+      team: 'language',
+      project: 'llm',
+      gpus: 8,
+    }),
     ...withWork(at(1, gangFailure, 'ml/sweep', 'worker-5'), {
       run: 'sweep',
       team: 'vision',

@@ -12,6 +12,7 @@ const RESOURCES: Record<string, Scope['resource']> = {
   Node: 'nodes',
   Event: 'events',
   Job: 'jobs',
+  PodDisruptionBudget: 'poddisruptionbudgets',
   Workload: 'workloads',
   EphemeralRunner: 'ephemeralrunners',
 };
@@ -29,6 +30,8 @@ function isIn(scope: Scope, raw: Json): boolean {
 
 /** Stands where the API server would, holding whatever is played into it, so that the real watcher runs on it. */
 export class PlaybackCluster implements Cluster {
+  /** By `NAMESPACE/NAME`. A recording holds none. */
+  readonly logs = new Map<string, string>();
   readonly #clock: Clock;
   readonly #objects = new Map<string, Json>();
   readonly #reaped = new Set<string>();
@@ -147,8 +150,10 @@ export class PlaybackCluster implements Cluster {
     });
   }
 
-  async readLog(): Promise<string> {
-    throw new KubeError('a recording holds no logs', 404);
+  async readLog({ namespace, name }: PodRef): Promise<string> {
+    const log = this.logs.get(`${namespace}/${name}`);
+    if (log === undefined) throw new KubeError('a recording holds no logs', 404);
+    return log;
   }
 
   async reviewToken(): Promise<undefined> {}

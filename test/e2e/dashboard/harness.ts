@@ -1,7 +1,5 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
@@ -12,47 +10,18 @@ import { ROOT, tool } from '../../support/tools.ts';
 
 export const CHROMIUM: string | undefined = tool('chromium');
 
-interface DemoOptions {
-  /** Without one, the built-in stories are played. */
-  recording?: string[];
-  env?: Record<string, string>;
-}
-
 /** Runs `podvigil demo` for the enclosing suite. */
-export function useDemo({ recording, env }: DemoOptions): { url: string } {
+export function useDemo(): { url: string } {
   const demo = { url: '' };
-  let stop = async () => {};
   beforeAll(async () => {
-    const folder = await mkdtemp(join(tmpdir(), 'podvigil-dashboard-'));
-    const file = join(folder, 'recording.jsonl');
-    if (recording) await writeFile(file, `${recording.join('\n')}\n`);
-    const played = recording ? [file] : ['--speed', '5'];
-    const child = spawn(
-      process.execPath,
-      [join(ROOT, 'dist/podvigil.js'), 'demo', ...played, '--port', '0'],
-      {
-        env: { ...process.env, ...env },
-      },
-    );
+    const args = [join(ROOT, 'dist/podvigil.js'), 'demo', '--speed', '10', '--port', '0'];
+    const child = spawn(process.execPath, args, { stdio: ['ignore', 'pipe', 'ignore'] });
     const exited = once(child, 'exit');
-    stop = async () => {
-      child.kill();
-      await exited;
-      await rm(folder, { recursive: true });
-    };
-    let messages = '';
-    child.stderr.on('data', (chunk) => {
-      messages += chunk;
-    });
-    demo.url = await new Promise((resolve, reject) => {
-      createInterface(child.stdout).on('line', (line) => {
-        const url = /listening on (\S+)/.exec(line)?.[1];
-        if (url) resolve(url);
-      });
-      exited.then(() => reject(new Error(`The demo ended early: ${messages}`)));
-    });
+    const [line] = await Promise.race([once(createInterface(child.stdout), 'line'), exited]);
+    expect(line).toMatch(/^listening on /);
+    demo.url = line.split(' ').at(-1);
+    return () => child.kill() && exited;
   });
-  afterAll(() => stop());
   return demo;
 }
 
@@ -97,6 +66,15 @@ export function useBrowser(): (url: string, options?: BrowserContextOptions) => 
   };
 }
 
+/** Goes to another of the dashboard's pages, and waits until it has all its answers. */
+export const visit = (page: Page, path: string) =>
+  page.evaluate(`(async () => {
+    const before = location.hash;
+    location.hash = ${JSON.stringify(`#/${path}`)};
+    if (location.hash !== before) await new Promise((drawn) => addEventListener('hashchange', drawn, { once: true }));
+    while (document.querySelector('.loading')) await new Promise(requestAnimationFrame);
+  })()`);
+
 export const panel = (page: Page, name: string) => page.getByRole('region', { name, exact: true });
 
 export const textOf = (page: Page, name: string) => expect.poll(() => panel(page, name).innerText());
@@ -105,32 +83,26 @@ export const mainText = (page: Page) => expect.poll(() => page.locator('main').i
 
 /** The names of the pods that a panel lists, in its order. */
 export const podsIn = (page: Page, name: string) =>
-  expect.poll(async () =>
-    (await panel(page, name).locator('.lead a[href^="#/pods/"]').allTextContents()).map(
-      (text) => text.split('/')[1],
-    ),
+  expect.poll(() =>
+    panel(page, name)
+      .locator('.lead > a[title]')
+      .evaluateAll((links) => links.map((link) => link.title.split('/')[1])),
   );
 
 export const matching = (page: Page) => podsIn(page, 'Matching pods');
 
-/** The headline figures by their labels, with " | " for each line break. */
-export async function figuresOf(page: Page): Promise<Record<string, string>> {
-  const figures = await page.locator('.figures > div').allInnerTexts();
-  return Object.fromEntries(
-    figures.map((text) => text.trim().split(/\n+/)).map(([label, ...lines]) => [label, lines.join(' | ')]),
+/** A headline figure, with " | " for each line break. */
+export const figure = (page: Page, label: string) =>
+  expect.poll(async () =>
+    (await page.locator('.figures > div', { hasText: label }).first().locator('dd').innerText())
+      .trim()
+      .replace(/\s*\n\s*/g, ' | '),
   );
-}
-
-/** Leaves out the ready pods that the demo adds of its own. */
-export const recordedTiles = (page: Page) => page.locator('.tile[href^="#/pods/ci/"]');
-
-export const tileNames = (page: Page) =>
-  expect.poll(() => recordedTiles(page).locator('b').allTextContents());
 
 export const focusedLabel = (page: Page) =>
-  expect.poll(() => page.locator(':focus').getAttribute('aria-label'));
-
-export const hashOf = (page: Page) => expect.poll(() => new URL(page.url()).hash);
+  expect.poll(() =>
+    page.evaluate("document.activeElement.getAttribute('aria-label') ?? document.activeElement.textContent"),
+  );
 
 /** Changes a route's real answer, for what a recording cannot bring about. */
 export const amend = <T>(page: Page, route: string, change: (answer: T) => T) =>
@@ -142,3 +114,34 @@ export const amend = <T>(page: Page, route: string, change: (answer: T) => T) =>
       // The page was closed in the middle of a poll.
     }
   });
+
+/** Opens every count on these pages, and compares it with the rows that it leads to. Returns how many it opened. */
+export async function checkCounts(page: Page, paths: string[]): Promise<number> {
+  const counts = new Set<string>();
+  for (const path of paths) {
+    await visit(page, path);
+    const found = await page
+      .locator('a.count')
+      .evaluateAll((links) =>
+        links.map((link) => `${link.querySelector('b').textContent} ${link.hash.slice(2)}`),
+      );
+    expect(found, path).not.toEqual([]);
+    for (const each of found) counts.add(each);
+  }
+  for (const [count, path] of [...counts].map((each) => each.split(' '))) {
+    await visit(page, path);
+    const rows = await page.evaluate(`(async () => {
+      const rows = () => document.querySelectorAll('main .rows > li').length;
+      for (let more; (more = document.querySelector('.more')); ) {
+        const before = rows();
+        more.click();
+        while (more.isConnected && rows() === before) await new Promise(requestAnimationFrame);
+      }
+      return document.querySelector('.empty')?.textContent ?? rows();
+    })()`);
+    const counted = Number(count.replace(/\D/g, ''));
+    if (count.endsWith('+')) expect(rows, path).toBeGreaterThanOrEqual(counted);
+    else expect(rows, path).toBe(counted);
+  }
+  return counts.size;
+}
