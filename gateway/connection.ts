@@ -1,11 +1,10 @@
-import type { Socket } from 'node:net';
 import { messageOf } from '../shared/lib/errors.ts';
 import { podName } from '../shared/lib/terminal.ts';
 import { SECOND } from '../shared/lib/time.ts';
 import type { Closing, GatewayContext } from './context.ts';
-import { explainEnd } from './ending.ts';
-import { failCalls } from './grpc.ts';
-import { Inbound } from './inbound.ts';
+import { finish } from './ending.ts';
+import { followCalls, refuseCalls } from './grpc.ts';
+import type { Inbound } from './inbound.ts';
 import { keyOf, sourceOf } from './key.ts';
 import { relay } from './relay.ts';
 import { type ReachedPod, reachPod } from './route.ts';
@@ -21,7 +20,8 @@ interface Report extends Closing {
   passedOver?: string;
 }
 
-export async function serveConnection(context: GatewayContext, socket: Socket): Promise<void> {
+export async function serveConnection(context: GatewayContext, inbound: Inbound): Promise<void> {
+  const { socket } = inbound;
   const { log, metrics } = context;
   const [began, from] = [performance.now(), `${socket.remoteAddress}:${socket.remotePort}`];
   let ms: number | undefined;
@@ -32,10 +32,10 @@ export async function serveConnection(context: GatewayContext, socket: Socket): 
     ms = age();
     metrics.count('gateway_open', {}, -1);
   });
-  const report = await serve(context, new Inbound(socket), age).finally(() => socket.destroy());
+  const report = await serve(context, inbound, age).finally(() => inbound.close());
   metrics.count('gateway_connections_total', { outcome: report.outcome });
   const traffic = { ms: ms ?? age(), bytesIn: socket.bytesRead, bytesOut: socket.bytesWritten };
-  log.info('connection', { from, ...report, ...traffic });
+  log.info('connection', { from, ...report, clientError: socket.errored?.message, ...traffic });
 }
 
 async function serve(context: GatewayContext, inbound: Inbound, age: () => number): Promise<Report> {
@@ -63,13 +63,14 @@ async function serve(context: GatewayContext, inbound: Inbound, age: () => numbe
     const report = { outcome, reason: messageOf(error), ...soFar() };
     const refusing = report.passedOver ? ` These pods refused the connection: ${report.passedOver}.` : '';
     if (outcome === 'no-pod' && context.isGrpc())
-      await failCalls(inbound, `podvigil: ${report.reason}${refusing}`);
+      await refuseCalls(inbound, `podvigil: ${report.reason}${refusing}`);
     return report;
   }
 
   const waited = soFar();
   context.metrics.observe('gateway_wait_seconds', waited.waitedMs / SECOND);
-  const relayed = await relay(inbound, route);
-  const { lease } = route.held;
-  return { ...(await explainEnd(context.client, lease, relayed)), pod: podName(lease.pod), ...waited };
+  const calls = context.isGrpc() ? followCalls(inbound, route.outbound) : undefined;
+  const end = await finish(context.client, inbound, route, await relay(inbound, route, calls));
+  if (!inbound.socket.destroyed) await new Promise((resolve) => inbound.socket.on('close', resolve));
+  return { ...end, pod: podName(route.held.lease.pod), ...waited };
 }

@@ -1,5 +1,5 @@
-import type { Socket } from 'node:net';
 import { SECOND } from '../shared/lib/time.ts';
+import type { Flow } from './flow.ts';
 import { inodeOf, isConnected, readUnanswered } from './kernel.ts';
 
 /**
@@ -10,11 +10,18 @@ import { inodeOf, isConnected, readUnanswered } from './kernel.ts';
  * side and waits, but its host forgets the connection after a minute, and answers the next keep-alive with a reset.
  * Keep-alive in turn rests while bytes are on their way to the client, and TCP retransmits those for a quarter of an
  * hour. A client that is only slow still answers.
+ *
+ * A client that was killed in mid-upload closes its side behind bytes that its host goes on offering for minutes, just
+ * as for a live one. So an upload that nobody takes is read ahead, to its end if it has one. One that is too large for
+ * that can never be told from a dead client's, and gets a deadline.
  */
 
 const CHECK_EVERY = SECOND;
 const COUNT_EVERY = 5 * SECOND;
 const SILENT_FOR = 30 * SECOND;
+/** This, the host's minute, a keep-alive and the relay's linger are less than two minutes together. */
+const READ_AHEAD_AFTER = 10 * SECOND;
+const STALLED_FOR = 110 * SECOND;
 
 /** A run of packets that have had no answer: when it was first seen, and its length then and now. */
 export interface Silence {
@@ -31,36 +38,48 @@ export const silenceAfter = (before: Silence | undefined, count: number, now: nu
 export const hasVanished = ({ since, first, last }: Silence, now: number): boolean =>
   last > first && now - since >= SILENT_FOR;
 
-/** Returns the function that has a client watched for as long as its socket is open. */
-export function watchForDeadClients(): (socket: Socket) => void {
-  const inodes = new Map<Socket, number | undefined>();
-  const silences = new WeakMap<Socket, Silence>();
+interface Watched {
+  inode: number | undefined;
+  silence?: Silence;
+  /** The bytes that have been passed on in either direction, and for how long it has been held back with no more. */
+  moved: number;
+  stalledFor: number;
+}
 
-  setInterval(() => {
-    for (const socket of inodes.keys()) {
-      const isUnread = socket.readableEnded || socket.isPaused();
-      // Once the gateway has closed its own side, a connection may be over in good order, with bytes still to be read.
-      if (isUnread && !socket.writableEnded && !isConnected(socket))
-        socket.destroy(new Error('the client is gone'));
-    }
-  }, CHECK_EVERY).unref();
+function check(client: Flow, watched: Watched): void {
+  const { socket, isHeldBack } = client;
+  const moved = isHeldBack ? client.passed + socket.bytesWritten : -1;
+  watched.stalledFor = isHeldBack && moved === watched.moved ? watched.stalledFor + CHECK_EVERY : 0;
+  watched.moved = moved;
+  // Once the gateway has closed its own side, a connection may be over in good order, with bytes still to be read.
+  if ((socket.readableEnded || isHeldBack) && !socket.writableEnded && !isConnected(socket))
+    socket.destroy(new Error('the client is gone'));
+  else if (watched.stalledFor === READ_AHEAD_AFTER) client.readAhead();
+  else if (watched.stalledFor >= STALLED_FOR)
+    socket.destroy(new Error('nothing took its upload for 110 s, and it is too large to keep'));
+}
+
+/** Returns the function that has a client watched for as long as its socket is open. */
+export function watchForDeadClients(): (client: Flow) => void {
+  const clients = new Map<Flow, Watched>();
+
+  setInterval(() => clients.forEach((watched, client) => void check(client, watched)), CHECK_EVERY).unref();
 
   const count = async () => {
-    const unanswered = inodes.size > 0 ? await readUnanswered() : undefined;
+    const unanswered = clients.size > 0 ? await readUnanswered() : undefined;
     const now = performance.now();
-    for (const [socket, inode] of inodes) {
-      const packets = inode && unanswered?.get(inode);
-      const silence = packets && silenceAfter(silences.get(socket), packets, now);
-      if (!silence) silences.delete(socket);
-      else if (hasVanished(silence, now)) socket.destroy(new Error('the client went silent'));
-      else silences.set(socket, silence);
+    for (const [{ socket }, watched] of clients) {
+      const packets = watched.inode && unanswered?.get(watched.inode);
+      watched.silence = packets ? silenceAfter(watched.silence, packets, now) : undefined;
+      if (watched.silence && hasVanished(watched.silence, now))
+        socket.destroy(new Error('the client went silent'));
     }
     counting.refresh();
   };
   const counting = setTimeout(count, COUNT_EVERY).unref();
 
-  return (socket) => {
-    inodes.set(socket, inodeOf(socket));
-    socket.on('close', () => inodes.delete(socket));
+  return (client) => {
+    clients.set(client, { inode: inodeOf(client.socket), moved: -1, stalledFor: 0 });
+    client.socket.on('close', () => clients.delete(client));
   };
 }

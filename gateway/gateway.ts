@@ -10,6 +10,7 @@ import { followCertificates } from './certificates.ts';
 import { serveConnection } from './connection.ts';
 import type { GatewayContext } from './context.ts';
 import { watchForDeadClients } from './dead-clients.ts';
+import { Inbound } from './inbound.ts';
 import { LeaseClient, learnPool } from './lease-client.ts';
 import { GatewayLeases } from './leases.ts';
 import { listen, listenerFor } from './listener.ts';
@@ -22,6 +23,8 @@ export async function runGateway(flags: GatewayFlags): Promise<void> {
   checkFlags(flags);
   // Most of the heap is open connections, which stay. By default V8 would leave room for as much garbage again.
   setFlagsFromString('--heap-growing-percent=25');
+  // They also outlive the young generation, which V8 takes as a reason to make that ever larger.
+  setFlagsFromString('--semi-space-growth-factor=1');
   const log = createLog(printStatus);
   // An outage troubles every connection at once, and is said once.
   const warned = new LRUCache<string, true>({ max: 16, ttl: 10 * SECOND });
@@ -40,8 +43,9 @@ async function serveUntilStopped(context: GatewayContext, warn: (message: string
   const watch = watchForDeadClients();
   const open = new Set<Promise<void>>();
   const server = listenerFor(context, (socket) => {
-    watch(socket);
-    const done = serveConnection(context, socket)
+    const inbound = new Inbound(socket);
+    watch(inbound);
+    const done = serveConnection(context, inbound)
       .catch((error) => log.error('a connection was dropped', {}, error))
       .finally(() => open.delete(done));
     open.add(done);

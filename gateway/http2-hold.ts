@@ -1,18 +1,11 @@
+import { ACK, frame, HEADER_LENGTH, PING, PREFACE, SETTINGS } from './http2-frames.ts';
+
 /**
  * A gRPC client gives up after 20 s unless the server has sent its settings. So the gateway sends empty ones while the
  * client is in line, and hides that from the pod.
  */
 
-export const PREFACE = Buffer.from('PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n');
-
-const HEADER_LENGTH = 9;
-const [SETTINGS, PING] = [4, 6];
-const ACK = 1;
-const EMPTY_SETTINGS = Buffer.from([0, 0, 0, SETTINGS, 0, 0, 0, 0, 0]);
-
-/** True also of a part of the preface. */
-export const beginsLikeHttp2 = (bytes: Buffer): boolean =>
-  PREFACE.subarray(0, bytes.length).equals(bytes.subarray(0, PREFACE.length));
+const NOTHING = Buffer.alloc(0);
 
 /** Takes out of a client's bytes the acknowledgement of the gateway's settings, which a strict server would refuse. */
 export class Http2Hold {
@@ -21,17 +14,17 @@ export class Http2Hold {
   #isAcknowledged = false;
   /** The bytes that are passed on before the next frame begins. */
   #passing = PREFACE.length;
-  #unfinished: Buffer = Buffer.alloc(0);
+  #unfinished: Buffer = NOTHING;
 
   constructor(reply: (bytes: Buffer) => void) {
     this.reply = reply;
-    reply(EMPTY_SETTINGS);
+    reply(frame(SETTINGS));
   }
 
   /** Returns what the pod is to get. The first bytes must be the preface. */
   filter(chunk: Buffer): Buffer {
     let bytes = this.#unfinished.length > 0 ? Buffer.concat([this.#unfinished, chunk]) : chunk;
-    this.#unfinished = Buffer.alloc(0);
+    this.#unfinished = NOTHING;
     if (this.#isAcknowledged && !this.reply) return bytes;
 
     const passed: Buffer[] = [];
@@ -57,7 +50,7 @@ export class Http2Hold {
       } else this.#passing = length;
     }
     if (this.#isAcknowledged && !this.reply) passed.push(bytes);
-    else this.#unfinished = bytes;
+    else this.#unfinished = Buffer.from(bytes);
     return Buffer.concat(passed);
   }
 }

@@ -1,6 +1,6 @@
 import { fstatSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import type { Socket } from 'node:net';
+import { type OnReadOpts, Socket } from 'node:net';
 
 /** What the kernel knows of a TCP connection, and Node has no public way to ask. It holds with or without TLS. */
 
@@ -19,6 +19,16 @@ export const isConnected = (socket: Socket): boolean => tcpOf(socket)._handle?.g
 export function reset(socket: Socket): void {
   if (!socket.destroyed && !socket.writableEnded) tcpOf(socket).resetAndDestroy();
   else socket.destroy();
+}
+
+/**
+ * A server has no `onread` option, so a connection that it accepted paused is moved to a socket that has one. The first
+ * socket is left open and empty, since the server counts its connections by those.
+ */
+export function withOnRead(accepted: Socket & Internals, onread: OnReadOpts): Socket {
+  const options = { handle: accepted._handle, onread, allowHalfOpen: true };
+  accepted._handle = null;
+  return new Socket(options).on('close', () => accepted.destroy());
 }
 
 /** The socket's name in Linux's tables. */

@@ -1,8 +1,8 @@
 import { TLSSocket } from 'node:tls';
 import { SECOND, sleep } from '../shared/lib/time.ts';
+import { authorityReader } from './authority.ts';
 import { serverNameIn } from './client-hello.ts';
-import { authorityReader } from './grpc.ts';
-import { beginsLikeHttp2 } from './http2-hold.ts';
+import { beginsLikeHttp2 } from './http2-frames.ts';
 import type { Inbound } from './inbound.ts';
 import type { GatewayFlags } from './settings.ts';
 
@@ -19,7 +19,7 @@ export async function keyOf(inbound: Inbound, { key, keyFrom }: GatewayFlags): P
   if (keyFrom === 'source') return sourceOf(inbound);
   if (keyFrom === 'sni' && socket instanceof TLSSocket)
     return (socket.servername || undefined)?.toLowerCase();
-  if (keyFrom === 'sni') return readKey(inbound, () => serverNameIn(inbound.bytes));
+  if (keyFrom === 'sni') return readKey(inbound, () => serverNameIn(inbound.peek()));
   return keyFrom === 'authority' ? authorityOf(inbound) : key;
 }
 
@@ -32,10 +32,10 @@ async function authorityOf(inbound: Inbound): Promise<string | undefined> {
   });
   const read = () => {
     if (result instanceof Error) throw result;
-    if (!beginsLikeHttp2(inbound.bytes)) throw new RangeError('it is not HTTP/2');
+    if (!beginsLikeHttp2(inbound.opening)) throw new RangeError('it is not HTTP/2');
     // A gRPC client sends no request before it has the server's settings.
     inbound.hold();
-    if (inbound.speaksHttp2) reader.feed(inbound.bytes);
+    if (inbound.speaksHttp2) reader.feed(inbound.peek());
     return result;
   };
   return readKey(inbound, read, answered.signal).finally(reader.close);
@@ -47,7 +47,7 @@ async function readKey(inbound: Inbound, read: () => { key?: string } | undefine
     const found = read();
     if (found) return found.key;
     if (inbound.hasEnded) throw new RangeError('the client left');
-    if (inbound.bytes.length > MAX_BYTES) throw new RangeError('none is in the first 64 KB');
+    if (inbound.peek().length > MAX_BYTES) throw new RangeError('none is in the first 64 KB');
     if (performance.now() >= deadline) throw new RangeError('none came within 10 s');
     await sleep(deadline - performance.now(), also ? AbortSignal.any([changed, also]) : changed);
   }

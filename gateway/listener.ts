@@ -15,7 +15,7 @@ export function listenerFor(context: GatewayContext, accept: (socket: Socket) =>
   const { flags, log, metrics, isGrpc } = context;
   const { tlsCert: cert, tlsKey: key, clientCa: ca } = flags;
   const options = { ...KEEP_ALIVE, allowHalfOpen: true, noDelay: true };
-  if (!cert) return createServer(options, accept);
+  if (!cert) return createServer({ ...options, pauseOnConnect: true }, accept);
 
   const certificates = followCertificates({ cert, key, ca }, log, () =>
     server.setSecureContext(certificates().options),

@@ -3,6 +3,7 @@ import { isOrderlyStop } from '../client/retry-policy.ts';
 import type { Lease } from '../shared/contract.ts';
 import { messageOf } from '../shared/lib/errors.ts';
 import { SECOND } from '../shared/lib/time.ts';
+import type { Calls } from './calls.ts';
 import type { Inbound } from './inbound.ts';
 import { isConnected, reset } from './kernel.ts';
 import type { ReachedPod } from './route.ts';
@@ -15,10 +16,14 @@ import { watchForSilence } from './silence.ts';
  * while a slow client has megabytes left to read. So a socket's `end` is only passed on, and its `close` decides what
  * becomes of the other. The lease is a third party, whose break may come before or after the pod's last bytes. The
  * timers are for a side that has no more to say and yet never closes, which would hold the lease for ever.
+ *
+ * A gRPC client whose pod stops between two frames, with calls open, gets neither an end nor a reset here.
  */
 
 /** How long a client may be idle after its pod has closed its side, and how long either side outlasts the other. */
 const LINGER = 30 * SECOND;
+/** How long a pod may leave unread what is left of an upload, once both sides have closed in order. */
+const READS_ON_WITHIN = 90 * SECOND;
 /** How long a pod that has no more to say is given to close its side. */
 const CLOSES_WITHIN = 2 * SECOND;
 
@@ -26,9 +31,9 @@ export interface Relayed {
   /** What went wrong on the pod's side. */
   fault?: string;
   podEndedFirst: boolean;
+  /** The client's side was left open, for these to be ended. */
+  unanswered?: Calls;
 }
-
-const closing = (socket: Socket) => socket.destroyed || new Promise((resolve) => socket.on('close', resolve));
 
 const whenSent = (socket: Socket, then: () => void) =>
   socket.writableFinished ? then() : socket.once('finish', then);
@@ -42,64 +47,72 @@ function after(ms: number, unlessClosed: Socket, then: () => void): void {
 const endedInOrder = (lease: Lease) =>
   isOrderlyStop(lease) || lease.pod.state === 'succeeded' || lease.cause?.exitCode === 0;
 
-/** Resolves when both sockets are closed and the lease is released. */
+/** Resolves when the pod's socket is closed. */
 export async function relay(
   inbound: Inbound,
-  { held, release, server, address }: ReachedPod,
+  { held, outbound, address }: ReachedPod,
+  calls: Calls | undefined,
 ): Promise<Relayed> {
-  const { socket: client } = inbound;
+  const [client, server] = [inbound.socket, outbound.socket];
   const relayed: Relayed = { podEndedFirst: false };
-  const resetBoth = () => [client, server].forEach(reset);
+  const unfinished = () => (inbound.hasEnded ? undefined : calls?.unfinished);
 
   server.on('error', (error) => {
     if (!server.readableEnded) relayed.fault = messageOf(error);
   });
   server.on('end', () => {
     relayed.podEndedFirst = !inbound.hasEnded;
+    if (unfinished()) return void server.destroy();
+    outbound.end();
     // Nothing more is read from the pod, so its keep-alive no longer tells whether it is there.
     whenSent(client, () => client.setTimeout(LINGER));
   });
   // A client that is held back by a slow pod is not idle.
   client.on('timeout', () =>
-    server.writableNeedDrain && isConnected(client) ? client.setTimeout(LINGER) : client.destroy(),
+    server.writableLength > 0 && isConnected(client) ? client.setTimeout(LINGER) : client.destroy(),
   );
   server.on('close', () => {
-    if (!server.readableEnded) return reset(client);
-    // Closing a socket that has unread bytes would drop the ones that it has yet to deliver.
-    inbound.discard();
+    if (!outbound.isEnded && unfinished() === 'calls') relayed.unanswered = calls;
+    else if (!outbound.isEnded) return reset(client);
     whenSent(client, () => after(LINGER, client, () => client.destroy()));
   });
   client.on('close', () => {
     if (!client.readableEnded) return reset(server);
     whenSent(server, () => server.destroy());
     // The pod may never read the last bytes of a client that has died.
-    if (!client.writableFinished) after(LINGER, server, () => reset(server));
+    if (client.writableFinished) resetIfStalled();
+    else after(LINGER, server, () => reset(server));
   });
+  const resetIfStalled = (passed = inbound.passed): void =>
+    after(READS_ON_WITHIN, server, () => (inbound.passed > passed ? resetIfStalled() : reset(server)));
 
-  // A health check connects, says nothing and leaves, and the pod may never close its own side.
-  const onClientEnd = () => client.bytesRead === 0 && resetIfQuiet();
+  const onClientEnd = () => {
+    inbound.end();
+    // A health check connects, says nothing and leaves, and the pod may never close its own side.
+    if (client.bytesRead === 0) resetIfQuiet();
+  };
   /** A pod that is held back by a slow client is not quiet. */
   const resetIfQuiet = (read = server.bytesRead): void =>
     after(CLOSES_WITHIN, server, () => {
       if (server.readableEnded) server.destroy();
-      else if (server.bytesRead > read || client.writableNeedDrain) resetIfQuiet();
-      else resetBoth();
+      else if (server.bytesRead > read || outbound.isHeldBack) resetIfQuiet();
+      else reset(server);
     });
   const onBreak = () => {
     if (server.readableEnded) server.destroy();
     else if (endedInOrder(held.lease)) resetIfQuiet();
-    else resetBoth();
+    else reset(server);
   };
 
   watchForSilence(server, address);
-  inbound.splice(server);
-  if (client.destroyed) resetBoth();
+  inbound.sendTo(server);
+  outbound.sendTo(client);
+  if (client.destroyed) reset(server);
   else if (client.readableEnded) onClientEnd();
   else client.on('end', onClientEnd);
   if (held.signal.aborted) onBreak();
   else held.signal.addEventListener('abort', onBreak);
 
-  // The slot is free as soon as the pod is done, however slowly the client reads.
-  await Promise.all([closing(client), Promise.resolve(closing(server)).then(release)]);
+  await new Promise((resolve) => server.on('close', resolve));
   return relayed;
 }

@@ -4,6 +4,7 @@ import { messageOf } from '../shared/lib/errors.ts';
 import { podName } from '../shared/lib/terminal.ts';
 import { SECOND } from '../shared/lib/time.ts';
 import type { GatewayContext } from './context.ts';
+import type { Flow } from './flow.ts';
 import type { Arrival, TakenLease } from './leases.ts';
 import { connectToPod } from './pod-socket.ts';
 import type { Endpoint } from './silence.ts';
@@ -12,7 +13,8 @@ import type { Endpoint } from './silence.ts';
 const RETRY_REFUSING_AFTER = 3 * SECOND;
 
 export interface ReachedPod extends TakenLease {
-  server: Socket;
+  /** What the pod sends. */
+  outbound: Flow;
   address: Endpoint;
 }
 
@@ -38,13 +40,13 @@ export async function reachPod(
     if (!taken) continue;
     const { pod } = taken.held.lease;
     const address = { host: pod.ip ?? '', port: flags.podPort ?? pod.port ?? 0 };
-    const server =
+    const outbound =
       address.host && address.port
         ? await connectToPod(address, client, podTls()).catch(messageOf)
         : 'it has no IP or port';
-    if (typeof server !== 'string' && !caller.signal.aborted) return { ...taken, server, address };
-    if (typeof server === 'string') passedOver.set(podName(pod), server);
-    else server.destroy();
+    if (typeof outbound !== 'string' && !caller.signal.aborted) return { ...taken, outbound, address };
+    if (typeof outbound === 'string') passedOver.set(podName(pod), outbound);
+    else outbound.close();
     await taken.release();
     caller.signal.throwIfAborted();
     exclude.push(podName(pod));

@@ -1,7 +1,7 @@
 import { SECOND } from '../shared/lib/time.ts';
 import { beginsLikeTls } from './client-hello.ts';
 import type { Closing, GatewayContext } from './context.ts';
-import { beginsLikeHttp2 } from './http2-hold.ts';
+import { beginsLikeHttp2 } from './http2-frames.ts';
 import type { Inbound } from './inbound.ts';
 import type { Arrival } from './leases.ts';
 
@@ -28,7 +28,7 @@ export async function whileWaiting<T>(
   const waiting = new AbortController();
   let isSlow = false;
   const attend = () => {
-    const { bytes } = inbound;
+    const bytes = inbound.opening;
     // A client that has sent its request and closed its own side still wants the answer.
     const hasLeft = socket.destroyed || (inbound.hasEnded && (isGrpc() || (isSlow && bytes.length === 0)));
     if (hasLeft) waiting.abort(new Abandoned('left', 'The client left before it had a pod.'));
@@ -48,7 +48,7 @@ export async function whileWaiting<T>(
       slowDown();
     } else waiting.abort(new Abandoned('no-pod', `The gateway's line for pool ${flags.pool} is full.`));
   };
-  for (const event of ['data', 'end', 'close']) socket.on(event, attend);
+  inbound.onChange = attend;
   metrics.count('gateway_waiting');
   try {
     return await work({ signal: waiting.signal, onDelay });
@@ -56,6 +56,6 @@ export async function whileWaiting<T>(
     metrics.count('gateway_waiting', {}, -1);
     inLine.delete(inbound);
     clearTimeout(timer);
-    for (const event of ['data', 'end', 'close']) socket.off(event, attend);
+    inbound.onChange = undefined;
   }
 }

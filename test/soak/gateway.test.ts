@@ -1,3 +1,7 @@
+import { once } from 'node:events';
+import { connect } from 'node:http2';
+import { createServer } from 'node:net';
+import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { buildkitStandIn, buildxProject } from '../support/buildx.ts';
@@ -6,6 +10,46 @@ import { tool } from '../support/tools.ts';
 import { withCluster } from '../support/world.ts';
 
 withCluster('the gateway, over time', () => {
+  test('clients that are killed with an unread upload give back lease and place in two minutes, and a live one stays', async () => {
+    const world = await gatewayWorld({ maxLeasesPerPod: 3 });
+    const pod = await world.addPod('a', createServer({ allowHalfOpen: true }));
+    const gateway = await world.gateway();
+    const upload = async (megabytes, leases, waiting = 0) => {
+      const { socket } = gateway.dial();
+      socket.write(Buffer.alloc(megabytes << 20));
+      await world.has(leases, waiting);
+      return socket;
+    };
+    const [live, [receiver]] = await Promise.all([upload(32, 1), once(pod, 'connection')]);
+    const [early, late, queued] = [await upload(32, 2), await upload(200, 3), await upload(32, 3, 1)];
+    await sleep(2000);
+    for (const socket of [early, queued]) socket.destroy();
+    await sleep(15_000);
+    late.destroy();
+    await sleep(102_000);
+    const { body } = await world.service.api('GET /v1/pools/runners/leases');
+    expect([body.leases.length, body.waiting.length]).toEqual([1, 0]);
+    live.end();
+    expect((await buffer(receiver)).length).toBe(32 << 20);
+  }, 180_000);
+
+  test('a call whose pod hangs up and lives on is told that no cause is known', async () => {
+    const world = await gatewayWorld();
+    await world.addPod(
+      'a',
+      createServer((socket) => socket.once('data', () => setTimeout(() => socket.end(), 500)).resume()),
+    );
+    const { address } = await world.gateway(['--grpc']);
+    const session = connect(`http://${address.host}:${address.port}`).on('error', () => {});
+    const [headers] = await once(session.request({ ':method': 'POST' }), 'response');
+    expect(headers).toMatchObject({
+      'grpc-status': '14',
+      'grpc-message': expect.stringContaining('no cause'),
+    });
+    await once(session, 'close');
+    await world.has(0);
+  });
+
   test.skipIf(!tool('docker-buildx'))(
     'buildx stays in line beyond its own patience, and a mute client does not',
     async () => {

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import { test } from 'vitest';
-import { PREFACE } from '../../../gateway/http2-hold.ts';
+import { PREFACE } from '../../../gateway/http2-frames.ts';
 import { makeCertificates } from '../../support/certificates.ts';
 import { follow, gatewayWorld } from '../../support/gateway.ts';
 import { withCluster } from '../../support/world.ts';

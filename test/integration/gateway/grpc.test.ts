@@ -1,11 +1,14 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:http2';
 import { connect as connectTcp, createServer as createTcpServer } from 'node:net';
+import { duplexPair } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
+import { DATA, frame, HEADERS, PREFACE } from '../../../gateway/http2-frames.ts';
 import { buildkitStandIn, buildxProject } from '../../support/buildx.ts';
 import { gatewayWorld } from '../../support/gateway.ts';
+import { status } from '../../support/kubelet.ts';
 import { tool } from '../../support/tools.ts';
 import { withCluster } from '../../support/world.ts';
 
@@ -75,6 +78,65 @@ withCluster('the gateway and HTTP/2', () => {
       'grpc-status': '8',
       'grpc-message': expect.stringContaining(reason),
     });
+  });
+
+  test('the calls of a pod that dies end with its verdict, unless it stops in mid-frame', async () => {
+    const world = await gatewayWorld();
+    const gateway = await world.gateway(['--grpc']);
+    const oomKilled = status.failed({ code: 137, reason: 'OOMKilled' });
+    const deaths = [
+      ['closes', 'oom-killed', (socket) => socket.destroy(), (name) => world.kubelet.set(name, oomKilled)],
+      [
+        'resets',
+        'oom-killed',
+        (socket) => socket.resetAndDestroy(),
+        (name) => world.kubelet.set(name, oomKilled),
+      ],
+      ['lingers', 'deleted', () => {}, (name) => world.kubelet.delete(name)],
+    ];
+    for (const [name, cause, end, report] of deaths) {
+      const server = createServer().on('stream', (stream, { ':path': path }) => {
+        stream.on('error', () => {});
+        if (path === '/begun') stream.respond();
+      });
+      // The server's own sockets are HTTP/2's, and cannot be reset.
+      const pod = await world.addPod(
+        name,
+        createTcpServer((socket) => {
+          const [near, far] = duplexPair();
+          socket.pipe(near).pipe(socket);
+          server.emit('connection', far);
+        }),
+      );
+      const opened = session(gateway);
+      const unanswered = once(opened.request({ ':method': 'POST' }), 'response');
+      const begun = opened.request({ ':method': 'POST', ':path': '/begun' });
+      await once(begun, 'response');
+      const trailers = once(begun, 'trailers');
+      pod.sockets.forEach(end);
+      await report(name);
+
+      const told = [(await unanswered)[0], (await trailers)[0], await call(opened)];
+      opened.destroy();
+      await gateway.logs({ outcome: 'broken', cause, pod: expect.stringContaining(name) });
+      const { reason } = gateway.connections().at(-1);
+      for (const headers of told) {
+        expect(headers['grpc-status']).toBe('14');
+        expect(decodeURIComponent(headers['grpc-message'])).toContain(reason);
+      }
+      await world.has(0);
+    }
+
+    const half = frame(DATA, 0, 1, Buffer.alloc(100)).subarray(0, 50);
+    const torn = await world.addPod(
+      'torn',
+      createTcpServer((socket) => socket.resume().write(half)),
+    );
+    const client = gateway.dial();
+    client.socket.write(Buffer.concat([PREFACE, frame(HEADERS, 4, 1)]));
+    await client.hears(half.toString('latin1'));
+    for (const socket of torn.sockets) socket.end();
+    expect([await client.ended, client.text]).toEqual(['ECONNRESET', half.toString('latin1')]);
   });
 
   test.skipIf(!tool('docker-buildx'))('buildx waits in line, and shows why it waited in vain', async () => {

@@ -1,5 +1,11 @@
-import { expect, test } from 'vitest';
-import { hasVanished, silenceAfter } from '../../../gateway/dead-clients.ts';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { hasVanished, silenceAfter, watchForDeadClients } from '../../../gateway/dead-clients.ts';
+import { Inbound } from '../../../gateway/inbound.ts';
 import { unansweredIn } from '../../../gateway/kernel.ts';
 
 test("Linux's tables say which sockets wait for an answer", () => {
@@ -22,4 +28,49 @@ test.each([
 ])('a client to which the kernel %s has vanished: %j gives %s', (_, counts, expected) => {
   const silence = counts.reduce((before, count, at) => silenceAfter(before, count, at * 5000), undefined);
   expect(hasVanished(silence, (counts.length - 1) * 5000)).toBe(expected);
+});
+
+test('an upload that nobody takes is read to its end or given a deadline, and a live client loses no byte', async () => {
+  vi.useFakeTimers({ toFake: ['setInterval'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const watch = watchForDeadClients();
+  const server = createServer({ pauseOnConnect: true }).listen(0, '127.0.0.1');
+  onTestFinished(() => void server.close());
+  await once(server, 'listening');
+  const pair = async () => {
+    const near = connect(server.address().port, '127.0.0.1').on('error', () => {});
+    const [far] = await once(server, 'connection');
+    onTestFinished(() => [near, far].forEach((socket) => void socket.destroy()));
+    return [near, far];
+  };
+  const until = async (holds) => {
+    while (!holds()) await sleep(5);
+  };
+  const bytes = randomBytes(16 << 20);
+  const upload = async (times) => {
+    const [client, accepted] = await pair();
+    const inbound = new Inbound(accepted);
+    onTestFinished(() => void inbound.socket.destroy());
+    inbound.socket.on('error', () => {});
+    watch(inbound);
+    for (let i = 0; i < times; i++) client.write(bytes);
+    await until(() => inbound.isHeldBack);
+    return { client, inbound };
+  };
+  const [live, killed, endless] = [await upload(1), await upload(1), await upload(8)];
+  killed.client.destroy();
+
+  vi.advanceTimersByTime(11_000);
+  await until(() => killed.inbound.hasEnded && !live.inbound.isHeldBack && endless.inbound.isHeldBack);
+  expect(endless.inbound.socket.bytesRead).toBeLessThan(65 << 20);
+  vi.advanceTimersByTime(95_000);
+  expect(endless.inbound.socket.destroyed).toBe(false);
+  vi.advanceTimersByTime(10_000);
+  expect(endless.inbound.socket.destroyed).toBe(true);
+
+  const [toPod, atPod] = await pair();
+  live.inbound.sendTo(toPod);
+  live.inbound.socket.on('end', () => live.inbound.end());
+  live.client.end();
+  expect((await buffer(atPod)).equals(bytes)).toBe(true);
 });

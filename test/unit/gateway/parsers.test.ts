@@ -3,9 +3,11 @@ import { duplexPair } from 'node:stream';
 import { connect } from 'node:tls';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { authorityReader } from '../../../gateway/authority.ts';
+import { Calls } from '../../../gateway/calls.ts';
 import { serverNameIn } from '../../../gateway/client-hello.ts';
-import { authorityReader } from '../../../gateway/grpc.ts';
-import { Http2Hold, PREFACE } from '../../../gateway/http2-hold.ts';
+import { frame as frameOf, PREFACE } from '../../../gateway/http2-frames.ts';
+import { Http2Hold } from '../../../gateway/http2-hold.ts';
 
 const check = (property, numRuns = 500) => fc.assert(property, { seed: 16, numRuns });
 const bytes = (maxLength) => fc.uint8Array({ maxLength, size: 'max' }).map((array) => Buffer.from(array));
@@ -138,3 +140,58 @@ test('garbage gives no authority, and throws nothing', () =>
     }),
     200,
   ));
+
+test('the calls that are open when a pod stops are found in any pieces, and half a frame is told from a whole one', () => {
+  const fates = fc.array(fc.constantFrom('unanswered', 'begun', 'done', 'cancelled', 'refused'));
+  check(
+    fc.property(fates, bytes(30), cuts, cuts, fc.nat(), (calls, payload, up, down, stop) => {
+      const on = (i, type, flags) => frameOf(type, flags, 2 * i + 1, payload);
+      const asked = calls.flatMap((fate, i) => [
+        on(i, 1, 4),
+        on(i, 0, 1),
+        ...(fate === 'cancelled' ? [on(i, 3, 0)] : []),
+      ]);
+      // Each of these is whole, and a block of headers may take two frames.
+      const answers = calls.flatMap((fate, i) => {
+        const begun = [Buffer.concat([on(i, 1, 0), on(i, 9, 4)]), on(i, 0, 0)];
+        return { begun, done: [...begun, on(i, 1, 5)], refused: [on(i, 3, 0)] }[fate] ?? [];
+      });
+      const whole = Buffer.concat([SETTINGS, ...answers]);
+      const after = (length) => {
+        const followed = new Calls();
+        split(Buffer.concat([PREFACE, ...asked]), up).forEach(followed.fromClient);
+        split(whole.subarray(0, length), down).forEach(followed.fromPod);
+        return followed;
+      };
+      const ends = [
+        0,
+        ...[SETTINGS, ...answers].map((_, i, all) => Buffer.concat(all.slice(0, i + 1)).length),
+      ];
+      const length = stop % whole.length;
+      expect(after(length).unfinished === 'frame').toBe(!ends.includes(length));
+
+      const [followed, ended] = [after(whole.length), []];
+      const open = calls.flatMap((fate, i) =>
+        fate === 'unanswered' || fate === 'begun' ? [[2 * i + 1, fate]] : [],
+      );
+      expect(followed.unfinished).toBe(open.length > 0 ? 'calls' : undefined);
+      followed.failAll(14, 'why', (sent) =>
+        ended.push([sent.readUInt32BE(5), sent.includes(':status') ? 'unanswered' : 'begun']),
+      );
+      expect(ended).toEqual(open);
+    }),
+  );
+});
+
+test('TLS that passes through has no calls, and the longest message fits one frame', () => {
+  const opaque = new Calls();
+  opaque.fromClient(Buffer.concat([Buffer.from([22, 3, 1]), PREFACE, frameOf(1, 4, 1)]));
+  opaque.fromPod(Buffer.from([22, 3, 3]));
+  expect(opaque.unfinished).toBeUndefined();
+
+  const [calls, sent] = [new Calls(), []];
+  calls.fromClient(Buffer.concat([PREFACE, frameOf(1, 4, 1)]));
+  calls.failAll(14, `100%\n${'\u20ac'.repeat(5000)}`, (bytes) => sent.push(bytes));
+  expect(sent.at(-1).length).toBeLessThan(2 ** 14);
+  expect(sent.at(-1).includes('100%25 %E2%82%AC')).toBe(true);
+});
