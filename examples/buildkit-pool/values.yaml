@@ -12,7 +12,6 @@ gateways:
   - pool: builders
     keyFrom: source
     wait: 15m
-    gracePeriodSeconds: 840 # A drain waits for a gateway's connections too.
     trustedNetwork: true
     allowFrom:
       - namespaceSelector:

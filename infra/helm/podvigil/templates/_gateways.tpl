@@ -8,7 +8,8 @@
 {{- $names := list -}}
 {{- range $i, $given := .Values.gateways -}}
   {{- $path := printf "gateways[%d]" $i -}}
-  {{- $gateway := dict "name" .pool "replicas" 2 "gracePeriodSeconds" 3600 "service" dict
+  {{- /* A drain waits out the grace period, and EKS fails an upgrade after 15 minutes on one node. */ -}}
+  {{- $gateway := dict "name" .pool "replicas" 2 "gracePeriodSeconds" 840 "service" dict
     "resources" (dict "requests" (dict "cpu" "100m" "memory" "128Mi")) -}}
   {{- /* Helm's merge would take a 0 or an empty list for no value. */ -}}
   {{- range list (pick $.Values "priorityClassName" "nodeSelector" "tolerations") $given -}}
