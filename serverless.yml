@@ -8,7 +8,7 @@ params:
     eksCluster: "" # Its name. Left empty, the cluster is reached by the kubeconfig in Secrets Manager.
     subnets: "" # With securityGroups, comma-separated: the VPC for the functions that reach the cluster or a CI system.
     securityGroups: ""
-    alarmTopic: "" # The ARN of an SNS topic that the alarms tell.
+    alarmTopic: "" # A deploy needs it: the ARN of the SNS topic that the alarms tell, or `none` if you watch them otherwise.
     memory: 512 # MB, and so CPU, for watcher and api, which hold whole pools. Use 1769 above 50,000 pods.
     apiConcurrency: "" # Executions to reserve for api, which is also the most that it may use.
     warmWrites: "" # Writes a second that the table is to take from the start. AWS bills this once.

@@ -16,7 +16,9 @@ const ofQueue = (id, MetricName) => ({
 
 /** @param {Settings} settings */
 export function alarmFor({ alarmTopic }) {
-  const actions = alarmTopic ? { AlarmActions: [alarmTopic], OKActions: [alarmTopic] } : {};
+  const actions = alarmTopic.startsWith('arn:')
+    ? { AlarmActions: [alarmTopic], OKActions: [alarmTopic] }
+    : {};
   /** @param {object} properties */
   return (properties) => ({
     Type: 'AWS::CloudWatch::Alarm',

@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, mkdirSync, rmSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { alarms } from './alarms.mjs';
 import { bundleFunction } from './bundle.mjs';
@@ -47,7 +47,7 @@ export default class Podvigil {
     this.hooks = {
       'before:package:initialize': plainly(() => this.#prepare()),
       'before:package:finalize': () => this.#dropRedundantDependencies(),
-      'before:deploy:deploy': plainly(() => this.#refuseExample()),
+      'before:deploy:deploy': plainly(() => this.#refuseUnfit()),
       'before:deploy:function:initialize': plainly(() => {
         throw new Error(
           `${options.function} shares its config with the other functions; run serverless deploy`,
@@ -64,13 +64,12 @@ export default class Podvigil {
     const parts = [...queues(), ...secrets(settings), alarms(settings)];
     parts.push(functionAlarms(service.functions, settings));
     // For `podvigil doctor --stack`. An output cannot be empty.
-    for (const [output, section] of Object.entries({
-      SinkVariables: config.alerts,
-      CiVariables: config.ci,
-    })) {
-      const Value = variablesIn(section).join();
+    for (const [output, Value] of Object.entries({
+      SinkVariables: variablesIn(config.alerts).join(),
+      CiVariables: variablesIn(config.ci).join(),
+      AlarmTopic: settings.alarmTopic,
+    }))
       if (Value) parts.push({ Resources: {}, Outputs: { [output]: { Value } } });
-    }
     setCapacityAside(service, settings);
     if (settings.memory > NEW_ACCOUNT_MEMORY)
       this.#log.warning(`A new AWS account may refuse a function of more than ${NEW_ACCOUNT_MEMORY} MB.`);
@@ -121,7 +120,8 @@ export default class Podvigil {
   async #pack(name, config) {
     const { serviceDir } = this.#serverless;
     const folder = join(serviceDir, 'dist/lambda', name);
-    await bundleFunction(name, folder, config);
+    // esbuild's account of what went into the bundle lies beside it.
+    writeFileSync(`${folder}.meta.json`, JSON.stringify(await bundleFunction(name, folder, config)));
     await zipFolder(folder, `${folder}.zip`);
     // `--package DIR` carries only what is in .serverless.
     const artifact = join('.serverless', `${name}.zip`);
@@ -138,8 +138,14 @@ export default class Podvigil {
     narrowPermission(Resources.ApiLambdaPermissionWebsockets);
   }
 
-  #refuseExample() {
-    if (this.#serverless.service.custom.podvigil.usesExample)
+  /** With `--package`, these are the settings that it was packaged with. */
+  #refuseUnfit() {
+    const { podvigil } = this.#serverless.service.custom;
+    if (podvigil.usesExample)
       throw new Error(`This package holds the example config. ${START_FROM_EXAMPLE}, and package again.`);
+    if (!readSettings(podvigil).alarmTopic)
+      throw new Error(
+        "The stack's alarms would tell nobody. Set the parameter alarmTopic to the ARN of an SNS topic that you are subscribed to, or to none if you watch CloudWatch's alarms in another way.",
+      );
   }
 }

@@ -5,7 +5,7 @@ const FORMS = {
   eksCluster: [/^[A-Za-z0-9][-\w]{0,99}$/, 'the name of an EKS cluster, not its ARN'],
   subnets: [/^subnet-[0-9a-f]+(\s*,\s*subnet-[0-9a-f]+)*$/, 'subnet ids with commas between'],
   securityGroups: [/^sg-[0-9a-f]+(\s*,\s*sg-[0-9a-f]+)*$/, 'security group ids with commas between'],
-  alarmTopic: [/^arn:[\w-]+:sns:[\w-]+:\d{12}:[\w-]+$/, 'the ARN of an SNS topic'],
+  alarmTopic: [/^(arn:[\w-]+:sns:[\w-]+:\d{12}:[\w-]+|none)$/, 'the ARN of an SNS topic, or none'],
 };
 
 /** @param {Record<string, unknown>} params */

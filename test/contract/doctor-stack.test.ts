@@ -26,6 +26,8 @@ const healthy = () => ({
   secrets: { tokens: JSON.stringify({ PODVIGIL_TOKEN: TOKEN }), sinks: JSON.stringify({ OPS_URL: TOKEN }) },
   waiting: { reap: 0, 'reap-dead': 0 },
   reader: 'Enabled',
+  alarmTopic: 'arn:aws:sns:us-east-1:123456789012:alarms',
+  topic: { SubscriptionsConfirmed: 1 },
   readyz: { status: 200 },
   denied: undefined,
 });
@@ -39,19 +41,20 @@ const refusal = (type) => ({
   headers: { 'x-amzn-errortype': type },
   ...json({ message: type }),
 });
+const xmlRefusal = (code, message = code) => ({
+  status: 400,
+  body: `<ErrorResponse><Error><Code>${code}</Code><Message>${message}</Message></Error></ErrorResponse>`,
+});
 const found = (value, body, type = 'ResourceNotFoundException') =>
   value === undefined ? refusal(type) : json(body);
 
 function describeStack(name) {
-  if (name !== 'pv')
-    return {
-      status: 400,
-      body: `<ErrorResponse><Error><Code>ValidationError</Code><Message>Stack with id ${name} does not exist</Message></Error></ErrorResponse>`,
-    };
+  if (name !== 'pv') return xmlRefusal('ValidationError', `Stack with id ${name} does not exist`);
   const outputs = Object.entries({
     ...Object.fromEntries(ROLES.map((role) => [`${role}RoleArn`, `arn:aws:iam::123456789012:role/${role}`])),
     HttpApiUrl: aws.url,
     SinkVariables: 'OPS_URL',
+    ...(account.alarmTopic && { AlarmTopic: account.alarmTopic }),
     ReapQueueUrl: `${aws.url}/123456789012/pv-reap`,
     ReapDeadLettersUrl: `${aws.url}/123456789012/pv-reap-dead`,
   }).map(
@@ -63,10 +66,21 @@ function describeStack(name) {
   };
 }
 
+function describeTopic() {
+  if (typeof account.topic === 'string') return xmlRefusal(account.topic);
+  const entries = Object.entries(account.topic).map(
+    ([key, value]) => `<entry><key>${key}</key><value>${value}</value></entry>`,
+  );
+  return {
+    body: `<GetTopicAttributesResponse><GetTopicAttributesResult><Attributes>${entries.join('')}</Attributes></GetTopicAttributesResult></GetTopicAttributesResponse>`,
+  };
+}
+
 function answer({ url, headers, body }) {
   const call = headers['x-amz-target'] ?? decodeURIComponent(url);
   if (account.denied && call.includes(account.denied)) return refusal('AccessDeniedException');
   if (call === '/readyz') return account.readyz;
+  if (call === '/' && body.includes('GetTopicAttributes')) return describeTopic();
   if (call === '/') return describeStack(new URLSearchParams(body).get('StackName'));
   if (call.includes('/account-settings'))
     return json({
@@ -123,7 +137,7 @@ test('a sound stack passes every check', async () => {
   const checks = await checkStack('pv');
 
   expect([...new Set(checks.map(({ name }) => name))].join(' ')).toBe(
-    'stack lambda eks access secrets queues watcher',
+    'stack lambda eks access secrets queues alarms watcher',
   );
   expect(checks.filter(({ status }) => status !== 'ok')).toEqual([]);
 });
@@ -131,6 +145,8 @@ test('a sound stack passes every check', async () => {
 const { network, groups, secrets } = healthy();
 const isPrivate = { ...network, endpointPublicAccess: false, endpointPrivateAccess: true };
 const limited = { ...network, publicAccessCidrs: ['192.0.2.0/24'] };
+
+const encrypted = (KmsMasterKeyId) => ({ topic: { SubscriptionsConfirmed: 1, KmsMasterKeyId } });
 
 test.each([
   ['stack fail', { status: 'ROLLBACK_COMPLETE' }, /describe-stack-events/],
@@ -164,6 +180,14 @@ test.each([
   ['queues warn', { waiting: { reap: 5000, 'reap-dead': 0 } }, /backlog of 5000/],
   ['queues fail', { waiting: { 'reap-dead': 0 } }, /pv-reap has been deleted/],
   ['queues fail', { reader: 'Disabled' }, /--uuid u-1 --enabled/],
+  ['alarms fail', { alarmTopic: undefined }, /--param alarmTopic=/],
+  ['alarms warn', { alarmTopic: 'none' }, /--param alarmTopic=/],
+  ['alarms fail', { topic: 'NotFound' }, /does not exist/],
+  ['alarms warn', { topic: 'AuthorizationError' }, /not checked/],
+  ['alarms fail', { topic: { SubscriptionsConfirmed: 0, SubscriptionsPending: 1 } }, /aws sns subscribe/],
+  ['alarms fail', encrypted('alias/aws/sns'), /set-topic-attributes/],
+  ['alarms fail', encrypted('arn:aws:kms:us-east-1:123456789012:alias/aws/sns'), /set-topic-attributes/],
+  ['alarms warn', encrypted('alias/ours'), /set-alarm-state/],
   [
     'watcher fail',
     { readyz: { status: 503, headers: { 'content-type': 'application/problem+json' } } },

@@ -1,4 +1,4 @@
-type StackCheck = 'stack' | 'lambda' | 'eks' | 'access' | 'secrets' | 'queues' | 'watcher';
+type StackCheck = 'stack' | 'lambda' | 'eks' | 'access' | 'secrets' | 'queues' | 'alarms' | 'watcher';
 
 export interface Check {
   name: StackCheck | 'cluster' | 'config' | 'rights' | 'budgets' | 'backend' | 'token' | 'ci' | 'service';

@@ -3,6 +3,7 @@ import type { ClientFlags } from '../../../flags.ts';
 import { show } from '../../../output/terminal.ts';
 import type { Check, Diagnosis } from '../check.ts';
 import { format } from '../doctor.ts';
+import { checkAlarms } from './alarms.ts';
 import { checkConcurrency } from './concurrency.ts';
 import { checkAccessEntries, checkEks } from './eks.ts';
 import { checkQueues } from './queues.ts';
@@ -16,6 +17,7 @@ const CHECKS: [Check['name'], (stack: Stack) => Promise<Diagnosis | Diagnosis[]>
   ['access', checkAccessEntries],
   ['secrets', checkSecrets],
   ['queues', checkQueues],
+  ['alarms', checkAlarms],
   ['watcher', checkWatcher],
 ];
 

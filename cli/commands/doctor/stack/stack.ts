@@ -72,12 +72,12 @@ export const isNamed = (error: unknown, name: RegExp): boolean =>
 
 export const orMissing = <T>(call: Promise<T>): Promise<T | undefined> =>
   call.catch((error) =>
-    isNamed(error, /^(ResourceNotFoundException|QueueDoesNotExist)$/) ? undefined : Promise.reject(error),
+    isNamed(error, /^((Resource)?NotFoundException|QueueDoesNotExist)$/) ? undefined : Promise.reject(error),
   );
 
 /** A right that the caller lacks says nothing against the stack. */
 export const cannotCheck = (error: unknown): Diagnosis =>
-  isNamed(error, /AccessDenied/)
+  isNamed(error, /AccessDenied|AuthorizationError/)
     ? warn(`not checked: ${messageOf(error)}`, 'Run doctor with credentials that have that right.')
     : fail(
         `cannot check: ${messageOf(error)}`,
