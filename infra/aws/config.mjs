@@ -23,6 +23,12 @@ export async function loadForBundling(file, variables, scratch) {
   /** @type {typeof import('../../shared/config/load.ts')} */
   const { loadConfig } = await import(pathToFileURL(join(scratch, 'index.mjs')).href);
   const config = loadConfig(file, { variables, deferSecrets: true });
+  refuseLiteralSecrets(config, file);
+  return config;
+}
+
+/** @param {Config} config @param {string} file */
+export function refuseLiteralSecrets(config, file) {
   const problems = config.alerts.flatMap((sink) =>
     literalSecrets(sink).map(
       (setting) =>
@@ -35,7 +41,6 @@ export async function loadForBundling(file, variables, scratch) {
         `${file}: the CI system "${name}" would put a secret in the bundle; write \${NAME} there and store NAME in the stack's ci secret`,
       );
   if (problems.length > 0) throw new Error(problems.join('\n'));
-  return config;
 }
 
 /** @param {SinkConfig} sink */

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { CliCommand } from '../../cli/command.ts';
 import { formatTable } from '../../cli/output/table.ts';
 import { LmdbTable } from '../../shared/adapters/embedded/lmdb-table.ts';
 import { runCli, startListening, temporaryFolder } from '../support/cli.ts';
@@ -34,15 +35,23 @@ describe('the command line', () => {
   });
 
   test('every command has help with examples', async () => {
-    const commandsIn = async (...path) => {
-      const { stdout, code } = await runCli([...path, '--help']);
-      expect([path, code, stdout.includes('Examples:')]).toEqual([path, 0, true]);
-      const names = [
-        ...(stdout.split('Commands:')[1]?.split('Examples:')[0] ?? '').matchAll(/^ {2}(?!help)([\w-]+)/gm),
-      ].map(([, name]) => name);
-      return [...names, ...(await Promise.all(names.map((name) => commandsIn(...path, name)))).flat()];
+    const modules = import.meta.glob('../../cli/commands/{*,*/command}.ts', { eager: true });
+    const commands = Object.values(modules)
+      .flatMap(Object.values)
+      .filter((each) => each instanceof CliCommand);
+    const all = commands.flatMap((command) => [command, ...command.commands]);
+    const lacksExamples = (command) => {
+      let help = '';
+      command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
+      return !help.includes('Examples:');
     };
-    expect(await commandsIn()).toEqual(expect.arrayContaining(['serve', 'run', 'pause', 'silence']));
+    const listed = (await runCli(['--help'])).stdout
+      .split(/Commands:|Examples:/)[1]
+      .match(/(?<=^ {2})(?!help)[\w-]+/gm);
+
+    expect(commands.map((command) => command.name()).sort()).toEqual([...listed, 'start'].sort());
+    // It is hidden, and only npm calls it.
+    expect(all.filter(lacksExamples).map((command) => command.name())).toEqual(['start']);
     expect((await runCli(['--version'])).stdout.trim()).toBe(
       JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')).version,
     );
@@ -74,16 +83,23 @@ describe('the command line', () => {
     expect(table).not.toMatch(/[^\n -~…]/);
   });
 
-  test('with no kubeconfig, npm start says so and runs the demo, which tells its stories and leaves nothing behind', async () => {
+  test('with no kubeconfig, npm start says so and runs the demo, which leaves nothing behind', async () => {
     const scratch = temporaryFolder();
     const demo = await startListening(['start'], { env: { TMPDIR: scratch } });
     expect((await runCli(['select', '--pool', 'default', '--url', demo.url])).stdout).toMatch(
       /^builder-\d\n$/,
     );
+    expect(demo.stderr).toContain('no kubeconfig');
+    expect((await demo.kill('SIGINT')).code).toBe(0);
+    expect(readdirSync(scratch)).toEqual([]);
+  });
+
+  test('the demo tells its stories', async () => {
+    const demo = await startListening(['demo', '--speed', '5']);
     await expect
-      .poll(() => demo.stderr, { timeout: 90_000 })
+      .poll(() => demo.stderr)
       .toMatch(
-        /no kubeconfig.*builder-4 is terminating.*\/bin\/bash.*Preempted by Kueue.*rebooted.*podvigil deleted it.*podvigil pods/s,
+        /builder-4 is terminating.*\/bin\/bash.*Preempted by Kueue.*rebooted.*podvigil deleted it.*podvigil pods/s,
       );
 
     expect((await runCli(['pods', '--url', demo.url])).stdout).toMatch(
@@ -96,8 +112,6 @@ describe('the command line', () => {
       (await runCli(['history', '--state', 'stuck', '-o', 'json', '--url', demo.url])).stdout,
     );
     expect(entries.map(({ pod }) => pod.name)).toEqual(['eval-0']);
-    expect((await demo.kill('SIGINT')).code).toBe(0);
-    expect(readdirSync(scratch)).toEqual([]);
   });
 });
 

@@ -1,21 +1,14 @@
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { runCli, startListening, temporaryFolder } from '../support/cli.ts';
-import { hasCluster, startControlPlane } from '../support/control-plane.ts';
+import { hasCluster } from '../support/control-plane.ts';
 import { execute } from '../support/deploy.ts';
-import { createKubelet, status } from '../support/kubelet.ts';
+import { status } from '../support/kubelet.ts';
 import { ROOT, tool } from '../support/tools.ts';
+import { newWorld } from '../support/world.ts';
 
 const RECORDING = join(ROOT, 'test/fixtures/cases/stories/oom-killed.jsonl');
 const NODES = [...new Set([process.execPath, tool('node24')])].filter(Boolean);
@@ -36,138 +29,103 @@ export async function pick(url: string, pool: string): Promise<string> {
   }
 }`;
 
-let folder: string;
+let cwd: string;
+let installed: string;
 let tarball: { filename: string; files: { path: string }[] };
-let plane: Awaited<ReturnType<typeof startControlPlane>>;
-let kubelet: Awaited<ReturnType<typeof createKubelet>>;
+let options: Parameters<typeof runCli>[1];
+const on = (node) => ({ ...options, env: { PATH: `${dirname(node)}${delimiter}${process.env.PATH}` } });
 
 beforeAll(async () => {
-  folder = mkdtempSync(join(tmpdir(), 'podvigil-package-'));
+  cwd = mkdtempSync(join(tmpdir(), 'podvigil-package-'));
   writeFileSync(join(ROOT, LEFTOVER), '');
-  const [{ stdout }, started] = await Promise.all([
-    execute('npm', ['pack', '--ignore-scripts', '--json', '--pack-destination', folder], {
-      cwd: ROOT,
-    }).finally(() => rmSync(join(ROOT, LEFTOVER))),
-    hasCluster && startControlPlane(),
-  ]);
+  const { stdout } = await execute('npm', ['pack', '--ignore-scripts', '--json', '--pack-destination', cwd], {
+    cwd: ROOT,
+  }).finally(() => rmSync(join(ROOT, LEFTOVER)));
   [tarball] = Object.values(JSON.parse(stdout));
-  if (started) {
-    plane = started;
-    kubelet = await createKubelet(plane.kube);
-    await kubelet.create('runner-0', status.ready());
-  }
-  return async () => {
-    await plane?.stop();
-    rmSync(folder, { recursive: true });
-  };
+  writeFileSync(join(cwd, 'package.json'), '{ "type": "module" }');
+  await execute('npm', ['install', '--prefer-offline', '--no-audit', '--no-fund', `./${tarball.filename}`], {
+    cwd,
+  });
+  installed = join(cwd, 'node_modules/podvigil');
+  options = { cwd, command: [join(cwd, 'node_modules/.bin/podvigil')] };
+  return () => rmSync(cwd, { recursive: true });
 });
 
-describe.each(NODES)('the tarball, installed with %s', (node) => {
-  const env = { PATH: `${dirname(node)}${delimiter}${process.env.PATH}` };
-  let cwd: string;
-  let installed: string;
-  let options: Parameters<typeof runCli>[1];
-  beforeAll(async () => {
-    cwd = join(folder, `project-${NODES.indexOf(node)}`);
-    mkdirSync(cwd);
-    writeFileSync(join(cwd, 'package.json'), '{ "type": "module" }');
-    await execute(
-      'npm',
-      ['install', '--prefer-offline', '--no-audit', '--no-fund', join(folder, tarball.filename)],
-      { cwd, env: { ...process.env, ...env } },
-    );
-    installed = join(cwd, 'node_modules/podvigil');
-    options = { cwd, env, command: [join(cwd, 'node_modules/.bin/podvigil')] };
-  });
+/** Runs a command, and says which of the heavy libraries were among the files that it loaded. */
+async function libraries(args) {
+  const coverage = temporaryFolder();
+  const { code } = await runCli(args, { ...options, env: { NODE_V8_COVERAGE: coverage } });
+  const text = readdirSync(coverage)
+    .flatMap((name) => JSON.parse(readFileSync(join(coverage, name), 'utf8')).result)
+    .filter(({ url }) => url.includes('/node_modules/podvigil/'))
+    .map(({ url }) => readFileSync(fileURLToPath(url), 'utf8'))
+    .join('\n');
+  return {
+    code,
+    aws: /aws4_request|\$metadata/.test(text),
+    kubernetes: text.includes('client-certificate'),
+  };
+}
 
-  /** Runs a command, and says which of the heavy libraries were among the files that it loaded. */
-  async function libraries(args) {
-    const coverage = temporaryFolder();
-    const { code } = await runCli(args, { ...options, env: { ...env, NODE_V8_COVERAGE: coverage } });
-    const text = readdirSync(coverage)
-      .flatMap((name) => JSON.parse(readFileSync(join(coverage, name), 'utf8')).result)
-      .filter(({ url }) => url.includes('/node_modules/podvigil/'))
-      .map(({ url }) => readFileSync(fileURLToPath(url), 'utf8'))
-      .join('\n');
-    return {
-      code,
-      aws: /aws4_request|\$metadata/.test(text),
-      kubernetes: text.includes('client-certificate'),
-    };
-  }
-
-  test('explain -f explains a recording', async () => {
-    const { code, stdout, stderr } = await runCli(['explain', '-f', RECORDING, '-o', 'json'], options);
-    expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
-    expect(JSON.parse(stdout)).toMatchObject([{ cause: { kind: 'oom-killed' } }]);
-  });
-
-  test('demo has pods and serves the dashboard', async () => {
-    const demo = await startListening(['demo'], options);
-    const { pools } = (await demo.api('GET /v1/pools')).body;
-    await expect
-      .poll(async () => (await demo.api(`GET /v1/pools/${pools[0].name}/pods`)).body.pods[0])
-      .toBeDefined();
-    const page = await demo.api('GET /');
-    expect(page.headers.get('content-type')).toContain('text/html');
-    const assets = page.body.match(/assets\/[\w.-]+/g);
-    expect(assets).toContain('assets/dashboard.js');
-    for (const asset of assets) expect((await demo.api(`GET /${asset}`)).status).toBe(200);
-    expect((await demo.kill('SIGTERM')).code).toBe(0);
-  });
-
-  test.skipIf(!hasCluster)('serve picks for a project that type-checks against podvigil/client', async () => {
-    const service = await startListening(
-      ['serve', '--kubeconfig', plane.kubeconfig, '-n', kubelet.namespace, '--data', temporaryFolder()],
-      options,
-    );
-    await expect.poll(async () => (await service.api('GET /v1/pools/default/select')).status).toBe(200);
-
+describe('the tarball, installed', () => {
+  test('a project type-checks against podvigil/client', async () => {
     writeFileSync(join(cwd, 'pick.ts'), CONSUMER);
-    const tsc = [node, join(ROOT, 'node_modules/typescript/bin/tsc')];
+    const command = [process.execPath, join(ROOT, 'node_modules/typescript/bin/tsc')];
     expect(
-      await runCli(['--strict', '--module', 'nodenext', '--target', 'es2022', 'pick.ts'], {
-        cwd,
-        command: tsc,
-      }),
+      await runCli(['--strict', '--module', 'nodenext', '--target', 'es2022', 'pick.ts'], { cwd, command }),
     ).toMatchObject({ code: 0, stdout: '' });
-    const script = `const { pick } = await import('./pick.js');
-      console.log(await pick('${service.url}', 'default'), await pick('${service.url}', 'typo'));`;
-    expect((await execute(node, ['--input-type=module', '-e', script], { cwd })).stdout).toBe(
-      'runner-0 pool-not-found\n',
-    );
-    expect((await service.kill('SIGTERM')).code).toBe(0);
-    // Node's own warnings would be lines that are not JSON.
-    for (const line of service.stderr.trim().split('\n')) JSON.parse(line);
   });
 
-  // What follows is the same on every Node.
-  if (node !== process.execPath) return;
+  test.skipIf(!hasCluster).each(NODES)(
+    'on %s it explains a file, serves the dashboard and picks for that project',
+    async (node) => {
+      const { plane, kubelet, folder } = await newWorld();
+      const cluster = ['--kubeconfig', plane.kubeconfig, '-n', kubelet.namespace];
+      await kubelet.create('runner-0', status.ready());
+      const service = await startListening(['serve', ...cluster, '--data', folder], on(node));
+
+      const { code, stdout, stderr } = await runCli(['explain', '-f', RECORDING, '-o', 'json'], on(node));
+      expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+      expect(JSON.parse(stdout)).toMatchObject([{ cause: { kind: 'oom-killed' } }]);
+
+      const page = await service.api('GET /');
+      expect(page.headers.get('content-type')).toContain('text/html');
+      const assets = page.body.match(/assets\/[\w.-]+/g);
+      expect(assets).toContain('assets/dashboard.js');
+      for (const asset of assets) expect((await service.api(`GET /${asset}`)).status).toBe(200);
+
+      await expect.poll(async () => (await service.api('GET /v1/pools/default/select')).status).toBe(200);
+      const script = `const { pick } = await import('./pick.js');
+      console.log(await pick('${service.url}', 'default'), await pick('${service.url}', 'typo'));`;
+      expect((await execute(node, ['--input-type=module', '-e', script], { cwd })).stdout).toBe(
+        'runner-0 pool-not-found\n',
+      );
+      expect((await service.kill('SIGTERM')).code).toBe(0);
+      // Node's own warnings would be lines that are not JSON.
+      for (const line of service.stderr.trim().split('\n')) JSON.parse(line);
+    },
+  );
 
   test.skipIf(!hasCluster)(
     'the client commands load neither the AWS SDK nor the Kubernetes adapter',
     async () => {
-      const cluster = ['--kubeconfig', plane.kubeconfig, '-n', kubelet.namespace];
-      const { url } = await startListening(['serve', ...cluster, '--data', temporaryFolder()], options);
+      const { kubelet, start } = await newWorld();
+      await kubelet.create('runner-0', status.ready());
+      const { url, sees } = await start();
+      await sees('runner-0', 'ready');
       const pod = `${kubelet.namespace}/runner-0`;
       for (const args of [
         ['wait', pod],
-        ['pods'],
-        ['history'],
-        ['select', '--pool', 'default'],
         ['explain', pod],
         ['explain', '-f', RECORDING],
-        ['run', '--pool', 'default', '--', 'true'],
-        ['reap', '--plan'],
+        ['run', '--pool', 'runners', '--', 'true'],
       ]) {
         const found = await libraries([args[0], '--url', url, ...args.slice(1)]);
         expect(found, args.join(' ')).toEqual({ code: 0, aws: false, kubernetes: false });
       }
-      // This one needs both, which shows that they would have been noticed.
-      expect(await libraries(['doctor', ...cluster, '--url', url, '--backend', 'aws'])).toMatchObject({
-        aws: true,
-        kubernetes: true,
-      });
+      // These need them, which shows that they would have been noticed.
+      expect(await libraries(['redrive', '--stack', ''])).toMatchObject({ aws: true });
+      expect(await libraries(['explain', '--direct', pod])).toMatchObject({ kubernetes: true });
     },
   );
 

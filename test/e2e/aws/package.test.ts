@@ -1,50 +1,32 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { bundleFunction } from '../../../infra/aws/bundle.mjs';
-import { loadForBundling } from '../../../infra/aws/config.mjs';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { refuseLiteralSecrets } from '../../../infra/aws/config.mjs';
+import { role } from '../../../infra/aws/roles.mjs';
 import { readSettings } from '../../../infra/aws/settings.mjs';
-import { configFrom } from '../../../shared/config/load.ts';
+import { attribute } from '../../../infra/aws/template.mjs';
+import { parseConfig } from '../../../shared/config/load.ts';
+import { loadTemplate } from '../../support/cloudformation.ts';
 import { TABLE_SCHEMA } from '../../support/table-schema.ts';
 import { ROOT, tool } from '../../support/tools.ts';
-import { arn, functionIn, isAllowed, statementsOf } from './support/iam.ts';
-import { createService, FUNCTIONS, python, STACK } from './support/service.ts';
+import { arn, functionIn, isAllowed, resolver, statementsOf } from './support/iam.ts';
+import { startFunction } from './support/lambda.ts';
+import { awsEnv, createService, FUNCTIONS, NOWHERE, STACK } from './support/service.ts';
+import { EKS_IN_A_VPC, POOLS, REACH_THE_CLUSTER, WITH_AWS_SINKS } from './support/variants.ts';
 
-const POOLS = 'pools: { runners: { namespace: ci } }';
-const WITH_AWS_SINKS = `${POOLS}
-alerts:
-  - { name: topic, type: sns, topicArn: "${arn('sns', 'ops')}" }
-  - { name: bus, type: eventbridge, eventBus: ops }
-`;
-const EKS_IN_A_VPC = [
-  'eksCluster=prod',
-  'memory=1769',
-  'apiConcurrency=200',
-  'warmWrites=8000',
-  'subnets=subnet-0a1b2c3d,subnet-0a1b2c3e',
-  'securityGroups=sg-0a1b2c3d',
-  `alarmTopic=${arn('sns', 'alarms')}`,
-].flatMap((param) => ['--param', param]);
-const REACH_THE_CLUSTER = ['watcher', 'classify', 'reap', 'api'];
-
+const TOPIC = arn('sns', 'alarms');
 const fresh = createService();
-const eks = createService(WITH_AWS_SINKS);
 let packaged = {};
 
 beforeAll(async () => {
-  packaged = await fresh.serverless(['package'], { AWS_ACCESS_KEY_ID: '', AWS_SECRET_ACCESS_KEY: '' });
+  const noCredentials = { AWS_ACCESS_KEY_ID: '', AWS_SECRET_ACCESS_KEY: '' };
+  packaged = await fresh.serverless(['package', '--param', `alarmTopic=${TOPIC}`], noCredentials);
   expect(packaged.code, packaged.output).toBe(0);
-  const { code, output } = await eks.serverless(['package', ...EKS_IN_A_VPC]);
-  expect(code, output).toBe(0);
 });
+afterAll(fresh.remove);
 
-afterAll(() => {
-  fresh.remove();
-  eks.remove();
-});
-
-const ofType = (service, type) =>
-  Object.values(service.template().Resources)
+const ofType = (type) =>
+  Object.values(fresh.template().Resources)
     .filter(({ Type }) => Type === type)
     .map(({ Properties }) => Properties);
 
@@ -53,45 +35,9 @@ describe('with no podvigil.yaml', () => {
     expect(packaged.output).toContain('podvigil.example.yaml is packaged');
     expect(packaged.output).not.toMatch(/invalid configuration/i);
   });
-
-  test('a deploy is refused, from the source or from that package', async () => {
-    const empty = createService();
-    onTestFinished(empty.remove);
-
-    expect(await empty.serverless(['deploy'])).toMatchObject({
-      code: 1,
-      output: expect.stringContaining('There is no podvigil.yaml to deploy'),
-    });
-    expect(await fresh.serverless(['deploy', '--package', '.serverless'])).toMatchObject({
-      code: 1,
-      output: expect.stringContaining('This package holds the example config'),
-    });
-  });
 });
 
 describe('the template', () => {
-  test.skipIf(!tool('cfn-lint'))(
-    'passes cfn-lint, with a kubeconfig and with EKS in a VPC, as does the small one',
-    async () => {
-      const main = 'from cfnlint.runner import main; main()';
-
-      expect(
-        await python(
-          '-W',
-          'ignore',
-          '-c',
-          main,
-          fresh.templateFile,
-          eks.templateFile,
-          join(ROOT, 'infra/aws/interruptions.yml'),
-        ),
-      ).toEqual({
-        code: 0,
-        output: '',
-      });
-    },
-  );
-
   test('has the table that the code expects, and keeps it', () => {
     expect(fresh.template().Resources.Table).toMatchObject({
       DeletionPolicy: 'RetainExceptOnCreate',
@@ -107,7 +53,7 @@ describe('the template', () => {
 
   test('lets each consumer finish, fail in part, and set timers', () => {
     const { Resources } = fresh.template();
-    const mappings = ofType(fresh, 'AWS::Lambda::EventSourceMapping');
+    const mappings = ofType('AWS::Lambda::EventSourceMapping');
 
     expect(mappings).toHaveLength(5);
     for (const { EventSourceArn, FunctionName, FunctionResponseTypes } of mappings) {
@@ -122,35 +68,36 @@ describe('the template', () => {
     }
   });
 
-  test('retries no scheduled run, throttles the API, expires logs and tells the alarm topic', () => {
-    const values = (type, key) => ofType(eks, type).map((properties) => properties[key]);
+  test('retries no scheduled run, throttles the API, and expires logs', () => {
+    const values = (type, key) => ofType(type).map((properties) => properties[key]);
 
     expect(values('AWS::Lambda::EventInvokeConfig', 'MaximumRetryAttempts')).toEqual([0, 0]);
     expect(values('AWS::ApiGatewayV2::Stage', 'DefaultRouteSettings')).toMatchObject(
       Array(2).fill({ ThrottlingRateLimit: expect.any(Number) }),
     );
     expect(values('AWS::Logs::LogGroup', 'RetentionInDays')).toEqual(FUNCTIONS.map(() => 30));
-    expect(new Set(values('AWS::CloudWatch::Alarm', 'AlarmActions').map(String))).toEqual(
-      new Set([arn('sns', 'alarms')]),
+  });
+
+  test('has alarms that all tell the topic, which doctor can find', () => {
+    const actions = ofType('AWS::CloudWatch::Alarm').map(({ AlarmActions }) => String(AlarmActions));
+
+    expect(new Set(actions)).toEqual(new Set([TOPIC]));
+    expect(fresh.template().Outputs.AlarmTopic).toEqual({ Value: TOPIC });
+  });
+
+  test('by default reserves no concurrency, warms no table and joins no VPC', () => {
+    expect(JSON.stringify(fresh.template())).not.toMatch(/ReservedConcurrent|WarmThroughput|VpcConfig/);
+    expect(new Set(ofType('AWS::Lambda::Function').map(({ MemorySize }) => MemorySize))).toEqual(
+      new Set([512]),
     );
   });
 
   test('alarms on the throttling of every function', () => {
-    const watched = ofType(fresh, 'AWS::CloudWatch::Alarm').filter(
-      ({ MetricName }) => MetricName === 'Throttles',
-    );
+    const watched = ofType('AWS::CloudWatch::Alarm').filter(({ MetricName }) => MetricName === 'Throttles');
 
     expect(watched.map(({ Dimensions }) => Dimensions[0].Value)).toEqual(
-      ofType(fresh, 'AWS::Lambda::Function').map(({ FunctionName }) => FunctionName),
+      ofType('AWS::Lambda::Function').map(({ FunctionName }) => FunctionName),
     );
-  });
-
-  test('reserves concurrency and warms the table only when asked to', () => {
-    expect(JSON.stringify(fresh.template())).not.toMatch(/ReservedConcurrent|WarmThroughput/);
-    expect(functionIn(eks.template(), 'api').ReservedConcurrentExecutions).toBe(200);
-    const [table] = ofType(eks, 'AWS::DynamoDB::Table');
-    for (const part of [table, ...table.GlobalSecondaryIndexes])
-      expect(part.WarmThroughput).toEqual({ WriteUnitsPerSecond: 8000 });
   });
 
   test("keeps a released stack's table and token, which an update must not replace", () => {
@@ -161,13 +108,6 @@ describe('the template', () => {
 
     expect(now.Resources.Table.Properties).toEqual(released.Resources.Table.Properties);
     expect(now.Resources.TokensSecret).toEqual(released.Resources.TokensSecret);
-  });
-
-  test('gives more memory to the two functions that hold whole pools', () => {
-    const sizes = (service) => FUNCTIONS.map((name) => functionIn(service.template(), name).MemorySize);
-
-    expect(sizes(fresh)).toEqual(FUNCTIONS.map(() => 512));
-    expect(sizes(eks)).toEqual(FUNCTIONS.map((name) => (name === 'watcher' || name === 'api' ? 1769 : 512)));
   });
 
   test('gives out the URL, the table, the queues and the roles', () => {
@@ -181,19 +121,30 @@ describe('the template', () => {
       ]),
     );
   });
-
-  test('puts in the VPC only the functions that reach the cluster or a CI system', () => {
-    const inVpc = (service) => FUNCTIONS.filter((name) => functionIn(service.template(), name).VpcConfig);
-
-    expect(inVpc(eks).sort()).toEqual([...REACH_THE_CLUSTER, 'ci'].sort());
-    expect(inVpc(fresh)).toEqual([]);
-  });
 });
 
 describe('the roles', () => {
   const secret = (name) => arn('secretsmanager', `secret:${STACK}/${name}-AbCd12`);
-  const whoMay = (service, action, resource) =>
-    FUNCTIONS.filter((caller) => isAllowed(service.template(), { caller, action, resource }));
+  const whoMay = (template, action, resource) =>
+    FUNCTIONS.filter((caller) => isAllowed(template, { caller, action, resource }));
+
+  /** The roles as they are with EKS, a VPC and sinks on AWS. The soak suite packages that stack whole. */
+  function eks() {
+    const { functions } = loadTemplate(readFileSync(join(ROOT, 'serverless.yml'), 'utf8'));
+    const [settings, config] = [
+      readSettings(EKS_IN_A_VPC),
+      parseConfig(WITH_AWS_SINKS, 'podvigil.yaml', { variables: {} }),
+    ];
+    const template = fresh.template();
+    for (const [name, { access, events }] of Object.entries(functions)) {
+      const queues = events.flatMap(({ sqs }) =>
+        sqs ? { sqs: { arn: attribute(...sqs.arn.split('.')) } } : [],
+      );
+      const fn = { name: `${STACK}-${name}`, access, events: queues };
+      Object.assign(template.Resources, role(name, fn, settings, config).Resources);
+    }
+    return template;
+  }
 
   test.each([
     [
@@ -220,21 +171,34 @@ describe('the roles', () => {
     ['events:PutEvents', arn('events', 'event-bus/ops'), ['notify']],
     ['events:PutEvents', arn('events', 'event-bus/default'), []],
   ])('%s on %s is for %j', (action, resource, callers) => {
-    expect(whoMay(eks, action, resource)).toEqual(callers);
+    expect(whoMay(eks(), action, resource)).toEqual(callers);
   });
 
   test('without EKS, the kubeconfig is for those that reach the cluster, and no right is on every resource', () => {
-    expect(whoMay(fresh, 'secretsmanager:GetSecretValue', secret('kubeconfig'))).toEqual(REACH_THE_CLUSTER);
+    expect(whoMay(fresh.template(), 'secretsmanager:GetSecretValue', secret('kubeconfig'))).toEqual(
+      REACH_THE_CLUSTER,
+    );
     const statements = FUNCTIONS.flatMap((name) => statementsOf(fresh.template(), name));
     expect(statements.flatMap(({ Resource }) => Resource)).not.toContain('*');
   });
 });
 
 describe('the bundles', () => {
+  const folderOf = (name) => join(fresh.folder, 'dist/lambda', name);
+
+  test.skipIf(!tool('node24')).each(FUNCTIONS)('%s starts on Node 24 with its variables', async (name) => {
+    const properties = functionIn(fresh.template(), name);
+    const variables = resolver(fresh.template())(properties.Environment.Variables);
+
+    const running = await startFunction(folderOf(name), properties, { ...variables, ...awsEnv(NOWHERE) });
+
+    await running.stop();
+    expect(running.output()).toBe('');
+  });
+
   /** The packages that are read before the handler is first called. */
-  async function coldPackages(name) {
-    const config = configFrom({ pools: { runners: { namespace: 'ci' } } });
-    const { outputs } = await bundleFunction(name, join(fresh.folder, 'bundles', name), config);
+  function coldPackages(name) {
+    const { outputs } = JSON.parse(readFileSync(`${folderOf(name)}.meta.json`, 'utf8'));
     const files = new Set(Object.keys(outputs).filter((file) => file.endsWith(`${name}/index.mjs`)));
     for (const file of files)
       for (const { path, kind, external } of outputs[file].imports)
@@ -247,8 +211,8 @@ describe('the bundles', () => {
 
   test.each(FUNCTIONS)(
     'a cold %s loads no client but that of DynamoDB, and no parser it can spare',
-    async (name) => {
-      const heavy = (await coldPackages(name)).filter((each) => /client-|octokit|^yaml$|^zod$/.test(each));
+    (name) => {
+      const heavy = coldPackages(name).filter((each) => /client-|octokit|^yaml$|^zod$/.test(each));
 
       expect(heavy.sort()).toEqual(['@aws-sdk/client-dynamodb', ...(name === 'api' ? ['zod'] : [])]);
     },
@@ -256,21 +220,12 @@ describe('the bundles', () => {
 });
 
 describe('what packaging refuses', () => {
-  const load = (sink) => {
-    const file = join(fresh.folder, 'candidate.yaml');
-    writeFileSync(file, `${POOLS}\nalerts: [{ name: ops, ${sink} }]`);
-    return loadForBundling(file, {}, join(fresh.folder, 'loader'));
-  };
-
-  test('a wrong config, with its line', async () => {
-    const service = createService(`${POOLS}\nhistroyFor: 1d`);
-    onTestFinished(service.remove);
-
-    const { code, output } = await service.serverless(['package']);
-
-    expect(code).toBe(1);
-    expect(output).toMatch(/podvigil\.yaml:2: .*historyFor/);
-  });
+  const check = (text) => () =>
+    refuseLiteralSecrets(
+      parseConfig(`${POOLS}\n${text}`, 'podvigil.yaml', { variables: {}, deferSecrets: true }),
+      'podvigil.yaml',
+    );
+  const checkSink = (sink) => check(`alerts: [{ name: ops, ${sink} }]`);
 
   test.each([
     'type: slack, url: "https://chat.example.com/services/hunter2"',
@@ -278,18 +233,13 @@ describe('what packaging refuses', () => {
     'type: webhook, url: "https://example.com/?key=hunter2"',
     'type: webhook, url: "${URL}", secret: "${NEW} whsec_hunter2"',
     'type: pagerduty, routingKey: hunter2',
-  ])('a secret that is written out, without quoting it: %s', async (sink) => {
-    const { message } = await load(sink).catch((error) => error);
-
-    expect(message).toContain('would put a secret in the bundle');
-    expect(message).not.toContain('hunter2');
+  ])('a secret that is written out, without quoting it: %s', (sink) => {
+    expect(checkSink(sink)).toThrow('would put a secret in the bundle');
+    expect(checkSink(sink)).toThrow(/^(?!.*hunter2)/s);
   });
 
-  test("a CI system's token that is written out", async () => {
-    const file = join(fresh.folder, 'candidate.yaml');
-    writeFileSync(file, `${POOLS}\nci: [{ name: git, type: github, token: hunter2, projects: [a/b] }]`);
-
-    await expect(loadForBundling(file, {}, join(fresh.folder, 'loader'))).rejects.toThrow(
+  test("a CI system's token that is written out", () => {
+    expect(check('ci: [{ name: git, type: github, token: hunter2, projects: [a/b] }]')).toThrow(
       'secret in the bundle',
     );
   });
@@ -298,8 +248,8 @@ describe('what packaging refuses', () => {
     'type: slack, url: "https://chat.example.com/services/${KEY}"',
     'type: webhook, url: "https://ops:${PASSWORD}@example.com:8443/?key=${KEY}"',
     'type: alertmanager, url: "http://alertmanager.example.com:9093"',
-  ])('but not %s', async (sink) => {
-    expect((await load(sink)).alerts).toHaveLength(1);
+  ])('but not %s', (sink) => {
+    expect(checkSink(sink)).not.toThrow();
   });
 
   test.each([

@@ -14,19 +14,19 @@ import {
 } from '@aws-sdk/client-sqs';
 import { Webhook } from 'standardwebhooks';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { redrive } from '../../../cli/commands/redrive/dead-letters.ts';
-import { awsClientOptions } from '../../../shared/adapters/aws/client-options.ts';
-import { UsageError } from '../../../shared/lib/errors.ts';
-import { sleep } from '../../../shared/lib/time.ts';
-import { hasCluster, startControlPlane } from '../../support/control-plane.ts';
-import { ec2 } from '../../support/ec2.ts';
-import { tool } from '../../support/tools.ts';
-import { failPod, grantAccess, podNames, startPod } from './support/cluster.ts';
-import { arn, functionIn, isAllowed, resolver, startRecorder, statementsOf } from './support/iam.ts';
-import { httpEvent, poll, scheduledEvent, sqsEvent, startFunction } from './support/lambda.ts';
-import { startMoto } from './support/moto.ts';
-import { serve } from './support/server.ts';
-import { awsEnv, createService, FUNCTIONS, python, STACK } from './support/service.ts';
+import { redrive } from '../../cli/commands/redrive/dead-letters.ts';
+import { awsClientOptions } from '../../shared/adapters/aws/client-options.ts';
+import { UsageError } from '../../shared/lib/errors.ts';
+import { sleep } from '../../shared/lib/time.ts';
+import { failPod, grantAccess, podNames, startPod } from '../e2e/aws/support/cluster.ts';
+import { arn, functionIn, isAllowed, resolver, startRecorder, statementsOf } from '../e2e/aws/support/iam.ts';
+import { httpEvent, poll, scheduledEvent, sqsEvent, startFunction } from '../e2e/aws/support/lambda.ts';
+import { startMoto } from '../e2e/aws/support/moto.ts';
+import { serve } from '../e2e/aws/support/server.ts';
+import { awsEnv, createService, FUNCTIONS, python, STACK } from '../e2e/aws/support/service.ts';
+import { hasCluster, startControlPlane } from '../support/control-plane.ts';
+import { ec2 } from '../support/ec2.ts';
+import { tool } from '../support/tools.ts';
 
 const CONFIG = `
 pools:
@@ -97,7 +97,7 @@ describe.skipIf(!tool('moto_server') || !tool('node24') || !hasCluster)('the sta
     const git = kept(await serve((request) => askedOfGit.push(request) && { status: 404 }));
 
     // The secrets are in the environment, as they might be in an operator's shell.
-    const deploy = await service.serverless(['deploy'], {
+    const deploy = await service.serverless(['deploy', '--param', `alarmTopic=${arn('sns', 'ops')}`], {
       ...awsEnv(moto.url),
       ...sinks,
       GIT_URL: git.url,
