@@ -12,8 +12,20 @@ beforeAll(async () => {
     { name: 'reaped', namespace, selector: 'app=reaped', reap: { mode: 'on', failedAfter: '2s' } },
   ];
   await cluster.install(CHART, IMAGE, { config: { pools } });
+  // It is given two minutes, which pass during the other tests.
+  await cluster.pod('image-pull', 'kept', {
+    ...shell(''),
+    image: `${BUSYBOX.replace(/:[^:/]+$/, '')}:missing`,
+  });
 });
 afterAll(cluster.close);
+
+async function isDoomedBy(cause) {
+  const { code, stderr } = await podvigil(`wait ${namespace}/${cause} --for succeeded --timeout 4m`);
+
+  expect(code, stderr).toBe(1);
+  expect((await explain(cause)).cause.kind).toBe(cause);
+}
 
 test('doctor finds nothing wrong with what the chart installed', async () => {
   expect(await podvigil('doctor --config /etc/podvigil/podvigil.yaml --data /data')).toMatchObject({
@@ -25,21 +37,30 @@ test.each([
   ['exit-error', shell('exit 3')],
   ['start-error', { ...shell(''), command: ['/no/such/program'] }],
   ['oom-killed', { ...shell('exec tail /dev/zero'), resources: { limits: { memory: '32Mi' } } }],
-  ['image-pull', { ...shell(''), image: `${BUSYBOX.replace(/:[^:/]+$/, '')}:missing` }],
 ])('a wait is doomed by %s', async (cause, container) => {
   await cluster.pod(cause, 'kept', container);
+  await isDoomedBy(cause);
+});
 
-  const { code, stderr } = await podvigil(`wait ${namespace}/${cause} --for succeeded --timeout 4m`);
+test('a secret in a termination message is masked', async () => {
+  await cluster.pod(
+    'telling',
+    'kept',
+    shell('echo refused DB_PASSWORD=hunter2 >/dev/termination-log; exit 1'),
+  );
 
-  expect(code, stderr).toBe(1);
-  expect((await explain(cause)).cause.kind).toBe(cause);
+  await expect.poll(() => explain('telling')).toMatchObject({ state: 'failed' });
+
+  const verdict = JSON.stringify(await explain('telling'));
+  expect(verdict).toContain('refused DB_PASSWORD=');
+  expect(verdict).not.toContain('hunter2');
 });
 
 test('the end of a long log is saved with its secret masked, and outlives the pod', async () => {
   const script = `for i in $(seq 30); do head -c 100000 /dev/zero | tr '\\0' x; echo; done
     echo cloning https://ci:hunter2@example.com/app; echo the disk is full; exit 1`;
   await cluster.pod('noisy', 'kept', shell(script));
-  await expect.poll(async () => (await explain('noisy'))?.logTail).toBeTruthy();
+  await expect.poll(async () => (await explain('noisy')).logTail).toBeTruthy();
 
   await cluster.kubectl('delete pod noisy');
 
@@ -101,3 +122,5 @@ test('a failed runner is reaped after its log is saved, and no other pod is', as
   for (const name of ['working', 'bystander'])
     expect((await cluster.get(`pod ${name}`)).metadata, name).not.toHaveProperty('deletionTimestamp');
 });
+
+test('a wait is doomed by image-pull', () => isDoomedBy('image-pull'));

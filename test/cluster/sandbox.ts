@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { ROOT, tool } from '../support/tools.ts';
 
 /** A namespace of its own in a real cluster, and podvigil installed in it. */
@@ -18,7 +18,7 @@ export const IMAGE = required(
   'an image of this checkout that the cluster can pull, as NAME:TAG',
 );
 export const BUSYBOX = process.env.PODVIGIL_BUSYBOX_IMAGE ?? 'busybox:stable';
-export const CHART = join(ROOT, 'infra/helm/podvigil');
+export const CHART = process.env.PODVIGIL_CHART ?? join(ROOT, 'infra/helm/podvigil');
 
 /** Resolves with the exit code, whatever it is. */
 const attempt = (program, args, input = '') =>
@@ -44,54 +44,86 @@ export function sandbox() {
   const get = async (what) => JSON.parse((await kubectl(`get ${what} -o json --ignore-not-found`)) || 'null');
   const create = (apiVersion, kind, metadata, rest) =>
     kubectl('create -f -', { apiVersion, kind, metadata, ...rest });
-  /** The image's own command line, in the service's pod. */
-  const podvigil = (line) => attempt('kubectl', words(`exec podvigil-0 -- podvigil ${line}`));
+  const tryKubectl = (line, input = undefined) => attempt('kubectl', words(line), JSON.stringify(input));
+  /** The image's own command line, in one of the service's pods. */
+  const podvigil = (line) => tryKubectl(`exec service/podvigil -- podvigil ${line}`);
 
   return {
     namespace,
     kubectl,
-    tryKubectl: (line, input = undefined) => attempt('kubectl', words(line), JSON.stringify(input)),
+    tryKubectl,
     get,
     create,
     podvigil,
-    ask: async (line) => JSON.parse((await podvigil(`${line} -o json`)).stdout || 'null'),
+    async ask(line) {
+      const { stdout, stderr } = await podvigil(`${line} -o json`);
+      if (!stdout) throw new Error(`podvigil ${line} gave no answer: ${stderr}`);
+      return JSON.parse(stdout);
+    },
     pod: (name, app, container, spec = {}) =>
       create(
         'v1',
         'Pod',
         { name, labels: { app } },
         {
-          spec: { restartPolicy: 'Never', enableServiceLinks: false, containers: [container], ...spec },
+          spec: {
+            restartPolicy: 'Never',
+            enableServiceLinks: false,
+            terminationGracePeriodSeconds: 5,
+            containers: [container],
+            ...spec,
+          },
         },
       ),
+    isBusy: async (name) => (await get(`pod ${name}`)).metadata.labels['podvigil.dev/busy'] === 'true',
+    evict: (name) =>
+      tryKubectl(`create --raw /api/v1/namespaces/${namespace}/pods/${name}/eviction -f -`, {
+        apiVersion: 'policy/v1',
+        kind: 'Eviction',
+        metadata: { name },
+      }),
     /** Waits until the pod's log has the text. */
     logs: (name, text) =>
       expect.poll(async () => (await attempt('kubectl', words(`logs ${name}`))).stdout).toContain(text),
 
-    async open() {
+    async open(secrets = {}) {
       await create('v1', 'Namespace', { name: namespace });
       const [PODVIGIL_TOKEN, PODVIGIL_CLIENT_TOKEN] = [0, 1].map(() => randomBytes(32).toString('hex'));
       await create(
         'v1',
         'Secret',
         { name: 'podvigil' },
-        { stringData: { PODVIGIL_TOKEN, PODVIGIL_CLIENT_TOKEN } },
+        { stringData: { PODVIGIL_TOKEN, PODVIGIL_CLIENT_TOKEN, ...secrets } },
       );
     },
-    async install(chart, image, values, flags = []) {
+    async install(chart, image, values) {
       const [, repository, tag] = image.match(/^(.+):([^:/]+)$/) ?? [];
       if (!tag) throw new Error(`the image ${image} must read NAME:TAG`);
       await succeed(
         'helm',
-        [...words('upgrade --install --wait --timeout 6m -f - podvigil'), chart, ...flags],
+        [...words('upgrade --install --wait --timeout 6m -f - podvigil'), chart],
         JSON.stringify({ ...values, image: { repository, tag } }),
       );
-      await kubectl('rollout status statefulset/podvigil --timeout 5m');
+      // Helm does not wait for the old replicas to go.
+      await vi.waitFor(
+        async () => {
+          const { items } = await get('pods -l app.kubernetes.io/name=podvigil');
+          const pods = items.map(({ spec, status }) => [
+            spec.containers[0].image,
+            status.containerStatuses?.[0].ready,
+          ]);
+          expect(pods).toEqual(Array(values.replicas ?? 1).fill([image, true]));
+        },
+        { timeout: 300_000, interval: 1000 },
+      );
     },
-    /** The release goes first, since its roles lie outside the namespace too. */
+    /** The builders go while their hook can still ask podvigil. The release's roles lie outside the namespace too. */
     async close() {
-      await attempt('kubectl', words('delete deployments,jobs,pods -l app --grace-period 1 --wait=false'));
+      await tryKubectl('delete pods -l app=client --grace-period 1 --wait=false');
+      await tryKubectl('delete deployments,jobs -l app --cascade=foreground --timeout 1m');
       await attempt('helm', words('uninstall podvigil'));
+      // A namespace that still has pods is not looked at again for half their grace period.
+      await tryKubectl('delete pods --all --grace-period 1 --timeout 1m');
       await kubectl(`delete namespace ${namespace} --ignore-not-found --timeout 5m`);
     },
   };

@@ -1,0 +1,3 @@
+import { describeUpgrade } from './upgrade.ts';
+
+describeUpgrade({ backend: 'postgres', replicas: 2, storage: '--backend postgres' });
