@@ -19,6 +19,7 @@ const CONDA = {
   aws: { packages: ['moto', 'cfn-lint', 'jsonpath-ng'], programs: ['moto_server', 'cfn-lint'] },
   go: { packages: ['go-nocgo'], programs: ['go'] },
   postgres: { packages: ['postgresql'], programs: ['pg_ctl'] },
+  actionlint: { packages: ['actionlint'], programs: ['actionlint'] },
   node24: { packages: ['nodejs=24'], programs: ['node24'] },
 };
 const DEBIAN = {
@@ -49,7 +50,7 @@ export function tool(name) {
   if (CONDA.aws.programs.includes(name)) return [join(FOLDER, 'aws/bin', name)].find(existsSync);
   if (name === 'pg_ctl') return [join(FOLDER, 'postgres/bin', name)].find(existsSync);
   if (name === 'pgbouncer') return onPath(name, ['/usr/sbin']);
-  const installed = ['kubernetes', 'kubectl', 'helm', 'go', 'buildx'].map((each) =>
+  const installed = ['kubernetes', 'kubectl', 'helm', 'go', 'buildx', 'actionlint'].map((each) =>
     join(FOLDER, each, 'bin'),
   );
   return (DEBIAN[name] ?? [name]).map((each) => onPath(each, installed)).find(Boolean);

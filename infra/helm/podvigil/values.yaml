@@ -1,5 +1,5 @@
 image:
-  # None is published: build infra/Dockerfile and push it to your registry.
+  # A released chart names its own. From a checkout, build infra/Dockerfile and push it to your registry.
   repository: podvigil
   # The chart's appVersion by default.
   tag: ""
