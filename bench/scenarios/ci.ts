@@ -10,6 +10,19 @@ const JOBS = 12;
 /** Long enough for podvigil's looks at a job to have grown far apart. */
 const LAST_END = 48 * SECOND;
 
+const evicted = (at: string) => ({
+  phase: 'Failed',
+  conditions: [
+    { type: 'DisruptionTarget', status: 'True', reason: 'EvictionByEvictionAPI', lastTransitionTime: at },
+  ],
+  containerStatuses: [
+    {
+      name: 'runner',
+      state: { terminated: { exitCode: 143, reason: 'Error', startedAt: at, finishedAt: at } },
+    },
+  ],
+});
+
 /** Evicts the pods of CI jobs, and times the requests that reach the stand-ins. */
 export async function ci(run: Run): Promise<Result> {
   const onEnd = run.onEnd.bind(run);
@@ -60,11 +73,7 @@ export async function ci(run: Run): Promise<Result> {
   const delays = await Promise.all(
     jobs.map(async ({ type, id, pipeline, endsAfter, end }, i) => {
       const diedAt = performance.now();
-      const eviction = { type: 'DisruptionTarget', status: 'True', reason: 'EvictionByEvictionAPI' };
-      await cluster.send('PATCH', `${pods.path}/runner-${i}/status`, {
-        status: { conditions: [{ ...eviction, lastTransitionTime: iso(Date.now()) }] },
-      });
-      await pods.set(i, 'failed');
+      await cluster.send('PATCH', `${pods.path}/runner-${i}/status`, { status: evicted(iso(Date.now())) });
       await sleep(endsAfter);
       end();
       const rerun = await since(performance.now(), `${type} rerun ${id}`);
