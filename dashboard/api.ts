@@ -89,6 +89,8 @@ export const api = {
     );
   },
 
+  sizing: (pool: string, since: string) => get<'Sizing'>('sizing', { pool, since: period(since) }, RARELY),
+
   drainPlan: (of: { pool: string } | { node: string }) => get<'DrainPlan'>('drain-plan', of, SELDOM),
 
   pods: (filters: Filters, size?: number) => list<Verdict>('pods', 'pods', podQuestion(filters), size),

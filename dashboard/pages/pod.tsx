@@ -10,7 +10,7 @@ import { CauseBadge, StateBadge, WorkTag } from '../parts/badges.tsx';
 import { Columns, Empty, Facts, Notice, Panel, Rows } from '../parts/layout.tsx';
 import { Loaded } from '../parts/loaded.tsx';
 import { fullName, PodRow, titleOf, Whose } from '../parts/pod-row.tsx';
-import { sentence } from '../parts/text.ts';
+import { localTime, sentence } from '../parts/text.ts';
 import { type Address, podHref } from '../route.ts';
 import { RerunWords } from './reruns.tsx';
 
@@ -35,7 +35,7 @@ function whoseFault(pod: PodDetail) {
 }
 
 function Answer({ pod }: { pod: PodDetail }) {
-  const { state, rerun, logLine, risk } = pod;
+  const { state, rerun, logLine, risk, oomKills } = pod;
   // Its owner is not told to do what has been done.
   const hint = rerun?.url ? pod.hint?.replace(/^Run it again\./, '').trim() : pod.hint;
   return (
@@ -57,6 +57,10 @@ function Answer({ pod }: { pod: PodDetail }) {
         of={{
           'At risk': risk && sentence(risk.message),
           'Whose fault': whoseFault(pod),
+          'Not the first':
+            oomKills &&
+            oomKills.count > 1 &&
+            `This job has been killed ${oomKills.count} times at its limit of ${oomKills.limit}, since ${localTime(oomKills.since)}.`,
           'The log says': logLine && (
             <mark>
               <code>{oneLine(logLine)}</code>

@@ -6,6 +6,7 @@ import { HeldDrains } from '../panels/drains.tsx';
 import { Leases, Line } from '../panels/leases.tsx';
 import { PoolMatch, PoolPods } from '../panels/pool-pods.tsx';
 import { Reaper } from '../panels/reaper.tsx';
+import { Sizing } from '../panels/sizing.tsx';
 import { Count, Figure, Figures } from '../parts/figures.tsx';
 import { Chips } from '../parts/filters.tsx';
 import { Columns, Empty, Heading, Notice, Panel } from '../parts/layout.tsx';
@@ -87,6 +88,7 @@ function WholePool({ pool, mayOperate }: { pool: PoolSummary; mayOperate: boolea
           <>
             {waiting > 0 && <Line pool={pool} />}
             {leases > 0 && <Leases pool={pool} />}
+            <Sizing pool={name} />
             <Reaper filters={{ pool: name }} mayOperate={mayOperate} inFull />
           </>
         }

@@ -91,6 +91,7 @@ const CHECKS = {
   async 'a pool says why clients wait, and who holds each drain until when'(page, { namespace, get }) {
     await visit(page, 'pools/builders');
     await mainText(page).toContain((await get('pools/builders/select')).detail);
+    await textOf(page, 'Is it large enough?').toMatch(/Peak demand\s+[56] at once.*Started\s+5/s);
     await figure(page, 'Free pods').toBe('0');
     await podsIn(page, 'Held drains').toEqual(['builder-0', 'builder-1']);
     await textOf(page, 'Held drains').toMatch(/Leased by build 0\. .* by .*\d\d:\d\d at the latest/);
