@@ -1,13 +1,16 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
+import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
+import type { Lease } from '../../shared/contract.ts';
 import { MINUTE, SECOND, sleep } from '../../shared/lib/time.ts';
 import { type Figure, type Result, show } from '../result.ts';
 import { tool } from '../support/borrowed.mjs';
+import { transfer, type Verb } from '../support/bulk.ts';
+import { jsonOf } from '../support/client.ts';
 import { gaugesOf } from '../support/gauges.ts';
-import { eventually, median, percentile, range, timed, times } from '../support/measure.ts';
+import { eventually, median, range, times } from '../support/measure.ts';
 import { hotSpots } from '../support/profile.ts';
 import type { Run } from '../support/run.ts';
 import { BARE_ENV, CLI, program, serve } from '../support/service.ts';
@@ -18,7 +21,6 @@ const OPEN = 5000;
 const BULK = 128 * 2 ** 20;
 /** Every lease is renewed within this time. */
 const HOLD_FOR = 24 * SECOND;
-const SINK = Buffer.alloc(2 ** 20);
 
 function start(run: Run, command: string, args: string[], cwd = run.folder()) {
   const child = spawn(command, args, { cwd, env: BARE_ENV, stdio: ['ignore', 'pipe', 'ignore'] });
@@ -43,41 +45,55 @@ async function startHaproxy(run: Run, target: number) {
   writeFileSync(config, `${[...proxy, ...timeouts].join('\n')}\n`);
   start(run, haproxy, ['-db', '-f', config]);
   await eventually('HAProxy listens', () =>
-    fetchBytes(port, 1)
+    transfer(port, 'get', 1)
       .then(close, () => false)
       .then((up) => up !== false),
   );
   return port;
 }
 
-/** Resolves with the open socket once so many bytes have come. */
-const fetchBytes = (port: number, count: number) =>
-  new Promise<Socket>((resolve, reject) => {
-    let left = count;
-    const callback = (length: number) => {
-      left -= length;
-      if (left === 0) resolve(socket.setTimeout(0));
-      return true;
-    };
-    const socket = connect({ host: '127.0.0.1', port, timeout: MINUTE, onread: { buffer: SINK, callback } });
-    socket.on('error', reject).on('timeout', () => socket.destroy());
-    socket.on('close', () => reject(new Error('a connection was closed'))).write(`${count}\n`);
-  });
-
 const close = (socket: Socket) => once(socket.end(), 'close');
 
-/** For each port, the milliseconds from connecting to the last byte. The ports take turns, so that they share any load. */
-async function timeFetches(ports: number[], bytes: number, rounds: number, pause = 0): Promise<number[][]> {
-  const samples = ports.map((): number[] => []);
-  for (const _ of range(rounds)) {
-    for (const [i, port] of ports.entries()) {
-      const fetched = fetchBytes(port, bytes);
-      samples[i]?.push(await timed(() => fetched));
-      await close(await fetched);
+/** Does what is timed, and returns what tidies up after it. */
+type Contender = () => Promise<() => Promise<unknown>>;
+
+const through =
+  (port: number, verb: Verb, bytes: number): Contender =>
+  async () => {
+    const socket = await transfer(port, verb, bytes);
+    return () => close(socket);
+  };
+
+/** The milliseconds of each contender. They take turns, so that they share any load, and none always goes first. */
+async function race(contenders: Contender[], rounds: number, pause = 0): Promise<number[][]> {
+  const entries = contenders.map((contend) => ({ contend, samples: [] as number[] }));
+  for (const round of range(rounds)) {
+    for (const { contend, samples } of round % 2 ? entries.toReversed() : entries) {
+      const began = performance.now();
+      const tidy = await contend();
+      samples.push(performance.now() - began);
+      await tidy();
+      await sleep(pause);
     }
-    await sleep(pause);
   }
-  return samples;
+  return entries.map(({ samples }) => samples);
+}
+
+/** The median, over the rounds, of one port's rate against the other's. */
+async function throughput(
+  what: string,
+  ports: number[],
+  verb: Verb,
+  rounds: number,
+  atLeast: number,
+): Promise<Figure> {
+  const [own = [], peer = []] = await race(
+    ports.map((port) => through(port, verb, BULK)),
+    rounds,
+  );
+  const rate = (samples: number[]) => `${show(BULK / median(samples) / 1000)} MB/s`;
+  const value = median(own.map((ms, round) => (peer[round] ?? 0) / ms));
+  return { what, value, unit: '×', target: { atLeast }, detail: `${rate(own)} against ${rate(peer)}` };
 }
 
 export async function gateway(run: Run): Promise<Result> {
@@ -87,46 +103,50 @@ export async function gateway(run: Run): Promise<Result> {
   await service.has(PODS, 'ready');
   const folder = run.folder();
   const profiling = run.profile ? ['--cpu-prof', '--cpu-prof-name=gateway.cpuprofile'] : [];
-  const args = [...profiling, CLI, 'gateway', '--url', service.url, '--pool', 'runners', '--port', '0'];
-  const own = start(run, process.execPath, args, folder);
+  const args = [CLI, 'gateway', '--url', service.url, '--pool', 'runners', '--port', '0'];
+  const own = start(run, process.execPath, [...profiling, ...args, '--grpc'], folder);
   const [port, haproxy] = [await own.port(), await startHaproxy(run, direct)];
+  const fresh = ['--grpc', '--no-grpc'].map((mode) => start(run, process.execPath, [...args, mode]).port());
+  const following = await throughput(
+    'The gateway: a download in gRPC mode, against plain TCP',
+    await Promise.all(fresh),
+    'get',
+    21,
+    0.95,
+  );
 
   const sockets: Socket[] = [];
   run.onEnd(() => sockets.map((socket) => socket.destroy()));
-  await times(OPEN, 32, async () => sockets.push(await fetchBytes(port, 1)));
+  await times(OPEN, 32, async () => sockets.push(await transfer(port, 'get', 1)));
   const held = sleep(HOLD_FOR);
 
-  const connects = await timeFetches([direct, port, haproxy], 1, 200, 10);
-  const [bare = 0, ...through] = connects.map(median);
-  const [added = 0, addedByHaproxy = 0] = through.map((ms) => ms - bare);
+  const lease: Contender = async () => {
+    const answer = await service.send('POST', '/v1/pools/runners/leases', { strategy: 'least-loaded' });
+    return () => service.send('DELETE', `/v1/leases/${jsonOf<Lease>(answer).id}`);
+  };
+  const connects = await race([through(port, 'get', 1), through(haproxy, 'get', 1), lease], 200, 10);
+  const [connectMs = 0, haproxyMs = 0, leaseMs = 0] = connects.map(median);
   await held;
   if (sockets.some(({ destroyed }) => destroyed)) throw new Error('an open connection was lost');
-  const peakMb = own.peakMb();
-  const [rate = 0, haproxyRate = 0] = (await timeFetches([port, haproxy], BULK, 7)).map(
-    (samples) => BULK / median(samples) / 1000,
-  );
+  const idleMb = own.peakMb();
 
   const figures: Figure[] = [
+    await throughput('The gateway: a download, against HAProxy', [port, haproxy], 'get', 9, 0.8),
+    await throughput('The gateway: an upload, against HAProxy', [port, haproxy], 'put', 9, 0.8),
+    following,
     {
-      what: 'The gateway: throughput against HAProxy',
-      value: rate / haproxyRate,
+      what: 'The gateway: a new connection, against a lease and HAProxy',
+      value: connectMs / (leaseMs + haproxyMs),
       unit: '×',
-      target: { atLeast: 0.5 },
-      detail: `${show(rate)} MB/s against ${show(haproxyRate)} MB/s`,
-    },
-    {
-      what: 'The gateway: added to a connection, median',
-      value: added,
-      unit: 'ms',
-      target: { atMost: 10 },
-      detail: `p90 ${show(percentile(connects[1] ?? [], 0.9) - bare)} ms; HAProxy adds ${show(addedByHaproxy)} ms`,
+      target: { atMost: 2 },
+      detail: `${show(connectMs)} ms against ${show(leaseMs)} ms and ${show(haproxyMs)} ms`,
     },
     {
       what: 'The gateway: peak memory with 5,000 open connections',
-      value: peakMb,
+      value: own.peakMb(),
       unit: 'MB',
       target: { atMost: 250 },
-      detail: `${show(own.peakMb())} MB with a download at full speed beside them`,
+      detail: `${show(idleMb)} MB before the transfers`,
     },
   ];
   if (run.profile) {
