@@ -33,6 +33,23 @@ const noDebug = {
 };
 
 /**
+ * An `import` of node:http reads every export, and so loads Node's whole fetch client for the WebSocket among them.
+ * Through `require`, only what is used is read.
+ * @type {import('esbuild').Plugin}
+ */
+const lazyHttp = {
+  name: 'lazy-http',
+  setup(build) {
+    build.onResolve({ filter: /^(node:)?http$/ }, ({ kind }) =>
+      kind === 'import-statement' ? { path: 'http', namespace: 'podvigil' } : undefined,
+    );
+    build.onLoad({ filter: /^http$/, namespace: 'podvigil' }, () => ({
+      contents: "module.exports = require('node:http');",
+    }));
+  },
+};
+
+/**
  * What the CLI's bundle and the Lambda bundles have in common. Splitting keeps each dynamic import lazy.
  * @returns {import('esbuild').BuildOptions & { plugins: import('esbuild').Plugin[] }}
  */
@@ -51,5 +68,5 @@ export const nodeBundle = () => ({
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
   },
-  plugins: [dashboard, noDebug],
+  plugins: [dashboard, noDebug, lazyHttp],
 });
