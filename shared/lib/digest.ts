@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 
 /** A short, stable fingerprint, safe in ids, keys and URLs. */
-export const digest = (...parts: unknown[]): string =>
-  hash('sha256', JSON.stringify(parts), 'hex').slice(0, 20);
+export const digest = (...parts: unknown[]): string => digestOfJson(JSON.stringify(parts));
+
+export const digestOfJson = (json: string): string => hash('sha256', json, 'hex').slice(0, 20);

@@ -1,8 +1,6 @@
-import { LRUCache } from 'lru-cache';
 import type { WatcherStatus } from '../domain/freshness.ts';
 import { mergeWatcherStatus, withoutFuture } from '../domain/freshness.ts';
 import type { StatusRecord } from '../domain/records/watcher.ts';
-import { keptFor } from '../lib/cache-options.ts';
 import { SECOND } from '../lib/time.ts';
 import type { Clock, Skew } from '../ports/clock.ts';
 import { SINGLETON_ID } from '../store/keys.ts';
@@ -22,16 +20,22 @@ export function statusCache(
   skew: Skew | undefined,
   storageFault?: () => unknown,
 ) {
-  const cache = new LRUCache<string, StatusRecord>({
-    ...keptFor(SECOND, clock.monotonic),
-    max: 1,
-    async fetchMethod() {
-      const status = (await store.status.get(SINGLETON_ID)) ?? {};
-      if (status.skewMs !== undefined) skew?.assume(status.skewMs);
-      return withoutFuture(status, clock.now());
-    },
-  });
-  const get = () => cache.forceFetch(SINGLETON_ID);
+  let kept: { until: number; status: Promise<StatusRecord> } | undefined;
+  const forget = () => {
+    kept = undefined;
+  };
+  async function load(): Promise<StatusRecord> {
+    const status = (await store.status.get(SINGLETON_ID)) ?? {};
+    if (status.skewMs !== undefined) skew?.assume(status.skewMs);
+    return withoutFuture(status, clock.now());
+  }
+  function get(): Promise<StatusRecord> {
+    if (!kept || kept.until <= clock.monotonic()) {
+      kept = { until: clock.monotonic() + SECOND, status: load() };
+      kept.status.catch(forget);
+    }
+    return kept.status;
+  }
   const record = (report: WatcherStatus) =>
     store.status
       .update(SINGLETON_ID, (status = {}) => {
@@ -39,7 +43,7 @@ export function statusCache(
         if (report.type === 'heartbeat' && report.skewMs !== undefined) skew?.assume(report.skewMs);
         return mergeWatcherStatus(withoutFuture(status, clock.now()), report);
       })
-      .then(() => cache.clear());
+      .then(forget);
   // A table that cannot be written cannot record that it has fallen behind.
   const read = () => (storageFault?.() ? get().then(disconnected) : get());
   return { read, record };

@@ -43,15 +43,10 @@ export class LmdbTable implements Table {
   readonly #root: RootDatabase;
   readonly #items: Database<string, [string, string]>;
   readonly #entries: Database<string, EntryKey>;
-  /**
-   * Parsing is most of a read, so recent items are shared between callers, who must not change them. An entry
-   * serves only while the stored text is the same, so none is ever stale.
-   */
-  readonly #parsed = new LRUCache<string, { text: string; item: Item }>({
-    maxSize: PARSED_CHARACTERS,
-    sizeCalculation: ({ text }) => text.length,
-  });
-
+  /** Parsing is most of a read, so recent items are shared between callers, who must not change them. */
+  readonly #parsed = new LRUCache<string, Item>({ maxSize: PARSED_CHARACTERS });
+  /** The items whose write is not yet committed. With no other writer, this is all that a version's check must know. */
+  readonly #writing = new Set<string>();
   readonly #onClose: () => Promise<void>;
   readonly #onFull: () => void;
   #isFull = false;
@@ -90,14 +85,11 @@ export class LmdbTable implements Table {
     if (text.length * 3 > MAX_ITEM_BYTES && Buffer.byteLength(text) > MAX_ITEM_BYTES)
       throw new PermanentError(`the item ${item.pk} is larger than 400 KB`);
     if (this.#isFull) throw new DiskFullError();
-    return this.#commit(() => {
-      const old = this.#read(item);
-      if ((old?.version ?? 0) !== item.version - 1) return false;
-      this.#items.put([item.pk, item.sk], text);
-      this.#reindex(old, item);
-      this.#parsed.set(item.pk, { text, item });
-      return true;
-    });
+    this.#checkOpen();
+    if (this.#writing.has(nameOf(item)) || (this.#read(item)?.version ?? 0) !== item.version - 1)
+      return false;
+    await this.#commit(item, item, text);
+    return true;
   }
 
   async children(pk: string, after = ''): Promise<Page<Item>> {
@@ -127,18 +119,14 @@ export class LmdbTable implements Table {
   /** Does what DynamoDB's TTL does, and returns how many items went. */
   async removeExpired(now: number): Promise<number> {
     let total = 0;
-    let removed: number;
+    let expired: Entry[];
     do {
-      removed = await this.#commit(() => {
-        const expired = this.#scan(EXPIRY, '', { below: sortableTime(now), limit: PAGE });
-        for (const key of expired) {
-          this.#reindex(this.#read(key), undefined);
-          this.#items.remove([key.pk, key.sk]);
-        }
-        return expired.length;
-      });
-      total += removed;
-    } while (removed === PAGE);
+      this.#checkOpen();
+      const range = { below: sortableTime(now), limit: PAGE };
+      expired = this.#scan(EXPIRY, '', range).filter((key) => !this.#writing.has(nameOf(key)));
+      total += expired.length;
+      await Promise.all(expired.map((key) => this.#commit(key)));
+    } while (expired.length === PAGE);
     return total;
   }
 
@@ -155,14 +143,21 @@ export class LmdbTable implements Table {
     if (this.#isClosed) throw new PodvigilError('the table is closed');
   }
 
-  async #commit<T>(change: () => T): Promise<T> {
-    this.#checkOpen();
+  /** Replaces an item, or removes it. */
+  async #commit(key: Key, item?: Item, text = ''): Promise<void> {
     // An export that is killed leaves its snapshot registered. Until that is cleared, no page is reused and the file grows.
     this.#root.readerCheck();
+    const [name, old] = [nameOf(key), this.#read(key)];
+    this.#writing.add(name);
     try {
-      const result = await this.#root.transaction(change);
+      await this.#root.transaction(() => {
+        if (item) this.#items.put([key.pk, key.sk], text);
+        else this.#items.remove([key.pk, key.sk]);
+        this.#reindex(old, item);
+      });
       this.#lastCommitFailed = false;
-      return result;
+      if (item) this.#parsed.set(name, item, { size: text.length });
+      else this.#parsed.delete(name);
     } catch (error) {
       const { commitError } = object(error);
       if (!(commitError instanceof Promise)) throw error;
@@ -174,16 +169,19 @@ export class LmdbTable implements Table {
         this.#onFull();
       }
       throw new DiskFullError();
+    } finally {
+      this.#writing.delete(name);
     }
   }
 
-  #read({ pk, sk }: Key): Item | undefined {
-    const text = this.#items.get([pk, sk]);
+  #read(key: Key): Item | undefined {
+    const name = nameOf(key);
+    const known = this.#parsed.get(name);
+    if (known) return known;
+    const text = this.#items.get([key.pk, key.sk]);
     if (text === undefined) return undefined;
-    const known = this.#parsed.get(pk);
-    if (known?.text === text) return known.item;
     const item: Item = JSON.parse(text);
-    this.#parsed.set(pk, { text, item });
+    this.#parsed.set(name, item, { size: text.length });
     return item;
   }
 
@@ -214,6 +212,8 @@ export class LmdbTable implements Table {
     }
   }
 }
+
+const nameOf = ({ pk, sk }: Key): string => (sk === '-' ? pk : `${pk}\n${sk}`);
 
 const entryOf = ({ pk, sk, brief, expiresAt }: Item, index: string): string =>
   JSON.stringify(projectsSummary(index) ? { pk, sk, brief, expiresAt } : { pk, sk });

@@ -7,8 +7,10 @@ import { namedKeys } from './named-keys.ts';
 /** Bytes of JSON. Labels are repeated in every verdict that a record holds, so they get little. */
 const LIMITS = { labels: 8 * 1024, containers: 96 * 1024, list: 4 * 1024 };
 
-const encoder = new TextEncoder();
-const sizeOf = (value: unknown) => encoder.encode(JSON.stringify(value)).length;
+const sizeOf = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
+
+/** Whether the snapshot with this JSON is too small to pass any limit. */
+export const isSmall = (json: string): boolean => Buffer.byteLength(json) <= LIMITS.list;
 
 /** The items that fit, in their own order. Those of lower rank are taken first. */
 function within<T>(bytes: number, items: T[], rank: (item: T) => number = () => 0): T[] {
@@ -23,7 +25,7 @@ function within<T>(bytes: number, items: T[], rank: (item: T) => number = () => 
 
 /** Bounds a snapshot in bytes. The labels that the config reads, and the main container, are the last to go. */
 export function boundPod(pod: PodSnapshot, namespace: string, pools: readonly Pool[]): PodSnapshot {
-  if (sizeOf(pod) <= LIMITS.list) return pod;
+  if (isSmall(JSON.stringify(pod))) return pod;
   const selected = namedKeys(pools).labels;
   const { main } = mainContainer(pod, poolFor(pools, namespace, pod.labels)?.containers ?? []);
   const bounded = {

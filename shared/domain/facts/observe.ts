@@ -1,10 +1,10 @@
-import { digest } from '../../lib/digest.ts';
+import { digest, digestOfJson } from '../../lib/digest.ts';
 import type { Json } from '../../lib/json.ts';
 import { poolFor } from '../settings/pools.ts';
 import type { Pool } from '../settings/types.ts';
 import type { PodFacts } from '../snapshots/facts.ts';
 import type { NodeObservation, PodObservation, PodRef, PodSnapshot, Stamp } from '../snapshots/types.ts';
-import { boundPod } from './bound-pod.ts';
+import { boundPod, isSmall } from './bound-pod.ts';
 import { nodeNameOf, projectNode } from './project-node.ts';
 import { podRefOf, projectPod } from './project-pod.ts';
 
@@ -15,13 +15,24 @@ export type LiveRead =
 export type NodeSnapshotObservation = Extract<NodeObservation, { type: 'node' }>;
 
 /** It covers the epoch and the pool's rules too: when either changes, the pod is judged again. */
-const digestOf = ({ namespace }: PodRef, { epoch }: Stamp, pod: PodSnapshot, pools: readonly Pool[]) =>
-  digest(epoch, poolFor(pools, namespace, pod.labels)?.fingerprint, pod);
+function digestOf(
+  ref: PodRef,
+  stamp: Stamp,
+  pod: PodSnapshot,
+  pools: readonly Pool[],
+  json = JSON.stringify(pod),
+) {
+  const rules = JSON.stringify(poolFor(pools, ref.namespace, pod.labels)?.fingerprint ?? null);
+  return digestOfJson(`[${stamp.epoch},${rules},${json}]`);
+}
 
 export function observePod(raw: Json, stamp: Stamp, pools: readonly Pool[]): PodSnapshotObservation {
   const ref = podRefOf(raw);
-  const pod = boundPod(projectPod(raw, pools), ref.namespace, pools);
-  return { type: 'pod', ref, stamp, pod, digest: digestOf(ref, stamp, pod, pools) };
+  const whole = projectPod(raw, pools, ref.namespace);
+  const json = JSON.stringify(whole);
+  const pod = isSmall(json) ? whole : boundPod(whole, ref.namespace, pools);
+  const digest = digestOf(ref, stamp, pod, pools, pod === whole ? json : undefined);
+  return { type: 'pod', ref, stamp, pod, digest };
 }
 
 export const digestBeforeDelete = (

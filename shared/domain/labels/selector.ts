@@ -46,23 +46,30 @@ function parseTerm(term: string): Requirement | undefined {
   return { key, operator: word === 'in' ? 'in' : 'notin', values };
 }
 
-export const matches = (selector: Selector, labels: Record<string, string>): boolean =>
-  selector.every(({ key, operator, values }) => {
-    const value = Object.hasOwn(labels, key) ? labels[key] : undefined;
-    if (value === undefined) return operator === 'absent' || operator === 'notin';
-    switch (operator) {
-      case 'in':
-        return values.includes(value);
-      case 'notin':
-        return !values.includes(value);
-      case '>':
-        return /^\d+$/.test(value) && Number(value) > Number(values[0]);
-      case '<':
-        return /^\d+$/.test(value) && Number(value) < Number(values[0]);
-      default:
-        return operator === 'exists';
-    }
-  });
+export function matches(selector: Selector, labels: Record<string, string>): boolean {
+  for (const requirement of selector) {
+    const value = labels[requirement.key];
+    // What is inherited, such as "constructor", is not text.
+    if (!meets(requirement, typeof value === 'string' ? value : undefined)) return false;
+  }
+  return true;
+}
+
+function meets({ operator, values }: Requirement, value: string | undefined): boolean {
+  if (value === undefined) return operator === 'absent' || operator === 'notin';
+  switch (operator) {
+    case 'in':
+      return values.includes(value);
+    case 'notin':
+      return !values.includes(value);
+    case '>':
+      return /^\d+$/.test(value) && Number(value) > Number(values[0]);
+    case '<':
+      return /^\d+$/.test(value) && Number(value) < Number(values[0]);
+    default:
+      return operator === 'exists';
+  }
+}
 
 /** True only where it is plain that no labels can match both: one names the values of a key, and the other refuses each. */
 export const excludeEachOther = (a: Selector, b: Selector): boolean =>

@@ -40,9 +40,9 @@ export const PRESET_SELECTORS = parsed.flatMap(({ selectors }) => selectors);
 
 /** The presets that recognise a pod, and its pool's own. A batch Job comes last, since other tools make Jobs too. */
 export function presetsOf(labels: Record<string, string>, ofPool?: PresetName | null): PresetName[] {
-  const recognised = parsed.flatMap(({ name, selectors }) =>
-    selectors.some((selector) => matches(selector, labels)) ? name : [],
-  );
+  const recognised: PresetName[] = [];
+  for (const { name, selectors } of parsed)
+    if (selectors.some((selector) => matches(selector, labels))) recognised.push(name);
   return ofPool && !recognised.includes(ofPool)
     ? [...recognised, ofPool].sort((a, b) => Number(a === 'job') - Number(b === 'job'))
     : recognised;
