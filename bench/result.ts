@@ -20,7 +20,24 @@ export interface Result {
   figures: Figure[];
   /** By the name of the place in docs/performance.md where each goes. */
   tables?: Record<string, Table>;
+  /** Against the build that `--against` names. They are printed, and never recorded. */
+  against?: Figure[];
 }
+
+/** One measurement against another of the same run, both in this unit. */
+export const ratio = (
+  what: string,
+  [own, other]: [number, number],
+  unit: string,
+  target: Target,
+  more = '',
+): Figure => ({
+  what,
+  value: own / other,
+  unit: '×',
+  target,
+  detail: `${withUnit(own, unit)} against ${withUnit(other, unit)}${more && `; ${more}`}`,
+});
 
 export interface Results {
   machine: string;

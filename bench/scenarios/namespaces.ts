@@ -1,7 +1,7 @@
 import { SECOND } from '../../shared/lib/time.ts';
-import { type Figure, type Result, show } from '../result.ts';
+import { type Figure, type Result, ratio, show } from '../result.ts';
 import { jsonOf } from '../support/client.ts';
-import { times } from '../support/measure.ts';
+import { timed, times } from '../support/measure.ts';
 import { realCluster } from '../support/real-cluster.ts';
 import type { Run } from '../support/run.ts';
 import { SELECT, serve } from '../support/service.ts';
@@ -13,13 +13,20 @@ export async function namespaces(run: Run): Promise<Result> {
   const cluster = await realCluster(run);
   const tenants: Awaited<ReturnType<typeof cluster.namespace>>[] = [];
 
-  async function measure(count: number, readyWithin: number): Promise<Figure[]> {
+  async function measure(count: number): Promise<Figure[]> {
     const made = tenants.length;
     await times(count - made, 16, async (i) => {
       const pods = await cluster.namespace(`team-${made + i}`);
       tenants[made + i] = pods;
       await pods.fill(1, 'ready');
     });
+    // What any watcher must ask first.
+    const lists = await timed(() =>
+      times(count, 16, async (i) => {
+        for (const kind of ['pods', 'events'])
+          await cluster.send('GET', `/api/v1/namespaces/team-${i}/${kind}`);
+      }),
+    );
     const pool = { namespace: tenants.map((_, i) => `team-${i}`), logTail: 0 };
     const service = await serve(run, { kubeconfig: cluster.kubeconfig, namespace: '', pool });
     await service.caughtUp();
@@ -35,15 +42,15 @@ export async function namespaces(run: Run): Promise<Result> {
     await service.stop();
     const name = `${show(count)} namespaces`;
     return [
-      {
-        what: `${name}: ready after`,
-        value: readyAfter,
-        unit: 's',
-        target: { atMost: readyWithin },
+      ratio(
+        `${name}: ready, against their lists alone`,
+        [readyAfter, lists / SECOND],
+        's',
+        { atMost: 10 },
         detail,
-      },
+      ),
       { what: `${name}: unconfirmed picks of ${PICKS}`, value: unconfirmed, unit: '', target: { atMost: 0 } },
     ];
   }
-  return { figures: [...(await measure(300, 15)), ...(await measure(1000, 60))] };
+  return { figures: [...(await measure(300)), ...(await measure(1000))] };
 }

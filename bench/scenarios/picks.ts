@@ -1,9 +1,9 @@
 import { SECOND } from '../../shared/lib/time.ts';
-import { type Figure, type Result, show } from '../result.ts';
-import { median, range, timed, times } from '../support/measure.ts';
+import { type Figure, type Result, ratio, show } from '../result.ts';
+import { median, range, shuffled, timed, times } from '../support/measure.ts';
 import { realCluster } from '../support/real-cluster.ts';
 import type { Run } from '../support/run.ts';
-import { SELECT, serve } from '../support/service.ts';
+import { bare, SELECT, serve } from '../support/service.ts';
 import { NAMESPACE, syntheticCluster } from '../support/synthetic-cluster.ts';
 
 const ROUNDS = 25;
@@ -24,85 +24,68 @@ async function atScale(run: Run): Promise<Figure> {
     for (const { service, samples } of pools)
       samples.push(await timed(() => service.send('GET', `${SELECT}?key=${key}`)));
   const [small = 0, large = 0] = pools.map(({ samples }) => median(samples));
-  return {
-    what: 'Pick: 50,000 pods against 10',
-    value: large / small,
-    unit: '×',
-    target: { atMost: 2 },
-    detail: `${show(large)} ms against ${show(small)} ms`,
-  };
+  return ratio('Pick: 50,000 pods against 10', [large, small], 'ms', { atMost: 2 });
 }
 
-/** A confirmed sticky pick, against the least that listing the pool can cost and against one GET of one pod. */
+/** A call whose times are kept. */
+function sampled(call: () => Promise<unknown>) {
+  const samples: number[] = [];
+  return { call, sample: async () => samples.push(await timed(call)), ms: () => median(samples) };
+}
+
+/** A confirmed sticky pick, against a bare relay of its one GET and against the least that listing the pool can cost. */
 export async function picks(run: Run): Promise<Result> {
   const cluster = await realCluster(run);
+  const { kubeconfig } = cluster;
   let key = 0;
 
-  async function poolOf(size: number) {
-    const namespace = `pool-${size}`;
-    const pods = await cluster.namespace(namespace);
-    await pods.fill(size, 'ready');
-    const service = await serve(run, { kubeconfig: cluster.kubeconfig, namespace });
+  async function picker(size: number, entry?: string) {
+    const service = await serve(run, { kubeconfig, namespace: `pool-${size}`, entry });
     await service.has(size, 'ready');
-    const calls = {
-      pick: () => service.send('GET', `${SELECT}?key=${key++}`),
-      get: () => cluster.send('GET', `${pods.path}/runner-${key++ % size}`),
-      list: () =>
-        cluster.send(
-          'GET',
-          `${pods.path}?labelSelector=app%3Drunner`,
-          undefined,
-          'application/vnd.kubernetes.protobuf',
-        ),
-    };
-    await times(WARM_UP, 8, calls.pick);
-    const samples: Record<keyof typeof calls, number[]> = { pick: [], get: [], list: [] };
+    return sampled(() => service.send('GET', `${SELECT}?key=${key++}`));
+  }
+
+  async function poolOf(size: number) {
+    const pods = await cluster.namespace(`pool-${size}`);
+    await pods.fill(size, 'ready');
+    const all = `${pods.path}?labelSelector=app%3Drunner`;
     return {
       size,
-      sample: async (call: keyof typeof calls) => samples[call].push(await timed(calls[call])),
-      ms: (call: keyof typeof calls) => median(samples[call]),
+      pick: await picker(size),
+      get: sampled(() => cluster.send('GET', `${pods.path}/runner-${key++ % size}`)),
+      list: sampled(() => cluster.send('GET', all, undefined, 'application/vnd.kubernetes.protobuf')),
     };
   }
-  const pools = [await poolOf(10), await poolOf(1000), await poolOf(5000)] as const;
 
+  const pools = [await poolOf(10), await poolOf(1000), await poolOf(5000)] as const;
+  const floor = await bare(run, kubeconfig, 'pool-1000');
+  const relay = sampled(() => floor.send('GET', `/pods/runner-${key++ % 1000}`));
+  const other = run.against ? [await picker(1000, run.against)] : [];
+  const servers = [...pools.map(({ pick }) => pick), relay, ...other];
+  for (const { call } of servers) await times(WARM_UP, 8, call);
+  const turns = [...servers, ...pools.map(({ get }) => get)];
   for (const _ of range(ROUNDS)) {
-    for (const _ of range(PICKS_A_ROUND))
-      for (const { sample } of pools) {
-        await sample('pick');
-        await sample('get');
-      }
-    for (const { sample } of pools) await sample('list');
+    // In a new order each time, since each pays for what the one before has left to do.
+    for (const _ of range(PICKS_A_ROUND)) for (const { sample } of shuffled(turns)) await sample();
+    for (const { list } of pools) await list.sample();
   }
 
   const [small, medium, large] = pools;
-  const pick = medium.ms('pick');
+  const pick = medium.pick.ms();
+  const alone = `the GET alone takes ${show(medium.get.ms())} ms`;
   return {
     figures: [
-      {
-        what: 'Pick: faster than a LIST of 1,000 pods',
-        value: medium.ms('list') / pick,
-        unit: '×',
-        target: { atLeast: 10 },
-      },
-      { what: 'Pick: against one GET', value: pick / medium.ms('get'), unit: '×', target: { atMost: 1.4 } },
-      {
-        what: 'Pick: 1,000 pods against 10',
-        value: pick / small.ms('pick'),
-        unit: '×',
-        target: { atMost: 1.5 },
-      },
-      {
-        what: 'Pick: 5,000 pods against 10',
-        value: large.ms('pick') / small.ms('pick'),
-        unit: '×',
-        target: { atMost: 2 },
-      },
+      ratio('Pick: a LIST of 1,000 pods against it', [medium.list.ms(), pick], 'ms', { atLeast: 10 }),
+      ratio('Pick: against a bare relay of its GET', [pick, relay.ms()], 'ms', { atMost: 1.1 }, alone),
+      ratio('Pick: 1,000 pods against 10', [pick, small.pick.ms()], 'ms', { atMost: 1.5 }),
+      ratio('Pick: 5,000 pods against 10', [large.pick.ms(), small.pick.ms()], 'ms', { atMost: 2 }),
       await atScale(run),
     ],
+    against: other.map(({ ms }) => ratio('Pick: against the other build', [pick, ms()], 'ms', { atMost: 1 })),
     tables: {
       picks: {
         head: ['pods', 'LIST, ms', 'confirmed pick, ms', 'one GET, ms'],
-        rows: pools.map(({ size, ms }) => [show(size), ms('list'), ms('pick'), ms('get')]),
+        rows: pools.map(({ size, list, pick, get }) => [show(size), list.ms(), pick.ms(), get.ms()]),
       },
     },
   };

@@ -1,6 +1,6 @@
 import type { Lease } from '../../shared/contract.ts';
 import { SECOND, sleep } from '../../shared/lib/time.ts';
-import { type Figure, type Result, show } from '../result.ts';
+import { type Figure, type Result, ratio } from '../result.ts';
 import { holders, lease, refused } from '../support/leases.ts';
 import { median, range, timed, times } from '../support/measure.ts';
 import type { Run } from '../support/run.ts';
@@ -11,8 +11,8 @@ async function renewals(run: Run): Promise<Figure> {
   const { kubeconfig } = await syntheticCluster(run, { pods: 2 });
   const service = await serve(run, { kubeconfig, namespace: NAMESPACE });
   await service.has(2, 'ready');
-  const few = await holders(service, 7, () => ({ pod: 'runner-0' }));
-  const many = await holders(service, 700, () => ({ pod: 'runner-1' }));
+  const few = await holders(service, 7, { pod: 'runner-0' });
+  const many = await holders(service, 700, { pod: 'runner-1' });
   async function cpuEach(leases: Lease[]): Promise<number> {
     const before = service.cpuMs();
     await times(700, 1, (i) => service.send('PUT', `/v1/leases/${leases[i % leases.length]?.id}`));
@@ -21,13 +21,9 @@ async function renewals(run: Run): Promise<Figure> {
   await cpuEach(few);
   const [amongFew, amongMany] = [await cpuEach(few), await cpuEach(many)];
   await service.stop();
-  return {
-    what: 'A renewal among 700 holders: against one among 7',
-    value: amongMany / amongFew,
-    unit: '×',
-    target: { atMost: 3 },
-    detail: `${show(amongMany)} ms of CPU against ${show(amongFew)} ms`,
-  };
+  return ratio('A renewal among 700 holders: CPU against one among 7', [amongMany, amongFew], 'ms', {
+    atMost: 3,
+  });
 }
 
 async function refusals(run: Run): Promise<Figure> {
@@ -45,13 +41,7 @@ async function refusals(run: Run): Promise<Figure> {
       samples[i]?.push(await timed(() => refused(lease(service))));
   for (const service of services) await service.stop();
   const [small = 0, large = 0] = samples.map((each) => median(each.slice(1000)));
-  return {
-    what: 'A refusal in a full pool: 3,000 pods against 30',
-    value: large / small,
-    unit: '×',
-    target: { atMost: 1.5 },
-    detail: `${show(large)} ms against ${show(small)} ms`,
-  };
+  return ratio('A refusal in a full pool: 3,000 pods against 30', [large, small], 'ms', { atMost: 1.5 });
 }
 
 async function groupWaits(run: Run): Promise<Figure> {

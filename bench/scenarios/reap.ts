@@ -1,5 +1,5 @@
 import { SECOND } from '../../shared/lib/time.ts';
-import { type Result, show } from '../result.ts';
+import { type Result, ratio, show } from '../result.ts';
 import { jsonOf } from '../support/client.ts';
 import { eventually, median, range, timed, times } from '../support/measure.ts';
 import { realCluster } from '../support/real-cluster.ts';
@@ -32,13 +32,7 @@ export async function reap(run: Run): Promise<Result> {
     });
   }
 
-  const requests: number[] = [];
-  const cpu: number[] = [];
-  const reaped: number[] = [];
-  for (const _ of range(ROUNDS)) {
-    await pods.fill(PODS, 'failed');
-    requests.push(await timed(() => times(PODS, AT_ONCE, requestsOf)));
-
+  async function reapAll(entry?: string) {
     await pods.fill(PODS, 'failed');
     const [service, emptyAt] = await Promise.all([
       serve(run, {
@@ -46,22 +40,36 @@ export async function reap(run: Run): Promise<Result> {
         namespace: 'ci',
         pool: { reap: { mode: 'on', failedAfter: '0' } },
         settings: { reaper: { maxPerMinute: 1_000_000 } },
+        entry,
       }),
       eventually('every pod is reaped', isEmpty).then(() => performance.now()),
     ]);
-    reaped.push(emptyAt - service.startedAt);
-    cpu.push(service.cpuMs());
+    const cpuMs = service.cpuMs();
     await service.stop();
+    return { ms: emptyAt - service.startedAt, cpuMs };
   }
+
+  const [requests, reaped, cpu, other]: [number[], number[], number[], number[]] = [[], [], [], []];
+  for (const _ of range(ROUNDS)) {
+    await pods.fill(PODS, 'failed');
+    requests.push(await timed(() => times(PODS, AT_ONCE, requestsOf)));
+    const { ms, cpuMs } = await reapAll();
+    reaped.push(ms);
+    cpu.push(cpuMs);
+    if (run.against) other.push((await reapAll(run.against)).ms);
+  }
+
+  const seconds = (samples: number[]) => median(samples) / SECOND;
+  const against = (what: string, samples: number[], atMost: number) =>
+    ratio(
+      `1,000 Failed pods reaped: against ${what}`,
+      [seconds(reaped), seconds(samples)],
+      's',
+      { atMost },
+      `it uses ${show(seconds(cpu))} s of CPU`,
+    );
   return {
-    figures: [
-      {
-        what: '1,000 Failed pods reaped: against their four requests alone',
-        value: median(reaped) / median(requests),
-        unit: '×',
-        target: { atMost: 1.5 },
-        detail: `${show(median(reaped) / SECOND)} s against ${show(median(requests) / SECOND)} s; it uses ${show(median(cpu) / SECOND)} s of CPU`,
-      },
-    ],
+    figures: [against('their four requests alone', requests, 1.5)],
+    against: run.against ? [against('the other build', other, 1)] : [],
   };
 }

@@ -1,55 +1,68 @@
 import { SECOND } from '../../shared/lib/time.ts';
-import { type Result, show } from '../result.ts';
-import { eventually, range, timed } from '../support/measure.ts';
+import { type Result, ratio, show } from '../result.ts';
+import { eventually, range, sum, timed } from '../support/measure.ts';
 import type { Run } from '../support/run.ts';
-import { program, type Service, serve } from '../support/service.ts';
+import { bare, CLI, type Server, serve } from '../support/service.ts';
 import { NAMESPACE, syntheticCluster, WAVE } from '../support/synthetic-cluster.ts';
 
-const WAVES = 3;
+const WAVES = 5;
 
-/** Recorded lifetimes, as fast as the service takes them: from the queue, and from the watch stream's bytes. */
+type Reader = Server & { gone(): Promise<number> };
+
+/** Recorded lifetimes, from the watch stream's bytes to the table, as fast as each reader takes them. */
 export async function replay(run: Run): Promise<Result> {
-  async function start(entry?: string) {
+  async function reader(start: (kubeconfig: string) => Promise<Reader>) {
     const cluster = await syntheticCluster(run);
-    const service = await serve(run, { kubeconfig: cluster.kubeconfig, namespace: NAMESPACE, entry });
-    await service.caughtUp();
-    const before = await service.metric('observations_total');
-    const play = async () => {
-      for (const _ of range(WAVES)) await cluster.wave();
+    const server = await start(cluster.kubeconfig);
+    const waves: { ms: number; cpuMs: number }[] = [];
+    return {
+      async wave() {
+        const before = server.cpuMs();
+        const ms = await timed(async () => {
+          await cluster.wave();
+          const all = (waves.length + 1) * WAVE;
+          await eventually('every pod has gone', async () => (await server.gone()) >= all, 20);
+        });
+        waves.push({ ms, cpuMs: server.cpuMs() - before });
+      },
+      rate: () => (WAVES * WAVE * SECOND) / sum(waves.map(({ ms }) => ms)),
+      cpu: () => sum(waves.map(({ cpuMs }) => cpuMs)) / (WAVES * WAVE),
     };
-    return { service, play, sent: async () => (await service.metric('observations_total')) - before };
   }
+  const build = (entry: string) =>
+    reader(async (kubeconfig) => {
+      const service = await serve(run, { kubeconfig, namespace: NAMESPACE, entry });
+      await service.caughtUp();
+      return { ...service, gone: () => service.metric('verdicts_total.*state="gone"') };
+    });
 
-  const streamed = await start();
-  const whole = await untilAllHaveGone(streamed.service, streamed.play);
-  const count = await streamed.sent();
-  await streamed.service.stop();
+  const own = await build(CLI);
+  const floor = await reader(async (kubeconfig) => {
+    const server = await bare(run, kubeconfig, NAMESPACE, 'write');
+    return { ...server, gone: async () => (await server.counts()).deleted };
+  });
+  const others = run.against ? [await build(run.against)] : [];
+  for (const _ of range(WAVES)) for (const each of [own, floor, ...others]) await each.wave();
 
-  const held = await start(program('held-serve'));
-  await held.play();
-  await eventually('every observation is held', async () => (await held.sent()) >= count);
-  const { ms, cpuMs } = await untilAllHaveGone(held.service, () => held.service.signal('SIGUSR2'));
+  const rate = `${show(own.rate())} lifetimes a second`;
   return {
     figures: [
-      {
-        what: 'Observations replayed',
-        value: (count * SECOND) / ms,
-        unit: 'a second',
-        target: { atLeast: 5000 },
-        detail: `${show(count)} of them, at ${show((cpuMs * 1000) / count)} µs of CPU each; ${show((count * SECOND) / whole.ms)} a second with the watcher's share`,
-      },
+      ratio(
+        'Replay: CPU for a lifetime against a bare parse and write',
+        [own.cpu(), floor.cpu()],
+        'ms',
+        { atMost: 3 },
+        rate,
+      ),
     ],
+    against: others.map((other) =>
+      ratio(
+        'Replay: lifetimes against the other build',
+        [own.rate(), other.rate()],
+        'a second',
+        { atLeast: 1.4 },
+        `${show(own.cpu())} ms of CPU each against ${show(other.cpu())}`,
+      ),
+    ),
   };
-}
-
-async function untilAllHaveGone(service: Service, begin: () => unknown) {
-  const before = service.cpuMs();
-  const ms = await timed(async () => {
-    await begin();
-    await eventually(
-      'every pod has gone',
-      async () => (await service.metric('verdicts_total.*state="gone"')) >= WAVES * WAVE,
-    );
-  });
-  return { ms, cpuMs: service.cpuMs() - before };
 }

@@ -1,8 +1,8 @@
 import type { PodWait } from '../../shared/contract.ts';
-import { sleep } from '../../shared/lib/time.ts';
-import { type Result, show } from '../result.ts';
+import { type Result, ratio } from '../result.ts';
 import { startPostgres } from '../support/borrowed.mjs';
 import { jsonOf } from '../support/client.ts';
+import { timeDeaths } from '../support/deaths.ts';
 import { eventually, median, range, timed, times } from '../support/measure.ts';
 import { realCluster } from '../support/real-cluster.ts';
 import type { Run } from '../support/run.ts';
@@ -51,31 +51,20 @@ export async function replicas(run: Run): Promise<Result> {
     return performance.now();
   });
   await eventually('every waiter is open', async () => (await follower.metric('open_waits')) === DEATHS);
-  const deaths = await Promise.all(
-    answers.map(async (answer, i) => {
-      await sleep((i + 1) * ONE_EVERY);
-      const diedAt = performance.now();
-      const write = await timed(() => pods.set(i, 'failed'));
-      return { write, total: (await answer) - diedAt };
-    }),
-  );
+  const fail = (i: number) => pods.set(i, 'failed');
+  const { own, floor } = await timeDeaths(run, cluster.kubeconfig, fail, answers, ONE_EVERY);
 
   return {
     figures: [
-      {
-        what: 'Pick: postgres against embedded',
-        value: median(picks.postgres) / median(picks.embedded),
-        unit: '×',
-        target: { atMost: 2 },
-        detail: `${show(median(picks.postgres))} ms against ${show(median(picks.embedded))} ms`,
-      },
-      {
-        what: 'A death to its waiter on another replica, median',
-        value: median(deaths.map(({ total }) => total)),
-        unit: 'ms',
-        target: { atMost: 50 },
-        detail: `the PATCH alone takes ${show(median(deaths.map(({ write }) => write)))} ms`,
-      },
+      ratio('Pick: postgres against embedded', [median(picks.postgres), median(picks.embedded)], 'ms', {
+        atMost: 2,
+      }),
+      ratio(
+        'A death to its waiter on another replica, median: against a bare watcher',
+        [median(own), median(floor)],
+        'ms',
+        { atMost: 5 },
+      ),
     ],
   };
 }

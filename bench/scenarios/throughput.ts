@@ -1,48 +1,45 @@
 import { SECOND, sleep } from '../../shared/lib/time.ts';
-import { type Result, show } from '../result.ts';
+import { type Result, ratio, show } from '../result.ts';
 import { median, range, timed, times } from '../support/measure.ts';
 import { realCluster } from '../support/real-cluster.ts';
 import type { Run } from '../support/run.ts';
-import { SELECT, serve } from '../support/service.ts';
+import { bare, SELECT, type Server, serve } from '../support/service.ts';
 
 const PODS = 1000;
 const CONNECTIONS = 32;
 const ROUNDS = 5;
-const SPELL = 2 * SECOND;
+const SPELL = 1.5 * SECOND;
 const REPLACED_A_SECOND = 50;
-
-interface Spell {
-  rate: number;
-  cores: number;
-}
-
-const rateOf = (spells: Spell[]) => median(spells.map(({ rate }) => rate));
-const cpuOf = (spells: Spell[]) =>
-  `${show(median(spells.map(({ rate, cores }) => (cores * 1e6) / rate)))} µs of CPU each, on ${show(median(spells.map(({ cores }) => cores)))} of a core`;
+const REPLACED = (REPLACED_A_SECOND * SPELL) / SECOND;
 
 /** Picks with `confirm=false`, in quiet spells and in spells when pods are being replaced, by turns. */
 export async function throughput(run: Run): Promise<Result> {
   const cluster = await realCluster(run);
   const pods = await cluster.namespace('ci');
   await pods.fill(PODS, 'ready');
-  const service = await serve(run, { kubeconfig: cluster.kubeconfig, namespace: 'ci' });
-  await service.has(PODS, 'ready');
+  async function build(entry?: string) {
+    const service = await serve(run, { kubeconfig: cluster.kubeconfig, namespace: 'ci', entry });
+    await service.has(PODS, 'ready');
+    return service;
+  }
+  const [service, floor] = [await build(), await bare(run, cluster.kubeconfig, 'ci')];
+  const others = run.against ? [await build(run.against)] : [];
 
   let answered = 0;
-  async function rate(): Promise<Spell> {
-    const [before, cpuBefore, endsAt] = [answered, service.cpuMs(), performance.now() + SPELL];
-    const ms = await timed(() =>
-      times(CONNECTIONS, CONNECTIONS, async () => {
-        while (performance.now() < endsAt)
-          await service.send('GET', `${SELECT}?confirm=false&key=${answered++}`);
-      }),
-    );
-    return { rate: ((answered - before) * SECOND) / ms, cores: (service.cpuMs() - cpuBefore) / ms };
+  async function rateOf(server: Server, churn = async () => {}): Promise<number> {
+    const [before, endsAt] = [answered, performance.now() + SPELL];
+    const ask = async () => {
+      while (performance.now() < endsAt)
+        await server.send('GET', `${SELECT}?confirm=false&key=${answered++}`);
+    };
+    const [ms] = await Promise.all([timed(() => times(CONNECTIONS, CONNECTIONS, ask)), churn()]);
+    return ((answered - before) * SECOND) / ms;
   }
+
   function churnOf(namespace: typeof pods) {
     let oldest = 0;
     return () =>
-      times((REPLACED_A_SECOND * SPELL) / SECOND, Infinity, async (turn) => {
+      times(REPLACED, Infinity, async (turn) => {
         const i = oldest++;
         await sleep((turn * SECOND) / REPLACED_A_SECOND);
         await namespace.create(PODS + i);
@@ -52,41 +49,41 @@ export async function throughput(run: Run): Promise<Result> {
   }
   // The same churn where podvigil does not watch shows what the API server alone takes from the shared cores.
   const unwatched = await cluster.namespace('unwatched');
-  await unwatched.fill((ROUNDS * REPLACED_A_SECOND * SPELL) / SECOND, 'ready');
+  await unwatched.fill(ROUNDS * REPLACED, 'ready');
   const [churn, churnElsewhere] = [churnOf(pods), churnOf(unwatched)];
 
-  await rate();
-  const elsewhere: Spell[] = [];
-  const quiet: Spell[] = [];
-  const churning: Spell[] = [];
-  for (const _ of range(ROUNDS)) {
-    quiet.push(await rate());
-    churning.push((await Promise.all([rate(), churn()]))[0]);
-    elsewhere.push((await Promise.all([rate(), churnElsewhere()]))[0]);
-  }
+  for (const server of [service, floor, ...others]) await rateOf(server);
+
+  const turns = [
+    () => rateOf(service),
+    () => rateOf(service, churn),
+    () => rateOf(service, churnElsewhere),
+    ...[floor, ...others].map((server) => () => rateOf(server)),
+  ].map((rate) => ({ rate, samples: [] as number[] }));
+  for (const _ of range(ROUNDS)) for (const { rate, samples } of turns) samples.push(await rate());
+  const [quiet = 0, churning = 0, elsewhere = 0, least = 0, ...rest] = turns.map(({ samples }) =>
+    median(samples),
+  );
+
+  const beside = `${show(elsewhere)} a second beside the same churn in a namespace that is not watched`;
   return {
     figures: [
-      {
-        what: 'Unconfirmed picks, 1,000 pods',
-        value: rateOf(quiet),
-        unit: 'a second',
-        target: { atLeast: 3000 },
-        detail: cpuOf(quiet),
-      },
-      {
-        what: 'Unconfirmed picks while the pool churns',
-        value: rateOf(churning),
-        unit: 'a second',
-        target: { atLeast: 1500 },
-        detail: cpuOf(churning),
-      },
-      {
-        what: 'Picks under churn: against the quiet rate',
-        value: rateOf(churning) / rateOf(quiet),
-        unit: '×',
-        target: { atLeast: 0.6 },
-        detail: `${show(rateOf(churning) / rateOf(elsewhere))}× the rate beside the same churn in a namespace that is not watched`,
-      },
+      ratio(
+        'Unconfirmed picks: against a bare server that gives a fixed answer',
+        [quiet, least],
+        'a second',
+        { atLeast: 0.5 },
+      ),
+      ratio(
+        'Picks under churn: against the quiet rate',
+        [churning, quiet],
+        'a second',
+        { atLeast: 0.6 },
+        beside,
+      ),
     ],
+    against: rest.map((other) =>
+      ratio('Unconfirmed picks: against the other build', [quiet, other], 'a second', { atLeast: 1 }),
+    ),
   };
 }

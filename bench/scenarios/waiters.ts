@@ -1,8 +1,8 @@
 import type { PodWait } from '../../shared/contract.ts';
-import { sleep } from '../../shared/lib/time.ts';
-import { type Result, show } from '../result.ts';
+import { type Result, ratio } from '../result.ts';
 import { jsonOf } from '../support/client.ts';
-import { eventually, median, percentile, range, timed } from '../support/measure.ts';
+import { timeDeaths } from '../support/deaths.ts';
+import { eventually, percentile, range } from '../support/measure.ts';
 import { realCluster } from '../support/real-cluster.ts';
 import type { Run } from '../support/run.ts';
 import { serve } from '../support/service.ts';
@@ -32,23 +32,14 @@ export async function waiters(run: Run): Promise<Result> {
   void Promise.allSettled(answers);
   await eventually('every waiter is open', async () => (await service.metric('open_waits')) === count);
 
-  // Deaths keep to their schedule, so that a stall delays every one that falls into it.
-  const samples = await Promise.all(
-    answers.slice(0, DEATHS).map(async (answer, i) => {
-      await sleep((i + 1) * ONE_EVERY);
-      const diedAt = performance.now();
-      const write = await timed(() => pods.set(i, 'failed'));
-      return { write, total: (await answer) - diedAt };
-    }),
-  );
-  const figure = (name: string, pick: (values: number[]) => number, atMost: number) => ({
-    what: `A death to its waiter, ${name}`,
-    value: pick(samples.map(({ total }) => total)),
-    unit: 'ms',
-    target: { atMost },
-    detail: `the PATCH alone takes ${show(pick(samples.map(({ write }) => write)))} ms`,
-  });
-  return {
-    figures: [figure('median', median, 25), figure('p99', (values) => percentile(values, 0.99), 100)],
-  };
+  const fail = (i: number) => pods.set(i, 'failed');
+  const { own, floor } = await timeDeaths(run, cluster.kubeconfig, fail, answers.slice(0, DEATHS), ONE_EVERY);
+  const figure = (name: string, share: number, atMost: number) =>
+    ratio(
+      `A death to its waiter, ${name}: against a bare watcher`,
+      [percentile(own, share), percentile(floor, share)],
+      'ms',
+      { atMost },
+    );
+  return { figures: [figure('median', 0.5, 3), figure('p99', 0.99, 10)] };
 }

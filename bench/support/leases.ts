@@ -1,43 +1,56 @@
 import type { Lease, Problem } from '../../shared/contract.ts';
-import { sleep } from '../../shared/lib/time.ts';
+import { SECOND, sleep } from '../../shared/lib/time.ts';
 import { jsonOf, RefusedError } from './client.ts';
-import { times } from './measure.ts';
-import type { Service } from './service.ts';
+import { range, times } from './measure.ts';
+import type { Server } from './service.ts';
 
 const LEASES = '/v1/pools/runners/leases';
 
-/** Clients that arrived all at once would go on renewing all at once. */
-export const BETWEEN_HUNDREDS = 400;
+/** 20 s on average, as the client waits. The first is any part of that, or all who came together would ask together. */
+const waitFor = (round: number) =>
+  `${Math.round(round === 0 ? SECOND + 19 * SECOND * Math.random() : 15 * SECOND + 10 * SECOND * Math.random())}ms`;
 
-export const lease = async (service: Service, body: object = {}) =>
-  jsonOf<Lease>(await service.send('POST', LEASES, { ttl: '10m', ...body }));
+export const lease = async (server: Server, body: object = {}) =>
+  jsonOf<Lease>(await server.send('POST', LEASES, { ttl: '10m', ...body }));
 
-/** Keeps a request open on the lease, as a holder does, until it is released or the service stops. */
-export async function hold(service: Service, { id }: Lease): Promise<void> {
-  for (;;)
-    await service.send('PUT', `/v1/leases/${id}?wait=${Math.round(15_000 + 10_000 * Math.random())}ms`);
+/** Keeps a request open on the lease, as a holder does, until it is released or the server stops. */
+export async function hold(server: Server, { id }: Lease): Promise<void> {
+  for (let round = 0; ; round++) await server.send('PUT', `/v1/leases/${id}?wait=${waitFor(round)}`);
 }
 
-export async function holders(
-  service: Service,
+/** Starts clients a hundred at a time. One that fails before its server stops, or its lease ends, fails the scenario. */
+export async function arrive(
+  server: Server,
   count: number,
-  body: (i: number) => object,
-): Promise<Lease[]> {
-  const leases: Lease[] = [];
-  await times(count, 64, async (i) => leases.push(await lease(service, body(i))));
-  for (const [i, granted] of leases.entries()) {
-    hold(service, granted).catch(() => {});
-    if (i % 100 === 0) await sleep(BETWEEN_HUNDREDS);
+  aSecond: number,
+  client: (i: number) => Promise<unknown>,
+) {
+  for (const i of range(count)) {
+    void client(i).catch((error) => {
+      if (!server.isStopped() && !String(error).includes('lease-not-found')) throw error;
+    });
+    if (i % 100 === 99) await sleep((100 * SECOND) / aSecond);
   }
+}
+
+export async function holders(server: Server, count: number, body: object): Promise<Lease[]> {
+  const leases: Lease[] = [];
+  await times(count, 64, async () => leases.push(await lease(server, body)));
+  await arrive(server, count, 1500, (i) => hold(server, leases[i] as Lease));
   return leases;
 }
 
-export async function waitInLine(service: Service, ticket?: string): Promise<Lease> {
-  try {
-    return await lease(service, { wait: `${Math.round(15_000 + 10_000 * Math.random())}ms`, ticket });
-  } catch (error) {
-    if (!(error instanceof RefusedError)) throw error;
-    return waitInLine(service, jsonOf<Problem>(error.body).ticket);
+/** A bare server never gives a lease. */
+export async function waitInLine(server: Server): Promise<Lease> {
+  let ticket: string | undefined;
+  for (let round = 0; ; round++) {
+    try {
+      const answer = await lease(server, { wait: waitFor(round), ticket });
+      if (answer.id) return answer;
+    } catch (error) {
+      if (!(error instanceof RefusedError)) throw error;
+      ticket = jsonOf<Problem>(error.body).ticket;
+    }
   }
 }
 

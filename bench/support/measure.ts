@@ -6,6 +6,12 @@ export const range = (count: number, from = 0): number[] => Array.from({ length:
 export const times = (count: number, width: number, work: (i: number) => Promise<unknown>): Promise<void> =>
   forEachLimited(range(count), width, work);
 
+export const shuffled = <T>(items: T[]): T[] =>
+  items
+    .map((item) => ({ item, place: Math.random() }))
+    .sort((a, b) => a.place - b.place)
+    .map(({ item }) => item);
+
 export const sum = (values: number[]): number => values.reduce((a, b) => a + b, 0);
 
 /** By nearest rank. */
