@@ -31,6 +31,7 @@ export async function syntheticCluster(run: Run, { pods = 0, nodes = 50, podIp =
     pods: { count: pods, item: standing },
     nodes: { count: nodes, item: (i: number) => JSON.stringify(nodeObject(`node-${i}`)) },
     events: { count: 0, item: () => '' },
+    jobs: { count: 0, item: () => '' },
   };
   const watches = new Map<string, ServerResponse>();
   const podWatches = new Set<ServerResponse>();
@@ -50,7 +51,7 @@ export async function syntheticCluster(run: Run, { pods = 0, nodes = 50, podIp =
       podWatches.add(response.on('close', () => podWatches.delete(response)));
       for (const each of deletes.values())
         if (each.version > Number(query.get('resourceVersion'))) response.write(each.line);
-    } else if (last === 'pods' || last === 'nodes' || last === 'events') {
+    } else if (last === 'pods' || last === 'nodes' || last === 'events' || last === 'jobs') {
       const { count, item } = lists[last];
       const from = Number(query.get('continue'));
       const to = Math.min(count, from + Number(query.get('limit')));
