@@ -10,12 +10,18 @@ const LEASES = '/v1/pools/runners/leases';
 const waitFor = (round: number) =>
   `${Math.round(round === 0 ? SECOND + 19 * SECOND * Math.random() : 15 * SECOND + 10 * SECOND * Math.random())}ms`;
 
+/** A server that is behind may drop a connection, and a client then asks again. */
+const unlessDropped = (error: unknown) => {
+  if (!/ECONNRESET|EPIPE|hang up|: 408/.test(String(error))) throw error;
+};
+
 export const lease = async (server: Server, body: object = {}) =>
   jsonOf<Lease>(await server.send('POST', LEASES, { ttl: '10m', ...body }));
 
 /** Keeps a request open on the lease, as a holder does, until it is released or the server stops. */
 export async function hold(server: Server, { id }: Lease): Promise<void> {
-  for (let round = 0; ; round++) await server.send('PUT', `/v1/leases/${id}?wait=${waitFor(round)}`);
+  for (let round = 0; ; round++)
+    await server.send('PUT', `/v1/leases/${id}?wait=${waitFor(round)}`).catch(unlessDropped);
 }
 
 /** Starts clients a hundred at a time. One that fails before its server stops, or its lease ends, fails the scenario. */
@@ -48,8 +54,8 @@ export async function waitInLine(server: Server): Promise<Lease> {
       const answer = await lease(server, { wait: waitFor(round), ticket });
       if (answer.id) return answer;
     } catch (error) {
-      if (!(error instanceof RefusedError)) throw error;
-      ticket = jsonOf<Problem>(error.body).ticket;
+      if (error instanceof RefusedError) ticket = jsonOf<Problem>(error.body).ticket ?? ticket;
+      else unlessDropped(error);
     }
   }
 }
