@@ -22,9 +22,8 @@ export const suspect: AlertCondition = {
     const summary = (await evidenceOf(deps)).get(node);
     if (!summary) return { ongoing: false, words: { summary: `Node ${node} is no longer a suspect.` } };
     const action = 'Its pods are picked last. podvigil does not cordon.';
-    return {
-      ongoing: true,
-      words: { summary, action, hint: `To keep new pods off it: kubectl cordon ${node}` },
-    };
+    const isCordoned = (await deps.nodes.read(node))?.facts.newest?.node?.cordoned;
+    const hint = isCordoned ? 'It is cordoned already.' : `To keep new pods off it: kubectl cordon ${node}`;
+    return { ongoing: true, words: { summary, action, hint } };
   },
 };
