@@ -108,6 +108,16 @@ withCluster('an operator', () => {
     expect(pages.map(({ truncated }) => truncated)).toEqual([true, true, true, false]);
   });
 
+  test('gets the leases that are in trouble first', async () => {
+    const { kubelet, service } = await setUp({}, ['a', 'b', 'c']);
+    const held = await times(3, (i) => lease(service, { pod: 'abc'[i], ttl: '1h' }), 1);
+    const last = held.map(({ pod }) => pod).sort((a, b) => (a.uid < b.uid ? -1 : 1))[2];
+    await kubelet.delete(last.name, 30);
+    await expect
+      .poll(async () => (await service.api('GET /v1/pools/runners/leases?limit=1')).body.leases)
+      .toMatchObject([{ status: 'draining', pod: { name: last.name } }]);
+  });
+
   test('can list and end any lease, and its holder hears', async () => {
     const variables = { PODVIGIL_TOKEN: 'the-operator', PODVIGIL_CLIENT_TOKEN: 'the-client' };
     const { kubelet, start } = await newWorld();

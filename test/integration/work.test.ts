@@ -64,7 +64,7 @@ withCluster('what became of the work', () => {
 
     const first = await lease();
     expect([first.pod.work, (await api('GET /v1/pods')).body.pods[0].work]).toEqual(['running', 'running']);
-        const answers = ['pools/runners/select', `pods/${kubelet.namespace}/builder/wait`, 'pools/runners/wait'];
+    const answers = ['pools/runners/select', `pods/${kubelet.namespace}/builder/wait`, 'pools/runners/wait'];
     for (const path of answers) {
       const { pod, pods = [pod] } = (await api(`GET /v1/${path}`)).body;
       expect([path, pods[0].work]).toEqual([path, 'running']);

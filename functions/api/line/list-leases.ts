@@ -14,8 +14,8 @@ import { fitting } from '../http/paging.ts';
 import type { Api } from '../pools/caches.ts';
 import { waitingWithin } from './demand.ts';
 
-/** A lease's place in the listing: where its pod is read from, that pod, and its key. */
-const place = z.strictObject({ after: z.string().max(800).optional(), uid: z.string(), key: z.string() });
+/** A lease's place in the listing: that of its pod, and its key. */
+const place = z.strictObject({ pod: z.string().max(100), key: z.string() });
 type Place = z.output<typeof place>;
 
 /** The last lease and the last ticket that were listed. */
@@ -26,22 +26,32 @@ interface Request extends Narrowing {
   cursor?: z.output<typeof leaseCursor>;
 }
 
+/** The leased pods with their places: first those that take no new work, whose leases may be in trouble. */
+async function leasedPods({ poolCaches }: Api, { name }: Pool) {
+  const [counts, pods] = await Promise.all([
+    poolCaches.of(name).leaseCounts.read(true),
+    poolCaches.pods(name, true),
+  ]);
+  const well = new Set(pods.flatMap(({ uid, selectable }) => (selectable ? uid : [])));
+  return [...counts.keys()]
+    .map((uid) => ({ uid, pod: `${Number(well.has(uid))} ${uid}` }))
+    .sort((a, b) => compareText(a.pod, b.pod));
+}
+
 /** Pod by pod, until it has more than `limit`. */
 async function readLeases(api: Api, pool: Pool, request: Request, mayEnd: boolean) {
   const from = request.cursor?.lease;
   const found: { place: Place; lease: ListedLease }[] = [];
-  let next = from?.after;
-  for await (const { id: uid, cursor } of api.store.slots.countsIn(pool.name).scan(next)) {
-    const after = next;
-    next = cursor;
+  for (const { uid, pod } of await leasedPods(api, pool)) {
+    if (from && compareText(pod, from.pod) < 0) continue;
     const [slots, current] = await Promise.all([api.store.slots.get(uid), currentVerdict(api, uid, 'never')]);
     if (!slots || !current || !isWithin(request, current.verdict)) continue;
     const leases = [...(await leasesIn(api, slots))].map(([key, lease]) => [listedKey(key), lease] as const);
     for (const [key, lease] of leases.sort(([a], [b]) => compareText(a, b))) {
-      const wasListed = uid === from?.uid && compareText(key, from.key) <= 0;
+      const wasListed = pod === from?.pod && compareText(key, from.key) <= 0;
       if (wasListed || !isLive(lease, api.clock.now())) continue;
       found.push({
-        place: { after, uid, key },
+        place: { pod, key },
         lease: {
           id: mayEnd ? leaseId(uid, key) : undefined,
           holder: lease.holder ?? null,
