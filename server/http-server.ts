@@ -8,7 +8,7 @@ import { MAX_BODY_BYTES } from '../functions/api/http/request.ts';
 import { WAITER_HEADER } from '../shared/contract.ts';
 import { messageOf, UsageError } from '../shared/lib/errors.ts';
 import { isObject, tryParseJson } from '../shared/lib/json.ts';
-import { readAtMost } from '../shared/lib/streams.ts';
+import { readWhole } from '../shared/lib/streams.ts';
 import { SECOND, sleep } from '../shared/lib/time.ts';
 import { invocation, SERVICE_STOPPING } from '../shared/ports/invocation.ts';
 
@@ -113,8 +113,8 @@ const announcesTooMuch = ({ headers }: IncomingMessage) => Number(headers['conte
 async function readBody(request: IncomingMessage): Promise<string | undefined | typeof TOO_LARGE> {
   if (announcesTooMuch(request)) return TOO_LARGE;
   if (!request.headers['content-length'] && !request.headers['transfer-encoding']) return undefined;
-  const { text, isWhole } = await readAtMost(request.iterator({ destroyOnReturn: false }), MAX_BODY_BYTES);
-  return isWhole ? text || undefined : TOO_LARGE;
+  const text = await readWhole(request, MAX_BODY_BYTES);
+  return text === undefined ? TOO_LARGE : text || undefined;
 }
 
 /** The rest is never read, so closing resets the connection. That would cost the client an answer that it has yet to read. */

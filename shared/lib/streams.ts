@@ -1,3 +1,5 @@
+import type { Readable } from 'node:stream';
+
 /** Readers for streams that may never end. */
 
 /** Stops reading once there are more than `maxBytes`. */
@@ -11,6 +13,26 @@ export async function readAtMost(stream: AsyncIterable<Buffer>, maxBytes: number
   }
   return { text: Buffer.concat(parts).toString('utf8', 0, maxBytes), isWhole: size <= maxBytes };
 }
+
+/**
+ * A whole body, or undefined for one of more than `maxBytes`, whose rest is left unread. It is for the paths that every
+ * request takes, where an iterator over the stream would cost more than parsing the body does.
+ */
+export const readWhole = (stream: Readable, maxBytes: number): Promise<string | undefined> =>
+  new Promise((resolve, reject) => {
+    let parts: Buffer[] = [];
+    let size = 0;
+    stream.on('error', reject).on('end', () => {
+      resolve(Buffer.concat(parts).toString());
+      parts = [];
+    });
+    stream.on('data', (part: Buffer) => {
+      size += part.length;
+      if (size <= maxBytes) return void parts.push(part);
+      stream.pause();
+      resolve(undefined);
+    });
+  });
 
 interface ReadLine {
   line: string;

@@ -75,11 +75,11 @@ export async function grant(
   };
 
   const add = (slots: SlotsRecord) => {
-    const others = without(without(slots.leases, resumed?.key), key);
-    if (Object.keys(others).length + kept >= capOf(pool)) return undefined;
+    const leases = { ...(resumed ? without(slots.leases, resumed.key) : slots.leases), [key]: entry };
+    if (Object.keys(leases).length + kept > capOf(pool)) return undefined;
     return {
       pool: pool.name,
-      leases: { ...others, [key]: entry },
+      leases,
       ...(resumed?.leasedSince && { leasedSince: resumed.leasedSince }),
     };
   };

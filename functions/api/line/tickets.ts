@@ -1,6 +1,6 @@
 /** A ticket's life: it is taken, renewed by each request that sends it, and served once. */
 
-import { randomBytes } from 'node:crypto';
+import { randomBytes, randomUUID } from 'node:crypto';
 import { isLive } from '../../../shared/domain/leases/entries.ts';
 import type { Ticket, Wanted } from '../../../shared/domain/records/ticket.ts';
 import { spanOfTicket } from '../../../shared/domain/report/span.ts';
@@ -52,7 +52,7 @@ function ticketFor(
     excludesMore,
     uid,
     holder,
-    request: randomBytes(6).toString('hex'),
+    request: randomUUID().slice(-12),
     activeUntil,
     expiresAt: activeUntil + PLACE_LASTS,
   };

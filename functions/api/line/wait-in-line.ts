@@ -1,7 +1,7 @@
 /** Serves the requests that wait first come, first served. One that does not wait comes after them all. */
 
 import type { Verdict } from '../../../shared/contract.ts';
-import { isNextInLine, keptAhead } from '../../../shared/domain/leases/line.ts';
+import { countAhead, isNextInLine, keptAhead } from '../../../shared/domain/leases/line.ts';
 import type { Ticket } from '../../../shared/domain/records/ticket.ts';
 import { spanOfTicket } from '../../../shared/domain/report/span.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
@@ -100,9 +100,9 @@ export async function waitInLine<T extends Taken>(
   // A client that hangs up may only have lost its connection, so it keeps its place, but no slot waits for it.
   if (waiting.signal?.aborted && waiting.signal.reason !== SERVICE_STOPPING)
     await editOwnTicket(api, ticket, { activeUntil: 0, leftAt: api.clock.now() });
-  const ahead = (await line.read(true)).waiting.filter((other) => other.number < ticket.number);
+  const ahead = countAhead((await line.read(true)).waiting, ticket.number);
   const { code, message, extra } = result.refusal;
-  throw new ApiError(code, message, { ...extra, ticket: ticket.id, position: ahead.length + 1 });
+  throw new ApiError(code, message, { ...extra, ticket: ticket.id, position: ahead + 1 });
 }
 
 function waitForTurn<T>(

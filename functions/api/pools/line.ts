@@ -118,14 +118,14 @@ export class Line {
 
   #waiting(tickets: ReadonlyMap<string, Ticket>): Ticket[] {
     const { clock, upSince } = this.#deps;
-    const [{ version }, now] = [this.#tickets, clock.now()];
+    const [{ version }, now, startedAt] = [this.#tickets, clock.now(), upSince()];
     if (this.#sorted?.version === version && now < this.#sorted.goodUntil) return this.#sorted.waiting;
     const waiting: Ticket[] = [];
     let goodUntil = Infinity;
     for (const ticket of tickets.values()) {
       const until =
         ticket.activeUntil &&
-        Math.min(ticket.expiresAt, keptUntil(ticket.activeUntil, ticket.since, upSince()));
+        Math.min(ticket.expiresAt, keptUntil(ticket.activeUntil, ticket.since, startedAt));
       if (ticket.expiresAt <= now) this.#tickets.forget(ticket.id);
       if (until <= now) continue;
       waiting.push(ticket);

@@ -1,5 +1,4 @@
-import { Wakeup } from '../../../shared/lib/concurrency.ts';
-import { MINUTE } from '../../../shared/lib/time.ts';
+import { MINUTE, SECOND } from '../../../shared/lib/time.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import { withNewestConfig } from '../../../shared/services/deps.ts';
 import type { Listen, Wait, Waiting } from './wait.ts';
@@ -18,6 +17,13 @@ export const holding = (signal: AbortSignal | undefined, endsBy = Infinity): Wai
   },
 });
 
+/**
+ * Long waits end together, up to 50 ms early. Their clients then ask again together, and a crowd's renewals share a
+ * commit and one pass over the line.
+ */
+const endOf = (now: number, timeoutMs: number): number =>
+  timeoutMs < 15 * SECOND ? now + timeoutMs : Math.floor((now + timeoutMs) / 50) * 50;
+
 export async function hold<T, D extends Deps>(
   deps: D,
   { timeoutMs, look, minIntervalMs = 0, changesOnlyByWrites }: Wait<T, D>,
@@ -25,34 +31,45 @@ export async function hold<T, D extends Deps>(
   endsBy = Infinity,
 ): Promise<T> {
   const { store, clock } = deps;
-  const deadline = Math.min(clock.monotonic() + timeoutMs, endsBy);
+  const deadline = Math.min(endOf(clock.monotonic(), timeoutMs), endsBy);
   const subscriptions = new Map<string, () => void>();
-  const wakeup = new Wakeup();
+  // A crowd keeps thousands of these open, and an AbortSignal for each sleep would be a good part of their memory.
+  let isWoken = false;
+  let endSleep = () => {};
+  const wake = () => {
+    isWoken = true;
+    endSleep();
+  };
   const listen: Listen = (channel, how) => {
     if (!subscriptions.has(channel))
-      subscriptions.set(
-        channel,
-        how?.attend?.(wakeup.wake) ?? store.subscriptions.subscribe(channel, wakeup.wake),
-      );
+      subscriptions.set(channel, how?.attend?.(wake) ?? store.subscriptions.subscribe(channel, wake));
   };
-  signal?.addEventListener('abort', wakeup.wake);
+  signal?.addEventListener('abort', wake);
   try {
     for (let round = 0; ; round++) {
-      const [woken, lookedAt] = [wakeup.next(), clock.monotonic()];
+      const lookedAt = clock.monotonic();
+      isWoken = false;
       // The spread keeps waits that began together, as after a restart, from all reading at once.
       const { value, done, againInMs = whileStale() } = await look(withNewestConfig(deps), listen);
       const left = deadline - clock.monotonic();
       if (done || left <= 0 || signal?.aborted) return value;
 
       const pollDelay = store.changes.pollDelay(round);
-      await clock.sleep(Math.min(left, againInMs, pollDelay), woken);
-      if (changesOnlyByWrites && pollDelay === Infinity && left <= againInMs && !woken.aborted) return value;
+      if (!isWoken)
+        await new Promise<void>((resolve) => {
+          const cancel = clock.setTimer(Math.min(left, againInMs, pollDelay), resolve);
+          endSleep = () => {
+            cancel();
+            resolve();
+          };
+        });
+      if (changesOnlyByWrites && pollDelay === Infinity && left <= againInMs && !isWoken) return value;
       const rest = lookedAt + minIntervalMs - clock.monotonic();
       if (rest > 0) await clock.sleep(rest, signal);
       if (signal?.aborted) return value;
     }
   } finally {
-    signal?.removeEventListener('abort', wakeup.wake);
+    signal?.removeEventListener('abort', wake);
     for (const unsubscribe of subscriptions.values()) unsubscribe();
   }
 }

@@ -2,7 +2,7 @@ import { type IncomingMessage, request as plainRequest } from 'node:http';
 import { request as secureRequest } from 'node:https';
 import { KubeError, messageOf } from '../../lib/errors.ts';
 import { type Json, object, string, tryParseJson } from '../../lib/json.ts';
-import { readAtMost } from '../../lib/streams.ts';
+import { readWhole } from '../../lib/streams.ts';
 import { oneLine, truncate } from '../../lib/text.ts';
 import { retryAfterMs, SECOND } from '../../lib/time.ts';
 import { type Agents, withoutIdleSockets } from './agents.ts';
@@ -113,11 +113,12 @@ export const brokenOff = (error: unknown): KubeError =>
     : new KubeError(`the API server's answer broke off: ${messageOf(error)}`);
 
 export async function readBody(response: IncomingMessage): Promise<string> {
-  const { text, isWhole } = await readAtMost(response, MAX_RESPONSE_BYTES).catch((error) => {
+  const text = await readWhole(response, MAX_RESPONSE_BYTES).catch((error) => {
     throw brokenOff(error);
   });
-  if (!isWhole) throw new KubeError("the API server's answer is larger than 256 MB");
-  return text;
+  if (text !== undefined) return text;
+  response.destroy();
+  throw new KubeError("the API server's answer is larger than 256 MB");
 }
 
 export function parseObject(text: string): Json {

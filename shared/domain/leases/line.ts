@@ -89,6 +89,17 @@ export function keptAhead(turns: readonly Turn[], number: number): Map<string, n
   return kept;
 }
 
+/** How many tickets of a line, which is in order, come before this number. */
+export function countAhead(line: readonly Ticket[], number: number): number {
+  let [low, high] = [0, line.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((line[middle]?.number ?? Infinity) < number) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 /** Whether a slot is kept for this ticket, or for one of those just ahead of it. */
 export const isNextInLine = (line: readonly Ticket[], turns: readonly Turn[], number: number): boolean =>
   turns.length > 0 && (line[turns.length]?.number ?? Infinity) >= number;

@@ -9,8 +9,9 @@ test('quiet waits that began together read again at different times, each within
   const delays = [];
   const clock = {
     ...systemClock,
-    async sleep(ms) {
-      if (delays.push(ms) === 200) stop.abort();
+    setTimer(ms) {
+      if (delays.push(ms) === 200) queueMicrotask(() => stop.abort());
+      return () => {};
     },
   };
   const deps = { clock, liveConfig: {}, store: { changes: { pollDelay: () => Infinity } } };

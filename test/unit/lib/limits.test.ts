@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
 import { forEachLimited } from '../../../shared/lib/concurrency.ts';
-import { linesIn, readAtMost } from '../../../shared/lib/streams.ts';
+import { linesIn, readAtMost, readWhole } from '../../../shared/lib/streams.ts';
 
 function* endless(chunk) {
   for (;;) yield chunk;
@@ -28,6 +28,8 @@ test('a body is whole up to its limit, and one that never ends is given up', asy
     text: 'aba',
     isWhole: false,
   });
+  expect(await readWhole(Readable.from(halves), 2)).toBe('é');
+  expect(await readWhole(Readable.from(endless(Buffer.from('ab'))), 3)).toBeUndefined();
 });
 
 test('lines are joined across chunks, and the last says why it has no end', async () => {
