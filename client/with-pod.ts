@@ -11,7 +11,7 @@ import { whyNotRetryable } from './retry-policy.ts';
 export interface WithPodOptions extends SelectOptions, AttemptOptions {
   /** `NAME` or `NAMESPACE/NAME`, in place of a pick. */
   pod?: string;
-  /** How long the lease outlives a holder that has died. 60s, or 3m on Lambda. */
+  /** How long the lease outlives a holder that has died. 60s, or 2m on Lambda. */
   ttl?: Duration;
   /** Further attempts, each on another pod, after a break whose cause is retryable. None by default. */
   retries?: number;

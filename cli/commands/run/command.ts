@@ -26,7 +26,7 @@ export const runCommand = new CliCommand(
   .duration('--timeout <duration>', 'end the command after this long (default: never)')
   .duration('--linger <duration>', 'how long the command may go on after its pod has stopped in order', '10s')
   .duration('--kill-after <duration>', 'the time between SIGTERM and SIGKILL', '5s')
-  .duration('--ttl <duration>', 'how long the lease outlives this process (default: 60s; 3m on Lambda)')
+  .duration('--ttl <duration>', 'how long the lease outlives this process (default: 60s; 2m on Lambda)')
   .option('--fail-open', 'run with no pod if the service cannot be reached at the start')
   .action(async (argv: string[], flags: RunFlags) => {
     if ((flags.timeout ?? 0) > 24 * DAY)
