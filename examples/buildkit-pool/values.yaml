@@ -1,4 +1,4 @@
-# The chart's values for this pool, with a gateway that the pods of namespace ci may use. See docs/gateway.md.
+# The chart's values for this pool, with a gateway that the pods of namespace ci may use. See docs/buildkit.md.
 config:
   pools:
     - name: builders

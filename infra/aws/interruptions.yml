@@ -1,5 +1,5 @@
 # The queue of EC2's notices, and the rules that feed it. The stack includes this file, and it is also a template by
-# itself, for `podvigil serve`: see docs/interruptions.md.
+# itself, for `podvigil serve`: see docs/aws.md.
 Resources:
   # It has no dead-letter queue: a notice is worth little for long, and one that cannot be read is dropped.
   InterruptionsQueue:
