@@ -118,7 +118,7 @@ export async function askCi(deps: Deps, uid: string, pod: PodRecord): Promise<nu
     if (job === 'not-yet') return nextLookAt(ci.since, deps.clock.now());
     const heard = await hearEnd(deps, pod, job?.end);
     const entry =
-      job && isWorthAsking(heard.verdict)
+      job && job.end?.result !== 'passed' && isWorthAsking(heard.verdict)
         ? await enter(deps, place, heard, wait('The CI system is being asked.'), job)
         : isDeath(pod.verdict)
           ? await enter(deps, place, heard, job ? notADeath(heard.verdict) : NOT_TIED)
