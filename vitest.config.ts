@@ -2,14 +2,29 @@ import { defineConfig } from 'vitest/config';
 
 const globalSetup = ['test/support/global-setup.ts'];
 
+/** These change what a module reads once, such as an endpoint or the heap's limit, so each gets a fresh worker. */
+const ALONE = [
+  'test/contract/{aws-habits,doctor-stack}.test.ts',
+  'test/contract/sinks/{aws,aws-failures,proxy}.test.ts',
+  'test/e2e/aws/runtime.test.ts',
+  'test/unit/offline/heap.test.ts',
+];
+const shared = { isolate: false, exclude: ALONE };
+
 export default defineConfig({
   test: {
     projects: [
-      { extends: true, test: { name: 'unit', include: ['test/unit/**/*.test.ts'] } },
+      { extends: true, test: { name: 'unit', include: ['test/unit/**/*.test.ts'], ...shared } },
       {
         extends: true,
-        test: { name: 'real', include: ['test/{contract,integration,e2e}/**/*.test.ts'], globalSetup },
+        test: {
+          name: 'real',
+          include: ['test/{contract,integration,e2e}/**/*.test.ts'],
+          globalSetup,
+          ...shared,
+        },
       },
+      { extends: true, test: { name: 'alone', include: ALONE } },
       {
         extends: true,
         test: {
@@ -23,7 +38,6 @@ export default defineConfig({
     ],
     globalSetup: ['test/support/scratch.ts'],
     setupFiles: ['test/support/each-file.ts'],
-    isolate: false,
     testTimeout: 240_000,
     hookTimeout: 180_000,
     maxWorkers: 3,

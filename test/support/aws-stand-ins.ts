@@ -2,6 +2,7 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { CreateQueueCommand, SQSClient } from '@aws-sdk/client-sqs';
+import { vi } from 'vitest';
 import { lazy } from '../../shared/lib/concurrency.ts';
 import { TABLE_SCHEMA } from './table-schema.ts';
 
@@ -9,7 +10,7 @@ import { TABLE_SCHEMA } from './table-schema.ts';
 const standIns = lazy(async () => {
   const child = fork(new URL('aws-stand-ins.mjs', import.meta.url), { execArgv: [] });
   const [env] = await once(child, 'message');
-  Object.assign(process.env, env);
+
   return env;
 });
 let stacks = 0;
@@ -17,6 +18,7 @@ let stacks = 0;
 /** A new table and its queues, as the variables of `serve --backend aws`. */
 export async function createAwsStack() {
   const env = await standIns();
+  for (const [name, url] of Object.entries(env)) vi.stubEnv(name, url);
   const name = `podvigil-${++stacks}`;
   const client = new SQSClient({ useQueueUrlAsEndpoint: false });
   const queue = async (suffix) => {

@@ -1,15 +1,10 @@
-import { afterAll, expect, it, vi } from 'vitest';
+import { expect, it, vi } from 'vitest';
+import { readObjects } from '../../../offline/read-objects.ts';
 
 import { saved } from '../../support/cases.ts';
 
 // What Node 20 reports under --max-old-space-size=256.
-vi.doMock('node:v8', () => ({ getHeapStatistics: () => ({ heap_size_limit: 304 * 1024 * 1024 }) }));
-vi.resetModules();
-const { readObjects } = await import('../../../offline/read-objects.ts');
-afterAll(() => {
-  vi.doUnmock('node:v8');
-  vi.resetModules();
-});
+vi.mock('node:v8', () => ({ getHeapStatistics: () => ({ heap_size_limit: 304 * 1024 * 1024 }) }));
 
 const filled = (unit: string, megabytes = 6) => unit.repeat((megabytes * 1e6) / unit.length);
 const yamlPod = (spec: string) => `# saved\n{ kind: Pod, metadata: { name: a }, spec: ${spec} }\n`;
