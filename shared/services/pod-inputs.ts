@@ -21,7 +21,9 @@ export interface PodInputs {
 export async function readInputs({ config, store, nodes }: Deps, facts: PodFacts): Promise<PodInputs> {
   const pod = facts.newest?.pod;
   const ownerIds = linkedOwnersOf(facts);
-  const isMarked = pod && (pod.marks || usesMarks(poolFor(config.pools, facts.namespace, pod.labels)));
+  const pool = pod && poolFor(config.pools, facts.namespace, pod.labels);
+  // A pod that has left its pool is held by the rules of the pool that its slots name.
+  const isMarked = pod && (pod.marks || usesMarks(pool) || (!pool && config.pools.some(usesMarks)));
   const node = await nodes.read(nodeNameIn(facts));
   const [owners, slots] = await Promise.all([
     ownerIds.length > 0 ? store.owners.getMany(ownerIds) : [],

@@ -83,8 +83,9 @@ export function withNotifications(
 ): PodRecord {
   if (!was || hasChanged(was, verdict) || routeOf(was) !== routeOf(verdict))
     return notifyChange(record, was, verdict, reap, config, now);
-  // No sink heard of it while it was in no pool.
-  if (was.pool === null && verdict.pool !== null)
+  // No sink heard of it while it was in no pool, but its death may have been told before it left.
+  const wasTold = isOver(verdict.state) && record.countedAs === rootKindOf(verdict);
+  if (was.pool === null && verdict.pool !== null && !wasTold)
     return notifyChange(record, undefined, verdict, reap, config, now);
   if (was.pool !== verdict.pool) return notifyResolve(record, verdict, config, now);
 

@@ -36,6 +36,11 @@ const RECONCILING = {
     place: 2,
     as: 'failed',
   }),
+  'holdDrains is added once the namespace is dropped': leased(
+    {},
+    reload({ namespace: ['ci'] }),
+    reload({ holdDrains: '1h' }),
+  ),
   'the pool is renamed': leased({}, reload({ name: 'renamed' })),
 };
 
@@ -70,5 +75,13 @@ export const EXAMPLES = {
       { ...reload({ logTail: 10 }), on: 0, opens: 0 },
     ),
   ),
+  'a dead pod leaves its pool, and comes back': [
+    scenario(
+            1,
+      395990146,
+      { do: 'die', place: 2, as: 'failed', opens: 12 },
+      ...[['ci'], ['ci', 'ml']].map((namespace) => ({ ...reload({ namespace }), on: 0, opens: 100 })),
+    ),
+  ],
   ...Object.fromEntries(Object.entries(RECONCILING).map(([name, one]) => [name, [one]])),
 };
