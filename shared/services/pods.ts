@@ -16,7 +16,7 @@ import { hasChanged, isDeath } from '../domain/verdict/outcome.ts';
 import { forEachLimited } from '../lib/concurrency.ts';
 import { isSameJson } from '../lib/json.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../lib/time.ts';
-import type { Deps } from './deps.ts';
+import { type Deps, withNewestConfig } from './deps.ts';
 import { writeStateHistory } from './history.ts';
 import { moveSlotsTo } from './leases.ts';
 import { tryReadPodLive } from './live-read.ts';
@@ -65,14 +65,16 @@ export const applyObservation = (deps: Deps, observation: PodObservation): Promi
  * Changes a pod's facts, and derives the rest of its record from those and from its inputs. An input that changes has
  * its pods judged again, but that can miss a write that is under way: it finds no link yet, or judges the old facts and
  * has nothing to store. So each write reads its inputs once more afterwards, and judges again if one has moved.
+ * The config is such an input too: a task that began before a reload would put the pod back into its old pool.
  */
 export async function judgePod(
-  deps: Deps,
+  ofTask: Deps,
   uid: string,
   change: (record?: PodRecord) => PodRecord | undefined = (record) => record,
   initial?: boolean,
 ): Promise<PodRecord | undefined> {
   for (let edit = change; ; edit = (record) => record) {
+        const deps = withNewestConfig(ofTask);
     let inputs: PodInputs | undefined;
     const { before, after } = await deps.store.pods.update(uid, async (old, isRetry) => {
       const changed = edit(old);
@@ -90,7 +92,7 @@ export async function judgePod(
       readInputs(deps, after.facts),
       ...AFTER_WRITE.map((step) => step(deps, { before, after })),
     ]);
-    if (isSameJson(latest, inputs)) return after;
+    if (isSameJson(latest, inputs) && deps.config === deps.liveConfig.current) return after;
   }
 }
 

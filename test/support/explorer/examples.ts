@@ -83,5 +83,24 @@ export const EXAMPLES = {
       ...[['ci'], ['ci', 'ml']].map((namespace) => ({ ...reload({ namespace }), on: 0, opens: 100 })),
     ),
   ],
+    'a log is saved across the renaming of its pool': [
+    {
+      ...scenario(
+        2,
+        1266850274,
+        { do: 'lease', on: 0, opens: 3 },
+        { do: 'die', place: 0, as: 'evicted', opens: 100 },
+        { do: 'cordon', place: 0, to: true, opens: 100 },
+        { ...reload({ name: 'renamed' }), on: 1, opens: 100 },
+        { do: 'die', place: 2, as: 'failed', opens: 5 },
+        { do: 'die', place: 0, as: 'failed', opens: 1 },
+        { do: 'release', on: 0, lease: 0, opens: 4 },
+        { ...reload({}), on: 0, opens: 12 },
+        { ...reload({ logTail: 10 }), on: 0, opens: 100 },
+      ),
+      ttl: '12s',
+      pool: { maxLeasesPerPod: 1, holdDrains: '1h', protect: false },
+    },
+  ],
   ...Object.fromEntries(Object.entries(RECONCILING).map(([name, one]) => [name, [one]])),
 };
