@@ -162,6 +162,7 @@ export async function withLeases({ store }: Deps, verdicts: Verdict[]): Promise<
   return verdicts.map((verdict) => (leaseCount(slots.get(verdict.uid)) > 0 ? whileLeased(verdict) : verdict));
 }
 
-export async function withLease(deps: Deps, verdict: Verdict): Promise<Verdict> {
-  return (await withLeases(deps, [verdict]))[0] ?? verdict;
+export async function withLease({ store }: Deps, verdict: Verdict): Promise<Verdict> {
+  const isLeased = verdict.work === 'none' && leaseCount(await store.slots.get(verdict.uid)) > 0;
+  return isLeased ? whileLeased(verdict) : verdict;
 }

@@ -6,7 +6,7 @@ import { withPause } from '../../../shared/domain/pauses.ts';
 import { decideReap, reapAnswer } from '../../../shared/domain/reaping/decide.ts';
 import type { PodRecord } from '../../../shared/domain/records/pod.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
-import { withLeases } from '../../../shared/services/leases.ts';
+import { withLease } from '../../../shared/services/leases.ts';
 import { readReaperState } from '../../../shared/services/pauses.ts';
 import { readSavedLog } from '../../../shared/services/saved-log.ts';
 import { currentVerdict } from '../../../shared/services/verdicts.ts';
@@ -59,8 +59,8 @@ export const podRoutes = [
       const mayReadLog = record.log !== undefined && (await caller.may('read-logs', ref));
       // A pod's own token may ask about that pod, but not about earlier ones.
       const mayReadOthers = await caller.may('read', ref);
-      const [[verdict = judgement.verdict], log, named, rerun, isFree, oomKills] = await Promise.all([
-        withLeases(api, [judgement.verdict]),
+      const [verdict, log, named, rerun, isFree, oomKills] = await Promise.all([
+        withLease(api, judgement.verdict),
         mayReadLog ? readSavedLog(api, judgement.verdict) : undefined,
         input.namesakes && mayReadOthers ? podsNamed(api, ref) : undefined,
         record.ci?.entry ? api.store.reruns.get(record.ci.entry) : undefined,
