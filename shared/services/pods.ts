@@ -74,7 +74,7 @@ export async function judgePod(
   initial?: boolean,
 ): Promise<PodRecord | undefined> {
   for (let edit = change; ; edit = (record) => record) {
-        const deps = withNewestConfig(ofTask);
+    const deps = withNewestConfig(ofTask);
     let inputs: PodInputs | undefined;
     const { before, after } = await deps.store.pods.update(uid, async (old, isRetry) => {
       const changed = edit(old);

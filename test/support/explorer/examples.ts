@@ -77,13 +77,13 @@ export const EXAMPLES = {
   ),
   'a dead pod leaves its pool, and comes back': [
     scenario(
-            1,
+      1,
       395990146,
       { do: 'die', place: 2, as: 'failed', opens: 12 },
       ...[['ci'], ['ci', 'ml']].map((namespace) => ({ ...reload({ namespace }), on: 0, opens: 100 })),
     ),
   ],
-    'a log is saved across the renaming of its pool': [
+  'a log is saved across the renaming of its pool': [
     {
       ...scenario(
         2,
