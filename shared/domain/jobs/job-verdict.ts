@@ -248,5 +248,5 @@ function active({ job, pods, now }: Job): JobStatus {
   if (!last) return { state, summary: 'Waiting for the Job to create a pod.' };
   return hasCompleted(last)
     ? { state: 'running', summary: `Pod ${last.name} has completed${progress}.` }
-    : fromPod('running', last, `Waiting for the Job to replace pod ${last.name}, or to give up.`);
+    : fromPod('running', last, `Waiting for the Job to replace pod ${last.name}.`);
 }
