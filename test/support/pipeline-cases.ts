@@ -150,10 +150,14 @@ export function testCases(backend, isWanted = (_name) => true) {
     await expect
       .poll(async () => (await pipeline.api('GET /v1/pools')).body.pools[0].counts)
       .toMatchObject({ gone: 6, ready: 6, succeeded: 2, failed: 1 });
-    await pipeline.jumpTo(new Date(Date.parse(lines.at(-1).at) + 5000).toISOString());
-
+    // The clock keeps moving, since an incident that begins after a jump is due only a moment later.
+    let now = Date.parse(lines.at(-1).at) + 5000;
     await expect
-      .poll(() => receiver.events.map(({ type }) => type).sort())
+      .poll(async () => {
+        now += 100;
+        await pipeline.jumpTo(new Date(now).toISOString());
+        return receiver.events.map(({ type }) => type).sort();
+      })
       .toEqual(['dev.podvigil.incident.opened', 'dev.podvigil.pod.failed']);
     expect((await pipeline.api('GET /v1/alerts/deliveries')).body.deliveries).toHaveLength(2);
   });

@@ -1,7 +1,6 @@
 import { ago, status } from './kubelet.ts';
 import { podRecord } from './records.ts';
 
-export const RUNNING = { running: { startedAt: ago(60_000) } };
 export const exited = (code, more = {}) =>
   status.exit({ code, reason: code ? 'Error' : 'Completed', ...more });
 
@@ -20,12 +19,13 @@ export function toolPod({
     ...settings,
   });
   const creationTimestamp = ago(ageMs);
+  const running = { running: { startedAt: ago(60_000) } };
   const spec = {
     containers: containers.map((name) => ({ name, image: 'ci:1', resources: { limits: { memory: '1Gi' } } })),
   };
   let [states, deletion, conditions, wasReady] = [{}, {}, [], false];
   const show = (phase = undefined) => {
-    const all = containers.map((name) => states[name] ?? RUNNING);
+    const all = containers.map((name) => states[name] ?? running);
     const isReady = all.every((state) => state.running);
     wasReady ||= isReady;
     pod.see(
