@@ -16,6 +16,8 @@ export interface HeldLeaseOptions {
   key?: string;
   /** Whether it may keep a request open. If not, it only renews, and someone else calls `look` when there is news. */
   mayWatch?(): boolean;
+  /** If it neither watches nor renews, it runs out, and is taken again once it may. */
+  mayRenew?(): boolean;
   /** Called when the status changes. */
   onChange?(lease: Lease): void;
   onDraining?(lease: Lease): void;
@@ -77,11 +79,12 @@ export class HeldLease {
   async #renewLoop(): Promise<void> {
     const { signal } = this.#released;
     let inOutage = false;
-    const { mayWatch = () => true } = this.#options;
+    const { mayWatch = () => true, mayRenew = () => true } = this.#options;
     let woken = this.#wakeup.next();
     while (!signal.aborted && !this.signal.aborted) {
       if (!mayWatch()) await sleep(toMs(this.lease.ttl) * (0.3 + Math.random() / 10), woken);
       woken = this.#wakeup.next();
+      if (!mayWatch() && !mayRenew()) continue;
       try {
         this.#update(await this.#renew(inOutage || !mayWatch() ? 0 : POLL, signal));
         if (inOutage) this.#options.onWarning?.('podvigil is watching the pod again');

@@ -67,6 +67,7 @@ async function serve(context: GatewayContext, inbound: Inbound, age: () => numbe
     return report;
   }
 
+  inbound.onDoubt = route.setInDoubt;
   const waited = soFar();
   context.metrics.observe('gateway_wait_seconds', waited.waitedMs / SECOND);
   const calls = context.isGrpc() ? followCalls(inbound, route.outbound) : undefined;

@@ -1,6 +1,6 @@
 import { SECOND } from '../shared/lib/time.ts';
-import type { Flow } from './flow.ts';
-import { inodeOf, isConnected, readUnanswered } from './kernel.ts';
+import type { Inbound } from './inbound.ts';
+import { givenToKernel, inodeOf, isConnected, readWaiting } from './kernel.ts';
 
 /**
  * Ends the connections of clients that have died unheard.
@@ -12,8 +12,11 @@ import { inodeOf, isConnected, readUnanswered } from './kernel.ts';
  * hour. A client that is only slow still answers.
  *
  * A client that was killed in mid-upload closes its side behind bytes that its host goes on offering for minutes, just
- * as for a live one. So an upload that nobody takes is read ahead, to its end if it has one. One that is too large for
- * that can never be told from a dead client's, and gets a deadline.
+ * as for a live one. So an upload that nobody takes is read ahead, to its end if it has one.
+ *
+ * Two stalls cannot be told from a death in time: an upload that is too large for that, and a download that has stopped
+ * being read, whose client TCP soon probes only every two minutes. Such a client keeps its connection, and its lease is
+ * left to run out until its bytes move again.
  */
 
 const CHECK_EVERY = SECOND;
@@ -21,7 +24,8 @@ const COUNT_EVERY = 5 * SECOND;
 const SILENT_FOR = 30 * SECOND;
 /** This, the host's minute, a keep-alive and the relay's linger are less than two minutes together. */
 const READ_AHEAD_AFTER = 10 * SECOND;
-const STALLED_FOR = 110 * SECOND;
+/** So are this, a count and the lease's ttl. */
+const IN_DOUBT_AFTER = 45 * SECOND;
 
 /** A run of packets that have had no answer: when it was first seen, and its length then and now. */
 export interface Silence {
@@ -41,36 +45,39 @@ export const hasVanished = ({ since, first, last }: Silence, now: number): boole
 interface Watched {
   inode: number | undefined;
   silence?: Silence;
-  /** The bytes that have been passed on in either direction, and for how long it has been held back with no more. */
+  /** While its window is shut, the bytes that it has taken. */
+  taken?: number;
+  /** The bytes that have been passed on in either direction, and for how long more have waited in vain. */
   moved: number;
   stalledFor: number;
 }
 
-function check(client: Flow, watched: Watched): void {
+function check(client: Inbound, watched: Watched): void {
   const { socket, isHeldBack } = client;
-  const moved = isHeldBack ? client.passed + socket.bytesWritten : -1;
-  watched.stalledFor = isHeldBack && moved === watched.moved ? watched.stalledFor + CHECK_EVERY : 0;
+  const isBlocked = isHeldBack || watched.taken !== undefined;
+  const moved = isBlocked ? client.passed + (watched.taken ?? socket.bytesWritten) : -1;
+  watched.stalledFor = isBlocked && moved === watched.moved ? watched.stalledFor + CHECK_EVERY : 0;
   watched.moved = moved;
+  client.onDoubt?.(watched.stalledFor >= IN_DOUBT_AFTER);
   // Once the gateway has closed its own side, a connection may be over in good order, with bytes still to be read.
   if ((socket.readableEnded || isHeldBack) && !socket.writableEnded && !isConnected(socket))
     socket.destroy(new Error('the client is gone'));
-  else if (watched.stalledFor === READ_AHEAD_AFTER) client.readAhead();
-  else if (watched.stalledFor >= STALLED_FOR)
-    socket.destroy(new Error('nothing took its upload for 110 s, and it is too large to keep'));
+  else if (isHeldBack && watched.stalledFor === READ_AHEAD_AFTER) client.readAhead();
 }
 
 /** Returns the function that has a client watched for as long as its socket is open. */
-export function watchForDeadClients(): (client: Flow) => void {
-  const clients = new Map<Flow, Watched>();
+export function watchForDeadClients(): (client: Inbound) => void {
+  const clients = new Map<Inbound, Watched>();
 
   setInterval(() => clients.forEach((watched, client) => void check(client, watched)), CHECK_EVERY).unref();
 
   const count = async () => {
-    const unanswered = clients.size > 0 ? await readUnanswered() : undefined;
+    const waiting = clients.size > 0 ? await readWaiting() : undefined;
     const now = performance.now();
     for (const [{ socket }, watched] of clients) {
-      const packets = watched.inode && unanswered?.get(watched.inode);
-      watched.silence = packets ? silenceAfter(watched.silence, packets, now) : undefined;
+      const { unanswered, behindShutWindow } = waiting?.get(watched.inode ?? 0) ?? {};
+      watched.taken = behindShutWindow && givenToKernel(socket) - behindShutWindow;
+      watched.silence = unanswered ? silenceAfter(watched.silence, unanswered, now) : undefined;
       if (watched.silence && hasVanished(watched.silence, now))
         socket.destroy(new Error('the client went silent'));
     }

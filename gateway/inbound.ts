@@ -11,6 +11,8 @@ const MAX_REPLIES_BUFFERED = 16 * 1024;
 export class Inbound extends Flow {
   /** Called at new bytes, and at the client's end. */
   onChange: (() => void) | undefined;
+  /** Told each second whether the client could be dead without anyone knowing. */
+  onDoubt: ((isInDoubt: boolean) => void) | undefined;
   #hold: Http2Hold | undefined;
 
   constructor(accepted: Socket) {

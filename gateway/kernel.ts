@@ -5,7 +5,12 @@ import { type OnReadOpts, Socket } from 'node:net';
 /** What the kernel knows of a TCP connection, and Node has no public way to ask. It holds with or without TLS. */
 
 interface Internals {
-  _handle?: { fd: number; getpeername(address: object): number } | null;
+  _handle?: {
+    fd: number;
+    bytesWritten: number;
+    writeQueueSize: number;
+    getpeername(address: object): number;
+  } | null;
   /** The TCP socket beneath a TLS one. */
   _parent?: Socket | null;
 }
@@ -37,19 +42,36 @@ export function inodeOf(socket: Socket): number | undefined {
   return fd < 0 ? undefined : fstatSync(fd).ino;
 }
 
-/** The columns `retrnsmt`, `uid`, `timeout` and `inode`, of the rows in which the first or the third is not zero. */
-const UNANSWERED = /:[\dA-F]{8} (?!0{8} +\d+ +0 )([\dA-F]{8}) +\d+ +(\d+) (\d+) /g;
-
-/** By inode, how many retransmissions and probes in a row have had no answer. Only Linux tells. */
-export async function readUnanswered(): Promise<Map<number, number>> {
-  const tables = ['tcp', 'tcp6'].map((name) => readFile(`/proc/net/${name}`, 'latin1').catch(() => ''));
-  return unansweredIn((await Promise.all(tables)).join(''));
+export function givenToKernel(socket: Socket): number {
+  const { bytesWritten = 0, writeQueueSize = 0 } = tcpOf(socket)._handle ?? {};
+  return bytesWritten - writeQueueSize;
 }
 
-export const unansweredIn = (table: string): Map<number, number> =>
+/** A socket that waits for its peer. */
+export interface Waiting {
+  /** How many retransmissions and probes in a row have had no answer. */
+  unanswered: number;
+  /** The bytes that cannot be sent, since the peer reads none. */
+  behindShutWindow: number | undefined;
+}
+
+const PROBING = '04';
+/** The columns `tx_queue`, `tr`, `retrnsmt`, `timeout` and `inode`, of the rows that probe or lack an answer. */
+const WAITING = / (\w{8}):\w{8} (?!0[^4]:\w{8} 0{8} +\d+ +0 )(\d\d):\w{8} (\w{8}) +\d+ +(\d+) (\d+) /g;
+
+/** By inode. Only Linux tells. */
+export async function readWaiting(): Promise<Map<number, Waiting>> {
+  const tables = ['tcp', 'tcp6'].map((name) => readFile(`/proc/net/${name}`, 'latin1').catch(() => ''));
+  return waitingIn((await Promise.all(tables)).join(''));
+}
+
+export const waitingIn = (table: string): Map<number, Waiting> =>
   new Map(
-    Array.from(table.matchAll(UNANSWERED), ([, retransmissions = '', probes, inode]) => [
+    Array.from(table.matchAll(WAITING), ([, queued = '', timer, retransmissions = '', probes, inode]) => [
       Number(inode),
-      Number.parseInt(retransmissions, 16) + Number(probes),
+      {
+        unanswered: Number.parseInt(retransmissions, 16) + Number(probes),
+        behindShutWindow: timer === PROBING ? Number.parseInt(queued, 16) : undefined,
+      },
     ]),
   );

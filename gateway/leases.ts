@@ -18,6 +18,8 @@ import type { GatewayFlags } from './settings.ts';
  */
 
 const HOST = hostname();
+/** On any backend, so that a lease which is left to run out is back in time. */
+const TTL = '60s';
 
 export interface Arrival {
   key: string | undefined;
@@ -31,6 +33,8 @@ export interface Arrival {
 
 export interface TakenLease {
   held: HeldLease;
+  /** While its client may be dead, the lease is not renewed. */
+  setInDoubt(isInDoubt: boolean): void;
   release(): Promise<void>;
 }
 
@@ -78,7 +82,7 @@ export class GatewayLeases {
         'POST',
         pathTo('pools', pool, 'leases'),
         { key, holder, signal, namespace, selector, reconnectFor: left(), onWarning, ...more },
-        extra,
+        { ttl: TTL, ...extra },
       );
 
     const { lease: shared, isOwn } = this.#sharedWith(caller, exclude);
@@ -121,11 +125,19 @@ export class GatewayLeases {
     const tellOthers = () => {
       if (watcherOfPod() === look) for (const other of this.#byPod.get(uid) ?? []) other();
     };
-    const leavePod = addTo(this.#byPod, uid, look);
+    let leavePod: (() => void) | undefined = addTo(this.#byPod, uid, look);
+    const stopWatching = () => {
+      const wasWatching = watcherOfPod() === look;
+      leavePod?.();
+      leavePod = undefined;
+      if (wasWatching) watcherOfPod()?.();
+    };
     const held = new HeldLease(this.#client, this.#flags.pool, lease, {
+      ttl: TTL,
       key,
       holder,
       mayWatch: () => watcherOfPod() === look,
+      mayRenew: () => leavePod !== undefined,
       onChange: tellOthers,
       // This includes the end of an outage, when the others are due for renewal.
       onWarning: (message) => {
@@ -137,15 +149,20 @@ export class GatewayLeases {
       key === undefined
         ? undefined
         : addTo(this.#byKey, key, { held, source, beganHeld: lease.status === 'held' });
+    const setInDoubt = (isInDoubt: boolean) => {
+      if (isInDoubt) stopWatching();
+      else if (!leavePod && !held.isReleased) {
+        leavePod = addTo(this.#byPod, uid, look);
+        look();
+      }
+    };
     const release = () => {
-      const wasWatching = watcherOfPod() === look;
-      leavePod();
+      stopWatching();
       leaveKey?.();
-      if (wasWatching) watcherOfPod()?.();
       return held.release();
     };
     // A broken lease watches nothing, and a slow client may keep its connection for long.
     held.signal.addEventListener('abort', release);
-    return { held, release };
+    return { held, setInDoubt, release };
   }
 }

@@ -10,8 +10,8 @@ import { tool } from '../support/tools.ts';
 import { withCluster } from '../support/world.ts';
 
 withCluster('the gateway, over time', () => {
-  test('clients that are killed with an unread upload give back lease and place in two minutes, and a live one stays', async () => {
-    const world = await gatewayWorld({ maxLeasesPerPod: 3 });
+  test('clients that are killed or stalled give back lease and place in two minutes, and the living lose no byte', async () => {
+    const world = await gatewayWorld({ maxLeasesPerPod: 5 });
     const pod = await world.addPod('a', createServer({ allowHalfOpen: true }));
     const gateway = await world.gateway();
     const upload = async (megabytes, leases, waiting = 0) => {
@@ -20,8 +20,13 @@ withCluster('the gateway, over time', () => {
       await world.has(leases, waiting);
       return socket;
     };
-    const [live, [receiver]] = await Promise.all([upload(32, 1), once(pod, 'connection')]);
-    const [early, late, queued] = [await upload(32, 2), await upload(200, 3), await upload(32, 3, 1)];
+    const onPod = async (...args) => (await Promise.all([upload(...args), once(pod, 'connection')])).flat();
+    const [live, liveAtPod] = await onPod(32, 1);
+    const [large, largeAtPod] = await onPod(100, 2);
+    const [paused, pausedAtPod] = await onPod(0, 3);
+    paused.removeAllListeners('data').pause();
+    pausedAtPod.write(Buffer.alloc(32 << 20));
+    const [early, late, queued] = [await upload(32, 4), await upload(200, 5), await upload(32, 5, 1)];
     await sleep(2000);
     for (const socket of [early, queued]) socket.destroy();
     await sleep(15_000);
@@ -29,8 +34,11 @@ withCluster('the gateway, over time', () => {
     await sleep(102_000);
     const { body } = await world.service.api('GET /v1/pools/runners/leases');
     expect([body.leases.length, body.waiting.length]).toEqual([1, 0]);
-    live.end();
-    expect((await buffer(receiver)).length).toBe(32 << 20);
+
+    const received = [liveAtPod, largeAtPod, paused].map((socket) => buffer(socket));
+    await world.has(3);
+    for (const socket of [live, large, pausedAtPod]) socket.end();
+    expect((await Promise.all(received)).map(({ length }) => length / 2 ** 20)).toEqual([32, 100, 32]);
   }, 180_000);
 
   test('a call whose pod hangs up and lives on is told that no cause is known', async () => {

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { hasVanished, silenceAfter, watchForDeadClients } from '../../../gateway/dead-clients.ts';
 import { Inbound } from '../../../gateway/inbound.ts';
-import { unansweredIn } from '../../../gateway/kernel.ts';
+import { waitingIn } from '../../../gateway/kernel.ts';
 
 test("Linux's tables say which sockets wait for an answer", () => {
   const v6 = '0000000000000000FFFF00000100007F';
@@ -16,7 +16,11 @@ test("Linux's tables say which sockets wait for an answer", () => {
    2: 0107D50A:04D2 0B07D50A:C351 01 00280000:00000040 04:00000500 00000000  1000        0 103 2 00000000b8728d10 20 4 1 10 -1
    0: ${v6}:04D2 ${v6}:C352 01 00280000:00000000 04:00000500 00000000 65532        3 104 2 00000000b8728d11 20 4 1 10 -1
 `;
-  expect(Object.fromEntries(unansweredIn(table))).toEqual({ 102: 11, 104: 3 });
+  expect(Object.fromEntries(waitingIn(table))).toEqual({
+    102: { unanswered: 11 },
+    103: { unanswered: 0, behindShutWindow: 0x280000 },
+    104: { unanswered: 3, behindShutWindow: 0x280000 },
+  });
 });
 
 test.each([
@@ -30,7 +34,7 @@ test.each([
   expect(hasVanished(silence, (counts.length - 1) * 5000)).toBe(expected);
 });
 
-test('an upload that nobody takes is read to its end or given a deadline, and a live client loses no byte', async () => {
+test('an upload that nobody takes is read to its end or put in doubt, and a live client loses no byte', async () => {
   vi.useFakeTimers({ toFake: ['setInterval'] });
   onTestFinished(() => void vi.useRealTimers());
   const watch = watchForDeadClients();
@@ -53,6 +57,7 @@ test('an upload that nobody takes is read to its end or given a deadline, and a 
     onTestFinished(() => void inbound.socket.destroy());
     inbound.socket.on('error', () => {});
     watch(inbound);
+    inbound.onDoubt = (isInDoubt) => Object.assign(inbound, { isInDoubt });
     for (let i = 0; i < times; i++) client.write(bytes);
     await until(() => inbound.isHeldBack);
     return { client, inbound };
@@ -63,10 +68,11 @@ test('an upload that nobody takes is read to its end or given a deadline, and a 
   vi.advanceTimersByTime(11_000);
   await until(() => killed.inbound.hasEnded && !live.inbound.isHeldBack && endless.inbound.isHeldBack);
   expect(endless.inbound.socket.bytesRead).toBeLessThan(65 << 20);
-  vi.advanceTimersByTime(95_000);
+  vi.advanceTimersByTime(30_000);
+  expect(endless.inbound.isInDoubt).toBe(false);
+  vi.advanceTimersByTime(600_000);
+  expect([endless.inbound.isInDoubt, live.inbound.isInDoubt]).toEqual([true, false]);
   expect(endless.inbound.socket.destroyed).toBe(false);
-  vi.advanceTimersByTime(10_000);
-  expect(endless.inbound.socket.destroyed).toBe(true);
 
   const [toPod, atPod] = await pair();
   live.inbound.sendTo(toPod);
