@@ -1,4 +1,3 @@
-import { resolvePodAlerts } from '../functions/notify/removed-sinks.ts';
 import { maskSecrets } from '../shared/domain/secrets/mask.ts';
 import { areSamePools, fingerprintsOf } from '../shared/domain/settings/pools.ts';
 import type { Config } from '../shared/domain/settings/types.ts';
@@ -58,7 +57,6 @@ async function followReload(deps: Deps, old: Config): Promise<void> {
   try {
     await startRecurringTasks(deps);
     if (!areSamePools(earlier, fingerprintsOf(deps.config))) await requestReview(deps, Object.keys(earlier));
-    await resolvePodAlerts(deps, old);
   } catch (error) {
     deps.log.warn('cannot bring the table in step with the reload', {}, error);
     setTimeout(() => followReload(withNewestConfig(deps), old), 5 * SECOND).unref();

@@ -12,14 +12,14 @@ import { readBrakes } from '../../shared/services/pauses.ts';
 /** Stores a notification's messages as the next of the pod's thread. They are numbered, and delivered in that order. */
 export async function toPodSink(
   deps: Deps,
-  sink: SinkConfig,
+  sink: SinkConfig | undefined,
   notification: PendingNotification,
   from: PodThread,
 ): Promise<PodThread> {
   let thread = from;
   for (const message of messagesFor(sink, notification, from)) {
     const alert = podAlert(deps.config, notification, thread, message);
-    const stored = await storeAlert(deps, sink.name, alert, await isSilenced(deps, alert, thread));
+    const stored = await storeAlert(deps, from.sink, alert, await isSilenced(deps, alert, thread));
     // The number is another notification's if the config changed, or a reading was replaced, while it was being routed.
     const madeFrom = stored.alert.thread.notification ?? 0;
     if (madeFrom > notification.sequence) break;

@@ -14,13 +14,16 @@ export async function routeNotifications(deps: Deps, uid: string, record: PodRec
   let routed = 0;
   for (const notification of record.notifications.slice(0, ROUTED_AT_ONCE)) {
     if (notification.notBefore > deps.clock.now()) break;
-    const extended = await Promise.all(
-      deps.config.alerts.map((sink) =>
+    const { alerts } = deps.config;
+    const orphans = threads?.filter(({ sink }) => alerts.every(({ name }) => name !== sink)) ?? [];
+    const extended = await Promise.all([
+      ...alerts.map((sink) =>
         sink.per === 'pod'
-          ? toPodSink(deps, sink, notification, threadTo(sink, threads))
+          ? toPodSink(deps, sink, notification, threadTo(sink.name, threads))
           : toIncidentSink(deps, sink, notification).then(() => []),
       ),
-    );
+      ...orphans.map((thread) => toPodSink(deps, undefined, notification, thread)),
+    ]);
     threads = extended.flat();
     routed = notification.sequence;
   }

@@ -1,12 +1,13 @@
 import { LRUCache } from 'lru-cache';
+import { isPager } from '../domain/alerts/filter.ts';
 import type { Config, SinkConfig } from '../domain/settings/types.ts';
 
 /** The config in force. Under `serve` a reload replaces it whole; on Lambda it never changes. */
 export class LiveConfig {
   /** Why the latest file was refused. */
   error: string | undefined;
-  /** The last settings of the sinks that reloads have removed, by name. */
-  readonly removedSinks = new LRUCache<string, SinkConfig>({ max: 1000 });
+  /** The last settings of the pagers that reloads have removed, by name. */
+  readonly removedPagers = new LRUCache<string, SinkConfig>({ max: 1000 });
   #current: Config;
   readonly #listeners = new Set<() => void>();
 
@@ -19,8 +20,8 @@ export class LiveConfig {
   }
 
   replace(config: Config): void {
-    for (const sink of this.#current.alerts) this.removedSinks.set(sink.name, sink);
-    for (const { name } of config.alerts) this.removedSinks.delete(name);
+    for (const sink of this.#current.alerts.filter(isPager)) this.removedPagers.set(sink.name, sink);
+    for (const { name } of config.alerts) this.removedPagers.delete(name);
     this.#current = config;
     for (const listener of [...this.#listeners]) listener();
   }

@@ -116,12 +116,9 @@ withCluster('reloading the config', () => {
       .toMatchObject([{ status: 'resolved' }]);
   });
 
-  test('a pager that is removed has its open alerts resolved, and a webhook hears no more', async () => {
-    const [{ kubelet, start, clock }, pager, hook] = await Promise.all([
-      newWorld(),
-      startReceiver(),
-      startReceiver(),
-    ]);
+  async function withOpenPages() {
+    const [world, pager, hook] = await Promise.all([newWorld(), startReceiver(), startReceiver()]);
+    const { kubelet, start, clock } = world;
     const paging = { type: 'pagerduty', url: pager.url, routingKey: 'R'.repeat(32), causes: ['image-pull'] };
     const service = await start({
       alerts: [
@@ -140,13 +137,30 @@ withCluster('reloading the config', () => {
     await clock
       .poll(() => [keys('trigger').length, hook.ofType('incident.opened').length > 0])
       .toEqual([2, true]);
+    return { ...world, service, hook, keys };
+  }
 
+  test('a pager that is removed has its open alerts resolved, and a webhook hears no more', async () => {
+    const { kubelet, clock, service, hook, keys } = await withOpenPages();
     reload(service, { pools: { runners: runners(kubelet) } });
+    await kubelet.set('stuck', status.ready());
     await clock.poll(() => keys('resolve'), 5000).toEqual(keys('trigger'));
     await clock
       .poll(async () => (await service.api('GET /v1/incidents')).body.incidents, 30_000)
       .toMatchObject([{ status: 'resolved' }, { status: 'resolved' }]);
     expect(hook.ofType('incident.resolved')).toEqual([]);
+  });
+
+  test('the other sinks hear of the alerts that stay open at a pager which a restart has removed', async () => {
+    const { kubelet, clock, start, service, hook } = await withOpenPages();
+    await service.stop();
+    await start({ alerts: [{ name: 'hook', type: 'webhook', url: hook.url, groupWait: 0 }] });
+    await kubelet.set('stuck', status.ready());
+    const troubled = () =>
+      hook
+        .ofType('incident.opened')
+        .flatMap(({ data }) => (data.cause.reason === 'AlertsUndelivered' ? data.scope : []));
+    await clock.poll(() => troubled().sort(), 20_000).toEqual(['sink incidents', 'sink pods']);
   });
 
   test('a pod comes back into its pool when a start undoes a config, and its death meanwhile is told', async () => {

@@ -17,7 +17,7 @@ import { readBrakes } from '../../../shared/services/pauses.ts';
 import { readSavedLog } from '../../../shared/services/saved-log.ts';
 import { dueAgain, editAndSchedule } from '../../../shared/services/tasks.ts';
 import { noteUndelivered } from '../conditions/undelivered.ts';
-import { removedPager } from '../removed-sinks.ts';
+
 import { loadSink } from '../sinks/load.ts';
 import { SEND_TIMEOUT, type SendResult } from '../sinks/sink.ts';
 import type { SinkLimiter } from './sink-limiter.ts';
@@ -48,9 +48,10 @@ export async function deliver(
   id: string,
   delivery: DeliveryRecord,
 ): Promise<number | undefined> {
+  // A pager that has left the config still gets its resolves. After a restart they fail, and the other sinks are told so.
   const settings =
     deps.config.alerts.find(({ name }) => name === delivery.sink) ??
-    (isResolve(delivery.alert) ? removedPager(deps, delivery.sink) : undefined);
+    (isResolve(delivery.alert) ? deps.liveConfig.removedPagers.get(delivery.sink) : undefined);
   const heldUntil = await deferUntil(deps, delivery, settings);
   if (heldUntil !== undefined) return Math.round(heldUntil);
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Verdict } from '../../../shared/contract.ts';
-import { isInScope, rootKindOf } from '../../../shared/domain/alerts/filter.ts';
+import { isInScope, isPager, rootKindOf } from '../../../shared/domain/alerts/filter.ts';
 import {
   advance,
   audienceOf,
@@ -8,6 +8,7 @@ import {
   LONGEST_MEMBERSHIP,
   memberLife,
   nextMessageAt,
+  resolve,
   scopeOf,
 } from '../../../shared/domain/alerts/incident.ts';
 import { brakeOn } from '../../../shared/domain/pauses.ts';
@@ -27,7 +28,7 @@ import { editAndSchedule } from '../../../shared/services/tasks.ts';
 import type { Edit } from '../../../shared/store/collection.ts';
 import { CONDITIONS } from '../conditions/all.ts';
 import type { AlertCondition } from '../conditions/condition.ts';
-import { resolvedOnRemoval } from '../removed-sinks.ts';
+
 import { loadSink } from '../sinks/load.ts';
 import { statsOf, updateExpiry } from './stats.ts';
 
@@ -60,6 +61,7 @@ async function begin(
   return {
     id: `inc_${digest(randomUUID())}`,
     sink: sink.name,
+    pages: isPager(sink) || undefined,
     ...subject,
     status: 'pending',
     openedAt: now,
@@ -155,7 +157,7 @@ export async function checkIncident(deps: Deps, key: string): Promise<number | u
   let { after: incident } = await store.incidents.update(key, async (old) => {
     if (!isActive(old) || (old.dueAt ?? 0) > clock.now() || old.outgoing) return undefined;
     const sink = config.alerts.find(({ name }) => name === old.sink);
-    if (!sink) return (await resolvedOnRemoval(deps, old)) ?? withoutSink(deps, old);
+    if (!sink) return withoutSink(deps, old);
     const [stats, silences, repeatEveryMs] = await Promise.all([
       statsOf(deps, old),
       readBrakes(deps, 'alerts'),
@@ -178,12 +180,16 @@ export async function checkIncident(deps: Deps, key: string): Promise<number | u
   return undefined;
 }
 
-async function withoutSink(
-  { store, clock, config }: Deps,
-  incident: IncidentRecord,
-): Promise<IncidentRecord> {
+async function withoutSink(deps: Deps, incident: IncidentRecord): Promise<IncidentRecord> {
+  const { store, clock, config, liveConfig } = deps;
   const now = clock.now();
-  if (now < incident.openedAt + RELOADS_SPREAD_WITHIN) return { ...incident, dueAt: now + 5 * SECOND };
+  const isRemovedPager = liveConfig.removedPagers.has(incident.sink);
+  if (!isRemovedPager && now < incident.openedAt + RELOADS_SPREAD_WITHIN)
+    return { ...incident, dueAt: now + 5 * SECOND };
+  if (incident.sent && (isRemovedPager || incident.pages)) {
+    const condition = incident.condition && CONDITIONS[incident.condition.kind];
+    return resolve(incident, await statsOf(deps, incident), { config, condition, now });
+  }
   await store.incidentLog.update(
     incident.id,
     (old) =>

@@ -144,7 +144,7 @@ export function advance(old: IncidentRecord, stats: IncidentStats, context: Inci
   if (action === 'resolve') {
     // To a person, "Resolved" says that the job is well again.
     const endsUntold = (isChat(context.sink) && !incident.condition && !stats.recovered) || undefined;
-    return close({ ...withMessage(incident, 'resolved', stats, context), endsUntold }, 'resolved', now);
+    return { ...resolve(incident, stats, context), endsUntold };
   }
   const next =
     action === 'wait'
@@ -152,6 +152,14 @@ export function advance(old: IncidentRecord, stats: IncidentStats, context: Inci
       : withMessage(incident, action === 'open' ? 'opened' : 'updated', stats, context);
   return { ...next, dueAt: nextCheckAt(next, context) };
 }
+
+type MessageContext = Pick<IncidentContext, 'config' | 'condition' | 'now'>;
+
+export const resolve = (
+  incident: IncidentRecord,
+  stats: IncidentStats,
+  context: MessageContext,
+): IncidentRecord => close(withMessage(incident, 'resolved', stats, context), 'resolved', context.now);
 
 /** It stays due until its last message is stored for delivery. */
 const close = (incident: IncidentRecord, status: 'resolved' | 'dropped', now: number): IncidentRecord => ({
@@ -166,7 +174,7 @@ function withMessage(
   incident: IncidentRecord,
   status: 'opened' | 'updated' | 'resolved',
   stats: IncidentStats,
-  { config, condition, now }: IncidentContext,
+  { config, condition, now }: MessageContext,
 ): IncidentRecord {
   const { id, pool, scope, sent } = incident;
   const { words = {} } = stats;

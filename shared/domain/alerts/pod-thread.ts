@@ -10,8 +10,8 @@ const keepsAlertsOpen = (sink: SinkConfig) => sink.per === 'pod' && isPager(sink
 
 export const isWell = ({ state }: Verdict): boolean => state === 'ready' || state === 'succeeded';
 
-export const threadTo = (sink: SinkConfig, threads: PodThread[] = []): PodThread =>
-  threads.find((thread) => thread.sink === sink.name) ?? { sink: sink.name, messages: 0 };
+export const threadTo = (sink: string, threads: PodThread[] = []): PodThread =>
+  threads.find((thread) => thread.sink === sink) ?? { sink, messages: 0 };
 
 const endsAlertIn = (pool: string | null, verdict: Verdict) =>
   isWell(verdict) || verdict.state === 'gone' || verdict.pool !== pool;
@@ -22,13 +22,12 @@ export const resolvesAny = (
   verdict: Verdict,
   sinks: SinkConfig[],
 ): boolean =>
-  sinks.filter(keepsAlertsOpen).some((sink) => {
-    const { open } = threadTo(sink, threads);
-    const opening = notifications
-      .map((notification) => notification.verdict)
-      .filter((each) => matchesSink(sink, each));
-    return [...(open ? [open] : []), ...opening].some(({ pool }) => endsAlertIn(pool, verdict));
-  });
+  threads?.some(({ open }) => open && endsAlertIn(open.pool, verdict)) ||
+  notifications.some(
+    ({ verdict: opening }) =>
+      endsAlertIn(opening.pool, verdict) &&
+      sinks.some((sink) => keepsAlertsOpen(sink) && matchesSink(sink, opening)),
+  );
 
 function passesFilters(sink: SinkConfig, { type, verdict, replaces, onlyResolves }: PendingNotification) {
   if (type === 'reaped' || type === 'rerun') return isInScope(sink, verdict);
@@ -46,13 +45,15 @@ export interface PodMessage {
   notBefore?: number;
 }
 
+/** With no `sink`, it has left the config, and only hears of the end of an alert that it has open. */
 export function messagesFor(
-  sink: SinkConfig,
+  sink: SinkConfig | undefined,
   notification: PendingNotification,
   { open }: PodThread,
 ): PodMessage[] {
   const { type, verdict, at } = notification;
   const { pool } = verdict;
+  if (!sink) return open && endsAlertIn(open.pool, verdict) ? [{ role: 'resolve', pool: open.pool }] : [];
   const passes = passesFilters(sink, notification);
   if (!keepsAlertsOpen(sink)) return passes ? [{ role: 'event', pool }] : [];
 

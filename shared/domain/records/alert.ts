@@ -6,6 +6,8 @@ import type { Alert, ConditionKind } from './message.ts';
 export interface IncidentRecord {
   id: string;
   sink: string;
+  /** Its sink keeps an alert open until it is told otherwise. */
+  pages?: true;
   pool: string | null;
   scope: string;
   cause: Cause;
