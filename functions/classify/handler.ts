@@ -7,7 +7,7 @@ import { SECOND } from '../../shared/lib/time.ts';
 import type { QueueHandler } from '../../shared/ports/invocation.ts';
 import { consumer } from '../../shared/services/consumer.ts';
 import type { Deps } from '../../shared/services/deps.ts';
-import { freeExpired, moveSlotsTo } from '../../shared/services/leases.ts';
+import { freeExpired, moveSlotsToPod } from '../../shared/services/leases.ts';
 import { editNode } from '../../shared/services/nodes.ts';
 import { applyOwnerObservation, recheckOwner } from '../../shared/services/owners.ts';
 import {
@@ -78,7 +78,7 @@ async function recheckNode(deps: Deps, name: string): Promise<void> {
 async function recheckSlots(deps: Deps, uid: string, record: SlotsRecord): Promise<number | undefined> {
   const slots = await freeExpired(deps, record);
   const verdict = (await judgePod(deps, uid))?.verdict;
-  if (verdict && verdict.pool !== record.pool) await moveSlotsTo(deps, verdict);
+  if (verdict && verdict.pool !== record.pool) await moveSlotsToPod(deps, uid);
   if (verdict && slots?.released?.countAt !== undefined) return countReleases(deps, verdict, slots.released);
   return firstExpiryIn(slots);
 }

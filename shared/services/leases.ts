@@ -19,7 +19,7 @@ import { earliest, hourOf, SECOND } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
 import { outdate } from './hours.ts';
 import { markPod } from './marks.ts';
-import { ringForSlots } from './rings.ts';
+import { offerSlots, ring } from './rings.ts';
 
 /** Whoever frees a pod's last slot takes its marks off. If we crash in between, the pod is judged after this long. */
 const MARKS_CHECKED_AFTER = 3 * SECOND;
@@ -34,7 +34,7 @@ export async function editSlots(
   empty?: SlotsRecord,
 ): Promise<SlotsRecord | undefined> {
   const { config, store, clock } = deps;
-  const { before, after } = await store.slots.update(uid, (slots = empty) => {
+  const { before, after } = await store.slots.update(uid, async (slots = empty) => {
     const change = slots && edit(slots);
     if (!slots || !change) return undefined;
     const now = clock.now();
@@ -42,15 +42,20 @@ export async function editSlots(
     const [wasLeased, isLeased] = [leaseCount(slots) > 0, leaseCount(next) > 0];
     if (isLeased && !wasLeased)
       next.leasedSince = change.leasedSince ?? Math.max(Math.round(now), (slots.leasedSince ?? 0) + 1);
+    if (leaseCount(next) < leaseCount(slots))
+      await offerSlots(deps, { type: 'offer', pool: next.pool, uid, round: 0 }, { slots: next });
     const checkAt = usesMarks(poolNamed(config, next.pool)) ? now + MARKS_CHECKED_AFTER : undefined;
     return { ...next, dueAt: earliest(firstExpiryIn(next) ?? checkAt, next.released?.countAt) };
   });
-  await ringForSlots(deps, before, after);
-  return after;
+  if (leaseCount(before) > 0 && leaseCount(after) === 0) await ring(deps, store.slots.channel(uid));
+  return after?.pool === before?.pool ? after : moveSlotsToPod(deps, uid);
 }
 
-export const moveSlotsTo = (deps: Deps, { uid, pool }: Verdict) =>
-  editSlots(deps, uid, (slots) => (pool !== null && pool !== slots.pool ? { pool } : undefined));
+/** A pool counts the leases of the pods that are in it now. Whoever writes a pool into either record then reads the other. */
+export async function moveSlotsToPod(deps: Deps, uid: string): Promise<SlotsRecord | undefined> {
+  const pool = (await deps.store.pods.get(uid))?.verdict?.pool;
+  return editSlots(deps, uid, (slots) => (pool && pool !== slots.pool ? { pool } : undefined));
+}
 
 /** Until it is first renewed, a lease may have no record of its own. It is then as its pod's slots say. */
 function asLeaseRecord(slots: SlotsRecord | undefined, key: string): LeaseRecord | undefined {

@@ -18,12 +18,12 @@ import { isSameJson } from '../lib/json.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../lib/time.ts';
 import { type Deps, withNewestConfig } from './deps.ts';
 import { writeStateHistory } from './history.ts';
-import { moveSlotsTo } from './leases.ts';
+import { moveSlotsToPod } from './leases.ts';
 import { tryReadPodLive } from './live-read.ts';
 import type { PodInputs } from './pod-inputs.ts';
 import { linkToOwners, readInputs } from './pod-inputs.ts';
 import { writeEnding } from './report.ts';
-import { ringForPod } from './rings.ts';
+import { ringForPod, ringForPool } from './rings.ts';
 import { tallyOutcome } from './suspects.ts';
 import { editAndSchedule, schedule } from './tasks.ts';
 
@@ -33,7 +33,7 @@ export const LATE_EVIDENCE = 10 * MINUTE;
 type Step = (deps: Deps, write: PodWrite) => unknown;
 
 /** If we crash between these and the pod's write, the message is delivered again. They are then repeated, not lost. */
-const BEFORE_WRITE: Step[] = [writeStateHistory, writeEnding, linkToJob, keepNamespace];
+const BEFORE_WRITE: Step[] = [writeStateHistory, writeEnding, linkToJob, keepNamespace, ringForPool];
 /** A crash may lose these, and never doubles them. */
 const AFTER_WRITE: Step[] = [scheduleTasks, ringForPod, moveSlots, tallyOutcome, tellGang, announce];
 
@@ -191,9 +191,8 @@ function scheduleTasks(deps: Deps, { before, after }: { before: PodRecord | unde
   return Promise.all(added.map(({ type, at }) => schedule(deps, type, after.facts.uid, at)));
 }
 
-/** A pool counts the leases of the pods that are in it now. */
 async function moveSlots(deps: Deps, { before, after: { verdict } }: PodWrite): Promise<void> {
-  if (isJudged(before) && before.verdict.pool !== verdict.pool) await moveSlotsTo(deps, verdict);
+  if (isJudged(before) && before.verdict.pool !== verdict.pool) await moveSlotsToPod(deps, verdict.uid);
 }
 
 /** Its peers may be falling too, so the first of them is looked for a moment later. */

@@ -1,3 +1,4 @@
+import type { Verdict } from '../contract.ts';
 import { capOf, leaseCount } from '../domain/leases/entries.ts';
 import { assignTurns } from '../domain/leases/line.ts';
 import { goalsDecidedBy, isInGroup, isNewsOfPod, opensToWork } from '../domain/news.ts';
@@ -14,8 +15,11 @@ import type { Deps } from './deps.ts';
 import { enqueue } from './tasks.ts';
 
 /**
- * Tells sleeping clients of a committed write: marks their subscriptions, and has notify ring their sockets. A client
- * finds the mark when it next asks, so a lost ring costs only time.
+ * Tells sleeping clients of a write: marks their subscriptions, and has notify ring their sockets.
+ *
+ * Most clients look in full at each request, so they are rung after the write, and a lost ring costs a minute at most.
+ * One that waits on a whole pool looks only when it is marked. It is rung before the write, so that a crash repeats the
+ * ring. That is never too soon: it reads through an index that lags, and so looks again a second later.
  */
 
 const MAX_SUBSCRIPTIONS = 40_000;
@@ -27,78 +31,87 @@ export async function ringForPod(deps: Deps, { before, after }: PodWrite) {
   if (!deps.sockets) return;
   const { pods, owners } = deps.store;
   const { verdict, facts } = after;
-  const { uid, pool } = verdict;
+  const { uid } = verdict;
   const isNews = !isJudged(before) || isNewsOfPod(before, after);
   const jobs = verdict.owner?.kind !== 'Job' ? [] : facts.placeholder ? [uid] : linkedOwnersOf(facts);
-  const goals = goalsDecidedBy(before?.verdict, verdict);
   await Promise.all([
     isNews && ring(deps, isJudged(before) ? pods.channel(uid) : pods.named(verdict).channel),
     ...(isNews ? jobs : []).map((job) => ring(deps, owners.channel(job))),
-    pool &&
-      goals.length > 0 &&
-      ring(deps, pods.liveIn(pool).channel, (each) => isInGroup(each, goals, verdict)),
-    pool && opensToWork(before?.verdict, verdict) && offerSlots(deps, { type: 'offer', pool, uid, round: 0 }),
   ]);
 }
 
-export async function ringForSlots(deps: Deps, before?: SlotsRecord, after?: SlotsRecord) {
-  if (!after || leaseCount(after) >= leaseCount(before)) return;
-  const { uid } = after.pod;
+export async function ringForPool(deps: Deps, { before, after: { verdict } }: PodWrite) {
+  const { uid, pool } = verdict;
+  if (!deps.sockets || !pool) return;
+  const goals = goalsDecidedBy(before?.verdict, verdict);
   await Promise.all([
-    leaseCount(after) === 0 && ring(deps, deps.store.slots.channel(uid)),
-    offerSlots(deps, { type: 'offer', pool: after.pool, uid, round: 0 }),
+    goals.length > 0 &&
+      ringThose(deps, deps.store.pods.liveIn(pool).channel, (each) => isInGroup(each, goals, verdict)),
+    opensToWork(before?.verdict, verdict) &&
+      offerSlots(deps, { type: 'offer', pool, uid, round: 0 }, { pod: verdict }),
   ]);
 }
 
-export const ring = (deps: Deps, channel: string, cares: (each: Subscription) => boolean = () => true) =>
-  quietly(deps, async () => {
-    for (const batch of chunks((await unrung(deps, channel)).filter(cares), AT_ONCE))
-      await send(deps, await mark(deps, channel, batch));
-  });
+/** For a write that is made, and stands whether or not anyone can be told of it. */
+export async function ring(deps: Deps, channel: string): Promise<void> {
+  if (!deps.sockets) return;
+  await ringThose(deps, channel, () => true).catch((error) =>
+    deps.log.warn('cannot tell sleeping clients of a change', {}, error),
+  );
+}
 
-/** Rings as many tickets as the pod has free slots, first come first. It reads that pod, and never the pool. */
-export const offerSlots = (deps: Deps, { pool: name, uid, round }: Offer) =>
-  quietly(deps, async () => {
-    const { store, clock } = deps;
-    const { channel } = store.tickets.lineOf(name);
-    const [pool, line] = [poolNamed(deps.config, name), await unrung(deps, channel)];
-    if (!pool || line.length === 0) return;
-    const [record, slots] = await Promise.all([store.pods.get(uid), store.slots.get(uid)]);
-    if (!isJudged(record) || record.verdict.pool !== name) return;
+async function ringThose(deps: Deps, channel: string, cares: (each: Subscription) => boolean) {
+  for (const batch of chunks((await unrung(deps, channel)).filter(cares), AT_ONCE))
+    await send(deps, await mark(deps, channel, batch));
+}
 
-    const { verdict: pod } = record;
-    const next = new Map(
-      line
-        .flatMap((each) => (each.ticket ? [[each.ticket, each] as const] : []))
-        .sort(([a], [b]) => a.number - b.number),
+/**
+ * Rings as many tickets as the pod has free slots, first come first. It reads that pod, and never the pool. `coming` is
+ * what is about to be written.
+ */
+export async function offerSlots(
+  deps: Deps,
+  { pool: name, uid, round }: Offer,
+  coming: { pod?: Verdict; slots?: SlotsRecord } = {},
+): Promise<void> {
+  if (!deps.sockets) return;
+  const { store, clock } = deps;
+  const { channel } = store.tickets.lineOf(name);
+  const [pool, line] = [poolNamed(deps.config, name), await unrung(deps, channel)];
+  if (!pool || line.length === 0) return;
+  const [pod, slots] = await Promise.all([
+    coming.pod ?? store.pods.get(uid).then((record) => record?.verdict),
+    coming.slots ?? store.slots.get(uid),
+  ]);
+  if (pod?.pool !== name) return;
+
+  const next = new Map(
+    line
+      .flatMap((each) => (each.ticket ? [[each.ticket, each] as const] : []))
+      .sort(([a], [b]) => a.number - b.number),
+  );
+  let offered = 0;
+  for (;;) {
+    const free = Math.min(AT_ONCE, capOf(pool) - leaseCount(slots) - offered);
+    const turns = assignTurns(next.keys(), pod.selectable ? [{ pod, slots: free }] : [], (named) =>
+      named === uid ? free : 0,
     );
-    let offered = 0;
-    for (;;) {
-      const free = Math.min(AT_ONCE, capOf(pool) - leaseCount(slots) - offered);
-      const turns = assignTurns(next.keys(), pod.selectable ? [{ pod, slots: free }] : [], (named) =>
-        named === uid ? free : 0,
-      );
-      if (turns.length === 0) break;
-      const chosen = turns.flatMap(({ ticket }) => next.get(ticket) ?? []);
-      for (const { ticket } of turns) next.delete(ticket);
-      // Of two pods that are freed together, only one marks the first ticket, and the other goes on to the second.
-      const marked = await mark(deps, channel, chosen);
-      const tickets = await store.tickets.getEach(marked.flatMap(({ ticket }) => ticket?.id ?? []));
-      const waiting = marked.filter((each) => {
-        const ticket = tickets.get(each.ticket?.id ?? '');
-        return ticket && !ticket.ended && ticket.activeUntil > clock.now();
-      });
-      await send(deps, waiting);
-      offered += waiting.length;
-    }
-    if (offered === 0 || round + 1 === MAX_OFFERS) return;
-    const again = { type: 'offer', pool: name, uid, round: round + 1 } as const;
-    await enqueue(deps, 'alerts', again, clock.now() + SECOND * 2 ** round);
-  });
-
-/** The write stands, whether or not anyone can be told of it. */
-async function quietly({ sockets, log }: Deps, work: () => Promise<void>): Promise<void> {
-  if (sockets) await work().catch((error) => log.warn('cannot tell sleeping clients of a change', {}, error));
+    if (turns.length === 0) break;
+    const chosen = turns.flatMap(({ ticket }) => next.get(ticket) ?? []);
+    for (const { ticket } of turns) next.delete(ticket);
+    // Of two pods that are freed together, only one marks the first ticket, and the other goes on to the second.
+    const marked = await mark(deps, channel, chosen);
+    const tickets = await store.tickets.getEach(marked.flatMap(({ ticket }) => ticket?.id ?? []));
+    const waiting = marked.filter((each) => {
+      const ticket = tickets.get(each.ticket?.id ?? '');
+      return ticket && !ticket.ended && ticket.activeUntil > clock.now();
+    });
+    await send(deps, waiting);
+    offered += waiting.length;
+  }
+  if (offered === 0 || round + 1 === MAX_OFFERS) return;
+  const again = { type: 'offer', pool: name, uid, round: round + 1 } as const;
+  await enqueue(deps, 'alerts', again, clock.now() + SECOND * 2 ** round);
 }
 
 async function unrung({ store }: Deps, channel: string): Promise<Subscription[]> {

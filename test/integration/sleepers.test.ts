@@ -48,6 +48,7 @@ async function start(pool = {}, backend = 'aws') {
   const api = (line, body, headers = {}) => service.api(line, body, { authorization, ...headers });
   return {
     ...world,
+    deps: service.deps,
     gateway,
     api,
     connect,
@@ -181,6 +182,22 @@ withCluster('clients that sleep', () => {
     await kubelet.create('member', status.ready(), { metadata: { labels: { app: 'runner', gang: 'a' } } });
     await expect.poll(() => gateway.posts.map(({ status }) => status)).toEqual([410]);
     await expect.poll(async () => (await ask()).body.outcome).toBe('met');
+  });
+
+  test('a function that dies as it rings for a group rings when its message comes again', async () => {
+    const { kubelet, deps, byHand } = await start({}, 'embedded');
+    const ask = byHand('GET /v1/pools/runners/wait', '&socket=closed');
+    await expect.poll(async () => (await ask()).status).toBe(304);
+    const { of } = deps.store.topics;
+    let hasDied = false;
+    deps.store.topics.of = (channel) => {
+      if (hasDied || channel !== deps.store.pods.liveIn('runners').channel) return of(channel);
+      hasDied = true;
+      throw new Error('the function died');
+    };
+    await kubelet.create('member', status.ready());
+    await expect.poll(async () => (await ask()).body?.outcome).toBe('met');
+    expect(hasDied).toBe(true);
   });
 
   test('a ticket stays active while its client sleeps, and the next one gets the slot if it never returns', async () => {

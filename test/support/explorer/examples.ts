@@ -102,5 +102,18 @@ export const EXAMPLES = {
       pool: { maxLeasesPerPod: 1, holdDrains: '1h', protect: false },
     },
   ],
+  'a pool is renamed while the first lease on a pod is being stored': [
+    {
+      ...scenario(
+        1,
+        1266850274,
+        { do: 'lease', on: 0, opens: 100 },
+        { do: 'die', place: 0, as: 'failed', opens: 1 },
+        { do: 'lease', on: 0, opens: 12 },
+        { ...reload({ name: 'renamed' }), on: 0, opens: 100 },
+      ),
+      pool: { maxLeasesPerPod: 1, holdDrains: '1h', protect: false },
+    },
+  ],
   ...Object.fromEntries(Object.entries(RECONCILING).map(([name, one]) => [name, [one]])),
 };
