@@ -9,7 +9,7 @@ import type { Queue } from '../ports/queue.ts';
 interface Message {
   id: string;
   number: number;
-  body: string;
+  body: unknown;
   attempts: number;
 }
 
@@ -52,7 +52,7 @@ export class MemoryQueue<Task> implements Queue<Task> {
     for (const task of tasks) {
       const number = ++this.#count;
       if (delayMs === 0) this.#unfinished.add(number);
-      this.#enqueue({ id: String(number), number, body: JSON.stringify(task), attempts: 0 }, delayMs);
+      this.#enqueue({ id: String(number), number, body: task, attempts: 0 }, delayMs);
     }
   }
 

@@ -9,7 +9,8 @@ const INVISIBLE = /(?![\n\t])[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029]/gu;
 /** Keeps line breaks and tabs; drops every other control and direction character. */
 export const plainText = (text: string): string => text.replace(COLOUR_CODES, '').replace(INVISIBLE, '');
 
-export const oneLine = (text: string): string => plainText(text.replace(/\s+/g, ' ')).trim();
+export const oneLine = (text: string): string =>
+  !/[^ -~]| {2}/.test(text) ? text.trim() : plainText(text.replace(/\s+/g, ' ')).trim();
 
 const wholeCharacters = (text: string) => text.replace(/^[\udc00-\udfff]|[\ud800-\udbff]$/g, '');
 

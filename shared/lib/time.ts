@@ -45,11 +45,17 @@ export function formatDuration(ms: number): string {
 
 type Moment = number | undefined;
 
-export const earliest = (...times: Moment[]): Moment =>
-  times.reduce((a, b) => (a === undefined || (b !== undefined && b < a) ? b : a), undefined);
+export function earliest(...times: Moment[]): Moment {
+  let first: Moment;
+  for (const time of times) if (time !== undefined && (first === undefined || time < first)) first = time;
+  return first;
+}
 
-export const latest = (...times: Moment[]): Moment =>
-  times.reduce((a, b) => (a === undefined || (b !== undefined && b > a) ? b : a), undefined);
+export function latest(...times: Moment[]): Moment {
+  let last: Moment;
+  for (const time of times) if (time !== undefined && (last === undefined || time > last)) last = time;
+  return last;
+}
 
 /** Resolves early, without an error, when the signal fires. */
 export function sleep(ms: number, signal?: AbortSignal): Promise<void> {

@@ -4,8 +4,9 @@ import type { SQSEvent } from 'aws-lambda';
 import { pendingTasks } from '../domain/pod/pending-tasks.ts';
 import type { PodRecord, PodTask } from '../domain/records/pod.ts';
 import { PermanentError, PodvigilError } from '../lib/errors.ts';
-import { object, string, tryParseJson } from '../lib/json.ts';
+import { object, string } from '../lib/json.ts';
 import type { Invocation, QueueHandler } from '../ports/invocation.ts';
+import { bodyOf } from '../ports/invocation.ts';
 import type { Messages, QueueName, TaskMessage } from '../ports/queue.ts';
 import type { Collection } from '../store/collection.ts';
 import type { Deps } from './deps.ts';
@@ -34,7 +35,7 @@ export function batchHandler(
     .use(sqsPartialBatchFailure({ logger }))
     .handler(({ Records }) =>
       Promise.allSettled(
-        Records.map(({ body }) => take(withNewestConfig(deps), tryParseJson(body)).catch(dropIfHopeless)),
+        Records.map((record) => take(withNewestConfig(deps), bodyOf(record)).catch(dropIfHopeless)),
       ),
     );
   return handler as QueueHandler;

@@ -1,3 +1,4 @@
+import type { Config } from '../domain/settings/types.ts';
 /** The one way to ask for a pod's present verdict, and the one way by which a live read gets into the table. */
 
 import { isGone, mergePod, withLiveRead } from '../domain/facts/merge-pod.ts';
@@ -8,7 +9,7 @@ import { isNewlyTimedOut } from '../domain/pod/derive.ts';
 import type { JudgedPodRecord, PodRecord } from '../domain/records/pod.ts';
 import { isJudged } from '../domain/records/pod.ts';
 import { covers, poolFor } from '../domain/settings/pools.ts';
-import type { PodFacts } from '../domain/snapshots/facts.ts';
+import type { NodeFacts, PodFacts } from '../domain/snapshots/facts.ts';
 import { nodeNameIn } from '../domain/verdict/evidence.ts';
 import type { PoolJudgement } from '../domain/verdict/judge-in-pool.ts';
 import { judgeInPool } from '../domain/verdict/judge-in-pool.ts';
@@ -77,7 +78,7 @@ export async function currentVerdict(
 
   const now = clock.now();
   const trusted = trustedTime(record, status, now);
-  let judgement = judgeInPool(config, facts, node, trusted);
+  let judgement = judgeOnce(config, facts, node, trusted);
   if (isGone(facts))
     return { ...judgement, verdict: record.verdict, record, isUnheard: false, isStale: false };
 
@@ -100,8 +101,20 @@ export async function currentVerdict(
   }
   // The pod's timer is late, and only a write confirms a timeout.
   if (isNewlyTimedOut(record.verdict, judgement.verdict))
-    judgement.verdict = (await judgePod(deps, uid))?.verdict ?? record.verdict;
+    judgement = { ...judgement, verdict: (await judgePod(deps, uid))?.verdict ?? record.verdict };
   return { ...judgement, record, snapshot, isUnheard, isStale: isUnheard && !hasAnswer };
+}
+
+const judged = new WeakMap<PodFacts, { config: Config; at: number; judgement: PoolJudgement }>();
+
+/** The embedded table hands out the same records until they are written, so a pod is not judged for each pick of it. */
+function judgeOnce(config: Config, facts: PodFacts, node: NodeFacts | undefined, at: number): PoolJudgement {
+  const last = judged.get(facts);
+  const holds = last?.config === config && last.judgement.node === node && last.at <= at;
+  if (holds && at < (last.judgement.nextChangeAt ?? Infinity)) return last.judgement;
+  const judgement = judgeInPool(config, facts, node, at);
+  judged.set(facts, { config, at, judgement });
+  return judgement;
 }
 
 function sharedRead(deps: Deps, facts: PodFacts): Promise<LiveRead> {

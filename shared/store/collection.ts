@@ -180,17 +180,16 @@ export class Collection<T> {
       format: FORMAT,
       body: record,
       brief: list?.summary,
-      indexes: {},
+      indexes: {
+        list: scoped(list),
+        name: scoped(name),
+        node: scoped(node),
+        due: dueAt === undefined ? undefined : scoped(dueKey(kind, id, dueAt, expiresAt)),
+      },
       expiresAt,
     };
-    const keys = {
-      list: () => scoped(list),
-      name: () => scoped(name),
-      node: () => scoped(node),
-      due: () => (dueAt === undefined ? undefined : scoped(dueKey(kind, id, dueAt, expiresAt))),
-      changed: () => hasChangeFeed && feedKey(scopedKey(feedOf(kind)), item, old, clock.now()),
-    };
-    for (const index of table.indexes) item.indexes[index] = keys[index]();
+    if (hasChangeFeed && table.indexes.includes('changed'))
+      item.indexes.changed = feedKey(scopedKey(feedOf(kind)), item, old, clock.now());
     return item;
   }
 }

@@ -12,7 +12,7 @@ const outOfOrder = (backend, holdUp) => ({
   consume(handlers, signal) {
     const observations = async ({ Records }, context) => {
       const one = async (record) => {
-        await holdUp(JSON.parse(record.body));
+        await holdUp(record.body);
         return (await handlers.observations({ Records: [record] }, context)).batchItemFailures;
       };
       return { batchItemFailures: (await Promise.all(Records.map(one))).flat() };

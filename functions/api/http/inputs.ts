@@ -13,7 +13,7 @@ import { duration } from '../../../shared/lib/duration-schema.ts';
 import { messageOf } from '../../../shared/lib/errors.ts';
 import { tryParseJson } from '../../../shared/lib/json.ts';
 import { oneLine, truncate } from '../../../shared/lib/text.ts';
-import { MINUTE, parseDuration, parseTime } from '../../../shared/lib/time.ts';
+import { MINUTE, parseDuration, parseTime, SECOND } from '../../../shared/lib/time.ts';
 import { ApiError } from './problem.ts';
 
 /** The parameters that several routes share. */
@@ -121,8 +121,8 @@ export const picking = {
     .describe('The ticket gets its place back even if it was served, as when its pod proved useless.'),
   ticketTtl: duration
     .refine((ms) => ms <= 5 * MINUTE, 'expected 5m at most')
-    .prefault('5s')
-    .describe('How long a freed slot is kept for the ticket after a refusal.'),
+    .default(5 * SECOND)
+    .describe('How long a freed slot is kept for the ticket after a refusal: 5s by default.'),
   holder: z
     .string()
     .transform((text) => truncate(oneLine(text), 200))

@@ -1,4 +1,5 @@
 import type { APIGatewayProxyEventV2 } from 'aws-lambda';
+import type { Json } from '../../../shared/lib/json.ts';
 import { isObject, tryParseJson } from '../../../shared/lib/json.ts';
 import { ApiError } from './problem.ts';
 
@@ -12,12 +13,16 @@ export type Given = [name: string, value: unknown][];
 
 /** A parameter that is empty or null counts as left out. Only the raw query shows a repeat as it was sent. */
 export function inputOf({ rawQueryString, body, isBase64Encoded }: APIGatewayProxyEventV2): Given {
-  const bytes = Buffer.from(body ?? '', isBase64Encoded ? 'base64' : 'utf8');
-  if (bytes.length > MAX_BODY_BYTES) throw new ApiError('body-too-large', 'A body may have 64 KB at most.');
-  const fields = tryParseJson(bytes.toString().trim() || '{}');
-  if (!isObject(fields)) throw new ApiError('invalid-request', 'The body must be a JSON object.');
-  const given = [...new URLSearchParams(rawQueryString), ...Object.entries(fields)];
+  const given: Given = [...new URLSearchParams(rawQueryString)];
+  if (body) given.push(...Object.entries(fieldsOf(Buffer.from(body, isBase64Encoded ? 'base64' : 'utf8'))));
   return given.filter(([, value]) => value !== '' && value !== null);
+}
+
+function fieldsOf(body: Buffer): Json {
+  if (body.length > MAX_BODY_BYTES) throw new ApiError('body-too-large', 'A body may have 64 KB at most.');
+  const fields = tryParseJson(body.toString().trim() || '{}');
+  if (!isObject(fields)) throw new ApiError('invalid-request', 'The body must be a JSON object.');
+  return fields;
 }
 
 /** One value for each name. A name that the route does not know is left for its schema to judge. */

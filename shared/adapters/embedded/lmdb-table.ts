@@ -25,6 +25,7 @@ const EXPIRY = 'expiry';
 const KEPT_INDEXES = INDEXES.filter((index) => index !== 'changed');
 const ALL_INDEXES = [...KEPT_INDEXES, EXPIRY] as const;
 const PARSED_CHARACTERS = 12_000_000;
+const ABSENT = Symbol('absent');
 /** Address space only. A map that has to grow leaves the smaller ones mapped, and each counts as resident. */
 const MAP = process.platform !== 'win32' && process.arch.endsWith('64') ? { mapSize: 2 ** 33 } : {};
 
@@ -44,7 +45,7 @@ export class LmdbTable implements Table {
   readonly #items: Database<string, [string, string]>;
   readonly #entries: Database<string, EntryKey>;
   /** Parsing is most of a read, so recent items are shared between callers, who must not change them. */
-  readonly #parsed = new LRUCache<string, Item>({ maxSize: PARSED_CHARACTERS });
+  readonly #parsed = new LRUCache<string, Item | typeof ABSENT>({ maxSize: PARSED_CHARACTERS });
   /** The items whose write is not yet committed. With no other writer, this is all that a version's check must know. */
   readonly #writing = new Set<string>();
   readonly #onClose: () => Promise<void>;
@@ -59,6 +60,8 @@ export class LmdbTable implements Table {
     this.#root = open(tableOptions(folder));
     this.#items = this.#root.openDB({ name: 'items', encoding: 'string' });
     this.#entries = this.#root.openDB({ name: 'entries', encoding: 'string' });
+    // An export that is killed leaves its snapshot registered. Until that is cleared, no page is reused and the file grows.
+    this.#root.on('aftercommit', () => this.#root.readerCheck());
   }
 
   /** From a failed commit until `resume`, every put is refused without being tried. */
@@ -145,12 +148,11 @@ export class LmdbTable implements Table {
 
   /** Replaces an item, or removes it. */
   async #commit(key: Key, item?: Item, text = ''): Promise<void> {
-    // An export that is killed leaves its snapshot registered. Until that is cleared, no page is reused and the file grows.
-    this.#root.readerCheck();
     const [name, old] = [nameOf(key), this.#read(key)];
     this.#writing.add(name);
     try {
-      await this.#root.transaction(() => {
+      // Unlike a transaction's callback, a batch is written by LMDB's own thread.
+      await this.#root.batch(() => {
         if (item) this.#items.put([key.pk, key.sk], text);
         else this.#items.remove([key.pk, key.sk]);
         this.#reindex(old, item);
@@ -177,11 +179,10 @@ export class LmdbTable implements Table {
   #read(key: Key): Item | undefined {
     const name = nameOf(key);
     const known = this.#parsed.get(name);
-    if (known) return known;
+    if (known) return known === ABSENT ? undefined : known;
     const text = this.#items.get([key.pk, key.sk]);
-    if (text === undefined) return undefined;
-    const item: Item = JSON.parse(text);
-    this.#parsed.set(name, item, { size: text.length });
+    const item: Item | undefined = text && JSON.parse(text);
+    this.#parsed.set(name, item ?? ABSENT, { size: text?.length ?? 200 + name.length });
     return item;
   }
 

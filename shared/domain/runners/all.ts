@@ -38,11 +38,23 @@ export const PRESET_NAMES = Object.keys(RUNNERS) as PresetName[];
 const parsed = PRESET_NAMES.map((name) => ({ name, selectors: RUNNERS[name].selectors.map(parseSelector) }));
 export const PRESET_SELECTORS = parsed.flatMap(({ selectors }) => selectors);
 
+/** A pod's labels are asked about many times over while it is judged. */
+const byLabels = new WeakMap<object, readonly PresetName[]>();
+
+function recognising(labels: Record<string, string>): readonly PresetName[] {
+  let names = byLabels.get(labels);
+  if (!names) {
+    names = parsed
+      .filter(({ selectors }) => selectors.some((selector) => matches(selector, labels)))
+      .map(({ name }) => name);
+    byLabels.set(labels, names);
+  }
+  return names;
+}
+
 /** The presets that recognise a pod, and its pool's own. A batch Job comes last, since other tools make Jobs too. */
-export function presetsOf(labels: Record<string, string>, ofPool?: PresetName | null): PresetName[] {
-  const recognised: PresetName[] = [];
-  for (const { name, selectors } of parsed)
-    if (selectors.some((selector) => matches(selector, labels))) recognised.push(name);
+export function presetsOf(labels: Record<string, string>, ofPool?: PresetName | null): readonly PresetName[] {
+  const recognised = recognising(labels);
   return ofPool && !recognised.includes(ofPool)
     ? [...recognised, ofPool].sort((a, b) => Number(a === 'job') - Number(b === 'job'))
     : recognised;

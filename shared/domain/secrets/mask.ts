@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { type Span, searchInTime } from '../../lib/patterns.ts';
 import { plainText } from '../../lib/text.ts';
 import { covers } from '../settings/pools.ts';
@@ -45,9 +46,18 @@ function maskFrom(start: number, text: string, patterns: Patterns): string | und
   return masked + text.slice(at);
 }
 
+/** An image, or a condition's message, comes again with each update of each pod. */
+const MAX_REMEMBERED_LENGTH = 300;
+const remembered = new LRUCache<string, string>({
+  max: 1000,
+  memoMethod: (text) => maskFrom(0, text, []) ?? MASK,
+});
+
 /** Text that could not be searched in time is hidden whole. */
-export const maskSecrets = (text: string, patterns: Patterns = []): string =>
-  text && (maskFrom(0, text, patterns) ?? MASK);
+export function maskSecrets(text: string, patterns: Patterns = []): string {
+  if (patterns.length === 0 && text.length <= MAX_REMEMBERED_LENGTH) return text && remembered.memo(text);
+  return text && (maskFrom(0, text, patterns) ?? MASK);
+}
 
 const MAX_TAIL_LENGTH = 64 * 1024;
 

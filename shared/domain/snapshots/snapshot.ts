@@ -50,18 +50,13 @@ export const lastRunNumber = ({ restarts, waiting, exit, lastExit }: Container):
   exit || (waiting && lastExit?.reason !== RESTARTED_IN_PLACE) ? restarts : restarts - 1;
 
 /** The snapshot was taken no earlier than this. */
-export const lastDateIn = (pod: PodSnapshot): number | undefined =>
-  latest(
-    pod.createdAt,
-    pod.startedAt,
-    pod.deletion?.requestedAt,
-    ...pod.conditions.map(({ at }) => at),
-    ...pod.containers.flatMap(({ running, exit, lastExit }) => [
-      running?.since,
-      exit?.finishedAt,
-      lastExit?.finishedAt,
-    ]),
-  );
+export function lastDateIn(pod: PodSnapshot): number | undefined {
+  let last = latest(pod.createdAt, pod.startedAt, pod.deletion?.requestedAt);
+  for (const { at } of pod.conditions) last = latest(last, at);
+  for (const { running, exit, lastExit } of pod.containers)
+    last = latest(last, running?.since, exit?.finishedAt, lastExit?.finishedAt);
+  return last;
+}
 
 /** A node's clock may be ahead. What a snapshot shows had happened by the time that it was seen. */
 export function asSeenAt(pod: PodSnapshot, seenAt: number): PodSnapshot {

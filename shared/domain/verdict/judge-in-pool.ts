@@ -17,9 +17,9 @@ export function judgeInPool(
 ): PoolJudgement {
   const pod = facts.placeholder === 'dropped' ? undefined : facts.newest?.pod;
   const pool = pod && poolFor(config.pools, facts.namespace, pod.labels);
-  const rules = { ...(pool ?? DEFAULT_RULES), cluster: config.cluster, pool: pool?.name ?? null };
+  const rules = { cluster: config.cluster, pool: pool?.name ?? null, ...(pool ?? DEFAULT_RULES) };
   const judgement = judge(facts, node, rules, now);
   // New leases would keep a drain waiting for ever.
   if (!pool || (pool.holdDrains && node?.newest?.node?.cordoned)) judgement.verdict.selectable = false;
-  return { ...judgement, pool, node };
+  return Object.assign(judgement, { pool, node });
 }

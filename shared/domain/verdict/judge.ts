@@ -56,6 +56,7 @@ export function judge(
     state === 'ready' && risk
       ? `Ready, but ${lowerFirst(risk.message)}`
       : (finding?.summary ?? PLAIN_SUMMARIES[state] ?? 'Not ready.');
+  const { team, job } = identityOf(evidence);
   return {
     verdict: {
       cluster: rules.cluster,
@@ -68,11 +69,12 @@ export function judge(
       port: rules.port,
       owner: pod.owner ? { kind: pod.owner.kind, name: pod.owner.name } : null,
       labels: pod.labels,
-      ...identityOf(evidence),
+      team,
+      job,
       image: main?.image ?? null,
       startedAt: isoOrNull(main?.running?.since ?? (main && latestExit(main))?.startedAt),
       requests: pod.requests ?? (pod.containers.length > 0 ? { cpu: 0, memory: 0, gpu: 0 } : null),
-      ...(facts.placeholder && { placeholder: true }),
+      placeholder: facts.placeholder && true,
       state,
       since: iso(since ?? pod.createdAt ?? facts.newest?.at ?? now),
       cause: finding ? causeOf(finding, evidence) : null,

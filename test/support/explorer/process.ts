@@ -54,8 +54,7 @@ export async function startProcess(name, settings, { scheduler, database, cluste
     log,
   );
   const gated = (queue, handler) => async (event, context) => {
-    const [{ body }] = event.Records;
-    const task = JSON.parse(body);
+    const [{ body: task }] = event.Records;
     if (queue === 'observations' && task.stamp) sent.push(task);
     return host.gate(`takes ${task.type ?? ''} ${task.id ?? task.ref?.uid ?? ''} from ${queue}`).then(
       () => handler(event, context),
