@@ -1,6 +1,7 @@
 import type { LiveRead } from '../domain/facts/observe.ts';
 import { observePod, type PodSnapshotObservation } from '../domain/facts/observe.ts';
 import { resourceVersionOf } from '../domain/facts/project-common.ts';
+import type { Config } from '../domain/settings/types.ts';
 import type { PodName } from '../domain/snapshots/types.ts';
 import { KubeError } from '../lib/errors.ts';
 import type { Json } from '../lib/json.ts';
@@ -17,16 +18,21 @@ export async function readPodLive(
   return raw && observeLive(deps, raw);
 }
 
+/** An object that was read before, and has not changed, is not projected again. */
+const observed = new WeakMap<Json, { config: Config; snapshot: PodSnapshotObservation }>();
+
 export async function observeLive(
   { status, clock, config }: Deps,
   raw: Json,
 ): Promise<PodSnapshotObservation> {
   const { heartbeat } = await status.read();
-  return observePod(
-    raw,
-    { epoch: heartbeat?.epoch ?? 0, rv: resourceVersionOf(raw), at: clock.now() },
-    config.pools,
-  );
+  const stamp = { epoch: heartbeat?.epoch ?? 0, rv: resourceVersionOf(raw), at: clock.now() };
+  const last = observed.get(raw);
+  if (last?.config === config && last.snapshot.stamp.epoch === stamp.epoch)
+    return { ...last.snapshot, stamp };
+  const snapshot = observePod(raw, stamp, config.pools);
+  observed.set(raw, { config, snapshot });
+  return snapshot;
 }
 
 /** For a caller that can do without the API server. */

@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { LRUCache } from 'lru-cache';
 import { hasKubeStatus, KubeError } from '../../lib/errors.ts';
 import { type Json, object, objects, string } from '../../lib/json.ts';
 import { linesIn } from '../../lib/streams.ts';
@@ -16,6 +17,7 @@ const WATCH_SECONDS = 30;
 const STALLED_AFTER = 5 * SECOND;
 const QUICK = 3 * SECOND;
 const MAX_LINE_LENGTH = 16 * 1024 * 1024;
+const REMEMBERED_CHARACTERS = 4_000_000;
 
 const pathOf = ({ resource, namespace }: Scope, api = '/api/v1') =>
   `${api}${namespace ? `/namespaces/${encodeURIComponent(namespace)}` : ''}/${resource}`;
@@ -35,10 +37,18 @@ export function apiServer(
   const text = async (call: KubeRequest) =>
     readBody(await (time ? time.timing(() => open(connect, call)) : open(connect, call)));
   const json = async (call: KubeRequest) => parseObject(await text(call));
+  /** A pod that is picked has seldom changed since the last time, and the same answer then gives the same object. */
+  const answers = new LRUCache<string, { text: string; parsed: Json }>({ maxSize: REMEMBERED_CHARACTERS });
+  const read = async (path: string) => {
+    const answer = await text({ path, timeoutMs: QUICK });
+    const last = answers.get(path);
+    if (last?.text === answer) return last.parsed;
+    const parsed = parseObject(answer);
+    answers.set(path, { text: answer, parsed }, { size: answer.length });
+    return parsed;
+  };
   const find = (path: string): Promise<Json | undefined> =>
-    json({ path, timeoutMs: QUICK }).catch((error) =>
-      hasKubeStatus(error, 404) ? undefined : Promise.reject(error),
-    );
+    read(path).catch((error) => (hasKubeStatus(error, 404) ? undefined : Promise.reject(error)));
 
   const apiOf = discovery(() => json({ path: '/apis' }));
   const listPath = async (scope: Scope) => pathOf(scope, await apiOf(scope.resource));
