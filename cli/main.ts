@@ -81,7 +81,7 @@ program.hook('preAction', async (_, command) => {
   if (!['serve', 'start'].includes(command.name())) return;
   const { setFlagsFromString, getHeapStatistics } = await import('node:v8');
   const limitGrowth = () =>
-    setFlagsFromString(`--heap-growing-percent=${getHeapStatistics().used_heap_size > 120e6 ? 15 : 60}`);
+    setFlagsFromString(`--heap-growing-percent=${getHeapStatistics().used_heap_size > 120e6 ? 35 : 60}`);
   limitGrowth();
   setInterval(limitGrowth, 2000).unref();
 });

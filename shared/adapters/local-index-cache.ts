@@ -53,7 +53,8 @@ export class LocalIndexCache<T> implements IndexCache<T> {
   }
 
   protected apply({ id, value }: Change<T>): void {
-    this.version++;
+    const was = this.values.get(id);
+    if (was === undefined || value === undefined || !this.index.isAsGood?.(was, value)) this.version++;
     if (value === undefined) this.values.delete(id);
     else this.values.set(id, value);
   }

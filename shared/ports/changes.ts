@@ -14,6 +14,8 @@ export interface IndexReader<T> {
   page(after: string | undefined, limit: number): Promise<{ rows: Change<T>[]; next: string | undefined }>;
   /** Any process's writes, on a table that has the `changed` index. */
   changesSince(time: number): AsyncIterable<Change<T>>;
+  /** Whether what was worked out from a value still holds for its successor. The cache's version then stays. */
+  isAsGood?(was: T, is: T): boolean;
 }
 
 /** One partition of an index, in memory. */
@@ -22,7 +24,7 @@ export interface IndexCache<T> {
   read(urgent?: boolean): Promise<ReadonlyMap<string, T>>;
   /** For an entry that has expired, which no write announces. */
   forget(id: string): void;
-  /** Goes up whenever what `read` returns may have changed. */
+  /** Goes up whenever what `read` returns may have changed in a way that matters. */
   readonly version: number;
   /** As of the last read. */
   readonly size: number;

@@ -2,7 +2,7 @@ import { leaseCount } from '../domain/leases/entries.ts';
 import type { LeaseCount, LeaseRecord, SlotsRecord } from '../domain/records/lease.ts';
 import { furthestOn, withAllLeases } from '../domain/records/lease.ts';
 import { SPANS_KEPT_FOR } from '../domain/report/span.ts';
-import { DAY, HOUR } from '../lib/time.ts';
+import { DAY, HOUR, hourOf } from '../lib/time.ts';
 import type { IndexKeys } from './collection.ts';
 import { Collection } from './collection.ts';
 import type { StoreContext } from './context.ts';
@@ -39,7 +39,8 @@ export const leaseStore = (context: StoreContext) =>
     kind: 'lease',
     indexKeys: ({ expiresAt, span }, id) => ({
       list: listedSpan(span, id),
-      expiresAt: Math.max(expiresAt + HOUR, span ? span.until + SPANS_KEPT_FOR : 0),
+      // By whole hours, so that a renewal moves it in no index.
+      expiresAt: Math.max(hourOf(expiresAt + 2 * HOUR), span ? span.until + SPANS_KEPT_FOR : 0),
     }),
     restored: furthestOn,
   });

@@ -82,11 +82,13 @@ export function cacheList<Summary, T>(
   kind: string,
   partition: string,
   toValue: (summary: Summary) => T,
+  isAsGood?: (was: T, is: T) => boolean,
 ): ListCache<T> {
   const read = (entry: { brief?: unknown }) => toValue(summaryIn(entry));
   const list = new Query(context, 'list', partition, read);
   let unsubscribe = () => {};
   const cache = context.changes.cache<T>({
+    isAsGood,
     scan: () => list.scan(),
     page: (after, limit) => list.page(after, limit),
     changesSince: (since) =>

@@ -1,5 +1,7 @@
+import { isRenewal } from '../domain/leases/line.ts';
 import type { Ticket } from '../domain/records/ticket.ts';
 import { SPANS_KEPT_FOR } from '../domain/report/span.ts';
+import { HOUR, hourOf } from '../lib/time.ts';
 import { sortableTime } from '../ports/table.ts';
 import type { IndexKeys } from './collection.ts';
 import { Collection } from './collection.ts';
@@ -15,7 +17,8 @@ function indexKeys(ticket: Ticket, id: string): IndexKeys {
     list: ended
       ? listedSpan(span, id)
       : { partition: line(pool), sort: sortableTime(number), summary: ticket },
-    expiresAt: expiresAt + SPANS_KEPT_FOR,
+    // By whole hours, so that a renewal moves it in no index.
+    expiresAt: hourOf(expiresAt + HOUR) + SPANS_KEPT_FOR,
   };
 }
 
@@ -24,5 +27,12 @@ export const ticketStore = (context: StoreContext) =>
   Object.assign(new Collection(context, { kind: 'ticket', hasChangeFeed: true, indexKeys }), {
     /** First come first. */
     lineOf: (pool: string) => new Query(context, 'list', line(pool), summaryIn<Ticket>),
-    cacheLineOf: (pool: string) => cacheList(context, 'ticket', line(pool), (ticket: Ticket) => ticket),
+    cacheLineOf: (pool: string) =>
+      cacheList(
+        context,
+        'ticket',
+        line(pool),
+        (ticket: Ticket) => ticket,
+        (was, is) => isRenewal(was, is, context.clock.now()),
+      ),
   });

@@ -33,6 +33,8 @@ export const tableOptions = (folder: string) => ({
   path: join(folder, 'table.mdb'),
   // With this on, lmdb makes a promise for each batch that nobody can catch, and a failed commit ends the process.
   eventTurnBatching: false,
+  // The writes of one turn of the event loop still share a commit.
+  txnStartThreshold: 5000,
   ...MAP,
 });
 

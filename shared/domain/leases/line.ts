@@ -1,4 +1,5 @@
 import { digest } from '../../lib/digest.ts';
+import { isSameJson } from '../../lib/json.ts';
 import { matches } from '../labels/selector.ts';
 import type { PodPlacement } from '../records/pod.ts';
 import type { Ticket, Wanted } from '../records/ticket.ts';
@@ -103,3 +104,9 @@ export function countAhead(line: readonly Ticket[], number: number): number {
 /** Whether a slot is kept for this ticket, or for one of those just ahead of it. */
 export const isNextInLine = (line: readonly Ticket[], turns: readonly Turn[], number: number): boolean =>
   turns.length > 0 && (line[turns.length]?.number ?? Infinity) >= number;
+
+const termsOf = ({ activeUntil, expiresAt, request, ...terms }: Ticket) => terms;
+
+/** Its client has only asked again in time, which changes nothing for anyone in the line. */
+export const isRenewal = (was: Ticket, is: Ticket, now: number): boolean =>
+  was.activeUntil > now && is.activeUntil >= was.activeUntil && isSameJson(termsOf(was), termsOf(is));
