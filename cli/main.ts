@@ -79,11 +79,8 @@ program.addCommand(startCommand, { hidden: true });
 // V8 lets a heap grow to four times what is live before it collects, which a service with a memory limit cannot afford.
 program.hook('preAction', async (_, command) => {
   if (!['serve', 'start'].includes(command.name())) return;
-  const { setFlagsFromString, getHeapStatistics } = await import('node:v8');
-  const limitGrowth = () =>
-    setFlagsFromString(`--heap-growing-percent=${getHeapStatistics().used_heap_size > 120e6 ? 35 : 60}`);
-  limitGrowth();
-  setInterval(limitGrowth, 2000).unref();
+  const { setFlagsFromString } = await import('node:v8');
+  setFlagsFromString('--heap-growing-percent=60');
 });
 
 try {

@@ -24,11 +24,13 @@ export const DURATION_HELP = 'a duration such as 90s, 5m, 1h30m, 7d or 0';
 
 export function parseDuration(text: string): number | undefined {
   if (text === '0') return 0;
-  if (text === '' || text.length > 40 || text.replace(DURATION_PART, '') !== '') return undefined;
+  if (text === '' || text.length > 40) return undefined;
   let total = 0;
-  for (const [, amount, unit] of text.matchAll(DURATION_PART))
-    total += Number(amount) * UNITS[unit as keyof typeof UNITS];
-  return total <= MAX_DURATION ? Math.round(total) : undefined;
+  const rest = text.replace(DURATION_PART, (_, amount: string, unit: keyof typeof UNITS) => {
+    total += Number(amount) * UNITS[unit];
+    return '';
+  });
+  return rest === '' && total <= MAX_DURATION ? Math.round(total) : undefined;
 }
 
 /** The two largest units, as kubectl prints an age. */

@@ -38,7 +38,11 @@ export class ApiError extends PodvigilError {
   readonly extra: Pick<Problem, 'counts' | 'pod' | 'ticket' | 'position'>;
 
   constructor(code: keyof typeof PROBLEMS, detail: string, extra: ApiError['extra'] = {}) {
+    // It is an answer and no fault, and its stack would cost more than the rest of a refusal.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
     super(detail);
+    Error.stackTraceLimit = stackTraceLimit;
     this.code = code;
     this.extra = extra;
   }

@@ -39,7 +39,7 @@ export function bestPod(
     load: 0,
     score: 0,
   };
-  /** Once only the score can heartbeat the best, nearly every pod is ruled out without being read. */
+  /** Once only the score can beat the best, nearly every pod is ruled out without being read. */
   let scoreToBeat = -Infinity;
   for (let i = 0; i < pods.length; i++) {
     const score = affinity(key, fingerprints[2 * i] ?? 0, fingerprints[2 * i + 1] ?? 0);

@@ -18,11 +18,11 @@ export const holding = (signal: AbortSignal | undefined, endsBy = Infinity): Wai
 });
 
 /**
- * Long waits end together, up to 50 ms early. Their clients then ask again together, and a crowd's renewals share a
+ * Long waits end together, up to 100 ms early. Their clients then ask again together, and a crowd's renewals share a
  * commit and one pass over the line.
  */
 const endOf = (now: number, timeoutMs: number): number =>
-  timeoutMs < 15 * SECOND ? now + timeoutMs : Math.floor((now + timeoutMs) / 50) * 50;
+  timeoutMs < 15 * SECOND ? now + timeoutMs : Math.floor((now + timeoutMs) / 100) * 100;
 
 export async function hold<T, D extends Deps>(
   deps: D,
@@ -49,7 +49,7 @@ export async function hold<T, D extends Deps>(
     for (let round = 0; ; round++) {
       const lookedAt = clock.monotonic();
       isWoken = false;
-      // The spread keeps waits that began together, as after a restart, from all reading at once.
+
       const { value, done, againInMs = whileStale() } = await look(withNewestConfig(deps), listen);
       const left = deadline - clock.monotonic();
       if (done || left <= 0 || signal?.aborted) return value;

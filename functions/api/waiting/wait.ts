@@ -49,7 +49,7 @@ export interface Waiting {
   leaseTtl: { usual: number; first: number };
 }
 
-/** Nothing announces that the table can be trusted again, so a wait on a stale one asks this often. */
+/** Nothing announces that the table can be trusted again, so a wait on a stale one asks this often, and not all at once. */
 export const whileStale = (): number => (4 + Math.random()) * SECOND;
 
 export const lookOnce = async <T, D extends Deps>(deps: D, wait: Wait<T, D>): Promise<T> =>

@@ -24,10 +24,23 @@ export const CLIENTS_RETURN_WITHIN = 5 * SECOND;
 export const keptUntil = (until: number, since: number, startedAt: number): number =>
   since < startedAt ? Math.max(until, startedAt + CLIENTS_RETURN_WITHIN) : until;
 
-export const leaseCount = (slots: SlotsRecord | undefined): number => Object.keys(slots?.leases ?? {}).length;
+/** A pod may have a thousand leases, and each grant and release asks these many times over. */
+const overviews = new WeakMap<object, { count: number; firstExpiry: number | undefined }>();
+
+function overviewOf({ leases }: SlotsRecord) {
+  let overview = overviews.get(leases);
+  if (!overview) {
+    const expiries = Object.values(leases).map(({ expiresAt }) => expiresAt);
+    overview = { count: expiries.length, firstExpiry: earliest(...expiries) };
+    overviews.set(leases, overview);
+  }
+  return overview;
+}
+
+export const leaseCount = (slots: SlotsRecord | undefined): number => (slots ? overviewOf(slots).count : 0);
 
 export const firstExpiryIn = (slots: SlotsRecord | undefined): number | undefined =>
-  earliest(...Object.values(slots?.leases ?? {}).map(({ expiresAt }) => expiresAt));
+  slots && overviewOf(slots).firstExpiry;
 
 export const isLive = (lease: LeaseRecord | undefined, now: number): boolean =>
   lease !== undefined && !lease.ended && lease.expiresAt > now;
@@ -37,7 +50,8 @@ export const leasedSince = (slots: SlotsRecord | undefined): number | undefined 
   leaseCount(slots) > 0 ? slots?.leasedSince : undefined;
 
 export function without(leases: SlotsRecord['leases'], key = ''): SlotsRecord['leases'] {
-  const { [key]: _, ...others } = leases;
+  const others = { ...leases };
+  delete others[key];
   return others;
 }
 
