@@ -1,14 +1,11 @@
-import http from 'node:http';
-import https from 'node:https';
 import pLimit from 'p-limit';
 import { Client } from '../client/client.ts';
-import type { Fetched, FetchOptions } from '../client/connection.ts';
 import { type ConnectionOptions, pathTo, type RequestOptions } from '../client/connection.ts';
 import { isOutage, ProblemError } from '../client/errors.ts';
 import { retry } from '../client/outage.ts';
 import type { Lease, PoolListing, PoolSummary } from '../shared/contract.ts';
 import { UsageError } from '../shared/lib/errors.ts';
-import { readAtMost } from '../shared/lib/streams.ts';
+import { lightFetch } from '../shared/lib/light-fetch.ts';
 import { MINUTE, SECOND } from '../shared/lib/time.ts';
 import type { GatewayFlags } from './settings.ts';
 
@@ -103,25 +100,3 @@ async function findPool(client: Client, { pool: name, podPort }: GatewayFlags): 
     throw new UsageError(`Pool ${name} has no port. Set its port, or give --pod-port.`);
   return pool;
 }
-
-const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
-
-/** `fetch` on Node's own client. Over thousands of renewals, the real one leaves too much garbage. */
-const lightFetch = (url: string, { method, headers, body, signal }: FetchOptions): Promise<Fetched> =>
-  new Promise((resolve, reject) => {
-    const fail = (cause: Error) => reject(new Error('the request failed', { cause }));
-    const request = (url.startsWith('https:') ? https : http).request(
-      url,
-      { method, headers },
-      (response) => {
-        const { statusCode: status = 0 } = response;
-        const get = (name: string) => response.headers[name.toLowerCase()]?.toString() ?? null;
-        readAtMost(response, MAX_ANSWER_BYTES).then(({ text, isWhole }) => {
-          if (isWhole) resolve({ status, headers: { get }, text: async () => text });
-          else fail(new Error('the answer is larger than 16 MB'));
-        }, fail);
-      },
-    );
-    signal.addEventListener('abort', () => request.destroy(signal.reason));
-    request.on('error', fail).end(body);
-  });

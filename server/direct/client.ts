@@ -11,6 +11,7 @@ import type {
 } from '../../shared/contract.ts';
 import { podRefOf } from '../../shared/domain/facts/project-pod.ts';
 import { endedLately, outcomeOfPod } from '../../shared/domain/waits.ts';
+import { lightFetch } from '../../shared/lib/light-fetch.ts';
 import { eventsOfJob, goneJob, gonePod, lacksCulprit, type Past, withGonePods } from './gone.ts';
 
 export const problem = (status: number, code: string, detail: string) =>
@@ -21,6 +22,7 @@ const isProblem = (error: unknown, code: string) => error instanceof ProblemErro
 /** The client of a service that has only just started. It adds what went before that. */
 export class DirectClient extends Client {
   readonly #past: Past;
+  protected override fetch = lightFetch;
 
   constructor(options: ConnectionOptions, past: Past) {
     super(options);
