@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { createAwsStack } from '../support/aws-stand-ins.ts';
 import { runCli, startListening, temporaryFolder } from '../support/cli.ts';
-import { hasCluster, startControlPlane } from '../support/control-plane.ts';
+import { hasCluster, installCrd, startControlPlane } from '../support/control-plane.ts';
 import { kubeconfigOf, kubeconfigWith, temporaryFile } from '../support/deploy.ts';
 import { createKubelet } from '../support/kubelet.ts';
 
@@ -57,17 +57,7 @@ describe.skipIf(!hasCluster)('podvigil doctor', () => {
   test('it names each missing right, and what it advises is enough', async () => {
     await plane.kube('POST', '/api/v1/namespaces/ci/serviceaccounts', { metadata: { name: 'bare' } });
     // This cluster has Kueue's API and lacks ARC's.
-    await plane.kube('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', {
-      metadata: { name: 'workloads.kueue.x-k8s.io' },
-      spec: {
-        group: 'kueue.x-k8s.io',
-        scope: 'Namespaced',
-        names: { plural: 'workloads', kind: 'Workload' },
-        versions: [
-          { name: 'v1beta1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } },
-        ],
-      },
-    });
+    await installCrd(plane, 'kueue.x-k8s.io', 'Workload', 'v1beta1');
     await expect.poll(async () => JSON.stringify(await plane.kube('GET', '/apis'))).toContain('kueue');
     const args = ['--kubeconfig', await kubeconfigOf(plane, 'ci', 'bare')];
     const { code, faults, lines } = await doctor(args);

@@ -4,27 +4,17 @@ import { observeOwner } from '../../shared/domain/owners/kinds/all.ts';
 import { lazy } from '../../shared/lib/concurrency.ts';
 import { HOUR, MINUTE } from '../../shared/lib/time.ts';
 import { applyOwnerObservation } from '../../shared/services/owners.ts';
+import { installCrd } from '../support/control-plane.ts';
 import { spyOnObservations } from '../support/faults/spy.ts';
 import { jobsIn } from '../support/jobs.ts';
 import { status } from '../support/kubelet.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { newWorld, withCluster } from '../support/world.ts';
 
-const CRDS = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
-
-/** Installs a CRD that takes any fields, and returns the path of its objects. */
+/** Returns the path of its objects. */
 async function install({ plane, kubelet }, group, kind) {
-  const plural = `${kind.toLowerCase()}s`;
-  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-  const versions = [{ name: 'v1', served: true, storage: true, schema }];
-  await plane.kube('POST', CRDS, {
-    metadata: { name: `${plural}.${group}` },
-    spec: { group, scope: 'Namespaced', names: { kind, plural }, versions },
-  });
-  onTestFinished(() => plane.kube('DELETE', `${CRDS}/${plural}.${group}`));
-  const path = `/apis/${group}/v1/namespaces/${kubelet.namespace}/${plural}`;
-  await expect.poll(() => plane.kube('GET', path)).toBeDefined();
-  return path;
+  onTestFinished(await installCrd(plane, group, kind));
+  return `/apis/${group}/v1/namespaces/${kubelet.namespace}/${kind.toLowerCase()}s`;
 }
 
 const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }) => ({

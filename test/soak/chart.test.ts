@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { CHART, helm, pools, render } from '../e2e/chart/helm.ts';
 import { checkPipeline } from '../e2e/chart/pipeline.ts';
-import { hasCluster } from '../support/control-plane.ts';
+import { hasCluster, installCrd } from '../support/control-plane.ts';
 import { tool } from '../support/tools.ts';
 import { newWorld } from '../support/world.ts';
 
@@ -11,22 +11,7 @@ describe.skipIf(!tool('helm') || !hasCluster)('the chart on a real API server', 
   test('Prometheus is given the token with the fewest rights that there is', async () => {
     const { plane, kubelet } = await newWorld();
     const { namespace } = kubelet;
-    await plane.kube('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', {
-      metadata: { name: 'servicemonitors.monitoring.coreos.com' },
-      spec: {
-        group: 'monitoring.coreos.com',
-        scope: 'Namespaced',
-        names: { kind: 'ServiceMonitor', plural: 'servicemonitors' },
-        versions: [
-          {
-            name: 'v1',
-            served: true,
-            storage: true,
-            schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
-          },
-        ],
-      },
-    });
+    await installCrd(plane, 'monitoring.coreos.com', 'ServiceMonitor');
     const secrets = `/api/v1/namespaces/${namespace}/secrets`;
     await plane.kube('POST', secrets, { metadata: { name: 'podvigil' } });
     const add = (key) => plane.kube('PATCH', `${secrets}/podvigil`, { stringData: { [key]: 'x' } });

@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { open, readBody } from '../../shared/adapters/kubernetes/http.ts';
 import { findCluster } from '../../shared/adapters/kubernetes/kubeconfig.ts';
@@ -63,4 +64,23 @@ export function fullPlane() {
 export async function stopFullPlane() {
   await (await full)?.stop();
   full = undefined;
+}
+
+const CRDS = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
+
+/** Installs a CRD that takes any fields. Returns the function that removes it, and waits until it has gone. */
+export async function installCrd({ kube }, group, kind, version = 'v1') {
+  const plural = `${kind.toLowerCase()}s`;
+  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  const versions = [{ name: version, served: true, storage: true, schema }];
+  await kube('POST', CRDS, {
+    metadata: { name: `${plural}.${group}` },
+    spec: { group, scope: 'Namespaced', names: { kind, plural }, versions },
+  });
+  const exists = (path) => kube('GET', path).then(Boolean, () => false);
+  while (!(await exists(`/apis/${group}/${version}/${plural}`))) await sleep(50);
+  return async () => {
+    await kube('DELETE', `${CRDS}/${plural}.${group}`);
+    while (await exists(`${CRDS}/${plural}.${group}`)) await sleep(50);
+  };
 }
