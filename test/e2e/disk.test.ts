@@ -69,6 +69,47 @@ withCluster('a full disk', () => {
       await (await spawn()).sees('dead-1-0', 'gone');
     },
   );
+
+  test.skipIf(!canFillDisk)(
+    'a lease that could not be renewed keeps its slot until its holder is back',
+    async () => {
+      const { kubelet, spawn } = await newWorld();
+      await kubelet.create('runner', status.ready());
+      const { api, child, sees } = await spawn({ pool: { maxLeasesPerPod: 1 } });
+      await sees('runner', 'ready');
+      const lease = async (body) => (await api('POST /v1/pools/runners/leases', body)).body;
+      const fault = async () => (await api('GET /v1/status')).body.storageFault;
+      const [disk, { id, expiresAt }] = [diskOf(child), await lease({ ttl: '2s' })];
+      disk.fill();
+      await kubelet.create('dead', status.failed());
+      await expect.poll(fault).not.toBeNull();
+      await expect.poll(Date.now).toBeGreaterThan(Date.parse(expiresAt) + 2000);
+      disk.free();
+      await expect.poll(fault).toBeNull();
+      expect(await lease({})).toMatchObject({ code: 'no-pod-available' });
+      expect(await lease({ pod: 'runner', rejoin: id })).toMatchObject({ status: 'held', rejoined: true });
+    },
+  );
+
+  test('an older backup frees no slot that has been leased since', async () => {
+    const { kubelet, start, folder } = await newWorld();
+    const [settings, file] = [{ pool: { maxLeasesPerPod: 1 } }, join(temporaryFolder(), 'backup')];
+    const lease = async ({ api }) =>
+      (await api('POST /v1/pools/runners/leases', { ttl: '1h', wait: '1s' })).body;
+    await kubelet.create('runner', status.ready());
+    const first = await start(settings);
+    await first.api(`DELETE /v1/leases/${(await lease(first)).id}`);
+    await first.stop();
+    expect((await runCli(['export', '--data', folder, file])).code).toBe(0);
+    const second = await start(settings);
+    const held = await lease(second);
+    await second.stop();
+    expect((await runCli(['import', '--data', folder, '--overwrite', file])).code).toBe(0);
+
+    const third = await start(settings);
+    expect(await lease(third)).toMatchObject({ code: 'no-pod-available' });
+    expect((await third.api(`PUT /v1/leases/${held.id}`)).body.status).toBe('held');
+  });
 });
 
 async function filledTable(folder = temporaryFolder()) {

@@ -41,7 +41,9 @@ export function embeddedBackend(
       { data: folder },
     );
   };
+  let resumedAt = 0;
   const resume = (): void => {
+    resumedAt = clock.now();
     table.resume();
     setPaused(false);
     log.info('the disk has room again', { data: folder });
@@ -54,6 +56,7 @@ export function embeddedBackend(
     place: `${hostname()} ${resolve(folder)}`,
     identity: `${ino} ${birthtimeMs}`,
     storageFault: () => (table.isFull ? new DiskFullError().message : undefined),
+    recoveredAt: () => (table.isFull ? clock.now() : resumedAt),
     // This process holds the folder's lock, so it hears of every write and its watcher has no rival.
     changes: { pollDelay: () => Infinity, cache: (index) => new LocalIndexCache(index) },
     elector: { isVacant: () => true },
