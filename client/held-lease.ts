@@ -1,9 +1,10 @@
 import type { Lease, Verdict } from '../shared/contract.ts';
 import { Wakeup } from '../shared/lib/concurrency.ts';
-import { SECOND, sleep } from '../shared/lib/time.ts';
+import { DAY, SECOND, sleep } from '../shared/lib/time.ts';
 import { asDuration, type Connection, pathTo, toMs } from './connection.ts';
 import { LeaseBrokenError, ProblemError } from './errors.ts';
 import { retryDelay } from './outage.ts';
+import { requestPod } from './polling.ts';
 import type { Waiter } from './waiter.ts';
 
 const POLL = 20 * SECOND;
@@ -21,6 +22,8 @@ export interface HeldLeaseOptions {
   /** Called when the status changes. */
   onChange?(lease: Lease): void;
   onDraining?(lease: Lease): void;
+  /** Told when it has run out and must wait to be taken again, and when that wait is over. */
+  onInLine?(isInLine: boolean): void;
   onWarning?(message: string): void;
 }
 
@@ -124,23 +127,22 @@ export class HeldLease {
     }
   }
 
-  /** The lease expired during an outage. If the service no longer knows it, the same restart count shows that the work still runs. */
+  /** The lease has expired, as in an outage. If the service no longer knows it, the same restart count shows that the work still runs. */
   async #reacquire(signal: AbortSignal): Promise<Lease> {
     const { namespace, name, uid } = this.lease.pod;
     try {
-      const input = {
-        pod: `${namespace}/${name}`,
-        uid,
-        ttl: this.#options.ttl,
-        holder: this.#options.holder,
-        key: this.#options.key,
-        rejoin: this.lease.id,
+      const { ttl, holder, key, onWarning, onInLine } = this.#options;
+      const onQueued = (position: number) => {
+        onWarning?.(`a lease ran out, and is number ${position} in line for its pod`);
+        onInLine?.(true);
       };
-      const lease = await this.#connection.request<Lease>('POST', pathTo('pools', this.#pool, 'leases'), {
-        input,
-        waiter: this.#waiter,
-        signal,
-      });
+      const lease = await requestPod<Lease>(
+        this.#connection,
+        'POST',
+        pathTo('pools', this.#pool, 'leases'),
+        { holder, key, wait: DAY, signal, onQueued, onWarning },
+        { pod: `${namespace}/${name}`, uid, ttl, rejoin: this.lease.id },
+      ).finally(() => onInLine?.(false));
       return lease.rejoined || lease.pod.restarts === this.#restarts
         ? lease
         : {

@@ -67,11 +67,24 @@ async function serve(context: GatewayContext, inbound: Inbound, age: () => numbe
     return report;
   }
 
-  inbound.onDoubt = route.setInDoubt;
+  keepToLease(inbound, route, context.flags.wait);
   const waited = soFar();
   context.metrics.observe('gateway_wait_seconds', waited.waitedMs / SECOND);
   const calls = context.isGrpc() ? followCalls(inbound, route.outbound) : undefined;
   const end = await finish(context.client, inbound, route, await relay(inbound, route, calls));
   if (!inbound.socket.destroyed) await new Promise((resolve) => inbound.socket.on('close', resolve));
   return { ...end, pod: podName(route.held.lease.pod), ...waited };
+}
+
+/** The lease runs out while the client may be dead. If the pod is another's by the time it moves again, it has to wait. */
+function keepToLease(inbound: Inbound, { outbound, setInDoubt, whenInLine }: ReachedPod, wait: number): void {
+  let deadline: NodeJS.Timeout | undefined;
+  const giveUp = () =>
+    outbound.socket.destroy(new Error('its lease ran out, and the pod had no room for it again'));
+  inbound.onDoubt = setInDoubt;
+  whenInLine((isInLine) => {
+    for (const flow of [inbound, outbound]) flow.setStopped(isInLine);
+    if (!isInLine) clearTimeout(deadline);
+    deadline = isInLine ? (deadline ?? setTimeout(giveUp, wait)) : undefined;
+  });
 }

@@ -28,6 +28,7 @@ export class Flow {
   #kept: Buffer[] = [];
   #size = 0;
   #sink: Socket | undefined;
+  #isStopped = false;
   #observer: ((bytes: Buffer) => void) | undefined;
   #state: 'open' | 'ahead' | 'ended' | 'discarding' = 'open';
 
@@ -75,7 +76,7 @@ export class Flow {
 
   write(bytes: Buffer): void {
     if (this.#state === 'discarding' || bytes.length === 0) return;
-    if (bytes.length >= SMALL && this.#size === 0 && this.#sink?.writableLength === 0) {
+    if (bytes.length >= SMALL && this.#size === 0 && !this.#isStopped && this.#sink?.writableLength === 0) {
       const block = spare.pop() ?? Buffer.allocUnsafeSlow(BLOCK);
       this.passed += bytes.length;
       this.#sink.write(block.subarray(0, bytes.copy(block)), () => {
@@ -94,6 +95,12 @@ export class Flow {
   /** Closes the sink's side, after all that is kept. */
   end(): void {
     if (this.#state !== 'discarding') this.#state = 'ended';
+    this.#advance();
+  }
+
+  /** While it is stopped it passes nothing on, as if the sink were full. */
+  setStopped(isStopped: boolean): void {
+    this.#isStopped = isStopped;
     this.#advance();
   }
 
@@ -126,7 +133,7 @@ export class Flow {
   }
 
   readonly #advance = (): void => {
-    const sink = this.#sink?.writable ? this.#sink : undefined;
+    const sink = this.#sink?.writable && !this.#isStopped ? this.#sink : undefined;
     // A socket would join all that it is given into one write, and show no progress until the end of it.
     while (sink && sink.writableLength < SMALL) {
       const bytes = this.#kept.shift();

@@ -35,6 +35,8 @@ export interface TakenLease {
   held: HeldLease;
   /** While its client may be dead, the lease is not renewed. */
   setInDoubt(isInDoubt: boolean): void;
+  /** Has the listener told when the lease waits to be taken again, and when it no longer does. */
+  whenInLine(listener: (isInLine: boolean) => void): void;
   release(): Promise<void>;
 }
 
@@ -126,12 +128,7 @@ export class GatewayLeases {
       if (watcherOfPod() === look) for (const other of this.#byPod.get(uid) ?? []) other();
     };
     let leavePod: (() => void) | undefined = addTo(this.#byPod, uid, look);
-    const stopWatching = () => {
-      const wasWatching = watcherOfPod() === look;
-      leavePod?.();
-      leavePod = undefined;
-      if (wasWatching) watcherOfPod()?.();
-    };
+    let onInLine: ((isInLine: boolean) => void) | undefined;
     const held = new HeldLease(this.#client, this.#flags.pool, lease, {
       ttl: TTL,
       key,
@@ -139,30 +136,40 @@ export class GatewayLeases {
       mayWatch: () => watcherOfPod() === look,
       mayRenew: () => leavePod !== undefined,
       onChange: tellOthers,
+      onInLine: (isInLine) => onInLine?.(isInLine),
       // This includes the end of an outage, when the others are due for renewal.
       onWarning: (message) => {
         this.#warn(message);
         tellOthers();
       },
     });
-    const leaveKey =
-      key === undefined
-        ? undefined
-        : addTo(this.#byKey, key, { held, source, beganHeld: lease.status === 'held' });
+    const holding = { held, source, beganHeld: lease.status === 'held' };
+    const joinKey = () => (key === undefined ? undefined : addTo(this.#byKey, key, holding));
+    let leaveKey = joinKey();
+    /** A lease that is not renewed watches no pod, and lets no other connection follow it. */
+    const stepAside = () => {
+      const wasWatching = watcherOfPod() === look;
+      leavePod?.();
+      leaveKey?.();
+      leavePod = undefined;
+      if (wasWatching) watcherOfPod()?.();
+    };
     const setInDoubt = (isInDoubt: boolean) => {
-      if (isInDoubt) stopWatching();
+      if (isInDoubt) stepAside();
       else if (!leavePod && !held.isReleased) {
-        leavePod = addTo(this.#byPod, uid, look);
+        [leavePod, leaveKey] = [addTo(this.#byPod, uid, look), joinKey()];
         look();
       }
     };
     const release = () => {
-      stopWatching();
-      leaveKey?.();
+      stepAside();
       return held.release();
     };
     // A broken lease watches nothing, and a slow client may keep its connection for long.
     held.signal.addEventListener('abort', release);
-    return { held, setInDoubt, release };
+    const whenInLine: TakenLease['whenInLine'] = (listener) => {
+      onInLine = listener;
+    };
+    return { held, setInDoubt, whenInLine, release };
   }
 }

@@ -120,7 +120,7 @@ withCluster('an operator', () => {
 
   test('can list and end any lease, and its holder hears', async () => {
     const variables = { PODVIGIL_TOKEN: 'the-operator', PODVIGIL_CLIENT_TOKEN: 'the-client' };
-    const { kubelet, start } = await newWorld();
+    const { kubelet, start, clock } = await newWorld();
     await kubelet.create('runner', status.ready());
     const service = await start({ pool: { maxLeasesPerPod: 1 } }, { variables });
     const [operator, client] = Object.values(variables).map((token) => ({
@@ -137,7 +137,12 @@ withCluster('an operator', () => {
     const env = { PODVIGIL_TOKEN: variables.PODVIGIL_TOKEN, PODVIGIL_URL: service.url };
     expect((await runCli(['leases', 'end', id], { env })).code).toBe(0);
     expect((await renewal).body).toMatchObject({ status: 'broken', cause: { by: 'operator' } });
-    expect((await lease(client)).status).toBe('held');
+    const away = await lease(client, { ttl: '5s' });
+    expect(away.status).toBe('held');
+    // A holder that asks only after its lease would have expired hears too.
+    await release(operator, await listed(operator));
+    await clock.advance(10_000);
+    expect((await client.api(`PUT /v1/leases/${away.id}`)).body.status).toBe('broken');
 
     const metrics = await Promise.all(
       [service, client].map(async ({ api }) => (await api('GET /metrics')).status),

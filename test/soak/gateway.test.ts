@@ -35,11 +35,26 @@ withCluster('the gateway, over time', () => {
     const { body } = await world.service.api('GET /v1/pools/runners/leases');
     expect([body.leases.length, body.waiting.length]).toEqual([1, 0]);
 
-    const received = [liveAtPod, largeAtPod, paused].map((socket) => buffer(socket));
+    const lease = async () => (await world.service.api('POST /v1/pools/runners/leases', {})).body;
+    const others = [await lease(), await lease(), await lease(), await lease()];
+    const received = [liveAtPod, paused].map((socket) => buffer(socket));
+    // It moves, finds its slot taken, and stands still again.
+    largeAtPod.resume();
+    await expect.poll(() => largeAtPod.bytesRead).toBeGreaterThan(0);
+    await world.has(5, 2);
+    await sleep(1000);
+    const before = largeAtPod.bytesRead;
+    large.write(Buffer.alloc(1 << 20));
+    await sleep(1000);
+    expect(largeAtPod.bytesRead).toBe(before);
+
+    for (const { id } of others) await world.service.api(`DELETE /v1/leases/${id}`);
     await world.has(3);
     for (const socket of [live, large, pausedAtPod]) socket.end();
-    expect((await Promise.all(received)).map(({ length }) => length / 2 ** 20)).toEqual([32, 100, 32]);
-  }, 180_000);
+    await once(largeAtPod, 'end');
+    const lengths = [largeAtPod.bytesRead, ...(await Promise.all(received)).map(({ length }) => length)];
+    expect(lengths.map((length) => length / 2 ** 20)).toEqual([101, 32, 32]);
+  }, 240_000);
 
   test('a call whose pod hangs up and lives on is told that no cause is known', async () => {
     const world = await gatewayWorld();

@@ -37,7 +37,7 @@ export function renew(
       return {
         value: lease,
         done: lease.status !== known.status,
-        againInMs: Math.min(halfLife, isUnheard ? whileStale() : Infinity),
+        againInMs: Math.min(halfLife > 0 ? halfLife : Infinity, isUnheard ? whileStale() : Infinity),
       };
     },
   });
@@ -52,7 +52,9 @@ async function readAndRenew(api: Api, caller: Caller, id: string, mustRenew: boo
     findLease(api, id),
     currentVerdict(api, parts.uid, 'if-stale', listen),
   ]);
-  if (!found || !isLive(found, askedAt) || !current) throw leaseNotFound();
+  // A holder that was away must still hear that its lease broke, or it would take another.
+  const isKnown = (lease: LeaseRecord) => isLive(lease, askedAt) || (lease.broken && !lease.ended);
+  if (!found || !isKnown(found) || !current) throw leaseNotFound();
   const { verdict } = current;
   // A lease stays with its pod when their pool is renamed.
   const pool = poolNamed(config, found.pool) ? found.pool : (verdict.pool ?? found.pool);
@@ -72,7 +74,7 @@ async function readAndRenew(api: Api, caller: Caller, id: string, mustRenew: boo
         ? { ...own, expiresAt: clock.now() + own.ttl, broken: own.broken ?? broke }
         : undefined;
     lease = (await store.leases.update(id, renewed)).after;
-    if (!lease || !isLive(lease, askedAt)) throw leaseNotFound();
+    if (!lease || !isKnown(lease)) throw leaseNotFound();
   }
   listen(store.leases.channel(id), { local: true });
   if (broke) await freeSlot(api, parts.uid, parts.key, 'broken');
