@@ -443,6 +443,8 @@ export interface DrainedPod {
   until: Time | null;
   /** Who holds each of its leases. */
   holders: (string | null)[];
+  /** Since when its work has run: its oldest lease, or else its main container. */
+  since: Time | null;
 }
 
 export interface DrainPlan {
@@ -451,6 +453,8 @@ export interface DrainPlan {
   pools: { name: string; selectable: Integer; selectableAfter: Integer }[];
   /** What the plan could not take into account. */
   notKnown: string[];
+  /** podvigil has not caught up with the cluster, so there may be work that the plan lacks. */
+  stale?: true;
 }
 
 export interface Brake {

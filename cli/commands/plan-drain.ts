@@ -14,8 +14,8 @@ const PODS: Columns<DrainedPod> = {
   NODE: ({ pod }) => pod.node,
   POD: ({ pod }) => podName(pod),
   TEAM: ({ pod }) => pod.team,
-  JOB: ({ pod }) => jobTextOf(pod),
-  UP: ({ pod }) => pod.startedAt && age(pod.startedAt),
+  WORK: ({ pod, holders }) => jobTextOf(pod) ?? (holders.map((each) => each ?? 'a lease').join(', ') || null),
+  FOR: ({ since }) => since && age(since),
   EFFECT: ({ effect }) => (effect === 'interrupted' ? { text: effect, style: 'red' } : effect),
   'AT THE LATEST': ({ effect, until }) =>
     effect === 'held' ? (until?.replace(/\.\d+Z$/, 'Z') ?? 'no limit') : null,
@@ -39,4 +39,5 @@ export const planDrainCommand = new CliCommand(
     show(flags, plan, text, 'No pool has a pod there.');
     for (const doubt of plan.notKnown) printError(doubt);
     if (plan.pods.some(({ effect }) => effect === 'interrupted')) process.exitCode = EXIT.failure;
+    else if (plan.stale) process.exitCode = EXIT.unavailable;
   });

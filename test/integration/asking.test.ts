@@ -55,7 +55,7 @@ withCluster('asking', () => {
     const { kubelet, plane, clock, start } = await newWorld();
     const { api, sees, url } = await start({ pool: { holdDrains: '10m' } });
     await kubelet.create('job', status.ready(), ofJob(4, 'test'));
-    await kubelet.create('idle', status.ready());
+    await kubelet.create('idle', status.ready(), { spec: { restartPolicy: 'Always' } });
     await kubelet.create('elsewhere', status.ready(), { node: await kubelet.addNode() });
     await sees('job', { labels: { 'podvigil.dev/busy': 'true' } });
     await sees('elsewhere', 'ready');
@@ -93,5 +93,26 @@ withCluster('asking', () => {
 
     expect((await api('GET /v1/drain-plan?node=nowhere')).body.code).toBe('node-not-found');
     expect((await api('GET /v1/nodes')).body.nodes.find(({ name }) => name === kubelet.node).running).toBe(1);
+  });
+
+  test('a drain plan counts a bare job, names a holder, and does not pass while the table is behind', async () => {
+    const { kubelet, start } = await newWorld();
+    const { api, counts, url, deps } = await start();
+    await kubelet.create('bare', status.ready(), { spec: { restartPolicy: 'Never' } });
+    await kubelet.create('builder', status.ready(), { spec: { restartPolicy: 'Always' } });
+    await counts({ ready: 2 });
+    const { body: lease } = await api('POST /v1/pools/runners/leases', { pod: 'builder', holder: 'build 7' });
+    const plan = (...more) => runCli(['plan-drain', kubelet.node, '--url', url, ...more]);
+    const { code, stdout } = await plan();
+    expect(code).toBe(1);
+    expect(stdout).toMatch(/\/bare .* interrupted/);
+    expect(stdout).toMatch(/\/builder .* build 7 +\d+m?s +interrupted/);
+
+    await api(`DELETE /v1/leases/${lease.id}`);
+    await kubelet.delete('bare');
+    await counts({ ready: 1 });
+    expect((await plan()).code).toBe(0);
+    deps.status.read = async () => ({});
+    expect((await plan()).code).toBe(69);
   });
 });

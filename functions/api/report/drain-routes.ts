@@ -2,16 +2,18 @@ import * as z from 'zod';
 import type { Verdict } from '../../../shared/contract.ts';
 import type { Budget } from '../../../shared/domain/facts/budgets.ts';
 import { projectBudget } from '../../../shared/domain/facts/budgets.ts';
-import { isCaughtUp } from '../../../shared/domain/freshness.ts';
-import { effectOfDrain } from '../../../shared/domain/leases/drain-plan.ts';
+import { isCaughtUp, statusIn } from '../../../shared/domain/freshness.ts';
+import { effectOfDrain, workAtStake } from '../../../shared/domain/leases/drain-plan.ts';
 import { isLive } from '../../../shared/domain/leases/entries.ts';
+import type { LeaseRecord } from '../../../shared/domain/records/lease.ts';
 import type { PodPlacement } from '../../../shared/domain/records/pod.ts';
 import { poolNamed } from '../../../shared/domain/settings/pools.ts';
 import { isOver } from '../../../shared/domain/verdict/outcome.ts';
 import { forEachLimited } from '../../../shared/lib/concurrency.ts';
 import { KubeError } from '../../../shared/lib/errors.ts';
+import { earliest, isoOrNull } from '../../../shared/lib/time.ts';
 import { leasesIn, withLeases } from '../../../shared/services/leases.ts';
-import { name } from '../http/inputs.ts';
+import { isInReach, name } from '../http/inputs.ts';
 import { fitting } from '../http/paging.ts';
 import { ApiError } from '../http/problem.ts';
 import type { Api } from '../pools/caches.ts';
@@ -38,17 +40,21 @@ async function budgetsIn({ cluster }: Api, namespaces: string[]) {
   return { budgets, notKnown };
 }
 
-async function holdersOf(api: Api, verdicts: Verdict[]): Promise<Map<string, (string | null)[]>> {
-  const holders = new Map<string, (string | null)[]>();
+async function liveLeasesOn(api: Api, verdicts: Verdict[]): Promise<Map<string, LeaseRecord[]>> {
+  const byPod = new Map<string, LeaseRecord[]>();
   await forEachLimited(await api.store.slots.getMany(verdicts.map(({ uid }) => uid)), 8, async (slots) => {
     const live = [...(await leasesIn(api, slots)).values()].filter((lease) => isLive(lease, api.clock.now()));
-    holders.set(
-      slots.pod.uid,
-      live.map(({ holder = null }) => holder),
-    );
+    byPod.set(slots.pod.uid, live);
   });
-  return holders;
+  return byPod;
 }
+
+const whoseWork = ({ work, startedAt }: Verdict, leases: LeaseRecord[] = []) => ({
+  holders: leases.map(({ holder = null }) => holder),
+  since:
+    isoOrNull(earliest(...leases.map(({ grantedAt }) => grantedAt))) ??
+    (work === 'running' ? startedAt : null),
+});
 
 export const drainRoutes = [
   route({
@@ -95,18 +101,20 @@ export const drainRoutes = [
       const records = await store.pods.getMany(there.map(({ uid }) => uid));
       const verdicts = await withLeases(
         api,
-        records.flatMap(({ verdict }) => verdict ?? []),
+        records.flatMap(({ verdict, facts }) =>
+          verdict ? { ...verdict, work: workAtStake(verdict, facts, poolNamed(config, verdict.pool)) } : [],
+        ),
       );
       const atWork = verdicts.filter(({ work }) => work === 'running');
-      const [{ budgets, notKnown }, holders] = await Promise.all([
+      const [{ budgets, notKnown }, leases] = await Promise.all([
         budgetsIn(api, [...new Set(atWork.map(({ namespace }) => namespace))]),
-        holdersOf(api, atWork),
+        liveLeasesOn(api, atWork),
       ]);
       const pods = verdicts
         .map((pod) => ({
           pod,
           ...effectOfDrain(pod, budgets, poolNamed(config, pod.pool), nodes.get(pod.node ?? ''), clock.now()),
-          holders: holders.get(pod.uid) ?? [],
+          ...whoseWork(pod, leases.get(pod.uid)),
         }))
         .sort((a, b) => EFFECTS.indexOf(a.effect) - EFFECTS.indexOf(b.effect));
 
@@ -122,8 +130,10 @@ export const drainRoutes = [
       if (listed.length < pods.length)
         notKnown.push(`Only ${listed.length} of ${pods.length} pods fit in one answer.`);
       if (namespaces) notKnown.push('It covers only the namespaces that you may read.');
-      if (!isCaughtUp(status, clock.now())) notKnown.push('podvigil has not caught up with the cluster.');
-      return { pods: listed, pools, notKnown };
+      const inReach = statusIn(status, (namespace) => isInReach(namespaces, namespace));
+      const stale = !isCaughtUp(inReach, clock.now()) || undefined;
+      if (stale) notKnown.push('podvigil has not caught up with the cluster.');
+      return { pods: listed, pools, notKnown, stale };
     },
   }),
 ];

@@ -1,10 +1,23 @@
-import type { DrainedPod, Verdict } from '../../contract.ts';
+import type { DrainedPod, Verdict, Work } from '../../contract.ts';
 import { iso } from '../../lib/time.ts';
 import type { Budget } from '../facts/budgets.ts';
 import { isForBusy } from '../facts/budgets.ts';
 import { matches } from '../labels/selector.ts';
 import type { NodeRecord } from '../records/node.ts';
+import { runnerOf } from '../runners/all.ts';
 import type { Pool } from '../settings/types.ts';
+import type { PodFacts } from '../snapshots/facts.ts';
+
+/** A pod of no known tool has no work on record while it lives. If it would not restart, its end counts as a job's. */
+export function workAtStake(
+  { work, labels, stopped }: Verdict,
+  facts: PodFacts,
+  pool: Pool | undefined,
+): Work {
+  const isUndeclared = work === 'none' && !stopped && !pool?.work && !runnerOf(labels, pool?.preset);
+  if (!isUndeclared || (facts.newest?.pod.restartPolicy ?? 'Always') === 'Always') return work;
+  return facts.newest?.pod.phase === 'Running' ? 'running' : 'waiting';
+}
 
 /** What a drain that began now would do to one pod. */
 export function effectOfDrain(
