@@ -1,10 +1,11 @@
-import { CAUSE_KINDS, type CauseKind, type Verdict } from '../shared/contract.ts';
+import { CAUSE_KINDS, type CauseKind, type Verdict, WORKS, type Work } from '../shared/contract.ts';
 import { type ProjectedEvent, projectEvent, projectEventBody } from '../shared/domain/facts/project-event.ts';
 import { subjectOf } from '../shared/domain/owners/events.ts';
+import { OUTCOME_ANNOTATION } from '../shared/domain/pod/owner-event.ts';
 import type { OwnerRef } from '../shared/domain/snapshots/owners.ts';
 import { toCause } from '../shared/domain/verdict/outcome.ts';
 import { RUN_IT_AGAIN } from '../shared/domain/verdict/work.ts';
-import { type Json, string } from '../shared/lib/json.ts';
+import { integer, type Json, object, string, tryParseJson } from '../shared/lib/json.ts';
 import { abridge, oneLine } from '../shared/lib/text.ts';
 
 /** Reads back the Events that `explainOnOwner` leaves on a pod's owner, or on a pod that has none. */
@@ -14,6 +15,9 @@ export interface PastVerdict extends ProjectedEvent {
   kind: CauseKind;
   summary: string;
   hint?: string;
+  work: Work;
+  retryable: boolean;
+  exitCode?: number;
 }
 
 export function pastVerdictIn(raw: Json): PastVerdict | undefined {
@@ -30,17 +34,21 @@ export function pastVerdictIn(raw: Json): PastVerdict | undefined {
     : projectEvent(raw, [])?.about;
   // A pod may own others, and then it also bears their Events.
   if (about?.kind !== 'Pod' || (!owner && abridge(about.name, 100) !== name)) return undefined;
-  return { about, event, owner, kind, summary, hint };
+  // What kubectl prints of an Event has no annotations, and then only podvigil's advice says anything of the work.
+  const outcome = object(
+    tryParseJson(string(object(object(raw.metadata).annotations)[OUTCOME_ANNOTATION]) ?? ''),
+  );
+  const retryable = (outcome.retryable ?? hint?.startsWith(RUN_IT_AGAIN)) === true;
+  const work = WORKS.find((each) => each === outcome.work) ?? (retryable ? 'interrupted' : 'unknown');
+  return { about, event, owner, kind, summary, hint, work, retryable, exitCode: integer(outcome.exitCode) };
 }
 
 /** podvigil saw the pod itself, so it knew more than the Events that remain, unless the pod's end came later. */
 export function withPastVerdict(verdict: Verdict, past: PastVerdict): Verdict {
-  const { kind, summary, hint = null, event, owner } = past;
+  const { kind, summary, hint = null, event, owner, work, retryable, exitCode } = past;
   const isExplained = verdict.cause?.kind !== 'unknown' && verdict.cause?.kind !== 'peer-failed';
   if (isExplained && (kind === 'unknown' || event.reason === 'PodStuck')) return verdict;
-  // The Event holds neither `work` nor `retryable`, but its hint begins with podvigil's advice.
-  const retryable = hint?.startsWith(RUN_IT_AGAIN) === true || kind === 'node-lost';
-  const exitCode = /exited with code (\d+)/.exec(summary)?.[1];
+
   return {
     ...verdict,
     owner: owner ? { kind: owner.kind, name: owner.name } : null,
@@ -48,15 +56,10 @@ export function withPastVerdict(verdict: Verdict, past: PastVerdict): Verdict {
       kind,
       reason: event.reason,
       message: summary,
-      exitCode: exitCode ? Number(exitCode) : undefined,
+      exitCode,
     }),
-    work: retryable
-      ? 'interrupted'
-      : event.reason === 'PodStuck'
-        ? 'not-started'
-        : kind === 'unknown'
-          ? 'unknown'
-          : 'failed',
+    // A pod that was only stuck or lost has gone since, and the Event does not say how.
+    work: work === 'running' || work === 'waiting' ? 'unknown' : work,
     retryable,
     summary,
     hint,

@@ -148,7 +148,7 @@ withCluster('with no service', () => {
     for (const name of ['bare', 'train-a']) await kubelet.delete(name);
     await giveUp(world, 'train');
 
-    const gone = { state: 'gone', cause: { kind: 'oom-killed' } };
+    const gone = { state: 'gone', work: 'failed', cause: { kind: 'oom-killed', exitCode: 137 } };
     expect(
       await Promise.all(['explain bare', 'wait pod/train-a --for succeeded', 'explain job/train'].map(json)),
     ).toMatchObject([

@@ -40,13 +40,19 @@ export function withPendingOwnerEvent(
   return { ...record, ownerEvent: cause && { cause, dueAt: settledAt(record, verdict, now) } };
 }
 
+/** What a program needs of the verdict, once the pod has gone. */
+export const OUTCOME_ANNOTATION = 'podvigil.dev/outcome';
+
 /** Its name is fixed by the pod and the cause, so the API server refuses a repeat. */
 export function ownerEventOf({ facts }: PodRecord, verdict: Verdict, at: number): Json {
-  const { uid, namespace, name, placeholder, state, cause, summary, hint } = verdict;
+  const { uid, namespace, name, placeholder, state, cause, summary, hint, work, retryable } = verdict;
   const owner = verdict.owner ?? { kind: 'Pod', name };
   const subject = placeholder ? '' : `Pod ${abridge(name, 100)}: `;
   return {
-    metadata: { name: `podvigil-${cause?.kind}.${uid}` },
+    metadata: {
+      name: `podvigil-${cause?.kind}.${uid}`,
+      annotations: { [OUTCOME_ANNOTATION]: JSON.stringify({ work, retryable, exitCode: cause?.exitCode }) },
+    },
     involvedObject: {
       ...owner,
       apiVersion: API_VERSIONS.get(owner.kind),
