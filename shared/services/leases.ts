@@ -19,7 +19,7 @@ import { earliest, hourOf, SECOND } from '../lib/time.ts';
 import type { Deps } from './deps.ts';
 import { outdate } from './hours.ts';
 import { markPod } from './marks.ts';
-import { offerSlots, ring } from './rings.ts';
+import { offerAhead, ring } from './rings.ts';
 
 /** Whoever frees a pod's last slot takes its marks off. If we crash in between, the pod is judged after this long. */
 const MARKS_CHECKED_AFTER = 3 * SECOND;
@@ -42,8 +42,7 @@ export async function editSlots(
     const [wasLeased, isLeased] = [leaseCount(slots) > 0, leaseCount(next) > 0];
     if (isLeased && !wasLeased)
       next.leasedSince = change.leasedSince ?? Math.max(Math.round(now), (slots.leasedSince ?? 0) + 1);
-    if (leaseCount(next) < leaseCount(slots))
-      await offerSlots(deps, { type: 'offer', pool: next.pool, uid, round: 0 }, { slots: next });
+    if (leaseCount(next) < leaseCount(slots)) await offerAhead(deps, next.pool, uid, { slots: next });
     const checkAt = usesMarks(poolNamed(config, next.pool)) ? now + MARKS_CHECKED_AFTER : undefined;
     return { ...next, dueAt: earliest(firstExpiryIn(next) ?? checkAt, next.released?.countAt) };
   });

@@ -19,7 +19,7 @@ import { enqueue } from './tasks.ts';
  *
  * Most clients look in full at each request, so they are rung after the write, and a lost ring costs a minute at most.
  * One that waits on a whole pool looks only when it is marked. It is rung before the write, so that a crash repeats the
- * ring. That is never too soon: it reads through an index that lags, and so looks again a second later.
+ * ring. It reads through an index that lags, and so looks again a second later, and once more at its next request.
  */
 
 const MAX_SUBSCRIPTIONS = 40_000;
@@ -47,8 +47,7 @@ export async function ringForPool(deps: Deps, { before, after: { verdict } }: Po
   await Promise.all([
     goals.length > 0 &&
       ringThose(deps, deps.store.pods.liveIn(pool).channel, (each) => isInGroup(each, goals, verdict)),
-    opensToWork(before?.verdict, verdict) &&
-      offerSlots(deps, { type: 'offer', pool, uid, round: 0 }, { pod: verdict }),
+    opensToWork(before?.verdict, verdict) && offerAhead(deps, pool, uid, { pod: verdict }),
   ]);
 }
 
@@ -65,16 +64,24 @@ async function ringThose(deps: Deps, channel: string, cares: (each: Subscription
     await send(deps, await mark(deps, channel, batch));
 }
 
-/**
- * Rings as many tickets as the pod has free slots, first come first. It reads that pod, and never the pool. `coming` is
- * what is about to be written.
- */
-export async function offerSlots(
-  deps: Deps,
-  { pool: name, uid, round }: Offer,
-  coming: { pod?: Verdict; slots?: SlotsRecord } = {},
-): Promise<void> {
-  if (!deps.sockets) return;
+/** What is about to be written. */
+interface Coming {
+  pod?: Verdict;
+  slots?: SlotsRecord;
+}
+
+/** A release is not repeated, so it must not fail for this. The next round then makes the offer. */
+export async function offerAhead(deps: Deps, pool: string, uid: string, coming: Coming): Promise<void> {
+  const offer = { type: 'offer', pool, uid, round: 0 } as const;
+  if (deps.sockets) await offerSlots(deps, offer, coming).catch(() => offerAgain(deps, offer));
+}
+
+const offerAgain = (deps: Deps, offer: Offer) =>
+  enqueue(deps, 'alerts', { ...offer, round: offer.round + 1 }, deps.clock.now() + SECOND * 2 ** offer.round);
+
+/** Rings as many tickets as the pod has free slots, first come first. It reads that pod, and never the pool. */
+export async function offerSlots(deps: Deps, offer: Offer, coming: Coming = {}): Promise<void> {
+  const { pool: name, uid, round } = offer;
   const { store, clock } = deps;
   const { channel } = store.tickets.lineOf(name);
   const [pool, line] = [poolNamed(deps.config, name), await unrung(deps, channel)];
@@ -83,7 +90,6 @@ export async function offerSlots(
     coming.pod ?? store.pods.get(uid).then((record) => record?.verdict),
     coming.slots ?? store.slots.get(uid),
   ]);
-  if (pod?.pool !== name) return;
 
   const next = new Map(
     line
@@ -93,8 +99,10 @@ export async function offerSlots(
   let offered = 0;
   for (;;) {
     const free = Math.min(AT_ONCE, capOf(pool) - leaseCount(slots) - offered);
-    const turns = assignTurns(next.keys(), pod.selectable ? [{ pod, slots: free }] : [], (named) =>
-      named === uid ? free : 0,
+    const turns = assignTurns(
+      next.keys(),
+      pod?.selectable && pod.pool === name ? [{ pod, slots: free }] : [],
+      (named) => (named === uid ? free : 0),
     );
     if (turns.length === 0) break;
     const chosen = turns.flatMap(({ ticket }) => next.get(ticket) ?? []);
@@ -109,9 +117,8 @@ export async function offerSlots(
     await send(deps, waiting);
     offered += waiting.length;
   }
-  if (offered === 0 || round + 1 === MAX_OFFERS) return;
-  const again = { type: 'offer', pool: name, uid, round: round + 1 } as const;
-  await enqueue(deps, 'alerts', again, clock.now() + SECOND * 2 ** round);
+  // The first round comes before its write, and so may have missed another that is under way.
+  if (round === 0 || (offered > 0 && round + 1 < MAX_OFFERS)) await offerAgain(deps, offer);
 }
 
 async function unrung({ store }: Deps, channel: string): Promise<Subscription[]> {
