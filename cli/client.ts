@@ -6,7 +6,7 @@ import type { ClientFlags } from './flags.ts';
 import { printError } from './output/terminal.ts';
 
 /** Node 20 has no WebSocket of its own. */
-export const webSocket = async () => (await import('ws')).default;
+const webSocket = async () => (await import('ws')).default;
 
 export const clientFor = ({ url }: ClientFlags): Client => new Client({ url, webSocket });
 

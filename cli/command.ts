@@ -41,7 +41,7 @@ const parser =
     return value;
   };
 
-export const asDuration = parser(parseDuration, DURATION_HELP);
+const asDuration = parser(parseDuration, DURATION_HELP);
 
 export const asTime = parser(parseTime, 'a time in ISO 8601 with its zone, such as 2026-03-01T10:00:00Z');
 

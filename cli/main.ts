@@ -43,15 +43,13 @@ const program = new CliCommand(
     'podvigil serve -n ci -l app=runner',
     'kubectl get pods,events,nodes -o json | podvigil explain -f -',
   );
-const hostCommands = [
+for (const command of [
   serveCommand,
   gatewayCommand,
   demoCommand,
   doctorCommand,
   configCommand,
   redriveCommand,
-];
-const clientCommands = [
   podsCommand,
   leasesCommand,
   historyCommand,
@@ -64,17 +62,15 @@ const clientCommands = [
   explainCommand,
   waitCommand,
   runCommand,
-];
-for (const command of [
-  ...hostCommands,
-  ...clientCommands,
+
   releaseCommand,
   reapCommand,
   rerunsCommand,
   alertsCommand,
+  exportCommand,
+  importCommand,
 ])
   program.addCommand(command);
-program.addCommand(exportCommand).addCommand(importCommand);
 program.addCommand(startCommand, { hidden: true });
 // V8 lets a heap grow to four times what is live before it collects, which a service with a memory limit cannot afford.
 program.hook('preAction', async (_, command) => {

@@ -35,9 +35,7 @@ function whoseFault(pod: PodDetail) {
 }
 
 function Answer({ pod }: { pod: PodDetail }) {
-  const { state, rerun, logLine, risk, oomKills } = pod;
-  // Its owner is not told to do what has been done.
-  const hint = rerun?.url ? pod.hint?.replace(/^Run it again\./, '').trim() : pod.hint;
+  const { state, rerun, logLine, risk, oomKills, hint } = pod;
   return (
     <section class="panel headline" data-state={state} aria-label="Verdict">
       <div>

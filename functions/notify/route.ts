@@ -15,7 +15,8 @@ export async function routeNotifications(deps: Deps, uid: string, record: PodRec
   for (const notification of record.notifications.slice(0, ROUTED_AT_ONCE)) {
     if (notification.notBefore > deps.clock.now()) break;
     const { alerts } = deps.config;
-    const orphans = threads?.filter(({ sink }) => alerts.every(({ name }) => name !== sink)) ?? [];
+    const orphans =
+      threads?.filter(({ sink }) => alerts.every(({ name, per }) => name !== sink || per !== 'pod')) ?? [];
     const extended = await Promise.all([
       ...alerts.map((sink) =>
         sink.per === 'pod'

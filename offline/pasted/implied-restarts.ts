@@ -1,9 +1,8 @@
+import { keepsReplicas } from '../../shared/domain/owners/links.ts';
 import { type Json, object, objects, time } from '../../shared/lib/json.ts';
 import { earliest } from '../../shared/lib/time.ts';
 
 /** Neither a status nor `kubectl describe` holds a restart policy, but what the containers did shows it. */
-
-const KEEPS_RUNNING = ['ReplicaSet', 'ReplicationController', 'StatefulSet', 'DaemonSet', 'Node'];
 
 const startOf = ({ running, terminated }: Json) => time(object(running ?? terminated).startedAt);
 
@@ -33,7 +32,7 @@ export function impliedRestarts(
     undefined,
   );
   const sidecars = new Set(inits.filter((each) => isSidecar(each, firstAppStart)).map(({ name }) => name));
-  if (KEEPS_RUNNING.includes(ownerKind)) return { restartPolicy: 'Always', sidecars };
+  if (keepsReplicas(ownerKind)) return { restartPolicy: 'Always', sidecars };
   if (![...apps, ...inits].some((each) => hasRestarted(each) && !sidecars.has(each.name)))
     return { restartPolicy: 'Never', sidecars };
   return { restartPolicy: ownerKind === 'Job' ? 'OnFailure' : 'Always', sidecars };

@@ -23,7 +23,7 @@ export interface PodRow extends Named {
 export const NAME = /[a-z0-9][a-z0-9.-]{0,252}/.source;
 
 /** k9s puts a dot before READY, a delta after what has changed, and its own columns before AGE. */
-export const POD_ROW = new RegExp(
+const POD_ROW = new RegExp(
   `^(?:(?:ADDED|MODIFIED|DELETED)[ \\t]+)?(?:(?<namespace>${NAME})[ \\t]+)?(?:pods?/)?(?<name>${NAME})[ \\t]+(?:[●Ⓕ][ \\t]+)?` +
     `(?<ready>\\d+)/(?<total>\\d+)Δ?[ \\t]+(?<status>[A-Z][\\w:/.-]*)Δ?[ \\t]+(?<restarts>\\d+)(?![\\w.])[Δ↑]?(?: \\((?<restarted>${AGE}) ago\\))?`,
 );

@@ -10,7 +10,7 @@ import { configSchema } from './schema.ts';
 
 const MAX_FILE_BYTES = 1024 * 1024;
 /** A section whose lines are all commented out reads as null, and means the same as leaving it out. */
-const SECTIONS = ['alerts', 'reaper', 'reap', 'ci', 'rerun'];
+const SECTIONS = ['alerts', 'reaper', 'reap', 'ci', 'rerun', 'rules', 'redact', 'job'];
 /** A variable is text, so these settings read theirs as YAML would have. */
 const TYPED_SETTINGS = new Set([
   'port',
@@ -18,6 +18,8 @@ const TYPED_SETTINGS = new Set([
   'maxLeasesPerPod',
   'maxPerMinute',
   'minCount',
+  'exitCode',
+  'retryable',
   'force',
   'protect',
   'self',

@@ -123,6 +123,7 @@ withCluster('the examples for drains', () => {
     // The schema leaves names and a trigger's metadata unchecked.
     const [authentication, { spec }] = loadAll(readFileSync(keda, 'utf8'));
     const deployment = JSON.parse(applied.stdout).items.find(({ kind }) => kind === 'Deployment');
+    expect(spec.advanced.horizontalPodAutoscalerConfig.behavior.scaleUp.tolerance).toBe(0);
     expect(spec.scaleTargetRef.name).toBe(deployment.metadata.name);
     expect(deployment.spec.template.spec.volumes.at(-1).secret.secretName).toBe(
       authentication.spec.secretTargetRef[0].name,

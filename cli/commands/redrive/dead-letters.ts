@@ -12,12 +12,14 @@ import { QUEUE_NAMES, type QueueName } from '../../../shared/ports/queue.ts';
 
 /** Moves a stack's dead letters back to their queues. The names are those of infra/aws/queues.mjs. */
 
-export async function redrive(options: {
+export async function redrive({
+  stack,
+  queue,
+}: {
   stack: string;
   queue?: QueueName;
 }): Promise<{ queue: string; moved: number }[]> {
-  const { stack, queue } = options;
-  if (!/^[A-Za-z][-A-Za-z0-9]{0,61}$/.test(stack ?? ''))
+  if (!/^[A-Za-z][-A-Za-z0-9]{0,61}$/.test(stack))
     throw new UsageError('--stack needs the name of a CloudFormation stack, such as podvigil-dev');
 
   const client = new SQSClient(awsClientOptions());

@@ -104,7 +104,6 @@ export class LeasedRun {
       linger: undefined,
       lingerAfterStop: this.#flags.linger,
       windDown: this.#flags.killAfter + 5 * SECOND,
-      onWarning: printError,
       onDraining: ({ pod, summary }) =>
         printError(`${podName(pod)} is draining, and the command goes on. ${summary}`),
       vetoRetry: () => this.#vetoRetry(),

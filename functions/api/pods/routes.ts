@@ -1,11 +1,15 @@
 import * as z from 'zod';
-import type { LogAbsence, Verdict } from '../../../shared/contract.ts';
+import type { LogAbsence, OomKills, Verdict } from '../../../shared/contract.ts';
 import { lineNumberOf } from '../../../shared/domain/logs/line-number.ts';
 import { readLog } from '../../../shared/domain/logs/read-log.ts';
 import { withPause } from '../../../shared/domain/pauses.ts';
 import { decideReap, reapAnswer } from '../../../shared/domain/reaping/decide.ts';
 import type { PodRecord } from '../../../shared/domain/records/pod.ts';
+import { limitHitBy } from '../../../shared/domain/report/memory-limit.ts';
 import type { Pool } from '../../../shared/domain/settings/types.ts';
+import { RUN_IT_AGAIN } from '../../../shared/domain/verdict/work.ts';
+import { iso } from '../../../shared/lib/time.ts';
+import type { Deps } from '../../../shared/services/deps.ts';
 import { withLease } from '../../../shared/services/leases.ts';
 import { readReaperState } from '../../../shared/services/pauses.ts';
 import { readSavedLog } from '../../../shared/services/saved-log.ts';
@@ -15,7 +19,6 @@ import { ApiError } from '../http/problem.ts';
 import { route } from '../routing/route.ts';
 import { freeIn } from './listing.ts';
 import { podsNamed } from './lookup.ts';
-import { oomKillsOf } from './oom-kills.ts';
 
 /** Its record no longer follows it, and may read `ready` long after it has gone. */
 const hasLeftItsPool = ({ pool, state }: Verdict) => pool === null && state !== 'gone';
@@ -25,6 +28,17 @@ function whyNoLog({ log, facts }: PodRecord, pool: Pool | undefined, mayRead: bo
   if (!log || facts.fromLog?.script === 0) return 'no-failure';
   if (!mayRead) return 'forbidden';
   return log === 'pending' ? 'pending' : 'unavailable';
+}
+
+const MAX_COUNTED = 1000;
+
+/** How often the job of a pod that ran out of memory has died at that same limit. */
+async function oomKillsOf({ store }: Deps, record: PodRecord): Promise<OomKills | undefined> {
+  const hit = limitHitBy(record);
+  if (!hit) return undefined;
+  const { rows } = await store.endings.atLimit(hit.key).page(undefined, MAX_COUNTED);
+  const first = rows.at(-1);
+  return first && { limit: hit.limit, count: rows.length, since: iso(first.value) };
 }
 
 export const podRoutes = [
@@ -72,6 +86,8 @@ export const podRoutes = [
       const logLine = log ? readLog(log).line : null;
       return {
         ...verdict,
+        // Its owner is not told to do what has been done.
+        hint: rerun?.url ? verdict.hint?.replace(RUN_IT_AGAIN, '').trim() || null : verdict.hint,
         free: isFree?.(verdict) ?? false,
         history: record.timeline,
         reap:

@@ -17,7 +17,7 @@ import { SECOND } from '../../../shared/lib/time.ts';
 import type { Query } from '../../../shared/store/query.ts';
 import type { Narrowing } from '../http/inputs.ts';
 import { isWithin, toToken } from '../http/inputs.ts';
-import { fitting, pageOf } from '../http/paging.ts';
+import { fitting } from '../http/paging.ts';
 import { ApiError } from '../http/problem.ts';
 import { isCreatedAfter } from '../pods/resolve.ts';
 import type { Api } from '../pools/caches.ts';
@@ -80,8 +80,11 @@ export async function waitForGroup(
     (await poolCaches.recordsOf(pods.slice(0, mostListed))).flatMap((record) =>
       record.verdict.pool === pool.name && isCreatedAfter(record, createdAfter) ? record.verdict : [],
     );
-  const firstOf = async <T extends PodSummary>(query: Query<T>) =>
-    (await pageOf<T>([query], { limit: mostListed, keep: mayFit })).values;
+  async function firstOf<T extends PodSummary>(query: Query<T>): Promise<T[]> {
+    const found: T[] = [];
+    for await (const { value } of query.scan()) if (mayFit(value) && found.push(value) === mostListed) break;
+    return found;
+  }
 
   /** The pods that ended lately and had gone before the wait began, each with its end. */
   const endedBefore = lazy(async () => {

@@ -61,7 +61,7 @@ async function begin(
   return {
     id: `inc_${digest(randomUUID())}`,
     sink: sink.name,
-    pages: isPager(sink) || undefined,
+
     ...subject,
     status: 'pending',
     openedAt: now,
@@ -163,7 +163,7 @@ export async function checkIncident(deps: Deps, key: string): Promise<number | u
       readBrakes(deps, 'alerts'),
       repeatIntervalOf(deps, old, sink),
     ]);
-    return advance(old, stats, {
+    return advance({ ...old, pages: isPager(sink) || undefined }, stats, {
       config,
       sink,
       condition: old.condition && CONDITIONS[old.condition.kind],

@@ -87,7 +87,7 @@ export const nextMessageAt = (
   { sink: { groupWait }, condition }: Pick<IncidentContext, 'sink' | 'condition'>,
 ): number =>
   sent
-    ? sent.at + Math.min(15 * MINUTE, Math.max(groupWait, 5 * SECOND) * 2 ** sent.updates)
+    ? sent.at + Math.min(15 * MINUTE, Math.max(groupWait, 5 * SECOND) * 2 ** (sent.messages - 1))
     : openedAt + (condition?.waitMs ?? groupWait);
 
 /** When it will have been quiet for long enough to end. */
@@ -211,7 +211,7 @@ function withMessage(
     sent: {
       messages: sequence,
       reruns: stats.reruns,
-      updates: sent ? sent.updates + 1 : 0,
+
       count: stats.count,
       at: now,
     },

@@ -29,7 +29,7 @@ export interface Situation {
   now: number;
 }
 
-export type Decision = RerunAnswer | { decision: 'due'; reason: string; url: null };
+export type Decision = RerunAnswer | { decision: 'due' };
 
 /** A request that got no answer may still be on its way for this long. */
 const IN_FLIGHT_FOR = 20 * SECOND;
@@ -108,7 +108,7 @@ function decideOne(candidate: Candidate, situation: Situation): Decision {
   if (candidate.mayStillRun) return wait('The first attempt may still be running.');
   if (pipeline?.isBusy) return wait('The rest of its run has to finish first.');
   if (candidate.isPaused && system.rerun.mode === 'on') return PAUSED;
-  return { decision: 'due', reason: 'The platform ended it.', url: null };
+  return { decision: 'due' };
 }
 
 /** A run takes one request, which for several jobs repeats all that did not pass. Either kind repeats their dependents. */

@@ -29,8 +29,7 @@ export function ciProgressOf(
   now: number,
 ): CiProgress | undefined {
   const reading = readingOf(verdict);
-  if (ci?.entry) return { ...ci, reading };
-  if (!isWorthAsking(verdict) || !placeOf(config, verdict)) return undefined;
+  if (!ci?.entry && !(isWorthAsking(verdict) && placeOf(config, verdict))) return undefined;
   if (ci) return { ...ci, reading };
   return quiet || (ended?.at ?? now) < now - TOO_OLD_TO_ASK ? undefined : { reading, since: now };
 }

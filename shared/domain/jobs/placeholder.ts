@@ -13,7 +13,7 @@ import { UNSEEN } from '../verdict/evidence.ts';
 /** A placeholder stands for the pod that an owner cannot create. Its facts follow from the owner's. */
 
 /** A controller tries again at least every 17 minutes, so a refusal that is not repeated by then is over. */
-export const REFUSAL_LASTS = 30 * MINUTE;
+const REFUSAL_LASTS = 30 * MINUTE;
 
 /** `sibling` is another pod of the owner, for when its template is not known. Undefined if no pod is missing. */
 export function placeholderFacts(owner: OwnerFacts, sibling: PodSnapshot | undefined): PodFacts | undefined {

@@ -23,7 +23,7 @@ export interface IncidentRecord {
   count: number;
   /** How many of its pods' jobs were run again. */
   reruns?: number;
-  sent?: { messages: number; updates: number; count: number; reruns?: number; at: number };
+  sent?: { messages: number; count: number; reruns?: number; at: number };
   /** A message that is decided on and not yet handed to delivery. */
   outgoing?: Alert;
   /** Its last message only closes it in the log. */

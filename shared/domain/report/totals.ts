@@ -17,7 +17,7 @@ export type Total = [
   gpuSeconds: number,
   platformSeconds: number,
   finished: number,
-  reruns?: number,
+  reruns: number,
   /** Absent by node, where it would multiply the rows, and in hours that an earlier format added up. */
   team?: string | null,
 ];
@@ -62,8 +62,7 @@ export function totalOf(death: Death | Finish, by: ReportKey): Total {
 export function addTotal<Id>(sums: Map<Id, Total>, id: Id, total: Total): void {
   const sum = sums.get(id);
   if (!sum) sums.set(id, [...total]);
-  else
-    for (const part of [3, 4, 5, 6, 7, 8, 9, 10] as const) sum[part] = (sum[part] ?? 0) + (total[part] ?? 0);
+  else for (const part of [3, 4, 5, 6, 7, 8, 9, 10] as const) sum[part] += total[part];
 }
 
 const byHours = (a: Total, b: Total) => b[5] - a[5] || b[3] - a[3] || compareText(a[2] ?? '', b[2] ?? '');
@@ -91,16 +90,14 @@ export function totalsOf(deaths: Iterable<Death | Finish>, by: ReportKey): Total
 const hours = (seconds: number) => Math.round((seconds / 3600) * 10_000) / 10_000;
 
 export const rowsOf = (sums: Iterable<Total>): ReportRow[] =>
-  [...sums]
-    .sort(byHours)
-    .map(([, , key, deaths, retryable, pod, cpu, gpu, platform, finished, reruns = 0]) => ({
-      key,
-      finished,
-      deaths,
-      retryable,
-      reruns,
-      podHours: hours(pod),
-      cpuHours: hours(cpu),
-      gpuHours: hours(gpu),
-      platformHours: hours(platform),
-    }));
+  [...sums].sort(byHours).map(([, , key, deaths, retryable, pod, cpu, gpu, platform, finished, reruns]) => ({
+    key,
+    finished,
+    deaths,
+    retryable,
+    reruns,
+    podHours: hours(pod),
+    cpuHours: hours(cpu),
+    gpuHours: hours(gpu),
+    platformHours: hours(platform),
+  }));

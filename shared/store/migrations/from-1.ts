@@ -148,7 +148,7 @@ const BY_KIND: Record<string, (record: Json) => Json> = {
   // Only deaths were counted, so they are all that is known to have finished.
   totals: ({ totals, ...rest }) => ({
     ...rest,
-    totals: array(totals).map((total) => [...array(total), array(total)[3]]),
+    totals: array(totals).map((total) => [...array(total), array(total)[3], 0]),
   }),
   budget: ({ maxPerMinute, ...budget }) => budget,
   // The list brings the pods' marks, and has `finish-1.ts` run.

@@ -75,6 +75,9 @@ describe('the template', () => {
     expect(values('AWS::ApiGatewayV2::Stage', 'DefaultRouteSettings')).toMatchObject(
       Array(2).fill({ ThrottlingRateLimit: expect.any(Number) }),
     );
+    // Some regions give an account no more than this.
+    for (const { ThrottlingBurstLimit } of values('AWS::ApiGatewayV2::Stage', 'DefaultRouteSettings'))
+      expect(ThrottlingBurstLimit).toBeLessThanOrEqual(1250);
     expect(values('AWS::Logs::LogGroup', 'RetentionInDays')).toEqual(FUNCTIONS.map(() => 30));
   });
 

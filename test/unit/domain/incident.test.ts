@@ -58,7 +58,9 @@ test('while pods keep joining, each update waits twice as long as the last', () 
   expect(messagesOf(growing).slice(0, 2)).toEqual(['10 opened 10', '20 updated 20']);
   const sink = config.alerts[0];
   expect(
-    [0, 1, 2, 20].map((updates) => nextMessageAt({ sent: { at: 0, updates } }, { sink }) / SECOND),
+    [0, 1, 2, 20].map(
+      (updates) => nextMessageAt({ sent: { at: 0, messages: updates + 1 } }, { sink }) / SECOND,
+    ),
   ).toEqual([10, 20, 40, 900]);
 });
 

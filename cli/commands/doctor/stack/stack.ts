@@ -67,8 +67,7 @@ export function checkStatus({ name, region, status, outputs }: Stack): Diagnosis
   return status.endsWith('IN_PROGRESS') ? warn(detail, 'Run doctor again when it has finished.') : ok(detail);
 }
 
-export const isNamed = (error: unknown, name: RegExp): boolean =>
-  error instanceof Error && name.test(error.name);
+const isNamed = (error: unknown, name: RegExp): boolean => error instanceof Error && name.test(error.name);
 
 export const orMissing = <T>(call: Promise<T>): Promise<T | undefined> =>
   call.catch((error) =>

@@ -50,15 +50,15 @@ export function pullFailure(
 
   // The image's own name must not be mistaken for the registry's answer.
   const answer = (message ?? '').replace(/; artifact err: .*/s, '').replaceAll(name ?? '\n', '');
-  const advice = advise(evidence, read(PULLS, `${reason} ${answer}`));
+  const reading = read(PULLS, `${reason} ${answer}`);
   const secret = eventOf(evidence, 'FailedToRetrieveImagePullSecret')?.message.match(/\(([^)]+)\)/)?.[1];
   return {
     ...finding,
     summary: sentence(`Cannot pull ${image}`, message && answerIn(message)),
     hint: `Look for the registry's answer in its Events: ${describePod(evidence)}`,
-    ...advice,
+    ...advise(evidence, reading),
     ...(secret &&
-      advice?.hint.includes('imagePullSecrets') && {
+      reading?.isRefusal && {
         hint: `The kubelet cannot find its imagePullSecrets (${secret}). Create the credentials in namespace ${evidence.facts.namespace}.`,
       }),
   };

@@ -55,12 +55,14 @@ export const PULLS: Reading[] = [
   {
     match: /does not exist or may require|requested access to the resource is denied|\(or it may not exist\)/,
     clears: 'seldom',
+    isRefusal: true,
     hint: 'The registry answers alike for a private image and a missing one. Check the name, and the credentials in imagePullSecrets.',
   },
   {
     match:
       /no basic auth|unauthori[sz]ed|authentication required|authorization failed|forbidden|(?<!permission )denied|invalid username|token has expired|\b40[13] [A-Z]|status(code)?: 40[13]/i,
     clears: 'seldom',
+    isRefusal: true,
     hint: "The registry refused the pull. Check the credentials in imagePullSecrets, or the node's own access to the registry.",
   },
   {

@@ -5,6 +5,8 @@ export interface Reading extends Partial<Pick<Finding, 'kind' | 'clears'>> {
   match: RegExp;
   /** `$1` stands for the first group of `match`. */
   hint: string;
+  /** Other credentials might have been let in. */
+  isRefusal?: true;
 }
 
 export function read(table: readonly Reading[], message = ''): Omit<Reading, 'match'> | undefined {
