@@ -79,7 +79,8 @@ withCluster('a full disk', () => {
       await sees('runner', 'ready');
       const lease = async (body) => (await api('POST /v1/pools/runners/leases', body)).body;
       const fault = async () => (await api('GET /v1/status')).body.storageFault;
-      const [disk, { id, expiresAt }] = [diskOf(child), await lease({ ttl: '2s' })];
+      const [disk, { id }] = [diskOf(child), await lease({ ttl: '4s' })];
+      const { expiresAt } = (await api(`PUT /v1/leases/${id}`)).body;
       disk.fill();
       await kubelet.create('dead', status.failed());
       await expect.poll(fault).not.toBeNull();

@@ -137,7 +137,7 @@ withCluster('reloading the config', () => {
     await clock
       .poll(() => [keys('trigger').length, hook.ofType('incident.opened').length > 0])
       .toEqual([2, true]);
-    return { ...world, service, hook, keys };
+    return { ...world, service, hook, paging, keys };
   }
 
   test('a pager that is removed has its open alerts resolved, and a webhook hears no more', async () => {
@@ -149,6 +149,15 @@ withCluster('reloading the config', () => {
       .poll(async () => (await service.api('GET /v1/incidents')).body.incidents, 30_000)
       .toMatchObject([{ status: 'resolved' }, { status: 'resolved' }]);
     expect(hook.ofType('incident.resolved')).toEqual([]);
+  });
+
+  test('a pager that no longer hears of each pod still has their alerts resolved', async () => {
+    const { kubelet, clock, service, paging, keys } = await withOpenPages();
+    const ofPod = keys('trigger').filter((key) => !key.includes('inc_'));
+    expect(ofPod).toHaveLength(1);
+    reload(service, { pools: { runners: runners(kubelet) }, alerts: [{ ...paging, name: 'pods' }] });
+    await kubelet.set('stuck', status.ready());
+    await clock.poll(() => keys('resolve'), 5000).toEqual(expect.arrayContaining(ofPod));
   });
 
   test('the other sinks hear of the alerts that stay open at a pager which a restart has removed', async () => {

@@ -61,3 +61,10 @@ describe.skipIf(!tool('helm') || !tool('moto_server'))('npm run release', () => 
     );
   });
 });
+
+test('a global install from git builds the command', async () => {
+  const prefix = temporaryFolder();
+  const flags = ['--global', '--install-links', '--prefer-offline', '--no-audit', '--prefix', prefix];
+  await execute('npm', ['install', ...flags, `git+file://${ROOT}`], { cwd: prefix });
+  expect((await execute(join(prefix, 'bin/podvigil'), ['--version'])).stdout).toMatch(/^\d+\.\d+\.\d+/);
+});

@@ -246,7 +246,7 @@ function active({ job, pods, now }: Job): JobStatus {
   }
   const last = verdicts.at(-1);
   if (!last) return { state, summary: 'Waiting for the Job to create a pod.' };
-  return hasCompleted(last)
-    ? { state: 'running', summary: `Pod ${last.name} has completed${progress}.` }
-    : fromPod('running', last, `Waiting for the Job to replace pod ${last.name}.`);
+  if (hasCompleted(last)) return { state: 'running', summary: `Pod ${last.name} has completed${progress}.` };
+  const next = job.triesOnce ? 'count the end of' : 'replace';
+  return fromPod('running', last, `Waiting for the Job to ${next} pod ${last.name}.`);
 }

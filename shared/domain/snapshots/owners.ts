@@ -29,6 +29,8 @@ export interface OwnerSnapshot {
   template?: PodSnapshot;
   parallelism?: number;
   completions?: number;
+  /** Its first failed pod ends it. */
+  triesOnce?: true;
 
   queue?: string;
   /** A Workload's admission checks that have not passed. */

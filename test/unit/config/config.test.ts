@@ -175,6 +175,13 @@ describe('the config', () => {
     expect(() => loadConfig(file, { variables })).toThrow(/:4: team: .*UTF-8/);
   });
 
+  test("takes a rule's exit code from a variable, and a list whose lines are all commented out", () => {
+    const rule = ['rules:', '  - exitCode: ${CODE}', '    retryable: ${AGAIN}', '    summary: It is busy.'];
+    const typed = parseConfig(pool(rule), 'f', { variables: { CODE: '75', AGAIN: 'true' } });
+    expect(typed).toEqual(read(pool(rule).replace('${CODE}', '75').replace('${AGAIN}', 'true')));
+    expect(read(pool(['rules:', 'redact:', '# - x', 'job:']))).toEqual(read(pool([])));
+  });
+
   test("for a bundle, only a sink's secrets stay unread", () => {
     const text = `${pool(['job: { url: "https://ci:${PORT}" }'])}alerts: [{ name: a, type: slack, url: "\${UNSET}" }]`;
     expect(parseConfig(text, 'f', { variables, deferSecrets: true })).toMatchObject({

@@ -26,6 +26,7 @@ function projectJob(raw: Json, patterns: Patterns, pools: readonly Pool[]) {
     template: boundPod(projectPod(object(spec.template), pools, namespace), namespace, pools),
     parallelism: whole(spec.parallelism),
     completions: whole(spec.completions),
+    triesOnce: (whole(spec.backoffLimit) === 0 && !spec.podFailurePolicy) || undefined,
 
     queue: word(object(metadata.labels)['kueue.x-k8s.io/queue-name']),
   };

@@ -84,6 +84,12 @@ test.each([
     /^2 of 2 pods are ready; 1 of 3 have completed\.$/,
   ],
   ['between attempts', [job(), pod('a', crashed(20))], 'running/exit-error', /replace pod a/],
+  [
+    'about to give up',
+    [job({ backoffLimit: 0 }), pod('a', crashed(20))],
+    'running/exit-error',
+    /count the end of pod a/,
+  ],
   ['counting restarts', [job({}, [], 'OnFailure'), pod('a', looping)], 'running/exit-error', /Crash loop/],
   [
     'held by a stuck pod',
