@@ -3,7 +3,7 @@ import { GREET_EVERY } from '../../client/doorbell.ts';
 import { AGAIN_HEADER, type Lease, WAITER_HEADER } from '../../shared/contract.ts';
 import { noSlots } from '../../shared/domain/leases/entries.ts';
 import { forEachLimited } from '../../shared/lib/concurrency.ts';
-import { DAY, MINUTE } from '../../shared/lib/time.ts';
+import { DAY, HOUR, hourOf, MINUTE } from '../../shared/lib/time.ts';
 import { editSlots } from '../../shared/services/leases.ts';
 import { scaled, type Usage } from './meter.ts';
 import type { Stack } from './stack.ts';
@@ -22,6 +22,8 @@ interface Carried {
 /** Asks whenever it is told to. Each request finds its caches as old as its sleep, as a lone client would. */
 async function minuteOf(stack: Stack, hasSocket: boolean, next: (last: Carried) => string): Promise<Usage> {
   const { meter, clock } = stack;
+  // An hour is added up once for all clients, and must not be charged to whichever happens to be waiting then.
+  await stack.pass(hourOf(clock.now()) + HOUR + 5 * MINUTE - clock.now());
   const api = stack.rawApi();
   const minutes = hasSocket ? MINUTES : MINUTES / 5;
   const [id, end] = [randomUUID(), clock.now() + minutes * MINUTE];
