@@ -1,9 +1,10 @@
+import { mainContainer } from '../../shared/domain/facts/containers.ts';
 import { logSource } from '../../shared/domain/pod/saved-log.ts';
 import { takeLog } from '../../shared/domain/pod/take-log.ts';
 import type { PodRecord } from '../../shared/domain/records/pod.ts';
-import { poolNamed } from '../../shared/domain/settings/pools.ts';
+import { runnerOf } from '../../shared/domain/runners/all.ts';
+import { poolFor, poolNamed } from '../../shared/domain/settings/pools.ts';
 import type { LogEvidence } from '../../shared/domain/snapshots/facts.ts';
-import { judgeInPool } from '../../shared/domain/verdict/judge-in-pool.ts';
 import { DAY } from '../../shared/lib/time.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { readPodLive } from '../../shared/services/live-read.ts';
@@ -18,11 +19,17 @@ export async function saveLogTail(
   { facts, verdict }: PodRecord,
 ): Promise<LogEvidence | undefined> {
   const { config, cluster, store, clock, log } = deps;
-  const judgement = judgeInPool(config, facts, undefined, clock.now());
-  const { pool, runner } = judgement;
-  const source = verdict && logSource(facts, { ...judgement, verdict });
-  const lines = Math.max(pool?.logTail ?? 0, runner?.readScript ? LINES_FOR_MARKER : 0);
-  if (!pool || !lines || !source) return undefined;
+  const pod = facts.newest?.pod;
+  const pool = pod && poolFor(config.pools, facts.namespace, pod.labels);
+  if (!pool || !verdict) return undefined;
+  const runner = runnerOf(pod.labels, pool.preset);
+  const source = logSource(facts, {
+    verdict,
+    runner,
+    mainContainer: mainContainer(pod, pool.containers).main?.name,
+  });
+  const lines = Math.max(pool.logTail, runner?.readScript ? LINES_FOR_MARKER : 0);
+  if (!lines || !source) return undefined;
 
   const { container, previous } = source;
   const run = {

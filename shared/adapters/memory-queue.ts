@@ -15,6 +15,8 @@ interface Message {
 
 const CAPACITY = 5000;
 const ATTEMPTS = 8;
+/** Then the event loop has its turn: requests are answered, and the table commits while the next messages are taken. */
+const MESSAGES_IN_A_TURN = 128;
 
 export interface BatchOptions {
   batchSize: number;
@@ -66,7 +68,7 @@ export class MemoryQueue<Task> implements Queue<Task> {
   /** A paused queue takes messages, and hands none out. */
   setPaused(paused: boolean): void {
     this.#paused = paused;
-    this.#pump();
+    this.#pumpSoon();
   }
 
   async consume(handler: QueueHandler, signal: AbortSignal): Promise<void> {
@@ -89,8 +91,12 @@ export class MemoryQueue<Task> implements Queue<Task> {
       return;
     }
     this.#ready.push(message);
-    if (this.#scheduled) return;
-    // What is sent in one turn of the event loop makes one batch.
+    this.#pumpSoon();
+  }
+
+  /** What is sent in one turn of the event loop makes one batch. */
+  #pumpSoon(): void {
+    if (this.#scheduled || this.#ready.length === 0) return;
     this.#scheduled = true;
     setImmediate(() => {
       this.#scheduled = false;
@@ -99,6 +105,7 @@ export class MemoryQueue<Task> implements Queue<Task> {
   }
 
   #pump(): void {
+    let taken = 0;
     while (
       this.#handler &&
       !this.#closed &&
@@ -106,12 +113,18 @@ export class MemoryQueue<Task> implements Queue<Task> {
       this.#ready.length > 0 &&
       this.#running.size < this.#options.concurrency
     ) {
-      const run = this.#run(this.#handler, this.#ready.splice(0, this.#options.batchSize)).then(() => {
+      const batch = this.#ready.splice(0, this.#options.batchSize);
+      const run = this.#run(this.#handler, batch).then(() => {
         this.#running.delete(run);
         this.#settleFlushes();
-        this.#pump();
+        this.#pumpSoon();
       });
       this.#running.add(run);
+      taken += batch.length;
+      if (taken >= MESSAGES_IN_A_TURN) {
+        this.#pumpSoon();
+        return;
+      }
     }
   }
 

@@ -22,7 +22,7 @@ export function embeddedBackend(
   checkTable(folder);
   const { hosting, setPaused } = inProcessBackend(
     {
-      observationsPerBatch: 64,
+      observationsPerBatch: 128,
       reapsAtOnce: 64,
       probe: () => table.isFull && !obstacleToWriting(folder, ROOM_TO_RESUME) && resume(),
       async removeExpired() {

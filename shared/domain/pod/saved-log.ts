@@ -13,7 +13,10 @@ export const FIRST_READ = 'delete';
 export const LAST_READ = 'end of grace';
 
 /** The container at fault, and whether its telling run is the one that the kubelet calls previous. */
-export function logSource({ newest }: PodFacts, { verdict, mainContainer, runner }: Judgement) {
+export function logSource(
+  { newest }: PodFacts,
+  { verdict, mainContainer, runner }: Pick<Judgement, 'verdict' | 'mainContainer' | 'runner'>,
+) {
   const name = runner?.readScript ? mainContainer : (verdict.cause?.container ?? mainContainer);
   const container = newest?.pod.containers.find((each) => each.name === name);
   if (!container) return undefined;
