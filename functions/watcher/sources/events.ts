@@ -66,7 +66,8 @@ export class KubeEventSource implements Source {
   }
 
   change(raw: Json, stamp: Stamp, { deleted }: { deleted?: true }): void {
-    if (deleted) return;
+    // Each reap leaves an Event, and podvigil's own say nothing new.
+    if (deleted || raw.reportingComponent === 'podvigil') return;
     this.#owners.seeEvent(raw, stamp);
     const { pools } = this.#deps.config;
     const projected = attributeEvent(raw, pools);

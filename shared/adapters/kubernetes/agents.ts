@@ -19,8 +19,13 @@ const timed = (agent: Agent) => agent.on('free', (socket: Duplex) => freedAt.set
  * ages are checked before each call, by the time of day.
  */
 export function withoutIdleSockets(agent: Agent): Agent {
-  for (const socket of Object.values(agent.freeSockets).flatMap((sockets) => sockets ?? []))
-    if (Date.now() - (freedAt.get(socket) ?? Infinity) > MAX_IDLE) socket.destroy();
+  const oldestKept = Date.now() - MAX_IDLE;
+  // An agent lists them in the order in which they were freed.
+  for (const sockets of Object.values(agent.freeSockets))
+    for (const socket of sockets ?? []) {
+      if ((freedAt.get(socket) ?? Infinity) >= oldestKept) break;
+      socket.destroy();
+    }
   return agent;
 }
 

@@ -1,3 +1,5 @@
+import { LRUCache } from 'lru-cache';
+import type { LogReading } from '../../logs/read-log.ts';
 /** What a plain exit means, going by the pool's rules, the tool's exit codes, the log and the node's health. */
 
 import { digest } from '../../../lib/digest.ts';
@@ -35,6 +37,9 @@ function documentedBy({ runner, main }: Evidence, name: string, { code = 0 }: Ex
   return name === main?.name || name === container ? meaning : undefined;
 }
 
+/** A dead pod is judged several times, and its termination message stays the same. */
+const readings = new LRUCache<string, LogReading>({ max: 1000, memoMethod: (text) => readLog(text) });
+
 export function meaningOf(evidence: Evidence, container: string, exit: Exit): Meaning | undefined {
   const { facts, rules } = evidence;
   const { fromLog } = facts;
@@ -47,7 +52,7 @@ export function meaningOf(evidence: Evidence, container: string, exit: Exit): Me
   if (rule) return { summary: rule.summary, hint: rule.hint, retryable: rule.retryable };
 
   const documented = documentedBy(evidence, container, exit);
-  const name = seen?.signal ?? (exit.message ? readLog(exit.message).signal : null) ?? undefined;
+  const name = seen?.signal ?? (exit.message ? readings.memo(exit.message).signal : null) ?? undefined;
   const signal = name && SIGNALS[name];
   const own = !signal || (documented && signal.fault !== 'platform') ? documented : meaningOfSignal(signal);
   // A shell's 126 and 127 are about the command, whatever ails the node.
