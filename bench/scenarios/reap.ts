@@ -7,7 +7,7 @@ import type { Run } from '../support/run.ts';
 import { serve } from '../support/service.ts';
 
 const PODS = 1000;
-const ROUNDS = 3;
+const ROUNDS = 6;
 /** As many as the embedded reaper has under way. */
 const AT_ONCE = 64;
 
@@ -50,13 +50,15 @@ export async function reap(run: Run): Promise<Result> {
   }
 
   const [requests, reaped, cpu, other]: [number[], number[], number[], number[]] = [[], [], [], []];
-  for (const _ of range(ROUNDS)) {
+  for (const round of range(ROUNDS)) {
     await pods.fill(PODS, 'failed');
     requests.push(await timed(() => times(PODS, AT_ONCE, requestsOf)));
+    // The builds go first by turns, since each pays for what the one before has left the API server to do.
+    if (run.against && round % 2 === 1) other.push((await reapAll(run.against)).ms);
     const { ms, cpuMs } = await reapAll();
     reaped.push(ms);
     cpu.push(cpuMs);
-    if (run.against) other.push((await reapAll(run.against)).ms);
+    if (run.against && round % 2 === 0) other.push((await reapAll(run.against)).ms);
   }
 
   const seconds = (samples: number[]) => median(samples) / SECOND;
