@@ -131,18 +131,7 @@ export class HeldLease {
   async #reacquire(signal: AbortSignal): Promise<Lease> {
     const { namespace, name, uid } = this.lease.pod;
     try {
-      const { ttl, holder, key, onWarning, onInLine } = this.#options;
-      const onQueued = (position: number) => {
-        onWarning?.(`a lease ran out, and is number ${position} in line for its pod`);
-        onInLine?.(true);
-      };
-      const lease = await requestPod<Lease>(
-        this.#connection,
-        'POST',
-        pathTo('pools', this.#pool, 'leases'),
-        { holder, key, wait: DAY, signal, onQueued, onWarning },
-        { pod: `${namespace}/${name}`, uid, ttl, rejoin: this.lease.id },
-      ).finally(() => onInLine?.(false));
+      const lease = await this.#rejoin(signal);
       return lease.rejoined || lease.pod.restarts === this.#restarts
         ? lease
         : {
@@ -165,6 +154,22 @@ export class HeldLease {
       this.#pool = pod.pool;
       return this.#reacquire(signal);
     }
+  }
+
+  /** Only a pod that has no room is waited for in line. Any other refusal is an outage, through which the work goes on. */
+  #rejoin(signal: AbortSignal): Promise<Lease> {
+    const { ttl, holder, key, onWarning, onInLine } = this.#options;
+    const { namespace, name, uid } = this.lease.pod;
+    const path = pathTo('pools', this.#pool, 'leases');
+    const terms = { pod: `${namespace}/${name}`, uid, ttl, rejoin: this.lease.id };
+    const ask = (wait: number) =>
+      requestPod<Lease>(this.#connection, 'POST', path, { holder, key, wait, signal }, terms);
+    return ask(0).catch((error) => {
+      if (!(error instanceof ProblemError && error.code === 'no-pod-available')) throw error;
+      onWarning?.('a lease has run out, and waits in line for its pod');
+      onInLine?.(true);
+      return ask(DAY).finally(() => onInLine?.(false));
+    });
   }
 
   #brokenBy(verdict: Verdict | undefined): Lease {
