@@ -62,7 +62,6 @@ for (const command of [
   explainCommand,
   waitCommand,
   runCommand,
-
   releaseCommand,
   reapCommand,
   rerunsCommand,

@@ -84,7 +84,7 @@ function keepToLease(inbound: Inbound, { outbound, setInDoubt, whenInLine }: Rea
   inbound.onDoubt = setInDoubt;
   whenInLine((isInLine) => {
     for (const flow of [inbound, outbound]) flow.setStopped(isInLine);
-    if (!isInLine) clearTimeout(deadline);
-    deadline = isInLine ? (deadline ?? setTimeout(giveUp, wait)) : undefined;
+    if (isInLine) deadline = setTimeout(giveUp, wait);
+    else clearTimeout(deadline);
   });
 }

@@ -73,7 +73,11 @@ interface Coming {
 /** A release is not repeated, so it must not fail for this. The next round then makes the offer. */
 export async function offerAhead(deps: Deps, pool: string, uid: string, coming: Coming): Promise<void> {
   const offer = { type: 'offer', pool, uid, round: 0 } as const;
-  if (deps.sockets) await offerSlots(deps, offer, coming).catch(() => offerAgain(deps, offer));
+  if (!deps.sockets) return;
+  await offerSlots(deps, offer, coming).catch((error) => {
+    deps.log.warn('cannot offer a free slot to sleeping clients', { pool }, error);
+    return offerAgain(deps, offer);
+  });
 }
 
 const offerAgain = (deps: Deps, offer: Offer) =>

@@ -1,4 +1,3 @@
-import type { Config } from '../domain/settings/types.ts';
 /** The one way to ask for a pod's present verdict, and the one way by which a live read gets into the table. */
 
 import { isGone, mergePod, withLiveRead } from '../domain/facts/merge-pod.ts';
@@ -9,6 +8,7 @@ import { isNewlyTimedOut } from '../domain/pod/derive.ts';
 import type { JudgedPodRecord, PodRecord } from '../domain/records/pod.ts';
 import { isJudged } from '../domain/records/pod.ts';
 import { covers, poolFor } from '../domain/settings/pools.ts';
+import type { Config } from '../domain/settings/types.ts';
 import type { NodeFacts, PodFacts } from '../domain/snapshots/facts.ts';
 import { nodeNameIn } from '../domain/verdict/evidence.ts';
 import type { PoolJudgement } from '../domain/verdict/judge-in-pool.ts';

@@ -49,7 +49,6 @@ export async function hold<T, D extends Deps>(
     for (let round = 0; ; round++) {
       const lookedAt = clock.monotonic();
       isWoken = false;
-
       const { value, done, againInMs = whileStale() } = await look(withNewestConfig(deps), listen);
       const left = deadline - clock.monotonic();
       if (done || left <= 0 || signal?.aborted) return value;

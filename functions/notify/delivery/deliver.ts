@@ -17,7 +17,6 @@ import { readBrakes } from '../../../shared/services/pauses.ts';
 import { readSavedLog } from '../../../shared/services/saved-log.ts';
 import { dueAgain, editAndSchedule } from '../../../shared/services/tasks.ts';
 import { noteUndelivered } from '../conditions/undelivered.ts';
-
 import { loadSink } from '../sinks/load.ts';
 import { SEND_TIMEOUT, type SendResult } from '../sinks/sink.ts';
 import type { SinkLimiter } from './sink-limiter.ts';

@@ -28,7 +28,6 @@ import { editAndSchedule } from '../../../shared/services/tasks.ts';
 import type { Edit } from '../../../shared/store/collection.ts';
 import { CONDITIONS } from '../conditions/all.ts';
 import type { AlertCondition } from '../conditions/condition.ts';
-
 import { loadSink } from '../sinks/load.ts';
 import { statsOf, updateExpiry } from './stats.ts';
 
@@ -61,7 +60,6 @@ async function begin(
   return {
     id: `inc_${digest(randomUUID())}`,
     sink: sink.name,
-
     ...subject,
     status: 'pending',
     openedAt: now,

@@ -211,7 +211,6 @@ function withMessage(
     sent: {
       messages: sequence,
       reruns: stats.reruns,
-
       count: stats.count,
       at: now,
     },

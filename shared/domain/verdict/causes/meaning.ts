@@ -1,9 +1,9 @@
-import { LRUCache } from 'lru-cache';
-import type { LogReading } from '../../logs/read-log.ts';
 /** What a plain exit means, going by the pool's rules, the tool's exit codes, the log and the node's health. */
 
+import { LRUCache } from 'lru-cache';
 import { digest } from '../../../lib/digest.ts';
 import { searchInTime } from '../../../lib/patterns.ts';
+import type { LogReading } from '../../logs/read-log.ts';
 import { readLog } from '../../logs/read-log.ts';
 import { SIGNALS, type SignalName } from '../../logs/signals.ts';
 import type { JudgeRules, PoolRule } from '../../settings/types.ts';
