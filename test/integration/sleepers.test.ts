@@ -94,8 +94,10 @@ const soon = (promise) => {
 
 withCluster('clients that sleep', () => {
   test('a holder is rung when its pod dies, on a socket that shows no token and closes when nothing waits', async () => {
-    const { kubelet, gateway, hold, asleep } = await start();
+    const { kubelet, gateway, hold, asleep, sees } = await start();
     await kubelet.create('a', status.ready());
+    // A pick that had to wait would open a socket of its own.
+    await sees('a', 'ready');
     const held = await hold();
     await asleep(1);
 
@@ -108,8 +110,9 @@ withCluster('clients that sleep', () => {
   });
 
   test('a holder whose socket the gateway ends gets another, and is rung on it for a reboot', async () => {
-    const { kubelet, gateway, hold, asleep } = await start();
+    const { kubelet, gateway, hold, asleep, sees } = await start();
     await kubelet.create('a', status.ready());
+    await sees('a', 'ready');
     const held = await hold();
     await asleep(1);
 
