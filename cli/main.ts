@@ -76,6 +76,8 @@ program.hook('preAction', async (_, command) => {
   if (!['serve', 'start'].includes(command.name())) return;
   const { setFlagsFromString } = await import('node:v8');
   setFlagsFromString('--heap-growing-percent=60');
+  // Records outlast a commit and are then replaced. Taken for long-lived, they would be made where collecting costs most.
+  setFlagsFromString('--no-allocation-site-pretenuring');
 });
 
 try {

@@ -52,13 +52,15 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   }
   checkQueuesFor(options.config, backend);
   // Two releases of one name differ in neither their pods' names nor, it may be, their databases' addresses.
+  // Each request reads them, and each read of process.env is a call into the C library.
+  const secrets = { ...variables };
   const place = [backend.place, variables.POD_NAMESPACE].filter(Boolean).join(' ');
   const deps = createDeps({
     ...options,
     backend: { ...backend, place },
     metrics: prometheusMetrics(METRICS),
     startedAt: clock.now(),
-    secrets: async () => variables,
+    secrets: async () => secrets,
   });
   const readInterruptions = await interruptionsReader(deps, variables);
   await deps.installation();

@@ -84,7 +84,7 @@ export async function judgePod(
       inputs = derived.inputs;
       const { record } = derived;
       if (isJudged(record))
-        for (const step of BEFORE_WRITE) await step(deps, { before: old, after: record, isRetry });
+        await Promise.all(BEFORE_WRITE.map((step) => step(deps, { before: old, after: record, isRetry })));
       return isSameJson(record, old) ? undefined : record;
     });
     if (after === before || !isJudged(after)) return after;
@@ -155,10 +155,8 @@ async function deriveConfirmed(deps: Deps, changed: PodRecord, initial: boolean 
 }
 
 async function derive(deps: Deps, record: PodRecord, judgedAt: number, initial: boolean | undefined) {
-  const [inputs, { id: installation }] = await Promise.all([
-    readInputs(deps, record.facts),
-    deps.installation(),
-  ]);
+  const { id: installation } = await deps.installation();
+  const inputs = await readInputs(deps, record.facts);
   const context = { ...inputs, config: deps.config, installation, judgedAt, now: deps.clock.now(), initial };
   return {
     inputs,

@@ -57,8 +57,8 @@ export interface Current extends PoolJudgement {
   isStale: boolean;
 }
 
-/** Whether to ask the cluster. A caller that always does begins the read itself, and the pod is judged while it is under way. */
-export type Asking = 'never' | 'if-stale' | LiveRead | Promise<LiveRead>;
+/** Whether to ask the cluster, or what it has just answered. */
+export type Asking = 'never' | 'if-stale' | LiveRead;
 
 /** `listen` is told of each record that the verdict rests on, before that is read. */
 export async function currentVerdict(
@@ -85,9 +85,10 @@ export async function currentVerdict(
   // Heartbeats say nothing of a namespace that is no longer watched.
   const isWatched = config.pools.some((pool) => covers(pool, facts.namespace));
   const isUnheard = !isWatched || isStale(statusOf(status, facts), now, config.staleAfter);
-  const live = await (typeof asking === 'object'
-    ? asking
-    : asking === 'if-stale' && isUnheard && sharedRead(deps, facts));
+  const live =
+    typeof asking === 'object'
+      ? asking
+      : asking === 'if-stale' && isUnheard && (await sharedRead(deps, facts));
   const found = live && live.status === 'found' ? live.snapshot : undefined;
   const snapshot = found?.ref.uid === uid ? found : undefined;
   const hasAnswer = live && live.status !== 'unreachable';

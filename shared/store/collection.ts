@@ -120,8 +120,9 @@ export class Collection<T> {
 
   async #commit(id: string, batch: Pending<T>[]): Promise<(() => void)[]> {
     const { table, changes, subscriptions, clock } = this.#context;
+    const key = this.#key(id);
     for (let attempt = 0; attempt < WRITE_ATTEMPTS; attempt++) {
-      const old = await table.get(this.#key(id));
+      const old = await table.get(key);
       const original = this.#open(old);
       let record = original;
       const answers: (() => void)[] = [];
@@ -136,7 +137,7 @@ export class Collection<T> {
       }
       if (record === undefined || record === original) return answers;
 
-      const item = this.#toItem(id, record, old);
+      const item = this.#toItem(id, record, old, key);
       if (await table.put(item)) {
         // Told from here as well, it could overtake or undo the news of another process's write.
         if (!changes.follow) subscriptions.publish(item, old);
@@ -166,13 +167,12 @@ export class Collection<T> {
     return (item.format < FORMAT ? fromFormat1(this.#spec.kind, item.body) : item.body) as T;
   }
 
-  #toItem(id: string, record: T, old: Item | undefined): Item {
+  #toItem(id: string, record: T, old: Item | undefined, { pk, sk } = this.#key(id)): Item {
     const { table, scopedKey, clock } = this.#context;
     const { kind, hasChangeFeed, indexKeys } = this.#spec;
     const { list, name, node, dueAt, expiresAt } = indexKeys?.(record, id) ?? {};
     const scoped = (key: IndexKey | undefined) =>
       key && { partition: scopedKey(key.partition), sort: key.sort };
-    const { pk, sk } = this.#key(id);
     const item: Item = {
       pk,
       sk,

@@ -1,4 +1,3 @@
-import { setImmediate } from 'node:timers/promises';
 /** One pass over a pool: it chooses from the cache, reads that one pod live, and goes on to the next if it will not do. */
 
 import type { Strategy } from '../../../shared/contract.ts';
@@ -106,13 +105,9 @@ export class Search<T extends Taken> {
     const [api, { pod }, cap] = [this.#api, cached, this.#pool.maxLeasesPerPod];
     if (cap && (await leasesOn(api, pod.uid)) + kept >= cap) return 'full';
     const asks = this.#unanswered !== 'all' && !this.#unanswered.has(pod.namespace);
-    const live = asks ? tryReadPodLive(api, pod) : NOT_READ;
-    // The request to the API server leaves first, and the pod is judged while it is under way.
-    const judging = asks
-      ? setImmediate().then(() => currentVerdict(api, pod.uid, live))
-      : currentVerdict(api, pod.uid, live);
-    const [{ status }, current] = await Promise.all([live, judging]);
-    if (status === 'unreachable') {
+    const live = asks ? await tryReadPodLive(api, pod) : NOT_READ;
+    const current = await currentVerdict(api, pod.uid, live);
+    if (live.status === 'unreachable') {
       const own = statusOf(this.#status, pod);
       if (!own.behind) this.#unanswered = 'all';
       else if (this.#unanswered !== 'all') this.#unanswered.add(pod.namespace);

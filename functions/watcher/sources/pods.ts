@@ -1,15 +1,11 @@
 import { LRUCache } from 'lru-cache';
-import {
-  digestBeforeDelete,
-  observePod,
-  type PodSnapshotObservation,
-} from '../../../shared/domain/facts/observe.ts';
+import { observePod, type PodSnapshotObservation } from '../../../shared/domain/facts/observe.ts';
 import { podRefOf, projectLabels } from '../../../shared/domain/facts/project-pod.ts';
 import { ownersInSummary } from '../../../shared/domain/owners/links.ts';
 import { covers, poolFor } from '../../../shared/domain/settings/pools.ts';
-import { hasNoGraceLeft, isTerminal } from '../../../shared/domain/snapshots/snapshot.ts';
-import type { PodName, PodRef, PodSnapshot, Stamp } from '../../../shared/domain/snapshots/types.ts';
-import { type Json, object } from '../../../shared/lib/json.ts';
+import { isTerminal } from '../../../shared/domain/snapshots/snapshot.ts';
+import type { PodName, PodRef, Stamp } from '../../../shared/domain/snapshots/types.ts';
+import { array, type Json, object } from '../../../shared/lib/json.ts';
 import { HOUR } from '../../../shared/lib/time.ts';
 import type { Scope } from '../../../shared/ports/cluster.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
@@ -23,6 +19,8 @@ export interface KnownPod extends PodRef {
   goneAt?: number;
   /** Of what was last sent. */
   digest: string;
+  /** Its phase was final by then. */
+  hadEnded?: boolean;
 }
 
 type How = Pick<PodSnapshotObservation, 'deleted' | 'initial' | 'replayed'>;
@@ -30,8 +28,8 @@ type How = Pick<PodSnapshotObservation, 'deleted' | 'initial' | 'replayed'>;
 const MAX_REMEMBERED = 20_000;
 
 /** The API server deletes a finished pod in two steps, a moment apart, and the second says all that the first did. */
-const isAboutToVanish = (pod: PodSnapshot) =>
-  isTerminal(pod) && pod.finalizers.length === 0 && hasNoGraceLeft(pod);
+const isAboutToVanish = ({ deletionGracePeriodSeconds, finalizers }: Json) =>
+  deletionGracePeriodSeconds === 0 && array(finalizers).length === 0;
 
 export const nameKey = ({ namespace, name }: PodName): string => `${namespace}/${name}`;
 
@@ -124,15 +122,14 @@ export class PodSource implements Source {
       this.#unmatchedPods.set(ref.uid, true);
       return;
     }
+    if (watched && !deleted && known?.hadEnded && isAboutToVanish(object(raw.metadata))) return;
     const snapshot = observePod(raw, stamp, pools);
-    const isSame = ({ digest }: KnownPod) =>
-      digest === snapshot.digest ||
-      (watched && isAboutToVanish(snapshot.pod) && digest === digestBeforeDelete(snapshot, pools));
-    if (!deleted && this.#sent.isRepeat(ref.uid, isSame)) return;
+    if (!deleted && this.#sent.isRepeat(ref.uid, ({ digest }) => digest === snapshot.digest)) return;
     this.#buffer.add(Object.assign(snapshot, how));
 
     const pod = known ?? { ...ref, createdAt: snapshot.pod.createdAt, digest: '' };
     pod.digest = snapshot.digest;
+    pod.hadEnded = isTerminal(snapshot.pod);
     if (deleted) this.#rememberGone(pod, stamp.at);
     else {
       this.#sent.set(pod.uid, pod);

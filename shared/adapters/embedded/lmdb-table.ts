@@ -160,7 +160,8 @@ export class LmdbTable implements Table {
         this.#reindex(old, item);
       });
       this.#lastCommitFailed = false;
-      if (item) this.#parsed.set(name, item, { size: text.length });
+      // Most new items, such as history, are never read again, and would only push out those that are.
+      if (item && old) this.#parsed.set(name, item, { size: text.length });
       else this.#parsed.delete(name);
     } catch (error) {
       const { commitError } = object(error);

@@ -3,7 +3,7 @@ import type { Json } from '../../lib/json.ts';
 import { poolFor } from '../settings/pools.ts';
 import type { Pool } from '../settings/types.ts';
 import type { PodFacts } from '../snapshots/facts.ts';
-import type { NodeObservation, PodObservation, PodRef, PodSnapshot, Stamp } from '../snapshots/types.ts';
+import type { NodeObservation, PodObservation, Stamp } from '../snapshots/types.ts';
 import { boundPod, isSmall } from './bound-pod.ts';
 import { nodeNameOf, projectNode } from './project-node.ts';
 import { podRefOf, projectPod } from './project-pod.ts';
@@ -14,31 +14,16 @@ export type LiveRead =
 
 export type NodeSnapshotObservation = Extract<NodeObservation, { type: 'node' }>;
 
-/** It covers the epoch and the pool's rules too: when either changes, the pod is judged again. */
-function digestOf(
-  ref: PodRef,
-  stamp: Stamp,
-  pod: PodSnapshot,
-  pools: readonly Pool[],
-  json = JSON.stringify(pod),
-) {
-  const rules = JSON.stringify(poolFor(pools, ref.namespace, pod.labels)?.fingerprint ?? null);
-  return digestOfJson(`[${stamp.epoch},${rules},${json}]`);
-}
-
 export function observePod(raw: Json, stamp: Stamp, pools: readonly Pool[]): PodSnapshotObservation {
   const ref = podRefOf(raw);
   const whole = projectPod(raw, pools, ref.namespace);
   const json = JSON.stringify(whole);
   const pod = isSmall(json) ? whole : boundPod(whole, ref.namespace, pools);
-  const digest = digestOf(ref, stamp, pod, pools, pod === whole ? json : undefined);
+  // It covers the epoch and the pool's rules too: when either changes, the pod is judged again.
+  const rules = JSON.stringify(poolFor(pools, ref.namespace, pod.labels)?.fingerprint ?? null);
+  const digest = digestOfJson(`[${stamp.epoch},${rules},${pod === whole ? json : JSON.stringify(pod)}]`);
   return { type: 'pod', ref, stamp, pod, digest };
 }
-
-export const digestBeforeDelete = (
-  { ref, stamp, pod }: PodSnapshotObservation,
-  pools: readonly Pool[],
-): string => digestOf(ref, stamp, { ...pod, deletion: undefined }, pools);
 
 /** What a 404 says of a known pod. It has no version of its own. */
 export const observePodMissing = (

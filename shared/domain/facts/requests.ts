@@ -20,34 +20,39 @@ function quantity(value: unknown): number {
   return Number(digits) * scale || 0;
 }
 
+const NOTHING: Requests = { cpu: 0, memory: 0, gpu: 0 };
+
+const combine = (a: Requests, b: Requests, by = (x: number, y: number) => x + y): Requests => ({
+  cpu: by(a.cpu, b.cpu),
+  memory: by(a.memory, b.memory),
+  gpu: by(a.gpu, b.gpu),
+});
+
 /** A limit with no request is the request too. */
-function asked(resources: unknown, matches: (name: string) => boolean): number {
+function asked(resources: unknown): Requests {
   const { limits, requests } = object(resources);
-  return Object.entries({ ...object(limits), ...object(requests) }).reduce(
-    (sum, [name, value]) => sum + (matches(name) ? quantity(value) : 0),
-    0,
-  );
+  if (!limits && !requests) return NOTHING;
+  const all = { ...object(limits), ...object(requests) };
+  const gpu = Object.keys(all).reduce((sum, name) => sum + (GPU.test(name) ? quantity(all[name]) : 0), 0);
+  return { cpu: quantity(all.cpu), memory: quantity(all.memory), gpu };
 }
 
 /** As the scheduler counts: containers and sidecars add up, unless an init container needs more. */
-function total(spec: Json, matches: (name: string) => boolean): number {
-  let [sidecars, peak] = [0, 0];
+function total(spec: Json): Requests {
+  let [running, peak] = [NOTHING, NOTHING];
   for (const { resources, restartPolicy } of objects(spec.initContainers)) {
-    if (restartPolicy === 'Always') sidecars += asked(resources, matches);
-    else peak = Math.max(peak, sidecars + asked(resources, matches));
+    if (restartPolicy === 'Always') running = combine(running, asked(resources));
+    else peak = combine(peak, combine(running, asked(resources)), Math.max);
   }
-  const running = objects(spec.containers).reduce(
-    (sum, { resources }) => sum + asked(resources, matches),
-    sidecars,
-  );
-  const ofPod = asked({ requests: object(spec.resources).requests }, matches);
-  return (ofPod || Math.max(peak, running)) + asked({ requests: spec.overhead }, matches);
+  for (const { resources } of objects(spec.containers)) running = combine(running, asked(resources));
+  const ofPod = asked({ requests: object(spec.resources).requests });
+  const needed = combine(ofPod, combine(peak, running, Math.max), (own, counted) => own || counted);
+  return combine(needed, asked({ requests: spec.overhead }));
 }
 
 /** Undefined for a pod that asks for nothing. */
 export function projectRequests(spec: Json): Requests | undefined {
-  const cpu = Math.round(total(spec, (name) => name === 'cpu') * 1000) / 1000;
-  const memory = Math.round(total(spec, (name) => name === 'memory'));
-  const gpu = total(spec, (name) => GPU.test(name));
+  const sum = total(spec);
+  const [cpu, memory, gpu] = [Math.round(sum.cpu * 1000) / 1000, Math.round(sum.memory), sum.gpu];
   return cpu || memory || gpu ? { cpu, memory, gpu } : undefined;
 }

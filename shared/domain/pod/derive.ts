@@ -65,7 +65,8 @@ export function derivePodState(record: PodRecord, context: PodContext): PodRecor
 
   const { facts, judgement, lost } = judgeWithLeases(record, context);
   const { verdict, pool } = judgement;
-  const { force, ...decision } = decideReap(facts.newest?.pod, judgement, pool, now);
+  const ruled = decideReap(facts.newest?.pod, judgement, pool, now);
+  const decision = { decision: ruled.decision, reason: ruled.reason, dueAt: ruled.dueAt };
   const answer = reapAnswer(decision, record);
   const ended = endOfWork(record.ended, judgement, lost, context.slots !== undefined, now);
   let next = withPendingLog(

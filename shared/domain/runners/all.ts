@@ -35,21 +35,25 @@ export const RUNNERS = {
 export type PresetName = keyof typeof RUNNERS;
 export const PRESET_NAMES = Object.keys(RUNNERS) as PresetName[];
 
-const parsed = PRESET_NAMES.map((name) => ({ name, selectors: RUNNERS[name].selectors.map(parseSelector) }));
-export const PRESET_SELECTORS = parsed.flatMap(({ selectors }) => selectors);
+const parsed = PRESET_NAMES.flatMap((name) =>
+  RUNNERS[name].selectors.map((text) => ({ name, selector: parseSelector(text) })),
+);
+export const PRESET_SELECTORS = parsed.map(({ selector }) => selector);
 
-/** A pod's labels are asked about many times over while it is judged. */
-const byLabels = new WeakMap<object, readonly PresetName[]>();
+/** Each selector begins with a label that its pods must have, so a pod is matched only against those that it may meet. */
+const byFirstLabel = new Map(
+  parsed.map(({ selector: [first] }) => [
+    first?.key,
+    parsed.filter(({ selector }) => selector[0]?.key === first?.key),
+  ]),
+);
 
 function recognising(labels: Record<string, string>): readonly PresetName[] {
-  let names = byLabels.get(labels);
-  if (!names) {
-    names = parsed
-      .filter(({ selectors }) => selectors.some((selector) => matches(selector, labels)))
-      .map(({ name }) => name);
-    byLabels.set(labels, names);
-  }
-  return names;
+  const names: PresetName[] = [];
+  for (const key in labels)
+    for (const { name, selector } of byFirstLabel.get(key) ?? [])
+      if (matches(selector, labels)) names.push(name);
+  return names.length < 2 ? names : PRESET_NAMES.filter((name) => names.includes(name));
 }
 
 /** The presets that recognise a pod, and its pool's own. A batch Job comes last, since other tools make Jobs too. */

@@ -17,7 +17,7 @@ export function judgeInPool(
 ): PoolJudgement {
   const pod = facts.placeholder === 'dropped' ? undefined : facts.newest?.pod;
   const pool = pod && poolFor(config.pools, facts.namespace, pod.labels);
-  const rules = { cluster: config.cluster, pool: pool?.name ?? null, ...(pool ?? DEFAULT_RULES) };
+  const rules = { ...(pool ?? DEFAULT_RULES), cluster: config.cluster, pool: pool?.name ?? null };
   const judgement = judge(facts, node, rules, now);
   // New leases would keep a drain waiting for ever.
   if (!pool || (pool.holdDrains && node?.newest?.node?.cordoned)) judgement.verdict.selectable = false;
