@@ -57,5 +57,6 @@ export class LocalIndexCache<T> implements IndexCache<T> {
     if (was === undefined || value === undefined || !this.index.isAsGood?.(was, value)) this.version++;
     if (value === undefined) this.values.delete(id);
     else this.values.set(id, value);
+    this.index.onChange?.({ id, value });
   }
 }

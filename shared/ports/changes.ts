@@ -16,6 +16,8 @@ export interface IndexReader<T> {
   changesSince(time: number): AsyncIterable<Change<T>>;
   /** Whether what was worked out from a value still holds for its successor. The cache's version then stays. */
   isAsGood?(was: T, is: T): boolean;
+  /** Told of each write that the cache applies to the map that it has handed out. */
+  onChange?(change: Change<T>): void;
 }
 
 /** One partition of an index, in memory. */

@@ -3,6 +3,7 @@ import type { PodRecord, PodSummary } from '../domain/records/pod.ts';
 import { createdAtOf, jobTextOf } from '../domain/records/pod.ts';
 import { jobTimesOf } from '../domain/report/span.ts';
 import type { PodName } from '../domain/snapshots/types.ts';
+import type { IndexReader } from '../ports/changes.ts';
 import { sortableTime } from '../ports/table.ts';
 import type { IndexKeys } from './collection.ts';
 import { Collection } from './collection.ts';
@@ -69,8 +70,8 @@ export const podStore = (context: StoreContext) =>
   Object.assign(new Collection(context, { kind: 'pod', hasChangeFeed: true, indexKeys }), {
     /** The pods of a pool that exist, by namespace and name. */
     liveIn: (pool: string | null) => new Query(context, 'list', live(pool), summaryIn<PodSummary>),
-    cacheLiveIn: <T>(pool: string, toValue: (pod: PodSummary) => T) =>
-      cacheList(context, 'pod', live(pool), toValue),
+    cacheLiveIn: <T>(pool: string, toValue: (pod: PodSummary) => T, onChange: IndexReader<T>['onChange']) =>
+      cacheList(context, 'pod', live(pool), toValue, { onChange }),
     /** The placeholders for the pods of a pool that cannot be created. */
     missingIn: (pool: string) => new Query(context, 'list', missing(pool), summaryIn<PodSummary>),
     /** Newest first. */

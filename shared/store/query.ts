@@ -1,4 +1,4 @@
-import type { IndexCache } from '../ports/changes.ts';
+import type { IndexCache, IndexReader } from '../ports/changes.ts';
 import type { Entry, IndexName, Range } from '../ports/table.ts';
 import { sortableTime } from '../ports/table.ts';
 import type { StoreContext } from './context.ts';
@@ -82,13 +82,13 @@ export function cacheList<Summary, T>(
   kind: string,
   partition: string,
   toValue: (summary: Summary) => T,
-  isAsGood?: (was: T, is: T) => boolean,
+  hooks: Pick<IndexReader<T>, 'isAsGood' | 'onChange'> = {},
 ): ListCache<T> {
   const read = (entry: { brief?: unknown }) => toValue(summaryIn(entry));
   const list = new Query(context, 'list', partition, read);
   let unsubscribe = () => {};
   const cache = context.changes.cache<T>({
-    isAsGood,
+    ...hooks,
     scan: () => list.scan(),
     page: (after, limit) => list.page(after, limit),
     changesSince: (since) =>

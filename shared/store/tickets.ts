@@ -28,11 +28,7 @@ export const ticketStore = (context: StoreContext) =>
     /** First come first. */
     lineOf: (pool: string) => new Query(context, 'list', line(pool), summaryIn<Ticket>),
     cacheLineOf: (pool: string) =>
-      cacheList(
-        context,
-        'ticket',
-        line(pool),
-        (ticket: Ticket) => ticket,
-        (was, is) => isRenewal(was, is, context.clock.now()),
-      ),
+      cacheList(context, 'ticket', line(pool), (ticket: Ticket) => ticket, {
+        isAsGood: (was, is) => isRenewal(was, is, context.clock.now()),
+      }),
   });

@@ -6,7 +6,7 @@ import type { ListCache } from '../../../shared/store/query.ts';
 import type { Store } from '../../../shared/store/store.ts';
 import type { ApiError } from '../http/problem.ts';
 import type { CachedPod } from './rank.ts';
-import { fingerprintOf, type Selectable, selectableOf } from './rank.ts';
+import { fingerprintOf, Selectable } from './rank.ts';
 
 /** A pool's pods and their leases, in memory, which lets a steady pick read one pod and not the pool. */
 export class PoolCache {
@@ -17,20 +17,25 @@ export class PoolCache {
   /** When a reload first found its pool removed. */
   removedAt: number | undefined;
   readonly #granting = new Map<string, number>();
-  readonly #selectable = derived<Selectable>();
+  #selectable: { of: ReadonlyMap<string, CachedPod>; pods: Selectable } | undefined;
 
   constructor(store: Store, pool: string) {
-    this.pods = store.pods.cacheLiveIn(pool, (pod) => ({
-      pod,
-      fingerprint: fingerprintOf(`${pod.namespace}/${pod.name}`),
-      failedCheck: false,
-    }));
+    this.pods = store.pods.cacheLiveIn(
+      pool,
+      (pod) => ({
+        pod,
+        fingerprint: fingerprintOf(`${pod.namespace}/${pod.name}`),
+        failedCheck: false,
+      }),
+      (change) => this.#selectable?.pods.update(change),
+    );
     this.leaseCounts = store.slots.cacheCountsIn(pool);
   }
 
-  /** `pods` is what was read from the cache just now. */
+  /** `pods` is what was read from the cache just now. It is another map only once the cache has read the whole pool again. */
   selectableIn(pods: ReadonlyMap<string, CachedPod>): Selectable {
-    return this.#selectable([this.pods.version, pods], () => selectableOf(pods.values()));
+    if (this.#selectable?.of !== pods) this.#selectable = { of: pods, pods: new Selectable(pods.values()) };
+    return this.#selectable.pods;
   }
 
   /** Leases that this process is granting right now. They count as load, so that a burst does not pile onto one pod. */

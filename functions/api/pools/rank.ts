@@ -1,4 +1,5 @@
 import type { PodSummary } from '../../../shared/domain/records/pod.ts';
+import type { Change } from '../../../shared/ports/changes.ts';
 
 export interface CachedPod {
   pod: PodSummary;
@@ -8,19 +9,40 @@ export interface CachedPod {
 }
 
 /** A pool's selectable pods. Their fingerprints lie side by side, so that ranking reads one array and not every pod. */
-export interface Selectable {
-  pods: CachedPod[];
-  fingerprints: Int32Array;
-}
+export class Selectable {
+  readonly pods: CachedPod[] = [];
+  readonly fingerprints: number[] = [];
+  readonly #places = new Map<string, number>();
 
-export function selectableOf(all: Iterable<CachedPod>): Selectable {
-  const pods = [...all].filter(({ pod }) => pod.selectable);
-  const fingerprints = new Int32Array(2 * pods.length);
-  pods.forEach(({ fingerprint }, i) => {
-    fingerprints[2 * i] = fingerprint[0];
-    fingerprints[2 * i + 1] = fingerprint[1];
-  });
-  return { pods, fingerprints };
+  constructor(all: Iterable<CachedPod>) {
+    for (const cached of all) this.#add(cached);
+  }
+
+  /** Takes the same time in a pool of any size. */
+  update({ id, value }: Change<CachedPod>): void {
+    this.#remove(id);
+    if (value) this.#add(value);
+  }
+
+  #add(cached: CachedPod): void {
+    if (cached.pod.selectable) this.#put(cached, this.pods.length);
+  }
+
+  /** The last pod fills the gap. */
+  #remove(uid: string): void {
+    const [place, last] = [this.#places.get(uid), this.pods.at(-1)];
+    if (place === undefined || !last) return;
+    this.#put(last, place);
+    this.#places.delete(uid);
+    this.pods.length--;
+    this.fingerprints.length -= 2;
+  }
+
+  #put(cached: CachedPod, place: number): void {
+    this.#places.set(cached.pod.uid, place);
+    this.pods[place] = cached;
+    [this.fingerprints[2 * place], this.fingerprints[2 * place + 1]] = cached.fingerprint;
+  }
 }
 
 export interface Ranking {

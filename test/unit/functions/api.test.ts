@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { whyNoPod } from '../../../functions/api/picks/refusal.ts';
 import { resolvePod } from '../../../functions/api/pods/resolve.ts';
-import { bestPod, fingerprintOf, selectableOf } from '../../../functions/api/pools/rank.ts';
+import { bestPod, fingerprintOf, Selectable } from '../../../functions/api/pools/rank.ts';
 
 const cached = (name, { failedCheck = false, ...more } = {}) => ({
   pod: { uid: name, name, selectable: true, atRisk: false, ...more },
@@ -20,12 +20,33 @@ describe('ranking', () => {
   test("sticky keys spread evenly, and only a lost pod's keys move", () => {
     const pods = Array.from({ length: 10 }, (_, i) => cached(`builder-${i}`));
     const assign = (among) =>
-      Array.from({ length: 2000 }, (_, i) => bestPod(selectableOf(among), sticky(`project-${i}`)));
+      Array.from({ length: 2000 }, (_, i) => bestPod(new Selectable(among), sticky(`project-${i}`)));
     const [before, after] = [assign(pods), assign(pods.slice(1))];
     expect(Math.max(...pods.map((pod) => before.filter((each) => each === pod).length))).toBeLessThanOrEqual(
       1.25 * 200,
     );
     expect(after.filter((_, i) => before[i] !== pods[0])).toEqual(before.filter((pod) => pod !== pods[0]));
+  });
+
+  test('a pool that has followed its changes ranks as one that is read afresh', () => {
+    const change = fc.tuple(fc.nat(7), fc.constantFrom('ready', 'dying', 'gone'));
+    fc.assert(
+      fc.property(fc.array(change, { maxLength: 40, size: 'max' }), (changes) => {
+        const [pods, followed] = [new Map(), new Selectable([])];
+        for (const [i, state] of changes) {
+          const id = `builder-${i}`;
+          const value = state === 'gone' ? undefined : cached(id, { selectable: state === 'ready' });
+          if (value) pods.set(id, value);
+          else pods.delete(id);
+          followed.update({ id, value });
+        }
+        const fresh = new Selectable(pods.values());
+        expect(followed.pods).toHaveLength(fresh.pods.length);
+        for (const key of 'abcdefghijklmnop')
+          expect(bestPod(followed, sticky(key))).toBe(bestPod(fresh, sticky(key)));
+      }),
+      { seed: 1 },
+    );
   });
 
   test('a failed check counts more than risk, and risk more than any load, in whatever order they come', () => {
@@ -43,7 +64,7 @@ describe('ranking', () => {
           loadOf: (uid) => (uid === 'busy' ? 1e6 : 0),
           isEligible: ({ name }) => !order.includes(name),
         });
-        const all = selectableOf(shuffled);
+        const all = new Selectable(shuffled);
         for (let best = bestPod(all, ranking); best; best = bestPod(all, ranking)) order.push(best.pod.name);
         expect(order).toEqual(['idle', 'busy', 'risky', 'doubted']);
       }),
