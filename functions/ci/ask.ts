@@ -16,7 +16,7 @@ import { isSameJson } from '../../shared/lib/json.ts';
 import { MINUTE } from '../../shared/lib/time.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { judgePod, notePod } from '../../shared/services/pods.ts';
-import { dueAgain, editAndSchedule } from '../../shared/services/tasks.ts';
+import { editAndSchedule } from '../../shared/services/tasks.ts';
 import type { CiClient } from './systems/client.ts';
 import { isNotFound } from './systems/send.ts';
 import { visit } from './visit.ts';
@@ -99,7 +99,7 @@ async function passOn(
       deps,
       'pipeline',
       deps.store.reruns.pipelineOf(entry),
-      (record) => record && { ...record, dueAt: dueAgain(record, deps.clock.now()) },
+      (record) => record && { ...record, dueAt: deps.clock.now() },
     );
   await notePod(deps, uid, ({ ci = progress }) => ({
     ci: { ...ci, entry: ci.entry ?? entry, passedOn: progress.reading },

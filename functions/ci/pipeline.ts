@@ -63,11 +63,7 @@ async function follow(deps: Deps, id: string, pipeline: PipelineRecord, claimedU
  * the pipeline, and moves its due time to the claim's end, which also brings it back after a crash. Any other due time
  * that the run finds at its end is news that came meanwhile.
  */
-export async function followPipeline(
-  deps: Deps,
-  id: string,
-  { dueAt = 0 }: PipelineRecord,
-): Promise<number | undefined> {
+export async function followPipeline(deps: Deps, id: string): Promise<number | undefined> {
   const { store, clock } = deps;
   const claimedUntil = clock.now() + CLAIM_FOR;
   const { before, after } = await store.pipelines.update(id, (record) =>
@@ -83,8 +79,11 @@ export async function followPipeline(
   } finally {
     await editAndSchedule(deps, 'pipeline', id, (record) => {
       if (record?.claimedUntil !== claimedUntil) return undefined;
-      const at = record.dueAt === claimedUntil ? next : clock.now();
-      return { ...record, claimedUntil: undefined, dueAt: at && Math.max(at, dueAt + 1) };
+      return {
+        ...record,
+        claimedUntil: undefined,
+        dueAt: record.dueAt === claimedUntil ? next : clock.now(),
+      };
     });
   }
   return undefined;

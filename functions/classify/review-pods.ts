@@ -3,7 +3,7 @@ import { deathOf } from '../../shared/domain/report/ending.ts';
 import type { Deps } from '../../shared/services/deps.ts';
 import { judgePods } from '../../shared/services/pods.ts';
 import { storeEnding } from '../../shared/services/report.ts';
-import { dueAgain } from '../../shared/services/tasks.ts';
+import { isUntouched } from '../../shared/services/tasks.ts';
 import { claimUnclaimedMarks, uncountedDeaths } from '../../shared/store/migrations/finish-1.ts';
 
 const PAGE = 200;
@@ -21,9 +21,9 @@ export async function reviewPods(deps: Deps, id: string, record: ReviewRecord): 
   if (pools.length === 0)
     for await (const { at, pod } of uncountedDeaths(store))
       await storeEnding(deps, pod.uid, { death: deathOf(pod, { at: Date.parse(at), ms: 0 }) });
-  const dueAt = pools.length > 0 ? dueAgain(record, clock.now()) : undefined;
+  const dueAt = pools.length > 0 ? clock.now() : undefined;
   await store.review.update(id, (latest) =>
-    latest?.dueAt === record.dueAt ? { pools, after: next, dueAt } : undefined,
+    isUntouched(latest, record) ? { ...record, pools, after: next, dueAt } : undefined,
   );
   return dueAt;
 }

@@ -3,6 +3,7 @@ import sqsPartialBatchFailure from '@middy/sqs-partial-batch-failure';
 import type { SQSEvent } from 'aws-lambda';
 import { pendingTasks } from '../domain/pod/pending-tasks.ts';
 import type { PodRecord, PodTask } from '../domain/records/pod.ts';
+import type { TimerRecord } from '../domain/records/watcher.ts';
 import { PermanentError, PodvigilError } from '../lib/errors.ts';
 import { object, string } from '../lib/json.ts';
 import type { Invocation, QueueHandler } from '../ports/invocation.ts';
@@ -13,7 +14,7 @@ import type { Deps } from './deps.ts';
 import { withNewestConfig } from './deps.ts';
 import { notePod } from './pods.ts';
 import type { Task, TasksOn, TaskType } from './tasks.ts';
-import { recordsOf, schedule, TASKS } from './tasks.ts';
+import { isUntouched, recordsOf, schedule, TASKS } from './tasks.ts';
 
 /** A middy handler that takes a batch's messages side by side, and has only the failed ones sent again. */
 export function batchHandler(
@@ -80,20 +81,21 @@ const isPodTask = (type: TaskType): type is PodTask =>
 
 async function runTask(deps: Deps, type: TaskType, id: string, task: Task<unknown>): Promise<void> {
   if (isPodTask(type)) return runPodTask(deps, type, id, task);
-  const records: Collection<{ dueAt?: number }> = recordsOf(deps.store, type) as never;
+  const records: Collection<TimerRecord> = recordsOf(deps.store, type) as never;
   const record = await records.get(id);
-  const was = record?.dueAt ?? Infinity;
-  if (was > deps.clock.now()) return;
+  if (!record || (record.dueAt ?? Infinity) > deps.clock.now()) return;
 
   const next = (await task(deps, id, record)) ?? undefined;
   // A pod's due time follows from its record.
   if (type === 'recheck-pod') return;
-  // If the time has changed, the task has stored its own, or news came while it ran and it must run again.
   const { after } = await records.update(id, (latest) =>
-    latest?.dueAt === was ? { ...latest, dueAt: next } : undefined,
+    isUntouched(latest, record) ? { ...latest, dueAt: next } : undefined,
   );
-  if (next !== undefined && after?.dueAt === next && !('recurring' in TASKS[type]))
-    await schedule(deps, type, id, next);
+  if (after?.dueAt === undefined) return;
+  // News that moved the time has sent its own message.
+  const isAskedAgain = after.dueAt === record.dueAt && after.edits !== record.edits;
+  if (isAskedAgain || (after.dueAt === next && !('recurring' in TASKS[type])))
+    await schedule(deps, type, id, after.dueAt);
 }
 
 /** A pod has several tasks. Each ends by changing what made it pending, or asks to be put off. */

@@ -8,7 +8,7 @@ import { isSameJson } from '../lib/json.ts';
 import { HOUR, MINUTE, SECOND } from '../lib/time.ts';
 import { SINGLETON_ID } from '../store/keys.ts';
 import type { Deps } from './deps.ts';
-import { dueAgain, editAndSchedule } from './tasks.ts';
+import { editAndSchedule } from './tasks.ts';
 
 /** Counts what ends on each node, and marks the nodes that stand out. */
 
@@ -79,7 +79,7 @@ async function mark(deps: Deps, name: string, isSuspect: boolean): Promise<void>
     return {
       ...record,
       facts: { ...record.facts, suspectUntil: isSuspect ? now + SUSPICION_LASTS : undefined },
-      dueAt: dueAgain(record, now),
+      dueAt: now,
     };
   });
 }

@@ -3,6 +3,7 @@
  * due. A message only asks for that to happen on time: the sweep sends another for whatever is overdue.
  */
 
+import type { TimerRecord } from '../domain/records/watcher.ts';
 import { MINUTE } from '../lib/time.ts';
 import type { Messages, Queue, QueueName } from '../ports/queue.ts';
 import type { Collection, Edit, Edited } from '../store/collection.ts';
@@ -86,12 +87,17 @@ export async function editAndSchedule<Type extends TaskType>(
   id: string,
   edit: Edit<RecordOf<Type>>,
 ): Promise<Edited<RecordOf<Type>>> {
-  const edited = await recordsOf(deps.store, type).update(id, edit);
+  const edited = await recordsOf(deps.store, type).update(id, async (old, isRetry) => {
+    const next = await edit(old, isRetry);
+    return next && next !== old
+      ? { ...next, edits: ((old as TimerRecord | undefined)?.edits ?? 0) + 1 }
+      : undefined;
+  });
   const dueAt = edited.after?.dueAt;
   if (dueAt !== undefined && dueAt !== edited.before?.dueAt) await schedule(deps, type, id, dueAt);
   return edited;
 }
 
-/** A due time for news that comes now. It differs from the one on record, by which a task that is under way sees the news. */
-export const dueAgain = (record: { dueAt?: number } | undefined, at: number): number =>
-  record?.dueAt === at ? at + 1 : at;
+/** Whether nobody has asked for the task since it read its record. If someone has, it must run again. */
+export const isUntouched = (latest: TimerRecord | undefined, read: TimerRecord): boolean =>
+  latest !== undefined && latest.dueAt === read.dueAt && latest.edits === read.edits;

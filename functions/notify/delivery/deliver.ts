@@ -15,7 +15,7 @@ import { RELOADS_SPREAD_WITHIN } from '../../../shared/services/deliveries.ts';
 import type { Deps } from '../../../shared/services/deps.ts';
 import { readBrakes } from '../../../shared/services/pauses.ts';
 import { readSavedLog } from '../../../shared/services/saved-log.ts';
-import { dueAgain, editAndSchedule } from '../../../shared/services/tasks.ts';
+import { editAndSchedule } from '../../../shared/services/tasks.ts';
 import { noteUndelivered } from '../conditions/undelivered.ts';
 import { loadSink } from '../sinks/load.ts';
 import { SEND_TIMEOUT, type SendResult } from '../sinks/sink.ts';
@@ -143,9 +143,7 @@ async function conclude(deps: Deps, claimed: DeliveryRecord, result: SendResult)
   const nextId = adjacentMessageId(claimed.alert, 1);
   if (after.status !== 'pending' && nextId)
     await editAndSchedule(deps, 'delivery', nextId, (next) =>
-      next?.status === 'pending' && next.attempts === 0
-        ? { ...next, dueAt: dueAgain(next, clock.now()) }
-        : undefined,
+      next?.status === 'pending' && next.attempts === 0 ? { ...next, dueAt: clock.now() } : undefined,
     );
   return after;
 }

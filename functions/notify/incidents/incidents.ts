@@ -107,8 +107,7 @@ export async function joinIncident(
         ? {
             ...old,
             activeAt: Math.max(old.activeAt, now),
-            // Later than any time that a check under way was due at, or that check would not see the news.
-            dueAt: earliest(old.dueAt, Math.max(deps.clock.now() + 1, nextMessageAt(old, { sink }))),
+            dueAt: earliest(old.dueAt, Math.max(now, nextMessageAt(old, { sink }))),
           }
         : undefined,
     );

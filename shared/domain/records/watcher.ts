@@ -54,16 +54,17 @@ export function listingAfresh(
 }
 
 /** A walk through the pods that exist, in which each is judged again. */
-export interface ReviewRecord {
+export interface ReviewRecord extends TimerRecord {
   /** The pools that are still to be walked, and how far the first has come. Null is for the pods that are in none. */
   pools: (string | null)[];
   after?: string;
-  dueAt?: number;
 }
 
-/** For a task that has nothing to store but when it is next due. */
+/** What every task's record has, and all that some have. */
 export interface TimerRecord {
   dueAt?: number;
+  /** Counts the news for the task. News may leave `dueAt` as it is, so a run that is under way sees it by this. */
+  edits?: number;
 }
 
 /** What tells this podvigil from any other that watches the same cluster. It is written once, and no export holds it. */
