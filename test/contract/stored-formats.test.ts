@@ -10,7 +10,15 @@ import { hasPostgres } from '../support/postgres-server.ts';
 import { startReceiver } from '../support/receiver.ts';
 import { startOnLoopback } from '../support/service.ts';
 import { ROOT } from '../support/tools.ts';
-import { doesPendingWorkOnce, filesIn, filesOf, log, opensWhole, RESTORE } from './stored-samples.ts';
+import {
+  doesPendingWorkOnce,
+  filesIn,
+  filesOf,
+  log,
+  opensWhole,
+  RESTORE,
+  withSinks,
+} from './stored-samples.ts';
 
 const SAMPLES = readdirSync(join(ROOT, 'test/fixtures')).filter((name) => name.startsWith('format-'));
 const ADDED = { job: null, image: null, startedAt: null, requests: null };
@@ -83,6 +91,22 @@ describe('what 4e33079 stored', () => {
 
   test('the table opens whole on embedded, and its pending work is done once', async () =>
     doesPendingWorkOnce(await opensWhole('table', 'embedded')));
+
+  test('the resolves of a sink that the upgrade removes are not dropped in silence, since it may have paged', async () => {
+    const { api, carryOn, pass } = await withSinks([]);
+    const open = (await api('GET /v1/incidents')).body.incidents.filter(({ status }) => status === 'open');
+    expect(open).not.toEqual([]);
+    const failedResolves = async () =>
+      (await api('GET /v1/alerts/deliveries?status=failed')).body.deliveries.filter(
+        ({ type }) => type === 'dev.podvigil.incident.resolved',
+      );
+
+    carryOn();
+
+    await expect
+      .poll(async () => (await pass(60_000, 60_000)) ?? failedResolves(), { interval: 1 })
+      .toHaveLength(open.length);
+  });
 
   // The soak suite takes each of these through its pending work too.
   test.each([['export', 'embedded'], ['table', 'aws'], ...(hasPostgres ? [['table', 'postgres']] : [])])(

@@ -139,6 +139,14 @@ export async function opensWhole(source, name) {
   return { ...service, sample, leakedIn };
 }
 
+/** The service on the embedded sample, with other alert sinks than the release had. */
+export async function withSinks(alerts) {
+  const read = filesOf('embedded');
+  const sample = JSON.parse(read('expected.json'));
+  const clock = stoppedClock(Date.parse(sample.now));
+  return startOn(RESTORE.embedded(read, clock), clock, { ...sample, config: { ...sample.config, alerts } });
+}
+
 export async function doesPendingWorkOnce({
   api,
   cluster,

@@ -6,7 +6,7 @@ import type { Alert, ConditionKind } from './message.ts';
 export interface IncidentRecord {
   id: string;
   sink: string;
-  /** Its sink keeps an alert open until it is told otherwise. */
+  /** Its sink keeps an alert open until it is told otherwise, or may. */
   pages?: true;
   pool: string | null;
   scope: string;

@@ -125,7 +125,8 @@ function incident({ self, shortage, suspect, ...rest }: Json): Json {
       : shortage
         ? ['shortage', rest.pool]
         : [];
-  return { ...rest, outgoing: alert(rest.outgoing), condition: kind && { kind, subject } };
+  // Whether its sink pages was not stored. Until a check has seen the sink, its resolve must not be dropped.
+  return { ...rest, pages: true, outgoing: alert(rest.outgoing), condition: kind && { kind, subject } };
 }
 
 const BY_KIND: Record<string, (record: Json) => Json> = {
