@@ -45,7 +45,7 @@ test.skipIf(!tool('helm') || !tool('promtool'))(
     expect(service.spec.ports).toMatchObject([{ name: monitor.spec.endpoints[0].port }]);
     expect(monitor.spec.endpoints[0].authorization.credentials).toEqual({
       name: 'ci-podvigil',
-      key: 'PODVIGIL_TOKEN',
+      key: 'PODVIGIL_CLIENT_TOKEN',
     });
     expect(rule.spec.groups[0].rules.map(({ alert }) => alert)).toEqual(
       Object.keys(CASES).map((name) => `Podvigil${name}`),

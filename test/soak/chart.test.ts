@@ -8,7 +8,7 @@ import { tool } from '../support/tools.ts';
 import { newWorld } from '../support/world.ts';
 
 describe.skipIf(!tool('helm') || !hasCluster)('the chart on a real API server', () => {
-  test('Prometheus is given the token with the fewest rights that there is', async () => {
+  test('Prometheus is given the token of the operator only on request', async () => {
     const { plane, kubelet } = await newWorld();
     const { namespace } = kubelet;
     await installCrd(plane, 'monitoring.coreos.com', 'ServiceMonitor');
@@ -28,10 +28,13 @@ describe.skipIf(!tool('helm') || !hasCluster)('the chart on a real API server', 
     };
     await expect(endpoint()).rejects.toThrow('serviceMonitor.tokenFile');
     expect(await endpoint('tokenFile: /token')).toMatchObject({ bearerTokenFile: '/token' });
-    for (const key of ['PODVIGIL_TOKEN', 'PODVIGIL_CLIENT_TOKEN']) {
-      await add(key);
-      expect((await endpoint()).authorization).toEqual({ credentials: { name: 'podvigil', key } });
-    }
+    await add('PODVIGIL_TOKEN');
+    await expect(endpoint()).rejects.toThrow('PODVIGIL_CLIENT_TOKEN');
+    expect((await endpoint('tokenKey: PODVIGIL_TOKEN')).authorization.credentials.key).toBe('PODVIGIL_TOKEN');
+    await add('PODVIGIL_CLIENT_TOKEN');
+    expect((await endpoint()).authorization).toEqual({
+      credentials: { name: 'podvigil', key: 'PODVIGIL_CLIENT_TOKEN' },
+    });
   });
 
   test('an upgrade adds the budget, and a second release cannot add another', async () => {

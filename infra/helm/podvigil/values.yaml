@@ -26,9 +26,8 @@ config: {}
 serviceMonitor:
   enabled: false
   interval: 30s
-  # The key of the Secret that Prometheus sends as its token. By default that is PODVIGIL_CLIENT_TOKEN if Helm sees it
-  # there, and otherwise PODVIGIL_TOKEN.
-  tokenKey: ""
+  # The key of the Secret that Prometheus sends as its token.
+  tokenKey: PODVIGIL_CLIENT_TOKEN
   # In place of that, a file in Prometheus' own pod, such as a projected token for auth.kubernetes.
   tokenFile: ""
   labels: {}

@@ -21,17 +21,16 @@ spec:
       {{- if $monitor.tokenFile }}
       bearerTokenFile: {{ quote $monitor.tokenFile }}
       {{- else }}
-      {{- /* The token with the fewest rights that the Secret is seen to hold. `helm template` sees no Secret. */}}
+      {{- /* `helm template` sees no Secret. */}}
       {{- $secretName := include "podvigil.secretName" . }}
       {{- $secret := lookup "v1" "Secret" .Release.Namespace $secretName }}
-      {{- $held := $secret.data | default dict }}
-      {{- if and $secret (include "podvigil.reviewsTokens" .) (not (or $monitor.tokenKey $held.PODVIGIL_CLIENT_TOKEN $held.PODVIGIL_TOKEN)) }}
-        {{- fail (printf "Prometheus needs a token for /metrics: put PODVIGIL_CLIENT_TOKEN in the Secret %s, or set serviceMonitor.tokenFile" $secretName) }}
+      {{- if and $secret (not (hasKey ($secret.data | default dict) $monitor.tokenKey)) }}
+        {{- fail (printf "Prometheus needs a token for /metrics: put %s in the Secret %s, or set serviceMonitor.tokenFile" $monitor.tokenKey $secretName) }}
       {{- end }}
       authorization:
         credentials:
           name: {{ quote $secretName }}
-          key: {{ $monitor.tokenKey | default (ternary "PODVIGIL_CLIENT_TOKEN" "PODVIGIL_TOKEN" (hasKey $held "PODVIGIL_CLIENT_TOKEN")) | quote }}
+          key: {{ quote $monitor.tokenKey }}
       {{- end }}
 {{- end }}
 {{- if $rule.enabled }}
