@@ -30,6 +30,18 @@ withCluster('asking', () => {
       ['other'],
       ['other'],
     ]);
+    const free = (page, free) => names({ job: `${PAGE}/${page}`, free });
+    expect([await free(4, true), await free(4, false), await free(41, true)]).toEqual([
+      [],
+      ['first'],
+      ['other'],
+    ]);
+    // An offset's "+" that was not escaped arrives as a space.
+    const goneSince = (time) => names({ state: 'gone', since: time });
+    expect([
+      await goneSince('2020-03-01T10:00:00 02:00'),
+      await goneSince('2120-03-01T10:00:00 0200'),
+    ]).toEqual([['first'], []]);
     expect((await api('GET /v1/pods?job=jobs/4')).body.code).toBe('invalid-request');
 
     await kubelet.create('second', status.ready(), ofJob(41, 'Lint'));

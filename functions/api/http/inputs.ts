@@ -66,13 +66,11 @@ export const states = someOf(STATES);
 export const causes = someOf(CAUSE_KINDS);
 export const decisions = someOf(REAP_DECISIONS);
 export const flag = z.stringbool({ error: 'expected true or false' });
-// A "+" that was not escaped arrives as a space.
-export const time = readAs(
-  (text) => parseTime(text.replace(/ (\d\d:\d\d)$/, '+$1')),
-  'a time in ISO 8601, such as 2026-03-01T10:00:00Z',
-);
+/** A "+" that was not escaped arrives as a space. */
+const timeIn = (text: string) => parseTime(text.replace(/ (\d\d:?\d\d)$/, '+$1'));
+export const time = readAs(timeIn, 'a time in ISO 8601, such as 2026-03-01T10:00:00Z');
 export const since = readAs((text) => {
-  const [ago, at] = [parseDuration(text), parseTime(text)];
+  const [ago, at] = [parseDuration(text), timeIn(text)];
   return ago === undefined && at === undefined ? undefined : (now: number) => at ?? now - (ago ?? 0);
 }, 'a time in ISO 8601, or a duration such as 1h');
 export const wholeNumber = (most: number) =>

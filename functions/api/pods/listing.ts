@@ -116,8 +116,12 @@ async function pageOfPods(api: Api, pools: Pool[], input: PodListing) {
 
 /** One page of the pods that exist, and then of those that are gone; or of one job's pods. */
 export async function listPods(api: Api, pools: Pool[], input: PodListing) {
+  const freeByPool = new Map<string | null, Awaited<ReturnType<typeof freeIn>> | undefined>();
+  for (const pool of pools)
+    freeByPool.set(pool.name, input.free === undefined ? undefined : await freeIn(api, pool));
   const keep = (pod: Verdict) =>
-    pools.some(({ name }) => name === pod.pool) &&
+    freeByPool.has(pod.pool) &&
+    freeByPool.get(pod.pool)?.(pod) === input.free &&
     passes(input, { ...pod, cause: pod.cause?.kind ?? null, atRisk: pod.risk !== null, job: jobTextOf(pod) });
   if (input.job) {
     const { values, cursor } = await pageOf([podsOfJob(api.store, input.job)], { ...input, keep });
