@@ -6,7 +6,7 @@ pools:
     preset: buildx
     selector: app=buildkit
     maxLeasesPerPod: 4
-    holdDrains: 10m # EKS fails an upgrade that waits 15 minutes for a node, and AKS one that waits 30.
+    holdDrains: 4m # With the pods' grace period, it must stay under the 15 minutes that EKS gives a node to drain.
     protect: true
   training:
     namespace: [ml, ml-staging]

@@ -121,7 +121,7 @@ const pool = z
     maxLeasesPerPod: z.int().min(1).max(1000).optional(),
     holdDrains: duration
       .optional()
-      .describe('A busy pod holds up a drain of its node for at most this long.'),
+      .describe('How long a busy pod refuses eviction once its node is cordoned.'),
     protect: z.boolean().default(false).describe('Steer scale-downs away from a pod while it is leased.'),
     minSelectable: z
       .int()
