@@ -6,7 +6,7 @@ import type { ClientFlags } from './flags.ts';
 import { clientFlags } from './flags.ts';
 import { show } from './output/terminal.ts';
 
-/** Adds the pair `reap pause` and `reap resume`, or `alerts silence` and `alerts unsilence`. */
+/** Adds a pair such as `reap pause` and `reap resume`. */
 export const pauseCommands =
   (path: string, [on, off]: [string, string], subject: string, state: string): FlagGroup =>
   (parent) => {

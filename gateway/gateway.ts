@@ -3,6 +3,7 @@ import { setFlagsFromString } from 'node:v8';
 import { LRUCache } from 'lru-cache';
 import { createLog } from '../shared/adapters/json-log.ts';
 import { messageOf } from '../shared/lib/errors.ts';
+import { listenOn } from '../shared/lib/listen.ts';
 import { print, printStatus } from '../shared/lib/terminal.ts';
 import { SECOND } from '../shared/lib/time.ts';
 import type { Log } from '../shared/ports/log.ts';
@@ -13,7 +14,7 @@ import { watchForDeadClients } from './dead-clients.ts';
 import { Inbound } from './inbound.ts';
 import { LeaseClient, learnPool } from './lease-client.ts';
 import { GatewayLeases } from './leases.ts';
-import { listen, listenerFor } from './listener.ts';
+import { listenerFor } from './listener.ts';
 import { checkFlags, type GatewayFlags } from './settings.ts';
 import { gatewayMetrics, statusServer } from './status.ts';
 
@@ -57,11 +58,11 @@ async function serveUntilStopped(context: GatewayContext, warn: (message: string
   });
 
   const stopped = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
-  const address = await listen(server, flags.host, flags.port);
+  const address = await listenOn(server, flags.host, flags.port);
   server.on('error', (error) => warn(messageOf(error)));
   const status = flags.statusPort === undefined ? undefined : statusServer(metrics, () => server.listening);
   if (status)
-    log.info('status', { url: `http://${await listen(status, flags.host, flags.statusPort ?? 0)}` });
+    log.info('status', { url: `http://${await listenOn(status, flags.host, flags.statusPort ?? 0)}` });
   print(`listening on tcp://${address}`);
 
   await stopped;

@@ -1,7 +1,6 @@
-import { once } from 'node:events';
-import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
+import { createServer, type Server, type Socket } from 'node:net';
 import { createServer as createTlsServer } from 'node:tls';
-import { messageOf, UsageError } from '../shared/lib/errors.ts';
+import { messageOf } from '../shared/lib/errors.ts';
 import { SECOND } from '../shared/lib/time.ts';
 import { followCertificates } from './certificates.ts';
 import type { GatewayContext } from './context.ts';
@@ -38,12 +37,4 @@ export function listenerFor(context: GatewayContext, accept: (socket: Socket) =>
     log.info('connection', { from: socket.remoteAddress, outcome, reason });
     socket.destroy();
   });
-}
-
-/** Returns `HOST:PORT`. */
-export async function listen(server: Server, host: string, port: number): Promise<string> {
-  await once(server.listen({ host, port, backlog: 4096 }), 'listening').catch((error) => {
-    throw new UsageError(`cannot listen on ${host}:${port}: ${messageOf(error)}.`);
-  });
-  return `${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
 }

@@ -1,16 +1,17 @@
 import { setMaxListeners } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo, Socket } from 'node:net';
+import type { Socket } from 'node:net';
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 as Reply } from 'aws-lambda';
 import type { ApiHandler } from '../functions/api/handler.ts';
 import { ApiError, problemReply } from '../functions/api/http/problem.ts';
 import { MAX_BODY_BYTES } from '../functions/api/http/request.ts';
 import { WAITER_HEADER } from '../shared/contract.ts';
-import { messageOf, UsageError } from '../shared/lib/errors.ts';
 import { isObject, tryParseJson } from '../shared/lib/json.ts';
+import { listenOn } from '../shared/lib/listen.ts';
 import { readWhole } from '../shared/lib/streams.ts';
 import { SECOND, sleep } from '../shared/lib/time.ts';
 import { invocation, SERVICE_STOPPING } from '../shared/ports/invocation.ts';
+import type { Log } from '../shared/ports/log.ts';
 
 export interface HttpServer {
   url: string;
@@ -23,7 +24,7 @@ const FINISH_WITHIN = 5 * SECOND;
 const REFUSAL_IS_READ_WITHIN = SECOND;
 
 /** Does what API Gateway does: hands each request to the api function as a v2 event. */
-export async function listen(handler: ApiHandler, host: string, port: number): Promise<HttpServer> {
+export async function listen(handler: ApiHandler, host: string, port: number, log: Log): Promise<HttpServer> {
   /** A client hangs up by closing its connection, so its requests share one signal. A signal is slow to make. */
   const open = new Map<Socket, AbortController>();
   /** A request may outlast its connection, to give back what its client held. */
@@ -64,19 +65,11 @@ export async function listen(handler: ApiHandler, host: string, port: number): P
     });
   });
   server.maxConnections = MAX_CONNECTIONS;
-  await new Promise<void>((resolve, reject) => {
-    server.once('error', (error) =>
-      reject(
-        new UsageError(
-          `cannot listen on ${host}:${port}: ${messageOf(error)}. Choose another with --host or --port.`,
-        ),
-      ),
-    );
-    server.listen({ host, port, backlog: 4096 }, resolve);
-  });
+  const address = await listenOn(server, host, port);
+  server.on('error', (error) => log.warn('cannot accept a connection', {}, error));
 
   return {
-    url: `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    url: `http://${address}`,
     async close(delayMs = 0) {
       // Meanwhile each answer ends its connection, so that none is closed under a client that is about to use it.
       closing = true;
@@ -137,8 +130,7 @@ function toEvent(
   const path = mark < 0 ? url : url.slice(0, mark);
   const event = {
     version: '2.0',
-    routeKey: '$default',
-    rawPath: path,
+
     rawQueryString: mark < 0 ? '' : url.slice(mark + 1),
     headers: {
       host: headers.host,

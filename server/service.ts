@@ -9,7 +9,7 @@ import { createHandler as createReap } from '../functions/reap/handler.ts';
 import { createHandler as createSweep } from '../functions/sweep/handler.ts';
 import { createHandler as createWatcher } from '../functions/watcher/handler.ts';
 import { prometheusMetrics } from '../shared/adapters/prometheus.ts';
-import { isCaughtUp } from '../shared/domain/freshness.ts';
+import { disconnected, isCaughtUp } from '../shared/domain/freshness.ts';
 import type { Variables } from '../shared/domain/settings/variables.ts';
 import { UsageError } from '../shared/lib/errors.ts';
 import { SECOND } from '../shared/lib/time.ts';
@@ -51,9 +51,9 @@ export async function startService(options: ServiceOptions): Promise<Service> {
     );
   }
   checkQueuesFor(options.config, backend);
-  // Two releases of one name differ in neither their pods' names nor, it may be, their databases' addresses.
   // Each request reads them, and each read of process.env is a call into the C library.
   const secrets = { ...variables };
+  // Two releases of one name differ in neither their pods' names nor, it may be, their databases' addresses.
   const place = [backend.place, variables.POD_NAMESPACE].filter(Boolean).join(' ');
   const deps = createDeps({
     ...options,
@@ -67,12 +67,10 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   // These reads refuse data of a newer format. With no watcher leading, the last heartbeat speaks for nobody.
   const { leader } = (await deps.store.watcher.get(SINGLETON_ID)) ?? {};
   await deps.store.status.update(SINGLETON_ID, (status) =>
-    status?.heartbeat && backend.elector.isVacant(leader, clock.now())
-      ? { ...status, heartbeat: { ...status.heartbeat, connected: false } }
-      : undefined,
+    status?.heartbeat && backend.elector.isVacant(leader, clock.now()) ? disconnected(status) : undefined,
   );
 
-  const server = await listen(createApi(deps, { withoutToken: 'loopback', assets }), host, port);
+  const server = await listen(createApi(deps, { withoutToken: 'loopback', assets }), host, port, log);
   const [producing, consuming] = [new AbortController(), new AbortController()];
   setMaxListeners(0, producing.signal, consuming.signal);
   const repeat = async (name: string, everyMs: number, run: () => Promise<unknown>) => {

@@ -153,8 +153,7 @@ export interface RerunEntry extends RerunAnswer {
 }
 
 /** Why a pod has no `logTail`. */
-export const LOG_ABSENCES = ['no-failure', 'off', 'forbidden', 'pending', 'unavailable'] as const;
-export type LogAbsence = (typeof LOG_ABSENCES)[number];
+export type LogAbsence = 'no-failure' | 'off' | 'forbidden' | 'pending' | 'unavailable';
 
 /** The deaths of one job at one memory limit, as far back as the report goes, and 1,000 at most. */
 export interface OomKills {
@@ -231,8 +230,7 @@ export interface Selection {
   observedAt: Time | null;
 }
 
-export const OUTCOMES = ['met', 'doomed', 'timeout'] as const;
-export type Outcome = (typeof OUTCOMES)[number];
+export type Outcome = 'met' | 'doomed' | 'timeout';
 
 export interface PodWait {
   outcome: Outcome;
@@ -252,8 +250,7 @@ export interface GroupWait {
   resume: string;
 }
 
-export const JOB_STATES = ['queued', 'running', 'stuck', 'succeeded', 'failed'] as const;
-export type JobState = (typeof JOB_STATES)[number];
+export type JobState = 'queued' | 'running' | 'stuck' | 'succeeded' | 'failed';
 
 /** The verdict on a batch Job. Its cause is the root cause, which may be that of one of its pods. */
 export interface JobVerdict {

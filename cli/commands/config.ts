@@ -5,7 +5,7 @@ import { show } from '../output/terminal.ts';
 
 const checkCommand = new CliCommand('check [file]', 'check a config as serve would; it needs no cluster')
   .examples('podvigil config check', 'podvigil config check deploy/podvigil.yaml --no-secrets')
-  .option('--no-secrets', "leave ${NAME} unread in the sinks' url, secret and routingKey")
+  .option('--no-secrets', 'leave ${NAME} unread in the secrets of sinks and CI systems')
   .with(outputFlag)
   .action(async (given: string | undefined, flags: { output?: string; secrets: boolean }) => {
     const { loadConfig } = await import('../../shared/config/load.ts');

@@ -8,7 +8,7 @@ import { readObjects } from '../../offline/read-objects.ts';
 import { embeddedBackend } from '../../shared/adapters/embedded/backend.ts';
 import { PlaybackCluster } from '../../shared/adapters/playback/playback-cluster.ts';
 import { configFrom } from '../../shared/config/load.ts';
-import { messageOf, UsageError } from '../../shared/lib/errors.ts';
+import { UsageError } from '../../shared/lib/errors.ts';
 import { printStatus } from '../../shared/lib/terminal.ts';
 import { SECOND } from '../../shared/lib/time.ts';
 import { systemClock } from '../../shared/ports/clock.ts';
@@ -84,12 +84,12 @@ export async function demo(files: string[], { host, port, speed, container }: De
     );
     if (builtIn)
       holdLeases(client, cluster, playing.signal).catch(
-        (error) => playing.signal.aborted || log.warn('the leases broke off', {}, messageOf(error)),
+        (error) => playing.signal.aborted || log.warn('the leases broke off', {}, error),
       );
     const told = builtIn ? narrate(client, playing.signal) : Promise.resolve();
     told.then(
       () => suggest(service.url, builtIn),
-      (error) => playing.signal.aborted || log.warn('the story broke off', {}, messageOf(error)),
+      (error) => playing.signal.aborted || log.warn('the story broke off', {}, error),
     );
     await stopped;
     playing.abort();

@@ -3,6 +3,7 @@ import type { HostedBackend } from '../ports/backend.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Log } from '../ports/log.ts';
 import { type Messages, QUEUE_NAMES } from '../ports/queue.ts';
+import { LocalIndexCache } from './local-index-cache.ts';
 import { MemoryQueue } from './memory-queue.ts';
 
 interface Options {
@@ -45,8 +46,13 @@ export function inProcessBackend(options: Options, clock: Clock, log: Log) {
       probe(signal),
     ]);
   };
+  // A process that has its table to itself hears of every write, and its watcher has no rival.
+  const alone: Pick<HostedBackend, 'changes' | 'elector'> = {
+    changes: { pollDelay: () => Infinity, cache: (index) => new LocalIndexCache(index) },
+    elector: { isVacant: () => true },
+  };
   return {
-    hosting: { queues, queueLagMs: 0, sweepEveryMs: SECOND, consume },
+    hosting: { ...alone, queues, queueLagMs: 0, sweepEveryMs: SECOND, consume },
     /** Work that cannot be recorded is not begun: no pod is deleted, no alert is repeated, and no attempt is used up. */
     setPaused(paused: boolean): void {
       for (const name of QUEUE_NAMES) queues[name].setPaused(paused);

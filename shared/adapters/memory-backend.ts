@@ -2,9 +2,8 @@ import { PermanentError } from '../lib/errors.ts';
 import type { HostedBackend } from '../ports/backend.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { Log } from '../ports/log.ts';
-import { INDEXES, type Item, type Key, MAX_ITEM_BYTES, projectsSummary, type Table } from '../ports/table.ts';
+import { type Item, type Key, MAX_ITEM_BYTES, projectsSummary, type Table } from '../ports/table.ts';
 import { inProcessBackend } from './in-process-backend.ts';
-import { LocalIndexCache } from './local-index-cache.ts';
 
 const copy = <T>(value: T): T => JSON.parse(JSON.stringify(value));
 
@@ -15,7 +14,6 @@ export function memoryTable(): Table {
   const all = () => [...partitions.values()].flatMap((items) => [...items.values()]);
   const getMany = async (keys: Key[]) => copy(keys.flatMap((key) => find(key) ?? []));
   return {
-    indexes: INDEXES.filter((index) => index !== 'changed'),
     get: async (key) => (await getMany([key]))[0],
     getMany,
     async put(item) {
@@ -52,7 +50,5 @@ export function memoryBackend(clock: Clock, log: Log): HostedBackend {
     ...inProcessBackend(options, clock, log).hosting,
     table: memoryTable(),
     place: 'memory',
-    changes: { pollDelay: () => Infinity, cache: (index) => new LocalIndexCache(index) },
-    elector: { isVacant: () => true },
   };
 }

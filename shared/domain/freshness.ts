@@ -38,17 +38,17 @@ export function withoutFuture(status: StatusRecord, now: number): StatusRecord {
   };
 }
 
+export const disconnected = (status: StatusRecord): StatusRecord => ({
+  ...status,
+  heartbeat: status.heartbeat && { ...status.heartbeat, connected: false },
+});
+
 /** The status as it holds for some namespaces: that of the one that is furthest behind. */
 export function statusIn(status: StatusRecord, includes: (namespace: string) => boolean): StatusRecord {
   const behind = status.behind?.filter(({ namespace }) => includes(namespace)) ?? [];
   if (behind.length === 0) return status.behind ? { ...status, behind: undefined } : status;
   const contactAt = Math.min(...behind.map(({ contactAt = 0 }) => contactAt)) || undefined;
-  return {
-    ...status,
-    behind,
-    contactAt,
-    heartbeat: status.heartbeat && { ...status.heartbeat, connected: false },
-  };
+  return { ...disconnected(status), behind, contactAt };
 }
 
 export const statusOf = (status: StatusRecord, { namespace }: { namespace: string }): StatusRecord =>

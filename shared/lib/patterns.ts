@@ -1,4 +1,5 @@
 import { type Context, createContext, Script } from 'node:vm';
+import { LRUCache } from 'lru-cache';
 import { messageOf } from './errors.ts';
 
 /** Checks and runs the regular expressions that users write. Any of them may run away on some text. */
@@ -38,29 +39,25 @@ interface List {
   reserve: number;
   usedAt: number;
   /** Each limit costs a thread, and most short texts come again. */
-  answers: Map<string, Span[][]>;
+  answers: LRUCache<string, Span[][]>;
 }
 
-const lists = new Map<string, List>();
+const lists = new LRUCache<string, List>({ max: MAX_LISTS });
 let sandbox: { script: Script; context: Context } | undefined;
-
-function remember<T>(map: Map<string, T>, max: number, key: string, value: T): T {
-  if (map.size >= max) map.clear();
-  map.set(key, value);
-  return value;
-}
 
 function listOf(patterns: readonly string[]): List {
   const key = JSON.stringify(patterns);
   const known = lists.get(key);
   if (known) return known;
   const expressions = patterns.map((pattern) => new RegExp(pattern, 'gm'));
-  return remember(lists, MAX_LISTS, key, {
+  const list: List = {
     expressions,
     reserve: FULL_RESERVE,
     usedAt: 0,
-    answers: new Map(),
-  });
+    answers: new LRUCache({ max: MAX_ANSWERS }),
+  };
+  lists.set(key, list);
+  return list;
 }
 
 const spansOf = (expression: RegExp, text: string): Span[] =>
@@ -97,7 +94,6 @@ export function searchInTime(patterns: readonly string[], text: string): Span[][
   list.reserve = Math.min(FULL_RESERVE, list.reserve + (now - list.usedAt) * REFILL);
   list.usedAt = now;
   const found = list.reserve > 0 ? search(list, text) : undefined;
-  return found && text.length <= MAX_REMEMBERED_LENGTH
-    ? remember(list.answers, MAX_ANSWERS, text, found)
-    : found;
+  if (found && text.length <= MAX_REMEMBERED_LENGTH) list.answers.set(text, found);
+  return found;
 }

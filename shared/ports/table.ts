@@ -52,8 +52,8 @@ export interface Page<T> {
 }
 
 export interface Table {
-  /** The indexes that it keeps. */
-  readonly indexes: readonly IndexName[];
+  /** It keeps the `changed` index, since its writers have no other way to hear of each other. */
+  readonly hasChangeFeed?: true;
   /** A consistent read. */
   get(key: Key): Promise<Item | undefined>;
   /** Consistent reads, in no order, leaving out what does not exist. */

@@ -1,5 +1,5 @@
 import type { WatcherStatus } from '../domain/freshness.ts';
-import { mergeWatcherStatus, withoutFuture } from '../domain/freshness.ts';
+import { disconnected, mergeWatcherStatus, withoutFuture } from '../domain/freshness.ts';
 import type { StatusRecord } from '../domain/records/watcher.ts';
 import { SECOND } from '../lib/time.ts';
 import type { Clock, Skew } from '../ports/clock.ts';
@@ -7,11 +7,6 @@ import { SINGLETON_ID } from '../store/keys.ts';
 import type { Store } from '../store/store.ts';
 
 export type StatusCache = ReturnType<typeof statusCache>;
-
-const disconnected = (status: StatusRecord): StatusRecord => ({
-  ...status,
-  heartbeat: status.heartbeat && { ...status.heartbeat, connected: false },
-});
 
 /** What the watcher last reported. Nearly every task needs this one item, so it is read once a second at most. */
 export function statusCache(

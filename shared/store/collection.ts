@@ -188,7 +188,7 @@ export class Collection<T> {
       },
       expiresAt,
     };
-    if (hasChangeFeed && table.indexes.includes('changed'))
+    if (hasChangeFeed && table.hasChangeFeed)
       item.indexes.changed = feedKey(scopedKey(feedOf(kind)), item, old, clock.now());
     return item;
   }

@@ -13,7 +13,7 @@ export interface Row<T> {
   value: T;
 }
 
-/** Both times are exclusive, and apply to a partition that is sorted by time. */
+/** From `since` up to but without `before`, in a partition that is sorted by time. */
 interface QueryOptions {
   since?: number;
   before?: number;

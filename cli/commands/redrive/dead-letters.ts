@@ -9,6 +9,7 @@ import {
 import { awsClientOptions } from '../../../shared/adapters/aws/client-options.ts';
 import { PodvigilError, UsageError } from '../../../shared/lib/errors.ts';
 import { QUEUE_NAMES, type QueueName } from '../../../shared/ports/queue.ts';
+import { checkStack, isNamed, withAdvice } from '../aws-stack.ts';
 
 /** Moves a stack's dead letters back to their queues. The names are those of infra/aws/queues.mjs. */
 
@@ -19,36 +20,26 @@ export async function redrive({
   stack: string;
   queue?: QueueName;
 }): Promise<{ queue: string; moved: number }[]> {
-  if (!/^[A-Za-z][-A-Za-z0-9]{0,61}$/.test(stack))
-    throw new UsageError('--stack needs the name of a CloudFormation stack, such as podvigil-dev');
-
   const client = new SQSClient(awsClientOptions());
   try {
+    const region = await checkStack(stack, client);
+    const urlOf = (QueueName: string) =>
+      client.send(new GetQueueUrlCommand({ QueueName })).then(
+        ({ QueueUrl }) => QueueUrl,
+        (error) => {
+          if (!isNamed(error, /^QueueDoesNotExist$/)) throw withAdvice(error);
+          throw new UsageError(`there is no queue ${QueueName} in ${region}; check --stack and AWS_REGION`);
+        },
+      );
     const results = [];
     for (const name of queue ? [queue] : QUEUE_NAMES) {
-      const to = await urlOf(client, `${stack}-${name}`);
-      const from = await urlOf(client, `${stack}-${name}-dead`);
+      const to = await urlOf(`${stack}-${name}`);
+      const from = await urlOf(`${stack}-${name}-dead`);
       results.push({ queue: name, moved: await move(client, from, to) });
     }
     return results;
   } finally {
     client.destroy();
-  }
-}
-
-async function urlOf(client: SQSClient, QueueName: string): Promise<string | undefined> {
-  const region = await client.config.region().catch(() => {
-    throw new UsageError('no AWS region is set; set AWS_REGION to that of the stack');
-  });
-  try {
-    return (await client.send(new GetQueueUrlCommand({ QueueName }))).QueueUrl;
-  } catch (error) {
-    const kind = error instanceof Error && error.name;
-    if (kind === 'QueueDoesNotExist')
-      throw new UsageError(`there is no queue ${QueueName} in ${region}; check --stack and AWS_REGION`);
-    if (kind === 'CredentialsProviderError')
-      throw new UsageError('no AWS credentials found; set AWS_PROFILE, or sign in again');
-    throw error;
   }
 }
 

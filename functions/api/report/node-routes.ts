@@ -20,7 +20,7 @@ export async function podsInReach(api: Api, reach: Reach) {
       api.poolCaches.of(pool).leaseCounts.read(),
     ]);
     return pods.flatMap((pod) =>
-      isWithin(reach, pod) ? { ...pod, pool, isBusy: pod.runsJob || leases.has(pod.uid) } : [],
+      isWithin(reach, pod) ? { ...pod, pool, isBusy: pod.work === 'running' || leases.has(pod.uid) } : [],
     );
   });
   return (await Promise.all(pools)).flat();

@@ -44,7 +44,7 @@ function sign({ PODVIGIL_TOKEN: token }: Variables, expiresAt: number): string |
 export const newPass = (secrets: Variables, now: number): string | undefined =>
   sign(secrets, Math.round(now) + LASTS);
 
-export function isValidPass(pass: string, secrets: Variables, now: number): boolean {
+function isValidPass(pass: string, secrets: Variables, now: number): boolean {
   const expiresAt = Number.parseInt(pass, 10);
   const [given, expected] = [Buffer.from(pass), Buffer.from(sign(secrets, expiresAt) ?? '')];
   return expiresAt > now && given.length === expected.length && timingSafeEqual(given, expected);

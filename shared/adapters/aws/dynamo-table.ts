@@ -33,7 +33,7 @@ const PLAIN_BODY_BYTES = 600;
 const BATCH_ATTEMPTS = 8;
 
 export class DynamoTable implements Table {
-  readonly indexes = INDEXES;
+  readonly hasChangeFeed = true;
   readonly #client: DynamoDBClient;
   readonly #name: string;
 

@@ -6,7 +6,6 @@ import type { BackendAdapter, BackendLocation, HostedBackend } from '../../ports
 import type { Clock } from '../../ports/clock.ts';
 import type { Log } from '../../ports/log.ts';
 import { inProcessBackend } from '../in-process-backend.ts';
-import { LocalIndexCache } from '../local-index-cache.ts';
 import { lockFolder } from './data-lock.ts';
 import { checkTable } from './integrity.ts';
 import { LmdbTable } from './lmdb-table.ts';
@@ -57,9 +56,6 @@ export function embeddedBackend(
     identity: `${ino} ${birthtimeMs}`,
     storageFault: () => (table.isFull ? new DiskFullError().message : undefined),
     recoveredAt: () => (table.isFull ? clock.now() : resumedAt),
-    // This process holds the folder's lock, so it hears of every write and its watcher has no rival.
-    changes: { pollDelay: () => Infinity, cache: (index) => new LocalIndexCache(index) },
-    elector: { isVacant: () => true },
   };
 }
 

@@ -22,8 +22,7 @@ const PAGE = 500;
 const LAST = '\uffff';
 const EXPIRY = 'expiry';
 /** Only this process writes, so nothing needs the change feed. */
-const KEPT_INDEXES = INDEXES.filter((index) => index !== 'changed');
-const ALL_INDEXES = [...KEPT_INDEXES, EXPIRY] as const;
+const ALL_INDEXES = [...INDEXES.filter((index) => index !== 'changed'), EXPIRY] as const;
 const PARSED_CHARACTERS = 12_000_000;
 const ABSENT = Symbol('absent');
 /** Address space only. A map that has to grow leaves the smaller ones mapped, and each counts as resident. */
@@ -42,7 +41,6 @@ type EntryKey = [index: string, partition: string, sort: string];
 
 /** The embedded table. An item and its index entries are written in one transaction. */
 export class LmdbTable implements Table {
-  readonly indexes = KEPT_INDEXES;
   readonly #root: RootDatabase;
   readonly #items: Database<string, [string, string]>;
   readonly #entries: Database<string, EntryKey>;

@@ -67,8 +67,8 @@ export function findCluster(
 }
 
 /** For a kubeconfig that is held as a secret and not as a file. */
-export const clusterFromText = (text: string, origin: string, context?: string): Target =>
-  targetOf(parseKubeconfig(text, origin), context, process.env, systemClock);
+export const clusterFromText = (text: string, origin: string): Target =>
+  targetOf(parseKubeconfig(text, origin), undefined, process.env, systemClock);
 
 function readKubeconfig(file: string): string {
   try {

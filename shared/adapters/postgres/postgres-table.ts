@@ -40,7 +40,6 @@ const UPDATE = `UPDATE podvigil_items SET (${COLUMNS.slice(2)}) = (${VALUES.slic
 
 /** One row for each item, with a pair of columns for each index. The schema's trigger announces every write. */
 export class PostgresTable implements Table {
-  readonly indexes = KEPT_INDEXES;
   readonly #database: Database;
   readonly #onClose: () => unknown;
 

@@ -17,8 +17,13 @@ export const noOwnerFacts = (owner: OwnerRef): OwnerFacts => ({ ...owner, object
 
 const byTime = (a: KubeEvent, b: KubeEvent) => a.at - b.at || compareText(a.message, b.message);
 
-export const latestEvents = <T extends KubeEvent>(events: T[], keyOf = ({ id }: T) => id): T[] =>
-  bestOf(events, MAX_EVENTS, keyOf, (a, b) => byTime(a, b) || compareText(a.id, b.id));
+export const latestEvents = <T extends KubeEvent>(events: T[]): T[] =>
+  bestOf(
+    events,
+    MAX_EVENTS,
+    ({ id }) => id,
+    (a, b) => byTime(a, b) || compareText(a.id, b.id),
+  );
 
 const seenAt = ({ epoch, rv, at, lastSeen }: OwnerObject): Stamp => lastSeen ?? { epoch, rv, at };
 

@@ -111,8 +111,7 @@ export interface PodSummary extends PodRef, PodPlacement {
   work?: Work;
   /** When the reaper's rules make it due. */
   reapAt?: number;
-  /** A job runs on it. Its leases are counted elsewhere. */
-  runsJob?: true;
+
   /** While its job waits or runs. */
   times?: JobTimes;
   digest: string;

@@ -13,7 +13,7 @@ export const sparkDriver: Runner = {
   selectors: ['spark-role=driver'],
   containers: ['spark-kubernetes-driver'],
   job,
-  // So does `spark-submit --kill`.
+  // `spark-submit --kill` is a plain delete too.
   readDelete: saysNothing,
   limits: { memory: () => 'spark.driver.memoryOverhead' },
   minRetention: { ms: 'never', because: 'a Spark driver holds the result and owns its executors' },

@@ -35,7 +35,6 @@ export const poolNamed = (config: Config, name: string | null | undefined): Pool
 /** A pool as it is now, for a request that began before a reload. One that was removed stays as it was. */
 export const currentPool = (config: Config, pool: Pool): Pool => poolNamed(config, pool.name) ?? pool;
 
-/** Compare these as text, since order counts: a pod belongs to the first pool that matches. */
 export const fingerprintsOf = ({ pools }: Config): Record<string, string> =>
   Object.fromEntries(pools.map(({ name, fingerprint }) => [name, fingerprint]));
 

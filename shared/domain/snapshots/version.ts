@@ -14,7 +14,7 @@ export function newer<T extends Version>(a: T | undefined, b: T | undefined): T 
 
 /**
  * A bounded set whose contents do not depend on the order of arrival: the best item for each key, and of
- * those the best `most`, worst first. `compare` must be a total order.
+ * those the best `max`, worst first. `compare` must be a total order.
  */
 export function bestOf<T>(
   items: readonly T[],

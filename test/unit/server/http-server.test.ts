@@ -14,7 +14,7 @@ test('closing waits for a request that is still tidying up after its client has 
     happened.push('tidied up');
     return {};
   };
-  const server = await listen(handler, '127.0.0.1', 0);
+  const server = await listen(handler, '127.0.0.1', 0, console);
   await expect(fetch(server.url, { signal: client.signal })).rejects.toThrow('aborted');
   await server.close();
   happened.push('closed');
@@ -22,7 +22,7 @@ test('closing waits for a request that is still tidying up after its client has 
 });
 
 async function echoing() {
-  const server = await listen(async ({ body }) => ({ body }), '127.0.0.1', 0);
+  const server = await listen(async ({ body }) => ({ body }), '127.0.0.1', 0, console);
   onTestFinished(() => server.close());
   return server;
 }

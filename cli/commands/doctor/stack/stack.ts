@@ -3,6 +3,7 @@ import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-l
 import { awsClientOptions } from '../../../../shared/adapters/aws/client-options.ts';
 import { lazy } from '../../../../shared/lib/concurrency.ts';
 import { messageOf, UsageError } from '../../../../shared/lib/errors.ts';
+import { checkStack, isNamed, withAdvice } from '../../aws-stack.ts';
 import { type Diagnosis, fail, ok, warn } from '../check.ts';
 
 /** How the functions reach the cluster. */
@@ -20,19 +21,13 @@ export interface Stack {
 }
 
 export async function readStack(name: string): Promise<Stack> {
-  if (!/^[A-Za-z][-A-Za-z0-9]{0,127}$/.test(name))
-    throw new UsageError('--stack needs the name of a CloudFormation stack, such as podvigil-dev');
   const client = new CloudFormationClient(awsClientOptions());
-  const region = await client.config.region().catch(() => {
-    throw new UsageError('no AWS region is set; set AWS_REGION to that of the stack');
-  });
+  const region = await checkStack(name, client);
   const { Stacks: [stack] = [] } = await client
     .send(new DescribeStacksCommand({ StackName: name }))
     .catch((error) => {
-      if (isNamed(error, /^CredentialsProviderError$|ExpiredToken/))
-        throw new UsageError('no valid AWS credentials found; set AWS_PROFILE, or sign in again');
       if (/does not exist/.test(messageOf(error))) return { Stacks: [] };
-      throw error;
+      throw withAdvice(error);
     });
   if (!stack) throw new UsageError(`there is no stack ${name} in ${region}; check --stack and AWS_REGION`);
   return {
@@ -66,8 +61,6 @@ export function checkStatus({ name, region, status, outputs }: Stack): Diagnosis
   if (/ROLLBACK|FAILED/.test(status)) return warn(`${detail}: the last deploy did not go through`, events);
   return status.endsWith('IN_PROGRESS') ? warn(detail, 'Run doctor again when it has finished.') : ok(detail);
 }
-
-const isNamed = (error: unknown, name: RegExp): boolean => error instanceof Error && name.test(error.name);
 
 export const orMissing = <T>(call: Promise<T>): Promise<T | undefined> =>
   call.catch((error) =>
