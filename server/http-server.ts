@@ -130,7 +130,6 @@ function toEvent(
   const path = mark < 0 ? url : url.slice(0, mark);
   const event = {
     version: '2.0',
-
     rawQueryString: mark < 0 ? '' : url.slice(mark + 1),
     headers: {
       host: headers.host,

@@ -37,6 +37,12 @@ const BEFORE_WRITE: Step[] = [writeStateHistory, writeEnding, linkToJob, keepNam
 /** A crash may lose these, and never doubles them. */
 const AFTER_WRITE: Step[] = [scheduleTasks, ringForPod, moveSlots, tallyOutcome, tellGang, announce];
 
+/** The steps share a commit. A failure waits for the others, so that none of them outlasts this write and undoes a later one. */
+async function beforeWrite(deps: Deps, write: PodWrite): Promise<void> {
+  for (const result of await Promise.allSettled(BEFORE_WRITE.map((step) => step(deps, write))))
+    if (result.status === 'rejected') throw result.reason;
+}
+
 /** An etcd restore can bring back a pod that was reaped. */
 const undoesDelete = ({ facts }: PodRecord, observation: PodObservation) =>
   observation.type === 'pod' &&
@@ -83,8 +89,7 @@ export async function judgePod(
       const derived = await deriveConfirmed(deps, changed, initial);
       inputs = derived.inputs;
       const { record } = derived;
-      if (isJudged(record))
-        await Promise.all(BEFORE_WRITE.map((step) => step(deps, { before: old, after: record, isRetry })));
+      if (isJudged(record)) await beforeWrite(deps, { before: old, after: record, isRetry });
       return isSameJson(record, old) ? undefined : record;
     });
     if (after === before || !isJudged(after)) return after;

@@ -42,7 +42,6 @@ function indexKeys(record: PodRecord): IndexKeys {
     team: (verdict.team !== namespace && verdict.team) || undefined,
     work: verdict.work,
     reapAt: record.reap.decision?.dueAt ? Date.parse(record.reap.decision.dueAt) : undefined,
-
     times: !record.ended && /^(waiting|running)$/.test(verdict.work) ? jobTimesOf(record) : undefined,
     digest: facts.newest?.digest ?? '',
     ...ownersInSummary(facts, facts.newest?.pod),

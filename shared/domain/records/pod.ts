@@ -111,7 +111,6 @@ export interface PodSummary extends PodRef, PodPlacement {
   work?: Work;
   /** When the reaper's rules make it due. */
   reapAt?: number;
-
   /** While its job waits or runs. */
   times?: JobTimes;
   digest: string;

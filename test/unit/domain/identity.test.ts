@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { configFrom } from '../../../shared/config/load.ts';
 import { mergePod, noFacts } from '../../../shared/domain/facts/merge-pod.ts';
 import { observePod } from '../../../shared/domain/facts/observe.ts';
+import { PRESET_SELECTORS } from '../../../shared/domain/runners/all.ts';
 import { judgeInPool } from '../../../shared/domain/verdict/judge-in-pool.ts';
 import { ago, NOW, pod } from '../../support/objects.ts';
 
@@ -127,4 +128,9 @@ test('requests add up as the scheduler counts them', () => {
     image: 'registry.test/app:1',
     startedAt: ago(3590),
   });
+});
+
+test('each selector of a preset begins with a label that its pods must have', () => {
+  const operators = new Set(PRESET_SELECTORS.map(([first]) => first.operator));
+  expect([...operators].sort()).toEqual(['exists', 'in']);
 });
