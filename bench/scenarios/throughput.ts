@@ -1,13 +1,13 @@
 import { SECOND, sleep } from '../../shared/lib/time.ts';
 import { type Result, ratio, show } from '../result.ts';
-import { median, range, timed, times } from '../support/measure.ts';
+import { range, shuffled, sum, timed, times } from '../support/measure.ts';
 import { realCluster } from '../support/real-cluster.ts';
 import type { Run } from '../support/run.ts';
 import { bare, SELECT, type Server, serve } from '../support/service.ts';
 
 const PODS = 1000;
 const CONNECTIONS = 32;
-const ROUNDS = 5;
+const ROUNDS = 12;
 const SPELL = 1.5 * SECOND;
 const REPLACED_A_SECOND = 50;
 const REPLACED = (REPLACED_A_SECOND * SPELL) / SECOND;
@@ -60,9 +60,10 @@ export async function throughput(run: Run): Promise<Result> {
     () => rateOf(service, churnElsewhere),
     ...[floor, ...others].map((server) => () => rateOf(server)),
   ].map((rate) => ({ rate, samples: [] as number[] }));
-  for (const _ of range(ROUNDS)) for (const { rate, samples } of turns) samples.push(await rate());
-  const [quiet = 0, churning = 0, elsewhere = 0, least = 0, ...rest] = turns.map(({ samples }) =>
-    median(samples),
+  // The API server collects its garbage every few seconds, which slows one spell in several. So all count, in any order.
+  for (const _ of range(ROUNDS)) for (const { rate, samples } of shuffled(turns)) samples.push(await rate());
+  const [quiet = 0, churning = 0, elsewhere = 0, least = 0, ...rest] = turns.map(
+    ({ samples }) => sum(samples) / ROUNDS,
   );
 
   const beside = `${show(elsewhere)} a second beside the same churn in a namespace that is not watched`;
