@@ -111,7 +111,7 @@ export async function gateway(run: Run): Promise<Result> {
     'The gateway: a download in gRPC mode, against plain TCP',
     await Promise.all(fresh),
     'get',
-    21,
+    61,
     0.95,
   );
 
