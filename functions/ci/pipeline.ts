@@ -7,7 +7,7 @@ import type { PipelineRecord, RerunRecord } from '../../shared/domain/ci/types.t
 import { isJudged } from '../../shared/domain/records/pod.ts';
 import { earliest, MINUTE, SECOND } from '../../shared/lib/time.ts';
 import type { Deps } from '../../shared/services/deps.ts';
-import { editAndSchedule } from '../../shared/services/tasks.ts';
+import { editAndSchedule, isUntouched } from '../../shared/services/tasks.ts';
 import { mendComment } from './comment.ts';
 import type { Member } from './pass.ts';
 import { isUndecided, rerunJobs, settle } from './rerun.ts';
@@ -60,8 +60,7 @@ async function follow(deps: Deps, id: string, pipeline: PipelineRecord, claimedU
 
 /**
  * Two replicas may get the same message, and neither a re-run nor a new comment can be repeated. So a run first claims
- * the pipeline, and moves its due time to the claim's end, which also brings it back after a crash. Any other due time
- * that the run finds at its end is news that came meanwhile.
+ * the pipeline, and moves its due time to the claim's end, which also brings it back after a crash.
  */
 export async function followPipeline(deps: Deps, id: string): Promise<number | undefined> {
   const { store, clock } = deps;
@@ -82,7 +81,7 @@ export async function followPipeline(deps: Deps, id: string): Promise<number | u
       return {
         ...record,
         claimedUntil: undefined,
-        dueAt: record.dueAt === claimedUntil ? next : clock.now(),
+        dueAt: isUntouched(record, after) ? next : clock.now(),
       };
     });
   }
