@@ -197,6 +197,16 @@ const sink = z
         path: ['report'],
         message: `a report would page someone through ${settings.type}; send it to another sink`,
       });
+    const { per, states, self, shortages, suspects, report } = settings;
+    const takesNoPod =
+      per === 'incident' && states?.every((state) => state === 'ready' || state === 'starting');
+    if (takesNoPod && !(self || shortages || suspects || report))
+      context.addIssue({
+        code: 'custom',
+        path: ['states'],
+        message:
+          'a pod that is ready or starting is in no incident, so this sink would hear nothing; add per: pod',
+      });
     for (const [key, message] of sinkProblems(settings))
       context.addIssue({ code: 'custom', path: [key], message });
   });

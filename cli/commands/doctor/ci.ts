@@ -15,7 +15,9 @@ export async function checkCi(system: CiSystem): Promise<Diagnosis> {
     const lacking = await (await clientOf(system, process.env)).lacks(project);
     return lacking.length > 0
       ? fail(`${name}: its token lacks ${lacking.join(' and ')}`, FIX)
-      : ok(`${name}: ${url} accepts its token${project ? `, which sees ${project}` : ''}`);
+      : ok(
+          `${name}: ${url} accepts its token${project ? `, which sees ${project}` : '; its rights in a project are not checked, since projects has only globs'}`,
+        );
   } catch (error) {
     const why = isNotFound(error)
       ? `the url is wrong, or its token cannot see ${project ?? 'the API'}`

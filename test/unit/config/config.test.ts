@@ -138,6 +138,18 @@ describe('the config', () => {
     expect(() => read(pool([]) + text)).toThrow(words);
   });
 
+  test('refuses an incident sink whose states leave it nothing to hear', () => {
+    const sink = (more) =>
+      read(`${pool([])}alerts:\n  - { name: a, type: slack, url: "http://h", ${more} }\n`);
+    expect(() => sink('states: [ready, starting]')).toThrow('add per: pod');
+    for (const more of [
+      'states: [ready], per: pod',
+      'states: [ready], self: true',
+      'states: [ready, failed]',
+    ])
+      expect(sink(more).alerts).toHaveLength(1);
+  });
+
   test('reads 3,000 pools that share settings by two merge keys', () => {
     const first = 'pools:\n  a: &a { namespace: ci }\n  b: { <<: &b { port: 1 }, <<: *a }\n';
     const { pools } = read(first + many(2998, (n) => `  p${n}:\n    namespace: n${n}\n    selector: a=b\n`));
