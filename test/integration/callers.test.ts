@@ -34,6 +34,21 @@ withCluster('rejoin', () => {
     expect(await codes()).toEqual(['no-pod-available', 'no-pod-available']);
   });
 
+  test('an expired lease that was never renewed can be sent twice before any sweep has seen it', async () => {
+    const { service } = await setUp({ maxLeasesPerPod: 1 });
+    const first = await lease(service, { ttl: '10m' });
+    const [uid, key] = first.id.split('_');
+    // The slots stay due in ten minutes, so no sweep comes.
+    await service.deps.store.slots.update(uid, (slots) => ({
+      ...slots,
+      leases: { [key]: { ...slots.leases[key], expiresAt: service.deps.clock.now() - SECOND } },
+    }));
+    const rejoin = () => lease(service, { pod: 'runner', rejoin: first.id });
+    const resumed = await rejoin();
+    expect(resumed).toMatchObject({ status: 'held', rejoined: true });
+    expect((await rejoin()).id).toBe(resumed.id);
+  });
+
   test('an expired lease passes the line once, however often it is sent, and only for a while', async () => {
     const { clock, service } = await setUp({ maxLeasesPerPod: 2 });
     const [early, late] = await times(2, () => lease(service, { ttl: '5s' }), 1);

@@ -83,6 +83,9 @@ export async function grant(
       ...(resumed?.leasedSince && { leasedSince: resumed.leasedSince }),
     };
   };
+  // A lease that was never renewed is known only from the slot that it now gives up, and its holder may ask again.
+  if (resumed?.entry)
+    await api.store.leases.update(leaseId(uid, resumed.key), (own) => (own ? undefined : resumed.entry));
   const slots = await editSlots(api, uid, add, noSlots({ uid, namespace, name }, pool.name));
   if (!slots?.leases[key]) return 'full';
   if (usesMarks(pool) && !(await markPod(api, uid, snapshot)) && pool.holdDrains && !resumed) {
